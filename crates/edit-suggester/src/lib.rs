@@ -1,0 +1,1 @@
+//! After an edit in DeepSeek Harness, name the companion files that it has not touched.

@@ -1,0 +1,1 @@
+//! When a DeepSeek Harness model greps a knowledge base, hand it QMD's semantic hits too.

@@ -1,0 +1,1 @@
+//! Find any past DeepSeek Harness conversation, from a palette, an agent tool or a terminal.
