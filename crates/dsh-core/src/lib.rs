@@ -1,1 +1,36 @@
-//! Core.
+//! Write DeepSeek Harness plugins in Rust.
+//!
+//! A plugin is a program, the *engine*, that the host adapter in `adapter/` starts and speaks to over stdio. It
+//! implements [`Plugin`], says what it wants from the host with a [`Surface`], and hands its `main` to [`cli::main`].
+//! This crate does the rest: it validates [`Config`], runs each hook under a deadline, turns every error or panic into
+//! a [`Ledger`] line and a pass-through, and builds each [`Note`] in the shape that the session's log accepts.
+//!
+//! `examples/todo_watch.rs` is a whole plugin.
+
+mod agent;
+pub mod cli;
+mod config;
+mod context;
+mod engine;
+mod home;
+mod inbox;
+mod ledger;
+mod note;
+pub mod paths;
+mod plugin;
+pub mod text;
+mod waterfall;
+mod wire;
+
+pub use agent::{Agent, Turn};
+pub use config::Config;
+pub use context::{Context, Host};
+pub use home::Home;
+pub use inbox::Inbox;
+pub use ledger::Ledger;
+pub use note::Note;
+pub use plugin::Plugin;
+pub use waterfall::{Readiness, Step, ToolCall, Verdict};
+pub use wire::sessions::{SessionEvent, SessionLog, SessionStore, StoredSession};
+pub use wire::surface::{Hooks, Section, Service, Surface, Tool};
+pub use wire::{RouteReply, RouteRequest, SandboxMode, SandboxPolicy, ToolOutcome};

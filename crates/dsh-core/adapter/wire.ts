@@ -1,0 +1,213 @@
+// Generated from src/wire/ by `UPDATE_WIRE=1 cargo test -p dsh-core`.
+
+export const MAX_MESSAGE_BYTES: number = 16777216;
+
+export const HOOK_DEADLINE_MS: number = 1000;
+
+type JsonValue = unknown;
+
+export type ToEngine = { "method": "configure", "params": { config: JsonValue, } } | { "method": "ping" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
+
+export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
+
+export type Manifest = { id: string, version: string, 
+/**
+ * Each setting's description.
+ */
+settings: Record<string, string>, };
+
+export type AgentInfo = { id: string, cwd: string | null, logVersion: number, subagent: boolean, };
+
+export type Call = { 
+/**
+ * Null when another plugin runs the tool, for no agent.
+ */
+agent: AgentInfo | null, id: string, name: string, arguments: JsonValue, nested: boolean, };
+
+export type Entering = { kind: string, texts: Array<string>, };
+
+export type ToolOutcome = { 
+/**
+ * Whether the tool failed or was denied.
+ */
+failed: boolean, 
+/**
+ * Whether a downstream hook has replaced the result with an error, although the tool ran.
+ */
+blocked: boolean, 
+/**
+ * The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB is `null`.
+ */
+value: JsonValue, };
+
+export type Message = { id: string, role: string, content: Array<TextBlock>, source: Source, };
+
+export type TextBlock = { type: string, text: string, };
+
+export type Source = { kind: string, plugin?: string, form: string, summary: string, };
+
+export type RouteRequest = { 
+/**
+ * The route, as registered.
+ */
+path: string, 
+/**
+ * The query's decoded names and values, in order.
+ */
+query: Array<[string, string]>, };
+
+export type RequestOrigin = { host: string | null, origin: string | null, fetchSite: string | null, trustedHosts: Array<string>, };
+
+export type RouteReply = { status: number, contentType: string, 
+/**
+ * Already text, so the host's thread does not have to parse it.
+ */
+body: string, };
+
+export type SandboxPolicy = { 
+/**
+ * How far.
+ */
+mode: SandboxMode, 
+/**
+ * The workspace that [`SandboxMode::WorkspaceWrite`] means.
+ */
+workspaceRoot: string | null, };
+
+export type SandboxMode = "danger-full-access" | "workspace-write" | "read-only";
+
+export type Surface = { 
+/**
+ * The events that it wants. No others cross the pipe.
+ */
+hooks: Hooks, 
+/**
+ * Tools for the model, run by [`Plugin::call_tool`](crate::Plugin::call_tool).
+ */
+tools: Array<Tool>, 
+/**
+ * Parts of the system prompt.
+ */
+sections: Array<Section>, 
+/**
+ * Exact paths below `/api/`, served by [`Plugin::serve_route`](crate::Plugin::serve_route) where there is a web
+ * server. Only requests that the host would admit to its own API get that far.
+ */
+routes: Array<string>, 
+/**
+ * A service for other plugins.
+ */
+service: Service | null, };
+
+export type Hooks = { 
+/**
+ * Asks for [`Plugin::prepare`](crate::Plugin::prepare), and states how many milliseconds it may wait.
+ */
+prepare: number | null, 
+/**
+ * Asks for [`Plugin::before_step`](crate::Plugin::before_step), [`Agent::prompt`](crate::Agent::prompt) and the
+ * inbox, and states how many milliseconds a step may wait.
+ */
+step: number | null, 
+/**
+ * The tools for [`Plugin::before_tool`](crate::Plugin::before_tool).
+ */
+beforeTool: Array<string>, 
+/**
+ * The tools for [`Plugin::after_tool`](crate::Plugin::after_tool).
+ */
+afterTool: Array<string>, 
+/**
+ * Those of `after_tool` whose result it needs too.
+ */
+toolValues: Array<string>, 
+/**
+ * The event types for [`Plugin::session_event`](crate::Plugin::session_event).
+ */
+sessionEvents: Array<string>, };
+
+export type Tool = { 
+/**
+ * At most 64 of `A-Za-z0-9_-`.
+ */
+name: string, 
+/**
+ * What the model is told about it.
+ */
+description: string, 
+/**
+ * A JSON Schema of its arguments. The host does not enforce it.
+ */
+parameters: JsonValue, };
+
+export type Section = { 
+/**
+ * Such as `serena:guide`.
+ */
+name: string, 
+/**
+ * Keep it the same across turns and agents, or the provider's prompt cache is lost.
+ */
+text: string, };
+
+export type Service = { 
+/**
+ * Such as `superSearch`.
+ */
+name: string, 
+/**
+ * Its asynchronous methods, run by [`Plugin::call_service`](crate::Plugin::call_service).
+ */
+methods: Array<string>, 
+/**
+ * Its synchronous methods, each with what it returns. Register again to change that.
+ */
+values: { [key in string]: JsonValue }, };
+
+export type SessionStore = { "kind": "jsonl", 
+/**
+ * Their folder; `None` if the host does not say, which leaves `sessions` in its home.
+ */
+root: string | null, } | { "kind": "other" };
+
+export type StoredSession = { 
+/**
+ * Its id.
+ */
+id: string, 
+/**
+ * Changes when the session does.
+ */
+revision: string, };
+
+export type SessionEvent = { 
+/**
+ * The session's header.
+ */
+header: JsonValue, 
+/**
+ * How many of its first events a fork has copied.
+ */
+inheritedEvents: number, 
+/**
+ * `{type, seq, time, data, ...}`.
+ */
+event: JsonValue, };
+
+export type SessionLog = { 
+/**
+ * The session's header.
+ */
+header: JsonValue, 
+/**
+ * How many of its first events a fork has copied.
+ */
+inheritedEvents: number, 
+/**
+ * Each as `{type, seq, time, data, ...}`.
+ */
+events: Array<JsonValue>, 
+/**
+ * Long sessions come in pages, to spare the host's thread.
+ */
+continuesAt: number | null, };

@@ -1,0 +1,180 @@
+//! A live agent, its turn, and the state that a plugin keeps for each.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use crate::wire::{AgentInfo, SandboxPolicy, ToAdapter};
+use crate::{Host, Inbox, Surface, paths};
+
+/// A handle on one of the host's agents; cheap to clone.
+#[derive(Clone)]
+pub struct Agent(Arc<AgentInner>);
+
+struct AgentInner {
+    id: String,
+    host: Host,
+    info: Mutex<AgentInfo>,
+    prompt: Mutex<Option<String>>,
+    turn: Mutex<Turn>,
+    states: States,
+}
+
+impl Agent {
+    pub(crate) fn new(info: AgentInfo, host: Host) -> Self {
+        let (id, info) = (info.id.clone(), Mutex::new(info));
+        Self(Arc::new(AgentInner {
+            id,
+            host,
+            info,
+            prompt: <_>::default(),
+            turn: <_>::default(),
+            states: <_>::default(),
+        }))
+    }
+
+    /// An agent of no host, for commands and tests.
+    pub fn detached(cwd: impl Into<PathBuf>) -> Self {
+        let info = AgentInfo { id: "detached".into(), cwd: Some(cwd.into()), log_version: 0, subagent: false };
+        Self::new(info, Host::detached())
+    }
+
+    /// Its id, which is also its session's.
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    /// The directory that it works in now. A session may have none.
+    pub fn cwd(&self) -> Option<PathBuf> {
+        self.0.info.lock().cwd.clone()
+    }
+
+    /// Whether another agent's model gave it its task.
+    pub fn is_subagent(&self) -> bool {
+        self.0.info.lock().subagent
+    }
+
+    /// A tool's path argument as an absolute path, without `.` or `..`. Links are not followed.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        // The host's tools fall back on the host's own directory, which the engine inherits.
+        paths::resolve(&self.cwd().or_else(|| std::env::current_dir().ok()).unwrap_or_default(), path)
+    }
+
+    /// The last [`Step::typed`](crate::Step::typed), in this turn or an earlier one.
+    pub fn prompt(&self) -> Option<String> {
+        self.0.prompt.lock().clone()
+    }
+
+    /// The turn under way, or the next one.
+    pub fn turn(&self) -> Turn {
+        self.0.turn.lock().clone()
+    }
+
+    /// The plugin's value of this type for this agent. It starts as the default, and is dropped with the agent.
+    pub fn state<T: Default + Send + 'static>(&self) -> Arc<Mutex<T>> {
+        self.0.states.get()
+    }
+
+    /// Replaces the tools and sections that this agent alone has. What stays equal is left untouched in the host,
+    /// also across a restart of the engine.
+    pub fn register(&self, surface: Surface) {
+        self.0.host.notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised() });
+    }
+
+    /// What the host lets this agent write, now; `None` on a host that has no such policy.
+    pub async fn sandbox_policy(&self) -> Result<Option<SandboxPolicy>> {
+        self.0.host.ask(&ToAdapter::SandboxPolicy { agent: self.id().to_owned() }).await
+    }
+
+    pub(crate) fn log_version(&self) -> u32 {
+        self.0.info.lock().log_version
+    }
+
+    pub(crate) fn update(&self, info: AgentInfo) {
+        *self.0.info.lock() = info;
+    }
+
+    pub(crate) fn remember_prompt(&self, prompt: String) {
+        *self.0.prompt.lock() = Some(prompt);
+    }
+
+    pub(crate) fn end_turn(&self) {
+        let ended = std::mem::take(&mut *self.0.turn.lock());
+        ended.0.ended.store(true, Ordering::Relaxed);
+        ended.0.states.clear();
+    }
+
+    /// State may hold a clone of the agent, so dropping the handle would not be enough.
+    pub(crate) fn close(&self) {
+        self.end_turn();
+        self.0.states.clear();
+    }
+}
+
+/// A handle on one turn. Background work keeps it, so that what comes too late never reaches the next turn.
+#[derive(Clone, Default)]
+pub struct Turn(Arc<TurnInner>);
+
+#[derive(Default)]
+struct TurnInner {
+    ended: AtomicBool,
+    inbox: Inbox,
+    states: States,
+}
+
+impl Turn {
+    /// The notes that wait for this turn's next step.
+    pub fn inbox(&self) -> &Inbox {
+        &self.0.inbox
+    }
+
+    /// The plugin's value of this type for this turn. It starts as the default, and is dropped when the turn ends.
+    pub fn state<T: Default + Send + 'static>(&self) -> Arc<Mutex<T>> {
+        self.0.states.get()
+    }
+
+    /// Whether work for it has become pointless.
+    pub fn has_ended(&self) -> bool {
+        self.0.ended.load(Ordering::Relaxed)
+    }
+}
+
+#[derive(Default)]
+struct States(Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>);
+
+impl States {
+    fn get<T: Default + Send + 'static>(&self) -> Arc<Mutex<T>> {
+        let state = self.0.lock().entry(TypeId::of::<T>()).or_insert_with(|| Arc::<Mutex<T>>::default()).clone();
+        state.downcast().expect("states are stored under their own type")
+    }
+
+    fn clear(&self) {
+        // Dropped outside the lock, since a state's `Drop` may ask for another state.
+        let states = std::mem::take(&mut *self.0.lock());
+        drop(states);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Note;
+
+    #[test]
+    fn notes_and_turn_state_end_with_their_turn() {
+        let agent = Agent::detached("/work");
+        let first = agent.turn();
+        *first.state::<u32>().lock() = 7;
+        *agent.state::<u32>().lock() = 8;
+        agent.end_turn();
+        first.inbox().post(Note::new("late", "late"));
+        assert!(first.has_ended() && !agent.turn().has_ended());
+        assert!(agent.turn().inbox().take().is_empty());
+        assert_eq!((*agent.turn().state::<u32>().lock(), *agent.state::<u32>().lock()), (0, 8));
+    }
+}

@@ -1,0 +1,112 @@
+//! The command line that every plugin's program shares.
+
+mod doctor;
+mod profile;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstream::{eprintln, println};
+use anstyle::AnsiColor;
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::wire::Manifest;
+use crate::{Context, Home, Plugin, config, engine};
+pub use doctor::Report;
+use profile::Row;
+
+/// How a command ended, short of an error (exit status 2).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Done, or found: exit status 0.
+    Done,
+    /// Nothing was found, or a check failed: exit status 1.
+    Nothing,
+}
+
+/// For a plugin with no commands of its own.
+#[derive(Subcommand)]
+pub enum NoCommands {}
+
+#[derive(Parser)]
+struct Arguments<C: Subcommand> {
+    /// The harness's home folder [default: $DSH_HOME, or ~/.dsh]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// The profile whose settings apply [default: one that has this plugin]
+    #[arg(long, global = true, value_name = "NAME")]
+    profile: Option<String>,
+    #[command(subcommand)]
+    command: Command<C>,
+}
+
+#[derive(Subcommand)]
+enum Command<C: Subcommand> {
+    #[command(flatten)]
+    Own(C),
+    /// Check what the plugin needs, and show its recent faults
+    Doctor {
+        /// Print JSON, for scripts
+        #[arg(long)]
+        json: bool,
+    },
+    /// Speak to the host's adapter over stdio
+    #[command(hide = true)]
+    Serve,
+    /// Print what is built into the adapter
+    #[command(hide = true)]
+    Manifest,
+}
+
+/// A plugin's whole `main`. `run` gets the plugin's own commands, with the settings of the user's profile.
+/// Print with `anstream::println!`, which drops colour off a terminal and survives a closed pipe.
+pub fn main<P: Plugin, C: Subcommand>(
+    about: &'static str,
+    run: impl AsyncFnOnce(C, Context<P::Config>) -> Result<Outcome>,
+) -> ExitCode {
+    let name = format!("dsh-{}", P::ID);
+    let matches = Arguments::<C>::command().name(&name).version(P::VERSION).about(about).long_about(None).get_matches();
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // Two threads are enough to wait on pipes and sockets, however many cores there are.
+    let outcome = Builder::new_multi_thread().worker_threads(2).enable_all().build().map(|runtime| {
+        let outcome = execute::<P, C>(&runtime, arguments, run);
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome.unwrap_or_else(|error| Err(error.into())) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Nothing) => ExitCode::from(1),
+        Err(error) => {
+            let red = AnsiColor::Red.on_default().bold();
+            eprintln!("{red}error:{red:#} {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn execute<P: Plugin, C: Subcommand>(
+    runtime: &Runtime,
+    Arguments { home, profile, command }: Arguments<C>,
+    run: impl AsyncFnOnce(C, Context<P::Config>) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let home = Home::locate(home)?;
+    match command {
+        Command::Serve => engine::serve::<P>(runtime, home).map(|()| Outcome::Done),
+        Command::Manifest => {
+            let manifest = Manifest { id: P::ID, version: P::VERSION, settings: config::describe::<P::Config>() };
+            println!("{}", serde_json::to_string(&manifest)?);
+            Ok(Outcome::Done)
+        }
+        Command::Doctor { json } => {
+            let row = Row::find(&home, P::ID, profile.as_deref())?;
+            Ok(runtime.block_on(doctor::examine::<P>(home, &row, json)))
+        }
+        Command::Own(command) => {
+            let (config, problems) = Row::find(&home, P::ID, profile.as_deref())?.settings();
+            problems.iter().for_each(|problem| eprintln!("warning: {problem}"));
+            runtime.block_on(run(command, Context::detached(home, config)))
+        }
+    }
+}

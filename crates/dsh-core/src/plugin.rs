@@ -1,0 +1,87 @@
+//! The trait that a plugin implements.
+
+use std::future::Future;
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use crate::cli::Report;
+use crate::{
+    Agent, Config, Context, Note, Readiness, RouteReply, RouteRequest, SessionEvent, Step, ToolCall, ToolOutcome,
+    Verdict,
+};
+
+/// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`.
+///
+/// One agent's hooks run one at a time, in the order of the host's events. Each has a second, plus any wait that
+/// [`Hooks`](crate::Hooks) states; past that, or when the turn is cancelled, its future is dropped. Work that blocks
+/// belongs in `tokio::task::spawn_blocking`: an engine whose threads are all busy is taken for frozen and restarted.
+pub trait Plugin: Sized + Send + Sync + 'static {
+    /// The profile's row id. The crate, the program and the npm package are called `dsh-<ID>`.
+    const ID: &'static str;
+    /// The plugin's own version.
+    const VERSION: &'static str;
+    /// Its settings.
+    type Config: Config;
+
+    /// Builds the plugin, inside a Tokio runtime. The host's start waits for this and for the first `configure`.
+    fn new(context: Context<Self::Config>) -> Self;
+
+    /// Runs after `new`, and after each change of settings: the place to [`register`](crate::Host::register).
+    fn configure(&self);
+
+    /// Runs before each prompt is put together. What it [registers](Agent::register) is in that very request.
+    fn prepare(&self, _agent: &Agent) -> impl Future<Output = Result<Readiness>> + Send {
+        async { Ok(Readiness::Proceed) }
+    }
+
+    /// Runs before each model request. The turn's [`Inbox`](crate::Inbox) is handed over when it ends.
+    fn before_step(&self, _agent: &Agent, _step: &Step) -> impl Future<Output = Result<()>> + Send {
+        async { Ok(()) }
+    }
+
+    /// Judges a call that nothing downstream has denied.
+    fn before_tool(&self, _call: &ToolCall) -> impl Future<Output = Result<Verdict>> + Send {
+        async { Ok(Verdict::Allow) }
+    }
+
+    /// Sees a finished call, failed and denied ones too, and may put one note after its result.
+    fn after_tool(&self, _call: &ToolCall, _: &ToolOutcome) -> impl Future<Output = Result<Option<Note>>> + Send {
+        async { Ok(None) }
+    }
+
+    /// Runs one of the plugin's own tools. The model reads the text, or the error. Calls overlap, have no deadline,
+    /// and are dropped when cancelled.
+    fn call_tool(&self, call: &ToolCall) -> impl Future<Output = Result<String>> + Send {
+        async { bail!("{} has no tool called {}", Self::ID, call.name) }
+    }
+
+    /// Runs a method of the plugin's [`Service`](crate::Service) with its first argument.
+    fn call_service(&self, method: &str, _argument: Value) -> impl Future<Output = Result<Value>> + Send {
+        async move { bail!("{} has no method called {method}", Self::ID) }
+    }
+
+    /// Answers an admitted request to one of the plugin's routes. An error becomes a 500 with `{error}`.
+    fn serve_route(&self, request: &RouteRequest) -> impl Future<Output = Result<RouteReply>> + Send {
+        async { bail!("{} has no route {}", Self::ID, request.path) }
+    }
+
+    /// Sees an event as the host appends it, before any later call arrives. It must not block.
+    fn session_event(&self, _event: SessionEvent) {}
+
+    /// The agent's turn is over, however it ended. It must not block.
+    fn turn_ended(&self, _agent: &Agent) {}
+
+    /// The host has disposed of the agent. It must not block.
+    fn agent_closed(&self, _agent: &Agent) {}
+
+    /// The host has unloaded the plugin, or is gone. The process ends when this does, or after two seconds.
+    fn shut_down(&self) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// Checks what the plugin needs, for the `doctor` command. No host is running.
+    fn doctor(_context: &Context<Self::Config>, _report: &mut Report) -> impl Future<Output = ()> {
+        async {}
+    }
+}
