@@ -18,6 +18,7 @@ mod ledger;
 mod note;
 pub mod paths;
 mod plugin;
+pub mod shell;
 pub mod text;
 mod waterfall;
 mod wire;
