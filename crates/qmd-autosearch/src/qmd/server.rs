@@ -1,0 +1,190 @@
+//! The QMD that all agents share: whether it is up, what it holds, and its one reranker.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use dsh_core::{Ledger, Turn};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout};
+
+use super::Found;
+use super::client::{Client, Refusal};
+use super::pace::{Backoff, Timings};
+use crate::catalog::Catalog;
+use crate::query::Query;
+use crate::settings::Target;
+
+/// How old the catalog may be before a search asks for it again.
+const CATALOG_AGE_IN_TURN: Duration = Duration::from_secs(5);
+/// The same at the start of a turn, which also cuts a back-off short: the person may just have started QMD.
+const CATALOG_AGE_AT_TURN: Duration = Duration::from_secs(1);
+/// QMD unloads its models after five idle minutes.
+const STAYS_WARM: Duration = Duration::from_secs(60);
+const MAX_WAIT_FOR_RERANKER: Duration = Duration::from_secs(30);
+
+pub struct Server {
+    pub target: Target,
+    pub client: Client,
+    ledger: Ledger,
+    state: Mutex<State>,
+    /// Taken while `status` is being asked.
+    probe: Arc<Semaphore>,
+    /// Reranks queue up inside QMD, where they cannot be withdrawn, so they queue here.
+    reranker: Semaphore,
+}
+
+struct State {
+    /// `None` while QMD is down, and before its first answer.
+    catalog: Option<Arc<Catalog>>,
+    probed: Option<Instant>,
+    queried: Option<Instant>,
+    outage: Backoff,
+    rerank_outage: Backoff,
+    reranks: Timings,
+}
+
+impl Server {
+    /// Starts to ask for the catalog.
+    pub fn connect(target: Target, ledger: Ledger) -> Arc<Self> {
+        let state = Mutex::new(State {
+            catalog: None,
+            probed: None,
+            queried: None,
+            outage: Backoff::between(Duration::from_secs(1), Duration::from_secs(30)),
+            rerank_outage: Backoff::between(Duration::from_secs(30), Duration::from_secs(900)),
+            reranks: Timings::default(),
+        });
+        let (client, probe) = (Client::new(target.url.clone()), Arc::new(Semaphore::new(1)));
+        let server = Arc::new(Self { target, client, ledger, state, probe, reranker: Semaphore::new(1) });
+        server.start_probe();
+        server
+    }
+
+    /// The last catalog, at once. Starts to ask for a newer one if that is due.
+    pub fn catalog(self: &Arc<Self>) -> Option<Arc<Catalog>> {
+        let state = self.state.lock();
+        let is_due = match state.catalog {
+            Some(_) => is_older(state.probed, CATALOG_AGE_IN_TURN),
+            None => !state.outage.is_pausing(),
+        };
+        if is_due {
+            self.start_probe();
+        }
+        state.catalog.clone()
+    }
+
+    /// The catalog for a turn that begins.
+    pub async fn fresh_catalog(self: &Arc<Self>) -> Option<Arc<Catalog>> {
+        if is_older(self.state.lock().probed, CATALOG_AGE_AT_TURN) {
+            self.start_probe();
+        }
+        drop(self.probe.acquire().await);
+        self.state.lock().catalog.clone()
+    }
+
+    /// Ends once QMD has answered or failed for the first time, so at once for one that is known to be down.
+    pub async fn first_contact(&self) {
+        if self.state.lock().probed.is_none() {
+            drop(self.probe.acquire().await);
+        }
+    }
+
+    /// Has QMD load its embedding model, unless it has just used it.
+    pub async fn warm_up(&self) {
+        if is_older(self.state.lock().queried, STAYS_WARM) {
+            self.ledger.record("warming QMD up");
+            self.quick(&Query::warm_up(self.target.collections.clone())).await;
+        }
+    }
+
+    /// The hits before reranking. A failure is in the ledger.
+    pub async fn quick(&self, query: &Query) -> Option<Vec<Found>> {
+        self.state.lock().queried = Some(Instant::now());
+        let answer = self.client.query(query, false).await;
+        match &answer {
+            Ok(_) => {}
+            Err(error) if error.is::<Refusal>() => self.ledger.fault(format_args!("QMD refused a query: {error}")),
+            Err(error) => self.went_down(error),
+        }
+        answer.ok()
+    }
+
+    /// The reranked hits, unless the reranker is failing or busy, or the turn ends before it is free.
+    pub async fn reranked(&self, query: &Query, turn: &Turn) -> Option<Vec<Found>> {
+        let _only_one = timeout(MAX_WAIT_FOR_RERANKER, self.reranker.acquire()).await.ok()?;
+        if turn.has_ended() || self.state.lock().rerank_outage.is_pausing() {
+            return None;
+        }
+        let started = Instant::now();
+        let answer = self.client.query(query, true).await;
+        let mut state = self.state.lock();
+        state.reranks.record(if answer.is_ok() { started.elapsed() } else { Duration::MAX });
+        match &answer {
+            Ok(_) => state.rerank_outage.succeed(),
+            Err(error) => {
+                state.rerank_outage.fail();
+                self.ledger.fault(format_args!("reranking failed, so the hits from before it are used: {error:#}"));
+            }
+        }
+        answer.ok()
+    }
+
+    pub fn reranks_within(&self, wait: Duration) -> bool {
+        self.state.lock().reranks.all_within(wait)
+    }
+
+    fn start_probe(self: &Arc<Self>) {
+        let Ok(only_one) = self.probe.clone().try_acquire_owned() else { return };
+        let server = self.clone();
+        tokio::spawn(async move {
+            match server.ask_catalog().await {
+                Ok(catalog) => server.came_up(catalog),
+                Err(error) => server.went_down(&error),
+            }
+            drop(only_one);
+        });
+    }
+
+    async fn ask_catalog(&self) -> Result<Catalog> {
+        let (status, target) = (self.client.status().await?, self.target.clone());
+        Ok(spawn_blocking(move || Catalog::new(&target, &status)).await?)
+    }
+
+    fn came_up(&self, catalog: Catalog) {
+        let mut state = self.state.lock();
+        let last = state.catalog.as_ref();
+        if last.is_none_or(|last| last.roots != catalog.roots) {
+            let address = self.client.address();
+            self.ledger.record(format_args!("QMD answers at {address}; these trigger: {:?}", catalog.roots));
+        }
+        for problem in
+            catalog.problems.iter().filter(|problem| last.is_none_or(|last| !last.problems.contains(problem)))
+        {
+            self.ledger.fault(format_args!("{}: {}", problem.what, problem.fix));
+        }
+        if state.outage.is_failing() {
+            // It may be a new process, with a reranker that works.
+            state.rerank_outage.succeed();
+        }
+        state.outage.succeed();
+        (state.catalog, state.probed) = (Some(Arc::new(catalog)), Some(Instant::now()));
+    }
+
+    fn went_down(&self, error: &anyhow::Error) {
+        let mut state = self.state.lock();
+        if !state.outage.is_failing() {
+            let address = self.client.address();
+            self.ledger
+                .fault(format_args!("QMD does not answer at {address}: {error:#}. Start it, or correct `qmdUrl`"));
+        }
+        state.outage.fail();
+        (state.catalog, state.probed, state.queried) = (None, Some(Instant::now()), None);
+    }
+}
+
+fn is_older(moment: Option<Instant>, age: Duration) -> bool {
+    moment.is_none_or(|moment| moment.elapsed() >= age)
+}

@@ -1,0 +1,103 @@
+//! Whether a person's message names a topic, and that topic in a form that QMD accepts.
+
+use std::fmt;
+
+/// A longer message keeps its start and its end: what lies between is most often pasted material.
+const MAX_CHARS: usize = 600;
+const MIN_TOPIC_WORDS: usize = 2;
+
+/// Words that steer a conversation or hold a sentence together, and name no topic.
+const FILLER: &str = "a about again agreed ahead all alright also an and any anything are as at awesome be but by can \
+    carry check continue cool correct could did do does doing don done else exactly find fine finish first for from \
+    further get go going good got great have hello here hey hi hm hmm how i idea if in is it its just keep know let \
+    lets lgtm like ll look looking looks lot makes maybe me more much my need next nice no nope not now of oh ok okay \
+    on once one or other out perfect please pls proceed re really rest resume retry right same search searching second \
+    see sense should show so sounds start step still sure tell thank thanks that the them then there these this those \
+    thx time to too try up us ve very want was way we well what when where which why will with work works would yeah \
+    yep yes you your";
+/// The same for Chinese, longest first, since it has no spaces to split at.
+const CHINESE_FILLER: &str = "没问题 下一步 为什么 继续 接着 然后 可以 谢谢 多谢 麻烦 一下 一次 一遍 下去 这个 那个 这样 那样 什么 \
+    怎么 看看 试试 找找 搜索 查找 开始 明白 知道 不错 没错 收到 重试 现在 其他 别的 还有 往下 好 的 了 吧 吗 呢 啊 嗯 哦 请 帮 \
+    我 你 再 就 是 对 行 那 做 试 找 查 看 搜 很";
+
+/// A message with something to search for, on one line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Topic(String);
+
+impl Topic {
+    /// `None` for a message that is too short or beside the point, such as "ok, go on".
+    pub fn of(typed: &str) -> Option<Self> {
+        // QMD refuses a line break, and takes a hyphen for an exclusion, which it also refuses.
+        let words = typed.split(|c: char| c.is_whitespace() || c.is_control() || matches!(c, '-' | '\u{feff}'));
+        let text = shorten(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "));
+        (topic_words(&text) >= MIN_TOPIC_WORDS).then_some(Self(text))
+    }
+}
+
+impl fmt::Display for Topic {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// Whether it belongs to a script that puts no spaces between words.
+pub fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{0e00}'..='\u{0e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{323af}')
+}
+
+fn shorten(text: String) -> String {
+    let starts = || text.char_indices().map(|(at, _)| at);
+    match (starts().nth(MAX_CHARS), starts().nth(MAX_CHARS / 2), starts().nth_back(MAX_CHARS / 2 - 2)) {
+        (Some(_), Some(head), Some(tail)) => format!("{}…{}", &text[..head], &text[tail..]),
+        _ => text,
+    }
+}
+
+fn topic_words(text: &str) -> usize {
+    let text = CHINESE_FILLER.split(' ').fold(text.to_lowercase(), |text, filler| text.replace(filler, " "));
+    let words = text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
+    let spaced = words.filter(|word| word.chars().nth(1).is_some() && !FILLER.split(' ').any(|filler| filler == *word));
+    // Most Chinese words have two characters.
+    spaced.count() + text.chars().filter(|&c| is_unspaced(c)).count() / 2
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steering_names_no_topic() {
+        for typed in [
+            "",
+            "ok, go on",
+            "Yes please, let's do that!",
+            "thanks, that looks good. Try again",
+            "好的，请继续吧",
+            "pool?",
+            "👍",
+        ] {
+            assert_eq!(Topic::of(typed), None, "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_question_does() {
+        for typed in ["burn rate?", "ok, now the pool size", "如何扩大内需", "Nginx 证书", "Wie groß ist der Pool?"]
+        {
+            assert_eq!(Topic::of(typed).unwrap().0, typed);
+        }
+    }
+
+    #[test]
+    fn qmds_syntax_is_taken_out() {
+        let topic = Topic::of("\u{feff}what does `ls -la` print\r\n\r\nin a multi-agent \"run?").unwrap();
+        assert_eq!(topic.0, "what does `ls la` print in a multi agent \"run?");
+    }
+
+    #[test]
+    fn a_long_message_keeps_both_ends() {
+        let Topic(text) = Topic::of(&format!("this log: {} why the timeout?", "日志".repeat(100_000))).unwrap();
+        assert!(text.starts_with("this log: 日志") && text.ends_with("日志 why the timeout?"));
+        assert_eq!(text.chars().count(), MAX_CHARS);
+    }
+}

@@ -1,0 +1,187 @@
+//! The searches that a tool call makes, and the files that they matched.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use dsh_core::shell::{self, Access};
+use dsh_core::{ToolCall, paths, text};
+use serde_json::Value;
+
+use crate::query::Pattern;
+
+pub const TOOLS: [&str; 3] = ["grep", "glob", "bash"];
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+/// No system opens a longer path.
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_SEARCHES_A_COMMAND: usize = 8;
+const MAX_PATHS_A_SEARCH: usize = 32;
+/// How much of a parent folder's result is looked through for a file of a collection.
+const MAX_MATCHES: usize = 10_000;
+
+/// One search of files by the model.
+#[derive(Clone, Debug)]
+pub struct Search {
+    pub call_id: String,
+    tool: String,
+    pub patterns: Vec<Pattern>,
+    pub places: Vec<Place>,
+    /// What relative paths in its result start from.
+    workdir: PathBuf,
+}
+
+/// A file or folder that is searched.
+#[derive(Clone, Debug)]
+pub struct Place {
+    /// Absolute, with links left as they are. Matches are reported below this name.
+    pub spelled: PathBuf,
+    pub real: PathBuf,
+}
+
+impl Search {
+    /// None for a call that a program in `run_code` made, or whose arguments are broken.
+    pub fn all_in(call: &ToolCall) -> Vec<Self> {
+        if call.nested {
+            return Vec::new();
+        }
+        let (workdir, searches) = match (call.name.as_str(), call.text("pattern"), call.text("command")) {
+            ("grep", Some(regex), _) => {
+                let (folder, _) = split_glob(call.text("include").unwrap_or_default());
+                ("", vec![(vec![Pattern::Regex(regex.into())], vec![below_path(call, folder)])])
+            }
+            ("glob", Some(glob), _) => {
+                let (folder, rest) = split_glob(glob);
+                ("", vec![(vec![Pattern::Glob(rest.into())], vec![below_path(call, folder)])])
+            }
+            ("bash", _, Some(command)) => (call.text("workdir").unwrap_or_default(), in_command(command)),
+            _ => return Vec::new(),
+        };
+        let workdir = call.agent.resolve(workdir);
+        let search = |(patterns, paths): (_, Vec<PathBuf>)| {
+            let places = paths.iter().take(MAX_PATHS_A_SEARCH).filter_map(|path| Place::at(&workdir, path)).collect();
+            Self { call_id: call.id.clone(), tool: call.name.clone(), patterns, places, workdir: workdir.clone() }
+        };
+        searches.into_iter().map(search).filter(|search| !search.places.is_empty()).collect()
+    }
+
+    /// Equal for the same tool, places and patterns, however the places are spelled.
+    pub fn signature(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.tool, &self.patterns).hash(&mut hasher);
+        self.places.iter().for_each(|place| place.real.hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// How the ledger names it.
+    pub fn label(&self) -> String {
+        let pattern = self.patterns.first().map(|pattern| text::one_line(pattern.text(), 80)).unwrap_or_default();
+        format!("{} `{pattern}` in {}", self.tool, self.places[0].spelled.display())
+    }
+
+    /// Whether the call's result names a file in `folder`, which is spelled like one of the places.
+    pub fn matched_in(&self, folder: &Path, result: &Value) -> bool {
+        let Some(output) = result["stdout"]["text"].as_str().or(result.as_str()) else {
+            let listed = ["matches", "paths"].into_iter().filter_map(|list| result[list].as_array()).flatten();
+            let mut files = listed.take(MAX_MATCHES).filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
+            return files.any(|file| paths::resolve(&self.workdir, file).starts_with(folder));
+        };
+        // A command may have changed its directory, so its output can start from any folder above.
+        let names: Vec<_> = folder.ancestors().skip(1).filter_map(|base| folder.strip_prefix(base).ok()).collect();
+        let is_inside = |line: &Path| names.iter().chain([&folder]).any(|name| line.starts_with(name) && line != *name);
+        output
+            .lines()
+            .take(MAX_MATCHES)
+            .any(|line| is_inside(Path::new(line.trim_start_matches("./").trim_start_matches("../"))))
+    }
+}
+
+impl Place {
+    pub fn at(base: &Path, path: &Path) -> Option<Self> {
+        if base.as_os_str().len().max(path.as_os_str().len()) > MAX_PATH_BYTES {
+            return None;
+        }
+        let spelled = paths::resolve(base, path);
+        Some(Self { real: paths::real(&spelled), spelled })
+    }
+}
+
+fn below_path(call: &ToolCall, folder: &str) -> PathBuf {
+    Path::new(call.text("path").unwrap_or_default()).join(folder)
+}
+
+/// The folders that a glob names outright, and the rest of it.
+fn split_glob(glob: &str) -> (&str, &str) {
+    let plain = &glob[..glob.find(WILDCARDS).unwrap_or(glob.len())];
+    glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+fn in_command(command: &str) -> Vec<(Vec<Pattern>, Vec<PathBuf>)> {
+    let unexpanded = |path: PathBuf| match path.to_str() {
+        Some(glob) if glob.contains(['*', '?']) => split_glob(glob).0.into(),
+        _ => path,
+    };
+    let searches = shell::accesses(command).into_iter().filter_map(|access| {
+        let Access::Search(search) = access else { return None };
+        let patterns = search.patterns.into_iter().map(if search.fixed { Pattern::Literal } else { Pattern::Regex });
+        Some((patterns.collect(), search.paths.into_iter().map(unexpanded).collect()))
+    });
+    searches.take(MAX_SEARCHES_A_COMMAND).collect()
+}
+
+#[cfg(test)]
+pub mod tests {
+    use dsh_core::Agent;
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    pub fn call(cwd: &Path, name: &str, arguments: Value) -> ToolCall {
+        ToolCall { agent: Agent::detached(cwd), id: "call".into(), name: name.into(), arguments, nested: false }
+    }
+
+    fn searches(name: &str, arguments: Value) -> Vec<Search> {
+        Search::all_in(&call(Path::new("/srv"), name, arguments))
+    }
+
+    #[test]
+    fn spellings_of_one_search_share_a_signature() {
+        let signature = |name, arguments| searches(name, arguments)[0].signature();
+        let plain = signature("grep", json!({"pattern": "a", "path": "notes"}));
+        assert_eq!(signature("grep", json!({"pattern": "a", "path": "/srv/x/../notes/"})), plain);
+        assert_ne!(signature("grep", json!({"pattern": "b", "path": "notes"})), plain);
+        assert_ne!(signature("grep", json!({"pattern": "a", "path": "notes/x"})), plain);
+        assert_ne!(signature("bash", json!({"command": "rg a notes"})), plain);
+    }
+
+    #[test]
+    fn other_calls_make_no_search() {
+        let grep = call(Path::new("/srv"), "grep", json!({"pattern": "a"}));
+        assert_eq!(Search::all_in(&grep).len(), 1);
+        assert!(Search::all_in(&ToolCall { nested: true, ..grep }).is_empty());
+        for arguments in
+            [json!("{\"pattern\": "), json!({"pattern": null}), json!({"pattern": "a", "path": "a/".repeat(3000)})]
+        {
+            assert!(searches("grep", arguments).is_empty());
+        }
+        for command in ["ls notes", "cat notes/a.md", "ps | grep qmd", "echo rg pool notes"] {
+            assert!(searches("bash", json!({"command": command})).is_empty(), "{command}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_command_gives_bounded_searches_of_plain_paths(
+            command in r#"(rg |grep -r |cd |notes|内需|\.\./|[ ;|&'"*/~()\n\\]|\PC){0,40}"#
+        ) {
+            let searches = searches("bash", json!({"command": command}));
+            prop_assert!(searches.len() <= MAX_SEARCHES_A_COMMAND);
+            for search in searches {
+                prop_assert!(search.label().starts_with("bash `"));
+                let is_plain = |path: &Path| path.has_root() && !path.iter().any(|part| part == "..");
+                prop_assert!(search.places.iter().all(|place| is_plain(&place.spelled)));
+            }
+        }
+    }
+}
