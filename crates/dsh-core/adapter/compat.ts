@@ -1,0 +1,89 @@
+// All that differs between hosts. Each difference is found by probing for the feature, never by version.
+
+import type { IncomingMessage } from 'node:http'
+import type { Agent, Connection, Context, Event, Header, Persistence, Session, Snapshot } from './host.ts'
+import type { AgentInfo, RequestOrigin, SessionStore } from './wire.ts'
+
+export interface Log {
+  header: Header
+  inheritedEvents: number
+  events: readonly Event[]
+}
+
+export function describeAgent(ctx: Context, { id, session }: Agent): AgentInfo {
+  const { cwd, version, origin } = session.header
+  const moved = ctx.get('workingDirectory')?.get?.(session)
+  return { id, cwd: moved ?? cwd ?? null, logVersion: version ?? 0, subagent: origin === 'subagent' }
+}
+
+/** Just after the guidance for the built-in tools, on either scale. */
+export function sectionOrder(ctx: Context): number {
+  const grep = ctx.get('systemPrompt')?.getSectionOrder?.('TOOL_GREP')
+  return grep === undefined ? 110 : grep + 10
+}
+
+/** Hosts with tool executors or registry roots choose a step's tools before they assemble its prompt. */
+export function choosesToolsEarly(ctx: Context): boolean {
+  return ['setRoot', 'setExecutor', 'resolve'].some(method => typeof Reflect.get(ctx.tools, method) === 'function')
+}
+
+/** A volatile setting arrives as a reference to its current value. */
+export function plainConfig(config: unknown): unknown {
+  if (!isRecord(config)) return config ?? {}
+  const current = (value: unknown): unknown =>
+    isRecord(value) && typeof value.get === 'function' ? value.get() : value
+  return Object.fromEntries(Object.entries(config).map(([name, value]) => [name, current(value)]))
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+export function inheritedEvents(log: { header: Header; inheritedEventCount?: number }): number {
+  return log.inheritedEventCount ?? log.header.seedLength ?? 0
+}
+
+export function liveLog(session: Session): Log {
+  const events = session.snapshotEvents?.() ?? session.events
+  if (!events) throw new Error('this host does not show the events of a live session')
+  return { header: session.header, inheritedEvents: inheritedEvents(session), events }
+}
+
+export function storedSessions(store: Persistence): Promise<Snapshot[]> {
+  return store.listSnapshots?.() ?? store.list()
+}
+
+/** Never through `load`, or a handle for writing: both can change the log. */
+export async function storedLog(store: Persistence, id: string): Promise<Log> {
+  if (store.open) {
+    const handle = await store.open(id, 'read')
+    try {
+      const read = await handle.read()
+      const events = 'events' in read ? read.events : read
+      return { header: handle.header, inheritedEvents: inheritedEvents(handle), events }
+    } finally {
+      await handle.close()
+    }
+  }
+  if (!store.inspect) throw new Error('this host cannot read a stored session')
+  const { meta: header, events } = await store.inspect(id)
+  return { header, inheritedEvents: inheritedEvents({ header }), events }
+}
+
+export function sessionStore(store: Persistence | undefined): SessionStore {
+  if (!store) return { kind: 'jsonl', root: null }
+  const root = store.root ?? store.config?.root
+  const isJsonl = store.locate ? store.locate({ id: 'probe' })?.kind === 'jsonl' : typeof root === 'string'
+  return isJsonl ? { kind: 'jsonl', root: typeof root === 'string' ? root : null } : { kind: 'other' }
+}
+
+/** The host's refusal of a raw route's request; or, where it has no check for plugins, what the engine must check. */
+export async function admission(
+  connection: Connection,
+  request: IncomingMessage,
+): Promise<{ rejection?: number | undefined; origin: RequestOrigin | null }> {
+  if (connection.admit) return { rejection: (await connection.admit(request)).rejection, origin: null }
+  if (connection.requestRejection) return { rejection: connection.requestRejection(request), origin: null }
+  const { host = null, origin = null, 'sec-fetch-site': fetchSite = null } = request.headers
+  return { origin: { host, origin, fetchSite, trustedHosts: [...(connection.trustedHosts ?? [])] } }
+}

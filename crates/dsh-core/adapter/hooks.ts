@@ -1,0 +1,114 @@
+// Takes the host's events to the engine, for the hooks that it has registered. Downstream always runs first.
+
+import { choosesToolsEarly, describeAgent, inheritedEvents } from './compat.ts'
+import type { Engine } from './engine.ts'
+import type { Agent, AssembleContext, Context, Execution, Message, Step, StepDecision } from './host.ts'
+import { contain } from './ledger.ts'
+import type { Mirror } from './mirror.ts'
+import type { Call, Entering, Message as Note, ToEngine } from './wire.ts'
+
+export function attachHooks(ctx: Context, engine: Engine, mirror: Mirror): void {
+  attachPrepare(ctx, engine, mirror)
+  attachStep(ctx, engine, mirror)
+  attachTools(ctx, engine, mirror)
+  attachObservers(ctx, engine, mirror)
+}
+
+export function describeCall(ctx: Context, exec: Execution): Call {
+  const agent = exec.agent ? describeAgent(ctx, exec.agent) : null
+  const nested = exec.parent !== undefined
+  return { agent, id: exec.callId, name: exec.name, arguments: exec.arguments ?? null, nested }
+}
+
+function attachPrepare(ctx: Context, engine: Engine, mirror: Mirror): void {
+  const prepare = async (agent: Agent, signal: AbortSignal | undefined): Promise<void> => {
+    const wait = mirror.hooks.prepare
+    if (wait === null) return
+    mirror.meet(agent)
+    const message = (): ToEngine => ({ method: 'prepare', params: { agent: describeAgent(ctx, agent) } })
+    const refusal = await engine.hook<string>(message, signal, wait)
+    // The one way in which a plugin ends a turn, and only where the user's settings ask for it.
+    if (refusal !== null) throw new Error(refusal)
+  }
+  if (choosesToolsEarly(ctx)) ctx.on('agent/created', ({ agent, signal }) => prepare(agent, signal))
+
+  const repeated = new WeakSet<AssembleContext>()
+  const gate = async (_assembly: unknown, context: AssembleContext, next: () => Promise<unknown>): Promise<unknown> => {
+    const { agent, signal } = context
+    // The web page assembles prompts too, only to show them.
+    if (agent?.status !== 'running' || repeated.delete(context)) return next()
+    const before = mirror.revision(agent)
+    await prepare(agent, signal)
+    const prompt = ctx.get('systemPrompt')
+    if (mirror.revision(agent) === before || !prompt) return next()
+    // Tools and sections were collected before this listener ran.
+    repeated.add(context)
+    return prompt.assemble(context)
+  }
+  ctx.on('system-prompt/assemble', gate, { prepend: true })
+}
+
+function attachStep(ctx: Context, engine: Engine, mirror: Mirror): void {
+  ctx.on('agent/pre-step', async (step, next) => {
+    const decision = await next()
+    const wait = mirror.hooks.step
+    if (wait === null || !leadsToRequest(step, decision)) return decision
+    const message = (): ToEngine => {
+      const agent = describeAgent(ctx, step.agent)
+      return { method: 'step', params: { agent, first: step.step === 1, entering: decision.messages.map(entering) } }
+    }
+    const notes = await engine.hook<Note[]>(message, step.signal, wait)
+    return notes?.length ? { ...decision, messages: [...decision.messages, ...notes] } : decision
+  })
+}
+
+/** A step that downstream has emptied may end the turn, and a note would then cause a model call of its own. */
+function leadsToRequest({ step, messages }: Step, decision: StepDecision): boolean {
+  return decision.kind === 'enter' && (decision.messages.length > 0 || (step > 1 && messages.length === 0))
+}
+
+function entering({ source, content }: Message): Entering {
+  return {
+    kind: source?.kind ?? '',
+    texts: content.flatMap(({ type, text }) => (type === 'text' && text ? [text] : [])),
+  }
+}
+
+function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
+  // A guard cannot wait, so the verdict is fetched just before it.
+  const denials = new WeakMap<Execution, string>()
+  ctx.tools.guard(exec => denials.get(exec))
+  ctx.on('tools/pre-execute', async (exec, next) => {
+    const decision = await next()
+    if (decision.kind === 'deny' || !mirror.watches('beforeTool', exec.name)) return decision
+    const message = (): ToEngine => ({ method: 'beforeTool', params: { call: describeCall(ctx, exec) } })
+    const denial = await engine.hook<string>(message, exec.signal)
+    if (denial !== null) denials.set(exec, denial)
+    return decision
+  })
+
+  ctx.on('tools/post-execute', async (exec, result, next) => {
+    const decision = await next()
+    if (!mirror.watches('afterTool', exec.name)) return decision
+    const value = mirror.watches('toolValues', exec.name) ? (result.value ?? null) : null
+    const outcome = { failed: result.isError, blocked: decision.kind === 'block', value }
+    const message = (): ToEngine => ({ method: 'afterTool', params: { call: describeCall(ctx, exec), outcome } })
+    const note = await engine.hook<Note>(message, exec.signal)
+    return note ? { ...decision, additionalContexts: [note, ...(decision.additionalContexts ?? [])] } : decision
+  })
+}
+
+function attachObservers(ctx: Context, engine: Engine, mirror: Mirror): void {
+  const tell = (message: ToEngine): void => contain(`${message.method} was not passed on`, () => engine.notify(message))
+  ctx.on('session/event', (session, event) => {
+    if (mirror.hooks.sessionEvents.includes(event.type)) {
+      const params = { header: session.header, inheritedEvents: inheritedEvents(session), event }
+      tell({ method: 'sessionEvent', params })
+    }
+    if (event.type === 'turn/end') tell({ method: 'turnEnded', params: { agent: session.id } })
+  })
+  ctx.on('agent/disposed', ({ agent }) => {
+    mirror.forget(agent)
+    tell({ method: 'agentClosed', params: { agent: agent.id } })
+  })
+}

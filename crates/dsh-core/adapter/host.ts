@@ -1,0 +1,167 @@
+// The parts of the host's API that the adapter uses. What some hosts lack is optional; compat.ts probes for it.
+
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { SandboxPolicy } from './wire.ts'
+
+export type Disposer = () => unknown
+
+export interface Context {
+  readonly tools: Tools
+  readonly agents: { get(id: string): Agent | undefined }
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
+  get(name: string): Record<string, unknown> | undefined
+  on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
+  provide(name: string, service: object): Disposer
+  inject(services: string[], use: (ctx: Context) => void): { dispose: Disposer }
+  effect(setUp: () => Disposer): Disposer
+}
+
+interface Services {
+  connection: Connection
+  sandboxPolicy: { resolve(request: { session: Session }): Partial<SandboxPolicy> }
+  sessionPersistence: Persistence
+  sessions: { get(id: string): Session | undefined; list(): Session[] }
+  systemPrompt: SystemPrompt
+  tools: Tools
+  webServer: { register(route: { kind: 'exact'; path: string; handler: NodeHandler }): Disposer }
+  workingDirectory: { get?(session: Session): string | undefined }
+  workspaceRegistry: { archivedSessionIds?: Iterable<string> }
+}
+
+type Next<T> = () => Promise<T>
+
+interface Events {
+  'agent/created'(payload: { agent: Agent; signal?: AbortSignal }): Promise<void>
+  'agent/disposed'(payload: { agent: Agent }): void
+  'agent/pre-step'(step: Step, next: Next<StepDecision>): Promise<StepDecision>
+  'internal/update'(config: unknown): void
+  'loader/volatile-update'(): void
+  'session/event'(session: Session, event: Event): void
+  'system-prompt/assemble'(assembly: unknown, context: AssembleContext, next: Next<unknown>): Promise<unknown>
+  'tools/post-execute'(exec: Execution, result: Result, next: Next<ToolDecision>): Promise<ToolDecision>
+  'tools/pre-execute'(exec: Execution, next: Next<ToolDecision>): Promise<ToolDecision>
+}
+
+export interface Agent {
+  readonly id: string
+  readonly status: string
+  readonly session: Session
+  readonly ctx: Context
+}
+
+export interface Header {
+  id: string
+  version?: number
+  cwd?: string
+  origin?: string
+  seedLength?: number
+}
+
+export interface Event {
+  type: string
+  seq: number
+}
+
+export interface Session {
+  readonly id: string
+  readonly header: Header
+  readonly events?: readonly Event[]
+  readonly inheritedEventCount?: number
+  snapshotEvents?(): readonly Event[]
+}
+
+export interface Message {
+  content: readonly { type: string; text?: string }[]
+  source?: { kind: string }
+}
+
+export interface Step {
+  agent: Agent
+  step: number
+  messages: readonly Message[]
+  signal?: AbortSignal
+}
+
+export interface StepDecision {
+  kind: string
+  messages: readonly Message[]
+}
+
+export interface AssembleContext {
+  agent?: Agent
+  signal?: AbortSignal
+}
+
+interface SystemPrompt {
+  section(section: { name: string; order: number; text: string }): Disposer
+  assemble(context: AssembleContext): Promise<unknown>
+  getSectionOrder?(name: string): number | undefined
+}
+
+export interface Execution {
+  name: string
+  callId: string
+  arguments: unknown
+  agent?: Agent
+  parent?: unknown
+  signal?: AbortSignal
+}
+
+export interface Result {
+  isError: boolean
+  value?: unknown
+}
+
+export interface ToolDecision {
+  kind: string
+  additionalContexts?: readonly Message[]
+}
+
+interface Tools {
+  guard(verdict: (exec: Execution) => string | undefined): Disposer
+  register(tool: {
+    name: string
+    description: string
+    parameters: unknown
+    output: { schema: object; render(input: unknown, value: string): object[] }
+    execute(input: unknown, exec: Execution): Promise<string>
+  }): Disposer
+}
+
+export interface Snapshot {
+  header: Header
+  revision: unknown
+}
+
+export interface Persistence {
+  readonly root?: unknown
+  readonly config?: { root?: unknown }
+  locate?(header: Header): { kind: string; path?: string } | undefined
+  list(): Promise<Snapshot[]>
+  listSnapshots?(): Promise<Snapshot[]>
+  inspect?(id: string): Promise<{ meta: Header; events: readonly Event[] }>
+  open?(id: string, access: 'read'): Promise<StoredHandle>
+}
+
+interface StoredHandle {
+  readonly header: Header
+  readonly inheritedEventCount?: number
+  read(): Promise<{ events: readonly Event[] } | readonly Event[]>
+  close(): Promise<void>
+}
+
+export type NodeHandler = (request: IncomingMessage, response: ServerResponse) => Promise<void>
+
+export interface Connection {
+  readonly trustedHosts?: readonly string[]
+  readonly fetch?: {
+    register?(route: {
+      path: string
+      methods: string[]
+      requestBody: 'buffered'
+      fetch(request: Request): Promise<Response>
+    }): Disposer
+  }
+  admit?(request: IncomingMessage): { rejection?: number } | Promise<{ rejection?: number }>
+  requestRejection?(request: IncomingMessage): number | undefined
+}

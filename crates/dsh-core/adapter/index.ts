@@ -1,0 +1,49 @@
+// The module that the host loads. It starts the plugin's engine and mirrors it in the host; it decides nothing.
+
+import { existsSync } from 'node:fs'
+import { Answers } from './answers.ts'
+import { plainConfig } from './compat.ts'
+import { Engine } from './engine.ts'
+import { attachHooks } from './hooks.ts'
+import type { Context } from './host.ts'
+import { contain, fault } from './ledger.ts'
+import { enginePath, manifest, noEngine } from './manifest.ts'
+import { Mirror } from './mirror.ts'
+import { settingsSchema } from './schema.ts'
+
+export const name: string = manifest.id
+
+export const inject: string[] = ['tools', 'agents']
+
+export const Config: object = await settingsSchema()
+
+/** A throw from here would stop the host. */
+export async function apply(ctx: Context, config: unknown): Promise<void> {
+  if (!existsSync(enginePath)) return fault(noEngine)
+  await connect(ctx, config).catch(error => fault('the plugin could not attach to this host', error))
+}
+
+async function connect(ctx: Context, initial: unknown): Promise<void> {
+  const answers = new Answers(ctx)
+  const engine = new Engine(question =>
+    question.method === 'register'
+      ? mirror.register(question.params.agent, question.params.surface)
+      : answers.to(question),
+  )
+  const mirror: Mirror = new Mirror(ctx, engine)
+  ctx.effect(() => () => {
+    mirror.clearAgents()
+    return engine.stop()
+  })
+  attachHooks(ctx, engine, mirror)
+
+  let config = initial
+  const reconfigure = (): void => contain('the settings could not be read', () => engine.configure(plainConfig(config)))
+  // Not calling `next` spares the plugin a remount, and so keeps the engine's state.
+  ctx.on('internal/update', changed => {
+    config = changed
+    reconfigure()
+  })
+  ctx.on('loader/volatile-update', reconfigure)
+  await engine.start(plainConfig(config))
+}
