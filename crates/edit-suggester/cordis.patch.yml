@@ -1,0 +1,5 @@
+- insert:
+    - id: edit-suggester
+      name: dsh-edit-suggester
+      config:
+        enabled: false

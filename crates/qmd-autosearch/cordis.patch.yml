@@ -1,0 +1,3 @@
+- insert:
+    - id: qmd-autosearch
+      name: dsh-qmd-autosearch

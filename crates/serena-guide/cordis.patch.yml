@@ -1,0 +1,3 @@
+- insert:
+    - id: serena-guide
+      name: dsh-serena-guide

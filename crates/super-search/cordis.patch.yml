@@ -1,0 +1,3 @@
+- insert:
+    - id: super-search
+      name: dsh-super-search
