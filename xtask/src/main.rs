@@ -1,1 +1,51 @@
-fn main(){}
+//! `cargo xtask`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+use xtask::checks;
+use xtask::dist::{self, Engines};
+use xtask::workspace::{plugins, root};
+
+/// The workspace's chores. Each installs what it needs under `target/`, once.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Chore {
+    /// Run the unit, property and end-to-end tests
+    Test {
+        /// Arguments for `cargo test`, such as `--test faults`
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Run rustfmt, clippy, Biome and tsc
+    Lint,
+    /// Measure each target beside its baseline
+    Bench {
+        /// Files of `xtask/benches/`, without `.rs` [default: all]
+        names: Vec<String>,
+    },
+    /// Pack bundles into `dist/`
+    Dist {
+        /// Folders of `crates/` [default: all]
+        plugins: Vec<String>,
+        /// Pack these engines, laid out as `<platform>/dsh-<plugin>`, instead of building one
+        #[arg(long, value_name = "DIR")]
+        engines: Option<PathBuf>,
+    },
+}
+
+fn main() -> Result<()> {
+    match Chore::parse() {
+        Chore::Test { arguments } => checks::test(&arguments),
+        Chore::Lint => checks::lint(),
+        Chore::Bench { names } => checks::bench(&names),
+        Chore::Dist { plugins: chosen, engines } => {
+            let engines = engines.as_deref().map_or(Engines::Release, Engines::Prebuilt);
+            for plugin in if chosen.is_empty() { plugins()? } else { chosen } {
+                println!("{}", dist::pack(&plugin, engines, &root().join("dist"))?.display());
+            }
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! A throw-away harness home with a profile, a workspace and a scripted model.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Host, Model, Process, Signal, bundle, processes, wait_until};
+use crate::tools;
+use crate::workspace::Run;
+
+/// What the user's environment may hold that would lead a host or a plugin out of the scratch folder.
+const FOREIGN_PREFIXES: [&str; 5] = ["DSH_", "DEEPSEEK_", "XDG_", "SERENA_", "UV_"];
+
+/// Everything that a host needs. Dropping it ends the processes that were started in it, and deletes its files.
+pub struct Rig {
+    /// The scripted model.
+    pub model: Model,
+    pub(super) profile: String,
+    rows: Mutex<BTreeMap<String, Value>>,
+    environment: Mutex<Vec<(String, OsString)>>,
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl Rig {
+    /// A profile with no interface of its own, and these plugins installed from their bundles.
+    pub fn new(plugins: &[&str]) -> Result<Self> {
+        Self::with_profile("driven", plugins)
+    }
+
+    /// The same in a named profile. The host knows `web` and `headless`.
+    pub fn with_profile(profile: &str, plugins: &[&str]) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("dsh-").tempdir()?;
+        let (path, rows, environment) = (folder.path().canonicalize()?, <_>::default(), <_>::default());
+        let rig =
+            Self { model: Model::start()?, profile: profile.to_owned(), rows, environment, path, _folder: folder };
+        for folder in [rig.user_home(), rig.profile_folder(), rig.workspace()] {
+            fs::create_dir_all(folder)?;
+        }
+        rig.add(plugins.iter().map(|plugin| bundle(plugin)).collect::<Result<Vec<_>>>()?)?;
+        Ok(rig)
+    }
+
+    /// The scratch folder, which holds all the others.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `HOME`.
+    pub fn user_home(&self) -> PathBuf {
+        self.path.join("home")
+    }
+
+    /// `DSH_HOME`.
+    pub fn dsh_home(&self) -> PathBuf {
+        self.path.join("dsh")
+    }
+
+    /// A folder for agents to work in, at first empty.
+    pub fn workspace(&self) -> PathBuf {
+        self.path.join("workspace")
+    }
+
+    /// Where a plugin's package is installed.
+    pub fn package(&self, plugin: &str) -> PathBuf {
+        self.profile_folder().join(format!("node_modules/dsh-{plugin}"))
+    }
+
+    /// Writes a file, with its folders. A relative path is taken from the workspace.
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let file = self.workspace().join(path);
+        fs::create_dir_all(file.parent().context("a file has a folder")?)?;
+        fs::write(&file, contents)?;
+        Ok(file)
+    }
+
+    /// `dsh plugin add` with these files, folders or URLs.
+    pub fn add(&self, specs: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<()> {
+        let specs: Vec<_> = specs.into_iter().collect();
+        let action = if specs.is_empty() { "install" } else { "add" };
+        self.dsh()?.args(["plugin", "--profile", &self.profile, action]).args(specs).read().map(drop)
+    }
+
+    /// Sets a plugin's whole config in the profile's patch file. A running host picks it up within two seconds.
+    pub fn configure(&self, plugin: &str, config: Value) -> Result<()> {
+        self.patch(plugin, "config", config)
+    }
+
+    /// Sets one field of any row, such as `disabled`, in the profile's patch file.
+    pub fn patch(&self, row: &str, field: &str, value: Value) -> Result<()> {
+        let mut rows = self.rows.lock();
+        rows.entry(row.to_owned()).or_insert_with(|| json!({"id": row}))[field] = value;
+        let patches = serde_json::to_string_pretty(&rows.values().collect::<Vec<_>>())?;
+        Ok(fs::write(self.profile_folder().join("cordis.patch.yml"), patches)?)
+    }
+
+    /// Sets a variable for all that is started from now on.
+    pub fn env(&self, name: &str, value: impl Into<OsString>) {
+        self.environment.lock().push((name.to_owned(), value.into()));
+    }
+
+    /// Starts a host on the profile. Several can run at once.
+    pub fn boot(&self) -> Result<Host<'_>> {
+        Host::boot(self, &[])
+    }
+
+    /// The same with more patches, which cannot change while it runs: `{"insert": [...]}` adds a test's own plugin.
+    pub fn boot_with(&self, patches: &[Value]) -> Result<Host<'_>> {
+        Host::boot(self, patches)
+    }
+
+    /// The `dsh` command.
+    pub fn dsh(&self) -> Result<Command> {
+        self.command(tools::host()?)
+    }
+
+    /// An installed plugin's command, through its package's `bin`.
+    pub fn cli(&self, plugin: &str) -> Result<Command> {
+        self.command(self.profile_folder().join(format!("node_modules/.bin/dsh-{plugin}")))
+    }
+
+    /// Any program, in the workspace and with the scratch homes.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Result<Command> {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars_os() {
+            if FOREIGN_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+                command.env_remove(name);
+            }
+        }
+        command.current_dir(self.workspace()).env("PATH", tools::search_path()?);
+        command.env("HOME", self.user_home()).env("DSH_HOME", self.dsh_home()).env("DSH_TELEMETRY_DISABLED", "1");
+        command.env("DEEPSEEK_API_KEY", "scripted").env("DEEPSEEK_BASE_URL", self.model.url());
+        command.env("DEEPSEEK_SEARCH_BASE_URL", self.model.url()).envs(self.environment.lock().clone());
+        Ok(command)
+    }
+
+    /// A plugin's default ledger; empty if there is none.
+    pub fn ledger(&self, plugin: &str) -> String {
+        fs::read_to_string(self.dsh_home().join(format!("logs/dsh-{plugin}.log"))).unwrap_or_default()
+    }
+
+    /// Waits until the plugin's default ledger holds this text.
+    pub fn wait_for_ledger(&self, plugin: &str, text: &str) -> Result<()> {
+        wait_until(&format!("the ledger says `{text}`"), || self.ledger(plugin).contains(text))
+            .with_context(|| format!("{plugin}'s ledger:\n{}", self.ledger(plugin)))
+    }
+
+    /// The hosts, their engines, and all that those have started.
+    pub fn processes(&self) -> Vec<Process> {
+        processes::living_in(&self.user_home())
+    }
+
+    /// A plugin's running engine.
+    pub fn engine(&self, plugin: &str) -> Option<Process> {
+        self.processes().into_iter().find(|process| process.command.ends_with(&format!("dsh-{plugin} serve")))
+    }
+
+    /// Waits until there are no [`processes`](Self::processes).
+    pub fn wait_until_nothing_runs(&self) -> Result<()> {
+        wait_until("nothing runs", || self.processes().is_empty()).with_context(|| format!("{:#?}", self.processes()))
+    }
+
+    /// The profile's folder.
+    pub fn profile_folder(&self) -> PathBuf {
+        self.dsh_home().join("profiles").join(&self.profile)
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        for process in self.processes() {
+            _ = process.signal(Signal::Kill);
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Where things are in the checkout, and how to run a program there.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+/// The checkout's top folder.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+}
+
+/// A path under `target/`, where all that xtask installs or generates is kept.
+pub fn target(path: impl AsRef<Path>) -> PathBuf {
+    root().join("target").join(path)
+}
+
+/// The plugins: every folder of `crates/` that is also an npm package.
+pub fn plugins() -> Result<Vec<String>> {
+    let folders = entries(&root().join("crates"))?.into_iter().filter(|folder| folder.join("package.json").exists());
+    Ok(folders.filter_map(|folder| Some(folder.file_name()?.to_str()?.to_owned())).collect())
+}
+
+/// What a folder holds, sorted.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Every file at or below `path`, sorted.
+pub fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    Ok(entries(path)?.iter().map(|entry| files_below(entry)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Copies the files below `from` to the same places below `to`.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    for file in files_below(from)? {
+        let copy = to.join(file.strip_prefix(from)?);
+        fs::create_dir_all(copy.parent().context("a file has a folder")?)?;
+        fs::copy(&file, copy)?;
+    }
+    Ok(())
+}
+
+/// The folder of public data and baselines that `DSH_SHARED_DIR` names. Without it, says that `what` is skipped.
+///
+/// # Panics
+/// In CI, where nothing may be skipped.
+pub fn shared_dir(what: &str) -> Option<PathBuf> {
+    let folder = env::var_os("DSH_SHARED_DIR").map(PathBuf::from);
+    if folder.is_none() {
+        assert!(env::var_os("CI").is_none(), "{what} needs DSH_SHARED_DIR");
+        eprintln!("skipped: {what} needs DSH_SHARED_DIR");
+    }
+    folder
+}
+
+/// `cargo` in the checkout.
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Build scripts that watch the variables which `cargo run` sets would run again at every call.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
+    }
+    command.current_dir(root());
+    command
+}
+
+/// Running a command that has to succeed.
+pub trait Run {
+    /// Runs it with its output shown.
+    fn run(&mut self) -> Result<()>;
+    /// Runs it and returns its standard output.
+    fn read(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<()> {
+        let status = self.stdin(Stdio::null()).status().with_context(|| format!("cannot start {}", label(self)))?;
+        ensure!(status.success(), "{} failed ({status})", label(self));
+        Ok(())
+    }
+
+    fn read(&mut self) -> Result<String> {
+        let output = self.stdin(Stdio::null()).output().with_context(|| format!("cannot start {}", label(self)))?;
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        ensure!(output.status.success(), "{} failed ({}):\n{stdout}{stderr}", label(self), output.status);
+        Ok(stdout.into_owned())
+    }
+}
+
+fn label(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy());
+    format!("`{}`", words.collect::<Vec<_>>().join(" "))
+}
