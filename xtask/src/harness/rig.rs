@@ -98,7 +98,10 @@ impl Rig {
         let mut rows = self.rows.lock();
         rows.entry(row.to_owned()).or_insert_with(|| json!({"id": row}))[field] = value;
         let patches = serde_json::to_string_pretty(&rows.values().collect::<Vec<_>>())?;
-        Ok(fs::write(self.profile_folder().join("cordis.patch.yml"), patches)?)
+        // Written in place, the host may read the file empty and then miss the rest.
+        let unfinished = self.path.join("cordis.patch.yml");
+        fs::write(&unfinished, patches)?;
+        Ok(fs::rename(unfinished, self.profile_folder().join("cordis.patch.yml"))?)
     }
 
     /// Sets a variable for all that is started from now on.
