@@ -1,6 +1,8 @@
 // All that differs between hosts. Each difference is found by probing for the feature, never by version.
 
+import { existsSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
+import { join } from 'node:path'
 import type { Agent, Connection, Context, Event, Header, Persistence, Session, Snapshot } from './host.ts'
 import type { AgentInfo, RequestOrigin, SessionStore } from './wire.ts'
 
@@ -73,8 +75,11 @@ export async function storedLog(store: Persistence, id: string): Promise<Log> {
 export function sessionStore(store: Persistence | undefined): SessionStore {
   if (!store) return { kind: 'jsonl', root: null }
   const root = store.root ?? store.config?.root
-  const isJsonl = store.locate ? store.locate({ id: 'probe' })?.kind === 'jsonl' : typeof root === 'string'
-  return isJsonl ? { kind: 'jsonl', root: typeof root === 'string' ? root : null } : { kind: 'other' }
+  const locatesJsonl = !store.locate || store.locate({ id: 'probe' })?.kind === 'jsonl'
+  if (typeof root !== 'string' || !locatesJsonl) return { kind: 'other' }
+  // Once a host has moved to SQLite, the JSONL files that it leaves behind get no new events.
+  const hasMoved = store.config?.storage === 'sqlite' || existsSync(join(root, '.segments', 'sessions.sqlite'))
+  return hasMoved ? { kind: 'other' } : { kind: 'jsonl', root }
 }
 
 /** The host's refusal of a raw route's request; or, where it has no check for plugins, what the engine must check. */

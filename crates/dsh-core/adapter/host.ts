@@ -135,7 +135,7 @@ export interface Snapshot {
 
 export interface Persistence {
   readonly root?: unknown
-  readonly config?: { root?: unknown }
+  readonly config?: { root?: unknown; storage?: unknown }
   locate?(header: Header): { kind: string; path?: string } | undefined
   list(): Promise<Snapshot[]>
   listSnapshots?(): Promise<Snapshot[]>
