@@ -21,6 +21,7 @@ mod model;
 mod processes;
 mod qmd;
 mod rig;
+pub mod serena;
 mod transcript;
 
 use std::thread;

@@ -1,0 +1,168 @@
+//! One run of a workspace's Serena, from its start to its end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::seats::Seat;
+use super::workspace::{Phase, State, Workspace};
+use crate::serena::{self, Coverage, Link, Problem, Server};
+use crate::survey::Survey;
+use crate::toolbox::Toolbox;
+
+/// A crash after a run this long starts no back-off.
+const STEADY: Duration = Duration::from_secs(60);
+const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+const RESURVEY: Duration = Duration::from_secs(30);
+/// Surveys are this many times their own length apart, so that a huge folder is not walked all the time.
+const SURVEY_SPACING: u32 = 20;
+
+impl Workspace {
+    /// Takes the phase from `Starting` to one from which it can be woken again. `before` is the phase that it left.
+    pub(super) async fn run(self: Arc<Self>, before: Phase) {
+        let closed = &self.shared.closed;
+        let (mut server, seat) = match closed.run_until_cancelled(self.start(before)).await {
+            Some(Some(started)) => started,
+            Some(None) => return,
+            None => return self.enter(Phase::Stopped),
+        };
+        let (started, link, toolbox) = (Instant::now(), server.link.clone(), server.toolbox.clone());
+        let (why, turn) = tokio::select! {
+            () = server.lost() => return self.crashed(server, started).await,
+            () = closed.cancelled() => ("the plugin was unloaded or reconfigured", None),
+            turn = self.idle() => ("it was idle", Some(turn)),
+            turn = self.displaced(&seat) => ("another workspace needed room", Some(turn)),
+            () = self.follow_changes(&link, &toolbox) => unreachable!("it goes on for as long as Serena runs"),
+        };
+        self.enter(Phase::Stopped);
+        drop(turn);
+        server.stop().await;
+        self.shared.context.ledger.record(format_args!("stopped {}: {why}", self.root.display()));
+    }
+
+    async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Seat>)> {
+        let (context, root, began) = (&self.shared.context, &self.root, Instant::now());
+        let survey = match Survey::of(root).await {
+            Ok(survey) => survey,
+            Err(reason) => {
+                if !matches!(before, Phase::Skipped { .. }) {
+                    context.ledger.record(format_args!("skipped {}: {reason}", root.display()));
+                }
+                let phase = Phase::Skipped { reason, until: Instant::now() + began.elapsed() * SURVEY_SPACING };
+                self.state.send_replace(State { phase, ..State::default() });
+                return None;
+            }
+        };
+        let holder = self.clone();
+        let seat = self.shared.seats.take(Box::new(move || holder.idle_since())).await;
+        match serena::start(&self.shared.install, &context.home, root, survey, |tools| self.listed(tools)).await {
+            Ok((server, coverage)) => {
+                let served = Some(coverage.served.names()).filter(|names| !names.is_empty());
+                let (served, ms) = (served.unwrap_or("no symbol found yet".into()), began.elapsed().as_millis());
+                self.touch();
+                self.state.send_modify(|state| {
+                    (state.toolbox, state.coverage) = (Some(server.toolbox.clone()), Some(coverage.into()));
+                    state.phase = Phase::Running(server.link.clone());
+                });
+                context.ledger.record(format_args!("ready {} in {ms} ms: {served}", root.display()));
+                Some((server, seat))
+            }
+            Err(problem) => {
+                context.ledger.fault(format_args!("no Serena in {}: {problem}", root.display()));
+                self.state.send_modify(|state| {
+                    let (failures, until) = (state.failures + 1, Instant::now() + back_off(state.failures + 1));
+                    *state = State { phase: Phase::Down { problem, until }, failures, ..State::default() };
+                });
+                None
+            }
+        }
+    }
+
+    /// Only a first try offers tools before they are proven, or a broken language server would make them come and go.
+    fn listed(&self, toolbox: &Arc<Toolbox>) {
+        self.state.send_modify(|state| {
+            if let (Phase::Starting { listed, .. }, None, 0) = (&mut state.phase, &state.toolbox, state.failures) {
+                (*listed, state.toolbox) = (Some(Instant::now()), Some(toolbox.clone()));
+            }
+        });
+    }
+
+    async fn crashed(&self, server: Server, started: Instant) {
+        self.state.send_modify(|state| state.coverage = None);
+        let cause = format!("Serena was lost: {}", server.last_words().await);
+        let logs = self.shared.install.home().join("logs");
+        let problem = Problem::new(cause, format_args!("it restarts when needed; its logs are in {}", logs.display()));
+        self.shared.context.ledger.fault(format_args!("in {}, {problem}", self.root.display()));
+        self.state.send_modify(|state| {
+            let earlier = if started.elapsed() < STEADY { state.failures } else { 0 };
+            state.failures = earlier + 1;
+            state.phase = Phase::Down { problem, until: Instant::now() + back_off(earlier) };
+        });
+    }
+
+    fn enter(&self, phase: Phase) {
+        self.state.send_modify(|state| (state.phase, state.failures) = (phase, 0));
+    }
+
+    fn idle_since(&self) -> Option<Instant> {
+        let is_running = matches!(self.state.borrow().phase, Phase::Running(_));
+        (is_running && self.queue.try_lock().is_ok()).then(|| *self.last_used.lock())
+    }
+
+    /// Waits for `idleTimeoutMs` without use, and then holds calls back.
+    async fn idle(&self) -> OwnedMutexGuard<()> {
+        let due = || *self.last_used.lock() + Duration::from_millis(self.shared.context.config().idle_timeout_ms);
+        loop {
+            // The setting may be shortened meanwhile.
+            sleep_until(due().min(Instant::now() + RESURVEY)).await;
+            let turn = self.queue.clone().lock_owned().await;
+            if due() <= Instant::now() {
+                return turn;
+            }
+        }
+    }
+
+    async fn displaced(&self, seat: &Seat) -> OwnedMutexGuard<()> {
+        seat.wanted.cancelled().await;
+        self.queue.clone().lock_owned().await
+    }
+
+    /// Keeps the guard's picture current while agents add folders and languages.
+    async fn follow_changes(&self, link: &Link, toolbox: &Toolbox) {
+        let mut surveyed = Instant::now();
+        loop {
+            sleep(RESURVEY.max(surveyed.elapsed() * SURVEY_SPACING)).await;
+            let was_used = *self.last_used.lock() > surveyed;
+            surveyed = Instant::now();
+            if was_used && let Some(coverage) = self.survey_again(link, toolbox).await {
+                self.state.send_modify(|state| state.coverage = Some(coverage.into()));
+            }
+        }
+    }
+
+    async fn survey_again(&self, link: &Link, toolbox: &Toolbox) -> Option<Coverage> {
+        let (known, survey) = (self.coverage()?, Survey::of(&self.root).await.ok()?);
+        if known.example.is_some() && survey.languages() == known.survey.languages() {
+            return Some(Coverage { survey, served: known.served, example: known.example.clone() });
+        }
+        let _turn = self.queue.lock().await;
+        let limit = self.shared.context.config().call_timeout();
+        let probed = tokio::time::timeout(limit, Coverage::probe(link, toolbox, survey)).await;
+        probed.inspect_err(|_| link.give_up()).ok()?.ok()
+    }
+}
+
+/// None, and then 1 s, 2 s, 4 s and so on.
+fn back_off(failures: u32) -> Duration {
+    Duration::from_secs((1 << failures.min(16)) / 2).min(MAX_BACK_OFF)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_back_off_doubles_up_to_its_cap() {
+        assert_eq!([0, 1, 2, 3, 10, u32::MAX].map(|n| super::back_off(n).as_secs()), [0, 1, 2, 4, 300, 300]);
+    }
+}

@@ -1,0 +1,135 @@
+//! The state of a workspace's Serena, and what its agents are offered in each state.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use super::Shared;
+use crate::serena::{Coverage, Link, Problem};
+use crate::toolbox::Toolbox;
+
+pub(crate) struct Workspace {
+    /// Its real path.
+    pub root: PathBuf,
+    pub(super) shared: Arc<Shared>,
+    pub(super) state: watch::Sender<State>,
+    /// Held for the whole of each call, and given out in order of arrival.
+    pub(super) queue: Arc<tokio::sync::Mutex<()>>,
+    pub(super) last_used: Mutex<Instant>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct State {
+    pub phase: Phase,
+    /// Kept while Serena is stopped or restarting, so that the model's tools do not change.
+    pub toolbox: Option<Arc<Toolbox>>,
+    /// There while Serena is known to work.
+    pub coverage: Option<Arc<Coverage>>,
+    /// Failed starts and early crashes in a row.
+    pub failures: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Phase {
+    /// Not started yet, or stopped while idle.
+    #[default]
+    Stopped,
+    Starting {
+        since: Instant,
+        listed: Option<Instant>,
+    },
+    Running(Link),
+    /// It is no place for Serena, at least for now.
+    Skipped {
+        reason: &'static str,
+        until: Instant,
+    },
+    Down {
+        problem: Problem,
+        until: Instant,
+    },
+}
+
+/// What an agent's next request gets.
+pub(crate) enum Offer {
+    Tools(Arc<Toolbox>),
+    /// Serena is still starting.
+    NotYet,
+    /// Serena does not belong here.
+    Nothing,
+    Failed(Problem),
+}
+
+impl Workspace {
+    pub(super) fn new(root: PathBuf, shared: Arc<Shared>) -> Arc<Self> {
+        let (state, last_used) = (watch::Sender::default(), Mutex::new(Instant::now()));
+        Arc::new(Self { root, shared, state, queue: Arc::default(), last_used })
+    }
+
+    /// Starts Serena if it is due, and waits for it until `startupTimeoutMs` after that start began.
+    pub async fn offer(self: &Arc<Self>) -> Offer {
+        let settings = self.shared.context.config();
+        let State { toolbox, failures, .. } = self.state.borrow().clone();
+        // A prompt alone does not push out another workspace's Serena, or busy workspaces would do so in turns.
+        if toolbox.is_none() || self.shared.seats.any_free() {
+            self.wake();
+        }
+        self.touch();
+        // A Serena that keeps failing slowly must not hold up prompt after prompt.
+        if failures == 0 || settings.fail_on_startup_error {
+            let mut changes = self.state.subscribe();
+            loop {
+                let state = changes.borrow_and_update().clone();
+                let Phase::Starting { since, listed } = state.phase else { break };
+                let limit = settings.startup_timeout();
+                let deadline = match listed {
+                    // The proof of health is worth a short wait, but some language servers take minutes.
+                    Some(listed) => (since + limit).min(listed + limit / 3),
+                    None if state.toolbox.is_some() => break,
+                    None => since + limit,
+                };
+                if timeout_at(deadline, changes.changed()).await.is_err() {
+                    break;
+                }
+            }
+        }
+        match self.state.borrow().clone() {
+            State { toolbox: Some(toolbox), .. } => Offer::Tools(toolbox),
+            State { phase: Phase::Down { problem, .. }, .. } => Offer::Failed(problem),
+            State { phase: Phase::Starting { .. }, .. } => Offer::NotYet,
+            _ => Offer::Nothing,
+        }
+    }
+
+    /// What the guard goes by: there only while Serena is known to work.
+    pub fn coverage(&self) -> Option<Arc<Coverage>> {
+        self.state.borrow().coverage.clone()
+    }
+
+    pub(super) fn touch(&self) {
+        *self.last_used.lock() = Instant::now();
+    }
+
+    /// Begins a start, unless one is under way or it is too soon after the last.
+    pub(super) fn wake(self: &Arc<Self>) {
+        let now = Instant::now();
+        let mut before = None;
+        self.state.send_if_modified(|state| {
+            let is_due = match state.phase {
+                Phase::Stopped => true,
+                Phase::Skipped { until, .. } | Phase::Down { until, .. } => until <= now,
+                Phase::Starting { .. } | Phase::Running(_) => false,
+            };
+            if is_due && !self.shared.closed.is_cancelled() {
+                before = Some(std::mem::replace(&mut state.phase, Phase::Starting { since: now, listed: None }));
+            }
+            before.is_some()
+        });
+        if let Some(before) = before {
+            self.shared.runs.spawn(self.clone().run(before));
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The plugin's settings.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use dsh_core::Config;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The context that is ours, unless the user has made one of that name.
+pub(crate) const DEFAULT_CONTEXT: &str = "dsh";
+const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+
+/// The row's `config`.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// Tools are called `mcp__<serverName>__<tool>`.
+    pub(crate) server_name: String,
+    /// The Serena program: a name to look for, or a path.
+    pub(crate) command: String,
+    /// A Serena context, by name or path. `dsh` is the plugin's own, unless you have made one of that name.
+    pub(crate) context: String,
+    /// Extra environment variables for Serena.
+    pub(crate) env: BTreeMap<String, Value>,
+    /// How long one call may take, from when it is sent to Serena.
+    pub(crate) tool_call_timeout_ms: u64,
+    /// How long a workspace's first request waits for Serena.
+    pub(crate) startup_timeout_ms: u64,
+    /// Fail the turn when Serena does not start, rather than go on with the built-in tools.
+    pub(crate) fail_on_startup_error: bool,
+    /// Deny a run of built-in searches and reads of code.
+    pub(crate) guard: bool,
+    /// Which search or read in a row is denied.
+    pub(crate) guard_threshold: u32,
+    /// How long the guard rests after a denial.
+    pub(crate) guard_cooldown_ms: u64,
+    /// How long an unused Serena keeps running.
+    pub(crate) idle_timeout_ms: u64,
+    /// How many Serenas may run at once. The one unused for longest makes room.
+    pub(crate) max_servers: usize,
+    /// Leave the dashboard, its browser tab and the log window to Serena's own configuration.
+    pub(crate) dashboard: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            server_name: "serena".into(),
+            command: "serena".into(),
+            context: DEFAULT_CONTEXT.into(),
+            env: BTreeMap::new(),
+            tool_call_timeout_ms: 60_000,
+            startup_timeout_ms: 15_000,
+            fail_on_startup_error: false,
+            guard: true,
+            guard_threshold: 3,
+            guard_cooldown_ms: 120_000,
+            idle_timeout_ms: 900_000,
+            max_servers: 4,
+            dashboard: false,
+        }
+    }
+}
+
+impl Config for Settings {
+    fn check(&self) -> Result<()> {
+        let name = &self.server_name;
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        ensure!(is_plain && (1..=32).contains(&name.len()), "use 1 to 32 letters, digits, `_` or `-`");
+        ensure!(!self.command.trim().is_empty() && !self.context.trim().is_empty(), "it is empty");
+        for (name, value) in &self.env {
+            ensure!(!name.is_empty() && !name.contains('='), "`{name}` cannot be the name of a variable");
+            ensure!(!value.is_array() && !value.is_object(), "`{name}` needs a single value");
+        }
+        let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms];
+        ensure!(timeouts.iter().all(|ms| (1..=DAY_MS).contains(ms)), "use 1 to {DAY_MS} milliseconds");
+        ensure!(self.startup_timeout_ms.max(self.guard_cooldown_ms) <= DAY_MS, "use at most {DAY_MS} milliseconds");
+        ensure!(self.guard_threshold >= 2, "use 2 or more, so that a denied call can be repeated");
+        ensure!((1..=64).contains(&self.max_servers), "use 1 to 64");
+        Ok(())
+    }
+}
+
+impl Settings {
+    pub(crate) fn call_timeout(&self) -> Duration {
+        Duration::from_millis(self.tool_call_timeout_ms)
+    }
+
+    pub(crate) fn startup_timeout(&self) -> Duration {
+        Duration::from_millis(self.startup_timeout_ms)
+    }
+
+    /// `env` as text, since YAML reads an unquoted `false` or `8` as something else.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, String)> {
+        self.env.iter().map(|(name, value)| match value {
+            Value::String(text) => (name.as_str(), text.clone()),
+            Value::Null => (name.as_str(), String::new()),
+            other => (name.as_str(), other.to_string()),
+        })
+    }
+
+    /// Whether Serenas started under the other settings may keep running.
+    pub(crate) fn starts_like(&self, other: &Self) -> bool {
+        (&self.command, &self.context, &self.env, self.dashboard, self.max_servers)
+            == (&other.command, &other.context, &other.env, other.dashboard, other.max_servers)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_that_cannot_work_are_refused() {
+        Settings::default().check().unwrap();
+        for written in [
+            json!({"serverName": "my serena"}),
+            json!({"serverName": "s".repeat(33)}),
+            json!({"command": " "}),
+            json!({"env": {"A=B": "c"}}),
+            json!({"env": {"A": ["b"]}}),
+            json!({"toolCallTimeoutMs": 0}),
+            json!({"startupTimeoutMs": u64::MAX}),
+            json!({"guardThreshold": 1}),
+            json!({"maxServers": 0}),
+        ] {
+            assert!(Settings::deserialize(&written).unwrap().check().is_err(), "{written}");
+        }
+    }
+
+    #[test]
+    fn variables_need_no_quotes() {
+        let settings = Settings::deserialize(json!({"env": {"A": false, "B": 8, "C": "x y", "D": null}})).unwrap();
+        assert_eq!(settings.variables().map(|(_, value)| value).collect::<Vec<_>>(), ["false", "8", "x y", ""]);
+    }
+}

@@ -1,0 +1,137 @@
+//! Where a workspace has code, and whether Serena should be started there at all.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use dsh_core::paths;
+
+use crate::languages::Languages;
+
+const MAX_ENTRIES: usize = 200_000;
+/// More than one, since a file may define nothing, or be in Serena's `ignored_paths`.
+const SAMPLES: usize = 4;
+/// A file of about this size has symbols, and is quick to analyse.
+const IDEAL_SAMPLE_BYTES: u64 = 2000;
+const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "venv", "__pycache__"];
+
+/// The code of one workspace. Paths are relative to it.
+#[derive(Debug, Default)]
+pub(crate) struct Survey {
+    /// The languages at or below each folder that has any.
+    folders: HashMap<PathBuf, Languages>,
+    languages: BTreeMap<Languages, Files>,
+}
+
+#[derive(Debug, Default)]
+struct Files {
+    count: usize,
+    /// The best first, each with its distance from the ideal size.
+    samples: Vec<(u64, PathBuf)>,
+}
+
+impl Survey {
+    /// Walks a workspace, given by its real path. The error says why it is no place for Serena.
+    pub async fn of(root: &Path) -> Result<Self, &'static str> {
+        if root.parent().is_none() {
+            return Err("it is the root of the file system");
+        }
+        if std::env::home_dir().is_some_and(|home| paths::real(&home) == root) {
+            return Err("it is the home folder");
+        }
+        let root = root.to_owned();
+        let survey = tokio::task::spawn_blocking(move || Self::walk(&root)).await.unwrap_or_default();
+        if survey.languages.is_empty() { Err("it holds no code") } else { Ok(survey) }
+    }
+
+    pub fn languages(&self) -> Languages {
+        self.languages.keys().copied().collect()
+    }
+
+    /// The languages at or below a folder; none for an ignored one, or for what is no folder.
+    pub fn below(&self, folder: &Path) -> Languages {
+        self.folders.get(folder).copied().unwrap_or_default()
+    }
+
+    /// Each language with a few of its files, the commonest language first.
+    pub fn samples(&self) -> Vec<(Languages, Vec<&Path>)> {
+        let mut languages: Vec<_> = self.languages.iter().collect();
+        languages.sort_by_key(|(_, files)| Reverse(files.count));
+        let entries = languages.into_iter();
+        entries.map(|(language, files)| (*language, files.samples.iter().map(|(_, path)| &**path).collect())).collect()
+    }
+
+    pub fn add(&mut self, file: &Path, bytes: u64) {
+        let language = Languages::of_file(file);
+        for folder in file.ancestors().skip(1) {
+            let languages = self.folders.entry(folder.to_owned()).or_default();
+            *languages = languages.with(language);
+        }
+        let files = self.languages.entry(language).or_default();
+        files.count += 1;
+        files.samples.push((bytes.abs_diff(IDEAL_SAMPLE_BYTES), file.to_owned()));
+        files.samples.sort();
+        files.samples.truncate(SAMPLES);
+    }
+
+    fn walk(root: &Path) -> Self {
+        let mut walk = ignore::WalkBuilder::new(root);
+        // As in Serena, only the workspace's own `.gitignore` files count, with or without a repository.
+        walk.parents(false).ignore(false).git_global(false).git_exclude(false).require_git(false);
+        walk.filter_entry(|entry| !DEPENDENCY_FOLDERS.iter().any(|name| entry.file_name() == *name));
+        let mut survey = Self::default();
+        for entry in walk.build().take(MAX_ENTRIES).flatten() {
+            if !Languages::of_file(entry.path()).is_empty()
+                && let Some(metadata) = entry.metadata().ok().filter(|metadata| metadata.is_file())
+                && let Ok(file) = entry.path().strip_prefix(root)
+            {
+                survey.add(file, metadata.len());
+            }
+        }
+        survey
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    async fn survey(files: &[(&str, &str)]) -> Result<Survey, &'static str> {
+        let folder = tempfile::tempdir().unwrap();
+        for (file, text) in files {
+            fs::create_dir_all(folder.path().join(file).parent().unwrap()).unwrap();
+            fs::write(folder.path().join(file), text).unwrap();
+        }
+        Survey::of(folder.path()).await
+    }
+
+    #[tokio::test]
+    async fn only_the_projects_own_code_counts() {
+        let mut files = vec![
+            (".gitignore", "\u{feff}build/\r\n\r\n"),
+            ("build/a.go", ""),
+            ("node_modules/a/a.js", ""),
+            (".venv/a.py", ""),
+            ("docs/a.md", ""),
+        ];
+        assert_eq!(survey(&files).await.unwrap_err(), "it holds no code");
+
+        files.extend([("my 源码/shop/__init__.py", ""), ("my 源码/shop/cart.py", "x = 1"), ("run.sh", "")]);
+        let survey = survey(&files).await.unwrap();
+        let below = ["", "my 源码", "docs", "build"].map(|folder| survey.below(Path::new(folder)).names());
+        assert_eq!(below, ["bash, python", "python", "", ""]);
+        assert_eq!(survey.samples()[0].1[0], Path::new("my 源码/shop/cart.py"));
+    }
+
+    #[tokio::test]
+    async fn the_home_folder_and_the_root_are_not_walked() {
+        let home = paths::real(&std::env::home_dir().unwrap());
+        assert_eq!(Survey::of(&home).await.unwrap_err(), "it is the home folder");
+        assert_eq!(
+            Survey::of(home.ancestors().last().unwrap()).await.unwrap_err(),
+            "it is the root of the file system"
+        );
+    }
+}

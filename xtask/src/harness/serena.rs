@@ -1,0 +1,39 @@
+//! The real Serena with Pyright, offline, in a home of its own.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::tools;
+
+/// Writes a Serena home in `scratch`, and returns serena-guide's settings for running that release of Serena in it.
+pub fn settings(scratch: &Path, version: &str) -> Result<Value> {
+    let home = scratch.join("serena-home");
+    let pyright = tools::npm_packages("pyright")?.join(".bin/pyright-langserver");
+    let config = json!({
+        "projects": [],
+        // Left out, it would make Serena trust every project.
+        "trusted_project_path_patterns": [],
+        "web_dashboard": false,
+        "web_dashboard_open_on_launch": false,
+        "gui_log_window": false,
+        // What a fresh install of version 2 has.
+        "agent_interface": "REPL",
+        // Without a path Serena would download Pyright.
+        "ls_specific_settings": {"python": {"ls_path": pyright}},
+    });
+    fs::create_dir_all(&home)?;
+    fs::write(home.join("serena_config.yml"), serde_json::to_string_pretty(&config)?)?;
+    Ok(json!({
+        "command": tools::serena(version)?,
+        "env": {
+            "SERENA_HOME": home,
+            "SERENA_USAGE_REPORTING": "false",
+            "PATH": tools::search_path()?.to_string_lossy(),
+        },
+        // A busy machine must not cost the first request its tools.
+        "startupTimeoutMs": 120_000,
+    }))
+}
