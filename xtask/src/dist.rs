@@ -110,6 +110,9 @@ fn bundle_scripts(folder: &Path, manifest: &str) -> Result<()> {
     let for_node = ["--platform=node", "--format=esm", "--packages=external", &format!("--define:MANIFEST={manifest}")];
     esbuild(&adapter.join("index.ts"), "index.js", &for_node)?;
     esbuild(&adapter.join("cli.ts"), "cli.js", &for_node)?;
+    if folder.join("palette").exists() {
+        crate::palette::bundle(folder)?;
+    }
     Ok(())
 }
 

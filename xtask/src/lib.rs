@@ -8,5 +8,6 @@ pub mod checks;
 pub mod dist;
 pub mod harness;
 pub mod history;
+mod palette;
 pub mod tools;
 pub mod workspace;

@@ -1,0 +1,46 @@
+// What the scope bar and the two menus can say, and how the routes are told.
+
+import type { Parameters } from './routes.ts'
+
+export const SOURCES = ['all', 'user', 'assistant', 'title', 'subagents'] as const
+export const PERIODS = ['any', 'today', 'week', 'month', 'year', 'range'] as const
+
+export interface Filters {
+  /** A folder, `all`, or `none` for conversations without one. */
+  workspace: string
+  source: (typeof SOURCES)[number]
+  period: (typeof PERIODS)[number]
+  /** The first and last day of a `range`, as `YYYY-MM-DD`; blank leaves that end open. */
+  from: string
+  to: string
+}
+
+export const NO_FILTERS: Filters = { workspace: 'all', source: 'all', period: 'any', from: '', to: '' }
+
+/** The engine reads no more of a query than this. */
+export const MAX_QUERY = 512
+
+const DAYS = { today: 1, week: 7, month: 30, year: 365 }
+
+export function isFiltered({ workspace, source, period }: Filters): boolean {
+  return workspace !== 'all' || period !== 'any' || (source !== 'all' && source !== 'subagents')
+}
+
+export function toParameters(query: string, filters: Filters): Parameters {
+  const { workspace, source } = filters
+  const who = source === 'subagents' ? { subagents: 1 } : { role: source === 'all' ? undefined : source }
+  return { q: query, workspace, ...who, ...bounds(filters) }
+}
+
+function bounds({ period, from, to }: Filters): { after?: number; before?: number } {
+  if (period === 'any') return {}
+  if (period !== 'range') return { after: midnight(new Date(), 1 - DAYS[period]) }
+  // With a time and no zone, a date is read as local.
+  const day = (date: string, shift: number): number | undefined =>
+    date ? midnight(new Date(`${date}T00:00`), shift) : undefined
+  return { after: day(from, 0), before: day(to, 1) }
+}
+
+function midnight(date: Date, daysLater: number): number {
+  return new Date(date.getFullYear(), date.getMonth(), date.getDate() + daysLater).getTime()
+}

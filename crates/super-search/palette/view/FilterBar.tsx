@@ -1,0 +1,101 @@
+import type { ReactNode } from 'react'
+import { useTranslate } from '../locales.ts'
+import { type Filters, PERIODS, SOURCES } from '../search/filters.ts'
+import type { Workspace } from '../search/routes.ts'
+import { type NameFolder, numeral } from './format.ts'
+import { Icon } from './Icon.tsx'
+
+interface Props {
+  filters: Filters
+  workspaces: Workspace[]
+  nameFolder: NameFolder
+  onChange(change: Partial<Filters>): void
+  /** A choice was made with the pointer, so the keyboard is free to go back to the query. */
+  onPicked(): void
+}
+
+export function FilterBar({ filters, workspaces, nameFolder, onChange, onPicked }: Props): ReactNode {
+  const t = useTranslate()
+  const chip = (workspace: string, name: string, about?: Workspace): ReactNode => (
+    <label key={workspace} className="dss-chip" title={about?.cwd} onPointerUp={() => setTimeout(onPicked)}>
+      <input
+        type="radio"
+        name="dss-workspace"
+        checked={filters.workspace === workspace}
+        onChange={() => onChange({ workspace })}
+      />
+      <span className="dss-clip">{name}</span> {about && <small>{numeral(t, about.sessions)}</small>}
+    </label>
+  )
+  const day = (end: 'from' | 'to', limits: { min?: string; max: string }): ReactNode => (
+    <label className="dss-day">
+      {t(end)}
+      <input
+        type="date"
+        value={filters[end]}
+        {...limits}
+        onChange={({ target }) => onChange({ [end]: target.value })}
+      />
+    </label>
+  )
+
+  return (
+    <div className="dss-filters">
+      <div
+        className="dss-scopes"
+        role="radiogroup"
+        aria-label={t('workspace')}
+        onWheel={event => event.currentTarget.scrollBy(event.deltaY, 0)}
+      >
+        {chip('all', t('workspace.all'))}
+        {workspaces.map(it => (it.cwd ? chip(it.cwd, nameFolder(it.cwd), it) : chip('none', t('workspace.none'), it)))}
+      </div>
+      <Menu
+        label={t('source')}
+        choices={SOURCES.map(source => [source, t(`source.${source}`)])}
+        value={filters.source}
+        onChange={source => onChange({ source })}
+      />
+      <Menu
+        label={t('period')}
+        choices={PERIODS.map(period => [period, t(`period.${period}`)])}
+        value={filters.period}
+        onChange={period => onChange({ period })}
+      />
+      {filters.period === 'range' && (
+        <div className="dss-range">
+          {day('from', { max: filters.to || LAST_DAY })}
+          {day('to', { min: filters.from, max: LAST_DAY })}
+        </div>
+      )}
+    </div>
+  )
+}
+
+/** Without a limit, the field takes years of six digits. */
+const LAST_DAY = '9999-12-31'
+
+interface MenuProps<Value> {
+  label: string
+  /** The first is the default. */
+  choices: [value: Value, name: string][]
+  value: Value
+  onChange(value: Value): void
+}
+
+/** A native menu laid invisibly over a chip, which is then as wide as the choice and not as the longest one. */
+function Menu<Value extends string>({ label, choices, value, onChange }: MenuProps<Value>): ReactNode {
+  return (
+    <span className="dss-chip" data-active={value !== choices[0]?.[0] || undefined}>
+      <span aria-hidden="true">{choices.find(([choice]) => choice === value)?.[1]}</span>
+      <Icon name="chevron" size={14} />
+      <select aria-label={label} value={value} onChange={({ target }) => onChange(target.value as Value)}>
+        {choices.map(([choice, name]) => (
+          <option key={choice} value={choice}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </span>
+  )
+}
