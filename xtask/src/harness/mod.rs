@@ -15,6 +15,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod browser;
 mod bundles;
 mod host;
 mod model;

@@ -1,0 +1,26 @@
+//! Runs TypeScript that drives the web interface in Chromium.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Rig;
+use crate::tools;
+
+impl Rig {
+    /// Marks the web interface's first-run notice as read, since it covers the page.
+    pub fn skip_welcome(&self) -> Result<()> {
+        let settings = json!({"ui-onboarding": {"welcomeNoticeVersion": "2026-08-13.1"}});
+        Ok(fs::write(self.dsh_home().join("settings.yaml"), settings.to_string())?)
+    }
+
+    /// Node, with what `tests/palette/settings.ts` reads to find Playwright and Chromium.
+    pub fn browser_script(&self) -> Result<Command> {
+        let mut node = self.command(tools::node()?)?;
+        node.env("PALETTE_PACKAGES", tools::npm_packages("checks")?).env("CHROMIUM", tools::chromium()?);
+        node.env("PALETTE_PROJECTS", self.workspace());
+        Ok(node)
+    }
+}

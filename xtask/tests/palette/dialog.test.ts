@@ -1,0 +1,116 @@
+// Opening, closing, the keyboard and input methods.
+
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import type { Request } from 'playwright-core'
+import { eventually, hasFocus } from './browser.ts'
+import { isSearch, visit } from './suite.ts'
+
+const palette = await visit()
+const { page, entry, dialog, field } = palette
+
+test('the sidebar entry opens it, wide or collapsed, and gets the focus back', async () => {
+  assert.equal(await entry.textContent(), 'SearchCtrl+Shift+K')
+  await entry.click()
+  assert(await hasFocus(field))
+  await palette.close()
+  assert(await hasFocus(entry))
+
+  await page.getByRole('button', { name: 'Collapse sidebar' }).click()
+  await eventually(() => entry.textContent(), '')
+  await entry.click()
+  await dialog.getByRole('button', { name: 'Close' }).click()
+  await palette.closed()
+})
+
+test('the backdrop closes it, but not a drag that ends there', async () => {
+  await palette.open('cache')
+  await field.hover()
+  await page.mouse.down()
+  await page.mouse.move(5, 5)
+  await page.mouse.up()
+  assert(await dialog.isVisible())
+  await page.mouse.click(5, 5)
+  await palette.closed()
+})
+
+test('the shortcut keeps an open run, and each opening is a fresh one', async () => {
+  await palette.open('cache')
+  await dialog.getByRole('radio', { name: 'storefront' }).check()
+  await palette.press('Control+Shift+K')
+  assert.equal(await field.inputValue(), 'cache')
+
+  await palette.close()
+  await palette.press('Meta+Shift+K')
+  assert.equal(await field.inputValue(), '')
+  assert(await dialog.getByRole('radio', { name: 'All workspaces' }).isChecked())
+  await palette.sees('Recent conversations')
+})
+
+test('typing on and closing both abort the request in flight', async () => {
+  await palette.open()
+  const held: Request[] = []
+  await page.route(isSearch, route => void held.push(route.request()))
+  const failures = (): (string | undefined)[] => held.map(request => request.failure()?.errorText)
+  await palette.press('a')
+  await eventually(failures, [undefined])
+  await palette.press('b')
+  await eventually(failures, ['net::ERR_ABORTED', undefined])
+  await palette.close()
+  await eventually(failures, ['net::ERR_ABORTED', 'net::ERR_ABORTED'])
+})
+
+test('Tab goes round inside the dialog in both directions', async () => {
+  await palette.open('stampede')
+  await palette.message.waitFor()
+  for (const key of ['Tab', 'Shift+Tab']) {
+    let stops = 0
+    do {
+      await palette.press(key)
+      assert(await dialog.evaluate(element => element.contains(document.activeElement)), `${key} left the dialog`)
+      assert(++stops < 30)
+    } while (!(await hasFocus(field)))
+    assert(stops > 6)
+  }
+})
+
+test('Enter on a scope opens nothing, and typing there goes to the query', async () => {
+  await palette.open('cach')
+  await palette.press('Tab', 'Tab', 'Enter', 'ArrowRight')
+  assert(await dialog.getByRole('radio').nth(1).isChecked())
+  await palette.press('e')
+  assert.equal(await field.inputValue(), 'cache')
+})
+
+test('the Enter or Esc that ends a composition does nothing else', async () => {
+  await palette.open()
+  const queries: (string | null)[] = []
+  await page.route(isSearch, route => {
+    queries.push(new URL(route.request().url()).searchParams.get('q'))
+    return route.continue()
+  })
+  const input = await page.context().newCDPSession(page)
+  const compose = (text: string): Promise<unknown> =>
+    input.send('Input.imeSetComposition', { text, selectionStart: text.length, selectionEnd: text.length })
+  const takenKey = (key: string): Promise<unknown> =>
+    input.send('Input.dispatchKeyEvent', { type: 'rawKeyDown', key, code: key, windowsVirtualKeyCode: 229 })
+
+  // Chromium's order: the key, then the end of the composition.
+  await compose('huan')
+  await takenKey('Escape')
+  await compose('')
+  await compose('huancun')
+  await takenKey('Enter')
+  await input.send('Input.insertText', { text: '缓存' })
+  await eventually(() => palette.titles(), ['缓存穿透与布隆过滤器'])
+  // WebKit's order: the composition has ended when the key arrives.
+  await takenKey('Enter')
+  await takenKey('Escape')
+  await palette.message.waitFor()
+  assert.equal(await page.locator('[data-chat-flow]').getByText('布隆过滤器').count(), 0)
+  assert.deepEqual(queries, ['缓存'])
+
+  await palette.press('Enter')
+  await palette.closed()
+  await page.locator('[data-chat-flow]').getByText('布隆过滤器').waitFor()
+})

@@ -1,0 +1,73 @@
+// The built client on the stand-in for later hosts. The engine and its routes are the real ones.
+
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+import { eventually, Palette } from './browser.ts'
+import { setting } from './settings.ts'
+import type { StandIn } from './stand-in.ts'
+import { browser, watch } from './suite.ts'
+
+declare const standIn: StandIn
+
+const CLIENT = '/plugins/dsh-super-search/client.js'
+
+async function visitStandIn(variant: string): Promise<Palette> {
+  const palette = watch(new Palette(await browser.newPage()))
+  const { page } = palette
+  // React's development build reports misuse here.
+  page.on('console', line => line.type() === 'error' && palette.errors.push(new Error(line.text())))
+  await page.route('**/stand-in?*', route => route.fulfill({ contentType: 'text/html', body: '<!doctype html><body>' }))
+  await page.goto(`${setting('PALETTE_URL')}/stand-in?${variant}`)
+  await page.addScriptTag({ path: setting('PALETTE_STAND_IN') })
+  await page.addScriptTag({ url: CLIENT })
+  await palette.entry.waitFor()
+  return palette
+}
+
+test('it searches under React 19 and opens through uiWorkspace', async () => {
+  const palette = await visitStandIn('platform=windows')
+  assert.match(await palette.page.evaluate(() => standIn.react), /^19\./)
+  await palette.open('lockfile')
+  await palette.message.getByText('Copy the lockfile').waitFor()
+  await palette.press('Enter')
+  await palette.closed()
+  assert.deepEqual(await palette.page.evaluate(() => standIn.opened), ['docker'])
+})
+
+test('the shortcut is a command of the host, which the user can rebind', async () => {
+  const palette = await visitStandIn('platform=windows')
+  const { page, dialog, entry } = palette
+  assert.deepEqual(await page.evaluate(() => standIn.commands), ['super-search.open: Search conversations'])
+  await page.evaluate(() => standIn.rebind('KeyF'))
+  await eventually(() => entry.locator('kbd').textContent(), 'Ctrl+Shift+F')
+  await palette.press('Control+Shift+K')
+  assert.equal(await dialog.count(), 0)
+  await palette.press('Control+Shift+F')
+  await dialog.waitFor()
+})
+
+for (const variant of ['platform=linux', 'clash']) {
+  test(`the key still works where the host will not bind it (${variant})`, async () => {
+    const palette = await visitStandIn(variant)
+    await palette.open()
+    await palette.selected.waitFor()
+  })
+}
+
+test('a host with only slots and a locale loads it, and Enter says what is missing', async () => {
+  const palette = await visitStandIn('bare')
+  await palette.open('lockfile')
+  await palette.press('Enter')
+  await palette.sees('does not let plugins open conversations')
+})
+
+test('unloading leaves nothing behind', async () => {
+  const palette = await visitStandIn('platform=linux')
+  const { page } = palette
+  await palette.open()
+  await page.evaluate(() => standIn.unload())
+  assert.deepEqual(await page.evaluate(() => standIn.commands), [])
+  assert.equal(await page.locator('dialog, button, style').count(), 0)
+  const key = { key: 'K', ctrlKey: true, shiftKey: true, cancelable: true }
+  assert(await page.evaluate(key => window.dispatchEvent(new KeyboardEvent('keydown', key)), key))
+})

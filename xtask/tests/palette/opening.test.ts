@@ -1,0 +1,71 @@
+// Enter: the host shows the message, or the palette says why not.
+
+import assert from 'node:assert/strict'
+import { rmSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { test } from 'node:test'
+import { eventually, isInSight } from './browser.ts'
+import { logPath, writeLog } from './logs.ts'
+import { isSearch, visit } from './suite.ts'
+
+const palette = await visit()
+const { page, preview, message } = palette
+const chat = page.locator('[data-chat-flow]')
+const marked = (): Promise<string[]> => page.evaluate(() => [...(CSS.highlights.get('super-search') ?? [])].map(String))
+
+test('message 12 of 600 is scrolled to, with its word marked until the next click', async () => {
+  await palette.open('quartz')
+  await palette.press('Enter')
+  await palette.closed()
+  await eventually(marked, ['quartz'])
+  await eventually(() => isInSight(chat.getByText('quartz crystal')), true)
+  await chat.getByText('quartz crystal').click()
+  assert.deepEqual(await marked(), [])
+})
+
+test('a click opens a row', async () => {
+  await palette.open('cache')
+  await palette.rows.filter({ hasText: 'layer cache' }).click()
+  await palette.closed()
+  await chat.getByText('Copy the lockfile').waitFor()
+})
+
+test('an Enter that outruns the answer opens that answer', async () => {
+  await palette.open('walnut')
+  const { promise: released, resolve: release } = Promise.withResolvers<void>()
+  await page.route(isSearch, route => released.then(() => route.continue()))
+  await palette.field.fill('headings jump')
+  await palette.press('Enter')
+  release()
+  await palette.closed()
+  await chat.getByText('Preload the font').waitFor()
+})
+
+test('an archived conversation is labelled, says so on Enter, and stays readable', async () => {
+  await palette.open('发票模板')
+  await palette.list.getByRole('group', { name: 'Archived' }).waitFor()
+  await palette.press('Enter')
+  await preview.getByRole('alert').getByText('archived, so it cannot be opened').waitFor()
+  await message.getByText('发票模板').waitFor()
+})
+
+test('a log that the host refuses gives its reason, and the last conversation comes back', async () => {
+  await palette.open('jitter')
+  await palette.press('Enter')
+  await palette.closed()
+  await palette.open('"kiln 3"')
+  await palette.press('Enter')
+  await preview.getByRole('alert').getByText('could not open this conversation').waitFor()
+  assert.match(await preview.getByRole('alert').innerText(), /seq/)
+  await message.getByText('Is kiln 3 hot?').waitFor()
+  await chat.getByText('Add up to 10% of jitter').waitFor()
+})
+
+test('a conversation that another process wrote after the page loaded opens too', async t => {
+  writeLog({ id: 'late', project: 'infra', daysAgo: 70, turns: [['Who fed the axolotl?', 'The night shift did.']] })
+  t.after(() => rmSync(dirname(logPath('late', 'infra')), { recursive: true }))
+  await palette.open('axolotl')
+  await palette.selected.waitFor()
+  await palette.press('Enter')
+  await chat.getByText('The night shift did.').waitFor()
+})
