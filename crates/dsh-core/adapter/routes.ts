@@ -53,12 +53,16 @@ function raw(connection: Connection, serve: Serve): NodeHandler {
     response.once('close', () => gone.abort())
     const answer = async (): Promise<RouteReply> => {
       const { rejection, origin } = await admission(connection, request)
-      if (rejection !== undefined) return failure(rejection, 'the host refused the request')
+      if (rejection !== undefined) return refusal(rejection)
       return serve(request.url ?? '', origin, gone.signal)
     }
     const reply = await answer().catch(error => failure(500, reason(error)))
     response.writeHead(reply.status, headers(reply)).end(reply.body)
   }
+}
+
+function refusal(status: number): RouteReply {
+  return { status, contentType: 'text/plain; charset=utf-8', body: status === 401 ? 'unauthorized' : 'forbidden' }
 }
 
 function failure(status: number, error: string): RouteReply {
