@@ -1,0 +1,32 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    env:
+      CHROMIUM: google-chrome
+      DATA_REPOSITORY: ${{ vars.DSH_SHARED_REPOSITORY }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v5
+        with:
+          python-version: '3.11'
+      - run: |
+          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+          rustup default 1.95
+      # The public data is other people's work, so it has a repository of its own. Without it, the tests over it fail.
+      - if: env.DATA_REPOSITORY != ''
+        run: git clone --depth 1 "$DATA_REPOSITORY" ../shared
+      - run: bash .ci/run
