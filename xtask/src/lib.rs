@@ -1,11 +1,15 @@
 //! The workspace's chores, and the harness that runs packed bundles in the real host.
 //!
 //! `cargo xtask` is the command line. The end-to-end tests in `tests/` and the benchmarks in `benches/` use
-//! [`harness`], and install what they need through [`tools`].
+//! [`harness`], and install what they need through [`tools`]. Windows has `dist` alone, which an install from git runs.
 
 mod archive;
+#[cfg(unix)]
 pub mod checks;
+#[cfg(unix)]
+pub mod demo;
 pub mod dist;
+#[cfg(unix)]
 pub mod harness;
 pub mod history;
 mod palette;

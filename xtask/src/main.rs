@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::checks;
 use xtask::dist::{self, Engines};
 use xtask::workspace::{plugins, root};
 
@@ -12,15 +11,25 @@ use xtask::workspace::{plugins, root};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Chore {
+    /// Show the four plugins at work in the real host, with a scripted model
+    #[cfg(unix)]
+    Demo {
+        /// Keep the web interface up afterwards
+        #[arg(long)]
+        web: bool,
+    },
     /// Run the unit, property and end-to-end tests
+    #[cfg(unix)]
     Test {
         /// Arguments for `cargo test`, such as `--test faults`
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
     /// Run rustfmt, clippy, Biome and tsc
+    #[cfg(unix)]
     Lint,
     /// Measure each target beside its baseline
+    #[cfg(unix)]
     Bench {
         /// Files of `xtask/benches/`, without `.rs` [default: all]
         names: Vec<String>,
@@ -37,9 +46,14 @@ enum Chore {
 
 fn main() -> Result<()> {
     match Chore::parse() {
-        Chore::Test { arguments } => checks::test(&arguments),
-        Chore::Lint => checks::lint(),
-        Chore::Bench { names } => checks::bench(&names),
+        #[cfg(unix)]
+        Chore::Demo { web } => xtask::demo::run(web),
+        #[cfg(unix)]
+        Chore::Test { arguments } => xtask::checks::test(&arguments),
+        #[cfg(unix)]
+        Chore::Lint => xtask::checks::lint(),
+        #[cfg(unix)]
+        Chore::Bench { names } => xtask::checks::bench(&names),
         Chore::Dist { plugins: chosen, engines } => {
             let engines = engines.as_deref().map_or(Engines::Release, Engines::Prebuilt);
             for plugin in if chosen.is_empty() { plugins()? } else { chosen } {

@@ -1,0 +1,50 @@
+//! `cargo xtask demo`: the four plugins at work in the real host, over the shop in `xtask/sample/`.
+
+mod scenes;
+mod stage;
+
+use std::io;
+
+use anstream::println;
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+
+use crate::harness::Rig;
+use crate::tools;
+pub use scenes::{Scene, Voice, play};
+pub use stage::Stage;
+
+/// The plugins, in the order of their scenes.
+pub const PLUGINS: [&str; 4] = ["super-search", "serena-guide", "edit-suggester", "qmd-autosearch"];
+
+/// Plays every scene. With `web`, the web interface then stays up until Enter is pressed.
+pub fn run(web: bool) -> Result<()> {
+    tools::for_demo()?;
+    let rig = Rig::with_profile(if web { "web" } else { "driven" }, &PLUGINS)?;
+    eprintln!("Starting QMD and the host in {}", rig.path().display());
+    let _stage = Stage::set(&rig, &PLUGINS)?;
+    let host = rig.boot()?;
+    for plugin in PLUGINS {
+        print(plugin, &play(plugin, &rig, &host)?);
+    }
+    if web {
+        println!("\nThe web interface is at {}, with these conversations.", host.url()?);
+        println!("Ctrl+Shift+K (⌘⇧K) opens the search palette. The model knows only the prompts above.");
+        println!("Press Enter here to stop.");
+        io::stdin().read_line(&mut String::new())?;
+    }
+    host.stop()
+}
+
+fn print(plugin: &str, scene: &Scene) {
+    let bold = Style::new().bold();
+    println!("\n{bold}{plugin}{bold:#}");
+    for (voice, text) in &scene.lines {
+        let (label, style) = match voice {
+            Voice::Person => ("person", Style::new()),
+            Voice::Model => ("model", Style::new().dimmed()),
+            Voice::Plugin => ("plugin", AnsiColor::Green.on_default()),
+        };
+        println!("{style}  {label:6} | {}{style:#}", text.trim_end().replace('\n', "\n         | "));
+    }
+}
