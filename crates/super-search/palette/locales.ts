@@ -77,8 +77,7 @@ export const en = {
   'refused.failed': 'The app could not open this conversation. You can read it here.',
 
   select: 'Select',
-  'syntax.phrase': '"exact phrase"',
-  'syntax.exclude': '-exclude',
+  syntaxHint: 'Try "exact phrase" or -exclude',
   syntax: 'Every word must match. Put a phrase in quotes, and a minus before a word to exclude it.',
 }
 
@@ -160,8 +159,7 @@ export const zh: Record<Key, string> = {
   'refused.failed': '应用无法打开此会话，可以直接在这里阅读。',
 
   select: '选择',
-  'syntax.phrase': '"完整短语"',
-  'syntax.exclude': '-排除词',
+  syntaxHint: '支持 "完整短语" 和 -排除词',
   syntax: '多个关键词须同时匹配。用引号搜索完整短语，在词前加减号可将其排除。',
 }
 

@@ -23,6 +23,19 @@ test('message 12 of 600 is scrolled to, with its word marked until the next clic
   assert.deepEqual(await marked(), [])
 })
 
+test('a conversation that has grown in this host is found at once, and scrolled to', async () => {
+  await palette.open('heron flew')
+  await palette.press('Enter')
+  await palette.closed()
+  await page.getByPlaceholder('Message the agent').fill('What does a tapir eat?')
+  await palette.press('Enter')
+  await chat.getByText('What does a tapir eat?').waitFor()
+  await palette.open('tapir')
+  await palette.selected.getByText('You').waitFor()
+  await palette.press('Enter')
+  await eventually(marked, ['tapir'])
+})
+
 test('a click opens a row', async () => {
   await palette.open('cache')
   await palette.rows.filter({ hasText: 'layer cache' }).click()

@@ -19,7 +19,10 @@ const finds = (...titles: string[]): Promise<void> => eventually(async () => (aw
 
 test('an empty query lists recent conversations', async () => {
   await palette.open()
-  assert.deepEqual((await palette.titles()).slice(0, 4), [STAMPEDE, DOCKER, CHINESE, FONTS])
+  // Another test continues one conversation, which brings it to the top.
+  const titles = (await palette.titles()).filter(title => title !== 'One mention')
+  assert.deepEqual(titles.slice(0, 4), [STAMPEDE, DOCKER, CHINESE, FONTS])
+  await rows.filter({ hasText: STAMPEDE }).hover()
   await message.getByText('Keep an alert on the hit rate').waitFor()
 })
 
@@ -127,6 +130,7 @@ test('the preview shows the hit among its neighbours, and reads on in both direc
   await eventually(texts, ['Answer 5', 'Question 6', 'The clock runs on a quartz crystal.', 'Question 7', 'Answer 7'])
   await preview.getByRole('button', { name: 'Show earlier messages (9)' }).click()
   await preview.getByText('Question 1', { exact: true }).waitFor()
+  assert(await isInSight(message.locator('mark')))
   await preview.getByRole('button', { name: 'Show later messages (586)' }).click()
   await preview.getByRole('button', { name: 'Show later messages (566)' }).waitFor()
   assert.equal(new Set(await texts()).size, 34)

@@ -1,7 +1,7 @@
 // Opens a conversation in the host, and finds out whether that worked.
 
 import { pause } from '../tasks.ts'
-import { type Place, reveal } from './reveal.ts'
+import { loadRow, type Place, reveal } from './reveal.ts'
 import type { HostContext, Session } from './types.ts'
 
 /** Why the host does not show a conversation. */
@@ -50,7 +50,8 @@ export function createNavigation(ctx: HostContext): Navigation {
       else sessions?.clear?.()
       return { kind: 'failed', reason: openError?.message ?? '' }
     }
-    if (place) stopRevealing = reveal(session, place)
+    const key = place && (await loadRow(session, place.seq, signal))
+    if (key) stopRevealing = reveal(key, place.words)
     return undefined
   }
 

@@ -16,9 +16,9 @@ const SETTLE_ROUNDS = 10
 const MAX_MARKS = 500
 
 /** Returns what stops it and removes the marks. The user's next key or click does so too. */
-export function reveal(session: Session, place: Place): () => void {
+export function reveal(key: string, words: string[]): () => void {
   const abort = startTask(
-    signal => scrollToMessage(session, place, signal),
+    signal => scrollToRow(key, words, signal),
     reason => console.warn(`dsh-super-search: cannot scroll to the message: ${reason}`),
   )
   const listening = new AbortController()
@@ -34,19 +34,17 @@ export function reveal(session: Session, place: Place): () => void {
   return stop
 }
 
-async function scrollToMessage(session: Session, place: Place, signal: AbortSignal): Promise<void> {
-  const key = await loadRow(session, place.seq, signal)
-  if (key === undefined) return
+async function scrollToRow(key: string, words: string[], signal: AbortSignal): Promise<void> {
   // While a conversation is still being laid out, the host pulls the view back to its end.
   for (let round = 0; round < SETTLE_ROUNDS; round++) {
     const row = document.querySelector(`[data-chat-anchor-key="${CSS.escape(key)}"]`)
-    if (row) show(row, place.words)
+    if (row) show(row, words)
     await pause(SETTLE_MS, signal)
   }
 }
 
 /** Pages back until the host holds the message, and returns the key of its row. */
-async function loadRow(session: Session, seq: number, signal: AbortSignal): Promise<string | undefined> {
+export async function loadRow(session: Session, seq: number, signal: AbortSignal): Promise<string | undefined> {
   for (let oldest = Number.POSITIVE_INFINITY; ; ) {
     const { chat, hasMore } = session.getSnapshot()
     if (!chat) return undefined

@@ -44,6 +44,7 @@ export function groupHits(pages: Page[], unfolded: Unfolded): Group[] {
   })
 }
 
-function keyOf({ sessionId, seq, messageId }: Hit): string {
-  return JSON.stringify([sessionId, seq, messageId])
+/** A recent conversation, which has no highlights, is one row even if it gains a message between two pages. */
+function keyOf({ sessionId, seq, messageId, highlights }: Hit): string {
+  return JSON.stringify(highlights ? [sessionId, seq, messageId] : [sessionId])
 }

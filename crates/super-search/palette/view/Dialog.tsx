@@ -45,7 +45,8 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
       aria-modal="true"
       aria-label={label}
       tabIndex={-1}
-      onCancel={onClose}
+      // The browser closes it too: on a phone's back gesture, or on Esc while nothing in it has the focus.
+      onClose={event => event.currentTarget.open || onClose()}
       onKeyDown={onKeyDown}
       // A text selection that is dragged out of the card also ends in a click on the backdrop.
       onPointerDown={event => {

@@ -63,8 +63,9 @@ export function Palette({ navigation, onClose }: { navigation: Navigation; onClo
       if (/^(\S|Backspace)$/u.test(key) && !(target as Element).matches('[type=date]')) input?.focus()
     } else if (key === 'Enter' || MOVES[key]) {
       event.preventDefault()
-      if (key === 'Enter') setEntered(request)
-      else move(MOVES[key] ?? 0)
+      if (key !== 'Enter') move(MOVES[key] ?? 0)
+      // A held Enter may be the one that pressed the sidebar's entry.
+      else if (!event.repeat) setEntered(request)
     }
   }
 

@@ -102,9 +102,14 @@ function Transcript({ reading, copyStateOf, onCopy, onExtend }: TranscriptProps)
   const { excerpt } = reading
   const failure = reading.failure ?? wholeFailure
 
+  // Earlier messages arrive above what is being read, which has to stay where it is.
+  const heightBelow = useRef<number>(undefined)
   useLayoutEffect(() => {
-    if (scroller.current) scrollToMatch(scroller.current)
-  }, [])
+    const element = scroller.current
+    if (!element) return
+    if (heightBelow.current === undefined) scrollToMatch(element)
+    else element.scrollTop = element.scrollHeight - heightBelow.current
+  }, [excerpt?.earlier])
 
   function whole(message: Message): Promise<Message | undefined> {
     setWholeFailure(undefined)
@@ -112,8 +117,10 @@ function Transcript({ reading, copyStateOf, onCopy, onExtend }: TranscriptProps)
   }
 
   function extend(side: Side): void {
+    const element = scroller.current
+    heightBelow.current = element ? element.scrollHeight - element.scrollTop : undefined
     // The button goes when nothing is left, and the focus must not go with it.
-    scroller.current?.focus()
+    element?.focus()
     onExtend(side)
   }
 

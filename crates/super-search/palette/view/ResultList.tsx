@@ -77,7 +77,7 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
       )}
       {groups.map(({ best, rows }, index) =>
         recent ? (
-          rows.slice(0, 1).map(option)
+          rows.map(option)
         ) : (
           // biome-ignore lint/a11y/useSemanticElements: a listbox cannot hold a fieldset
           <div key={best.sessionId} className="dss-group" role="group" aria-labelledby={`dss-group-${index}`}>

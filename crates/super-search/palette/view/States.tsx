@@ -123,8 +123,7 @@ export function Footer({ page, recent }: AnswerProps): ReactNode {
         {page?.loose && page.total > 0 && <span className="dss-unseen"> {t('loose')}</span>}
       </span>
       <span className="dss-syntax" title={t('syntax')} aria-hidden="true">
-        <code>{t('syntax.phrase')}</code>
-        <code>{t('syntax.exclude')}</code>
+        {t('syntaxHint')}
       </span>
       <span id={SYNTAX_ID} hidden>
         {t('syntax')}
