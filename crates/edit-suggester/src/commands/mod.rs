@@ -1,0 +1,48 @@
+//! The command line.
+
+mod doctor;
+mod init;
+mod measures;
+mod replay;
+mod suggest;
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use clap::Subcommand;
+use dsh_core::cli::Outcome;
+use dsh_core::{Context, paths};
+use indicatif::ProgressBar;
+
+use crate::config::Settings;
+pub use doctor::doctor;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Name the companions of these files, or of the uncommitted changes
+    Suggest(suggest::Arguments),
+    /// Write a commented pack for this repository to .dsh/pack.yml
+    Init,
+    /// Score inference on this repository's last commits, each from earlier history only
+    Replay(replay::Arguments),
+}
+
+pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome> {
+    let cwd = current_folder()?;
+    match command {
+        Command::Suggest(arguments) => suggest::run(&arguments, &cwd, &context),
+        Command::Init => init::run(&cwd, &context.config()),
+        Command::Replay(arguments) => replay::run(&arguments, &cwd, &context.config()),
+    }
+}
+
+fn current_folder() -> Result<PathBuf> {
+    Ok(paths::real(&std::env::current_dir().context("cannot tell the current folder")?))
+}
+
+/// Shown on a terminal until it is dropped.
+fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    spinner
+}

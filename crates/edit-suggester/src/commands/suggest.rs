@@ -1,0 +1,113 @@
+//! The `suggest` command.
+
+use std::path::{Path, PathBuf};
+
+use anstream::{eprintln, println};
+use anstyle::Style;
+use anyhow::{Context as _, Result, ensure};
+use clap::Args;
+use dsh_core::cli::Outcome;
+use dsh_core::{Context, paths, text};
+use serde_json::json;
+
+use crate::advisor::{Advisor, Edit, Texts};
+use crate::config::Settings;
+use crate::files;
+use crate::git::{Blobs, FileChange, Git};
+use crate::proposal::Abstention;
+use crate::score::{self, Rates};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Also find companions from leftover names, history, conventions and markers
+    #[arg(long)]
+    infer: bool,
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+    /// Files, changed or not [default: those with uncommitted changes]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Result<Outcome> {
+    let mut settings = Settings::clone(&context.config());
+    settings.infer |= arguments.infer;
+    let edits = if arguments.paths.is_empty() { uncommitted(cwd)? } else { named(&arguments.paths, cwd)? };
+    let spinner = super::spinner("Reading the repository");
+    let mut advice = Advisor::new(&context.home, context.ledger.clone()).advise(&edits, cwd, &settings, None);
+    spinner.finish_and_clear();
+    if let Some(fault) = advice.faults.pop() {
+        return Err(fault);
+    }
+    let proposal = advice.conclude(&[]);
+    let companions = if proposal.abstention.is_none() { proposal.companions } else { Vec::new() };
+    let ranked = score::rank(companions, &Rates::neutral(), &settings);
+
+    if arguments.json {
+        let rows: Vec<_> =
+            ranked.iter().map(|row| json!({"path": row.path, "reason": row.reason, "score": row.score})).collect();
+        println!("{}", json!({"companions": rows}));
+    } else if let Some(abstention) = proposal.abstention {
+        eprintln!(
+            "No companions: {}.",
+            if edits.is_empty() { "nothing has changed" } else { explain(abstention, &settings) }
+        );
+    } else {
+        let (bold, line) = (Style::new().bold(), |field: &str| text::one_line(field, usize::MAX));
+        for row in &ranked {
+            println!("{:.2}  {bold}{}{bold:#}  {}", row.score, line(&row.path), line(&row.reason));
+        }
+    }
+    Ok(if ranked.is_empty() { Outcome::Nothing } else { Outcome::Done })
+}
+
+fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
+    match abstention {
+        Abstention::ForeignWorkspace if settings.infer => "this is not in a repository",
+        Abstention::ForeignWorkspace => "this repository has no pack; try --infer, or write one with `init`",
+        Abstention::Excluded => "the setting `exclude` covers this folder",
+        Abstention::NoSignal => "no family of the pack matches; try --infer",
+        Abstention::Cosmetic => "only spelling or layout has changed",
+        Abstention::NoCompanions => "nothing points to another file that exists",
+        Abstention::LowConfidence => "none reaches the threshold",
+        Abstention::AlreadyTouched | Abstention::Ignored => "all are among these files",
+    }
+}
+
+fn uncommitted(cwd: &Path) -> Result<Vec<Edit>> {
+    let git = Git::containing(cwd).context("this is not a git repository, so name the files: suggest PATH...")?;
+    let mut blobs = git.blobs()?;
+    Ok(git.uncommitted()?.iter().filter_map(|change| edit(&git, &mut blobs, change)).collect())
+}
+
+/// A file with uncommitted changes is judged by them, and any other by its path.
+fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
+    let files: Vec<_> = given.iter().map(|path| paths::real(&paths::resolve(cwd, path))).collect();
+    let git = Git::containing(&files[0]);
+    let changes = git.as_ref().map(|git| git.uncommitted()).transpose().unwrap_or_else(|error| {
+        eprintln!("warning: changes and history are left out: {error:#}");
+        None
+    });
+    let mut reader = git.zip(changes).and_then(|(git, changes)| Some((git.blobs().ok()?, git, changes)));
+    let judge = |path: PathBuf| {
+        ensure!(!path.is_dir(), "{} is a folder; name files, or none for the uncommitted changes", path.display());
+        let changed = reader.as_mut().and_then(|(blobs, git, changes)| {
+            let name = files::relative(&git.0, &path);
+            let change = changes.iter().find(|change| change.new.as_ref().or(change.old.as_ref()) == name.as_ref())?;
+            edit(git, blobs, change)
+        });
+        if changed.is_none() && !path.exists() {
+            eprintln!("warning: {} does not exist, so it is judged by its name alone", path.display());
+        }
+        Ok(changed.unwrap_or(Edit { path, texts: None }))
+    };
+    files.into_iter().map(judge).collect()
+}
+
+fn edit(git: &Git, blobs: &mut Blobs, FileChange { old, new }: &FileChange) -> Option<Edit> {
+    let path = git.0.join(new.as_ref().or(old.as_ref())?);
+    let before = old.as_ref().map_or(Some(String::new()), |old| blobs.text("HEAD", old));
+    let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
+    Some(Edit { path, texts })
+}

@@ -1,0 +1,114 @@
+//! The plugin's settings.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use dsh_core::{Config, Home, paths};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::score::{HEURISTICS, Table};
+
+const HOST_TOOLS: [&str; 5] = ["write", "edit", "raw-write", "str_replace_editor", "apply_patch"];
+const SERENA_TOOLS: [&str; 11] = [
+    "replace_symbol_body",
+    "insert_after_symbol",
+    "insert_before_symbol",
+    "rename_symbol",
+    "safe_delete_symbol",
+    "replace_content",
+    "replace_in_files",
+    "create_text_file",
+    "replace_lines",
+    "insert_at_line",
+    "delete_lines",
+];
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// Whether edits are judged at all.
+    pub enabled: bool,
+    /// Find companions without a pack: from leftover names, git history, naming conventions and LINT markers.
+    pub infer: bool,
+    /// The probability that an inferred companion has to reach, from 0 to 1.
+    pub infer_threshold: f64,
+    /// The confidence that a pack's family has to reach. The larger of this and the family's own applies.
+    pub threshold: f64,
+    /// The tools whose calls are judged. `*` stands for any characters.
+    pub tools: Vec<String>,
+    /// The most companions in one note.
+    pub max_companions: usize,
+    /// The length at which a note is cut.
+    pub max_note_chars: usize,
+    /// For how many judged calls a family stays quiet after its note.
+    pub cooldown_calls: usize,
+    /// The most notes that one agent gets in a turn.
+    pub max_notes_per_turn: usize,
+    /// Names of folders whose files are neither judged nor suggested.
+    pub exclude: Vec<String>,
+    /// Whether to learn from what the model does after a note.
+    pub learn: bool,
+    /// After how many judged calls a note that was not followed counts as rejected.
+    pub learn_window: usize,
+    /// The heuristics that rank companions: any of scope, graph, prior, literal, history and accept.
+    pub heuristics: Vec<String>,
+    /// The weight of each heuristic. Those left out keep their default.
+    pub weights: Table,
+    /// How many learned rates, and how many decisions, are kept in memory.
+    pub store_limit: usize,
+    /// Whether to keep the ledger.
+    pub log: bool,
+    /// The ledger's file. By default logs/dsh-edit-suggester.log in the harness's home.
+    pub log_file: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let serena = SERENA_TOOLS.map(|tool| format!("mcp__serena__{tool}"));
+        Self {
+            enabled: true,
+            infer: false,
+            infer_threshold: 0.4,
+            threshold: 0.75,
+            tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),
+            max_companions: 7,
+            max_note_chars: 1200,
+            cooldown_calls: 6,
+            max_notes_per_turn: 3,
+            exclude: ["node_modules", "Target", ".git", "dist"].map(String::from).into(),
+            learn: true,
+            learn_window: 3,
+            heuristics: HEURISTICS.map(String::from).into(),
+            weights: Table::default(),
+            store_limit: 512,
+            log: true,
+            log_file: String::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// Whether a path within a repository lies in an excluded folder.
+    pub fn excludes(&self, path: &str) -> bool {
+        path.split('/').any(|part| self.exclude.iter().any(|name| name.trim_matches('/') == part && !part.is_empty()))
+    }
+
+    pub fn uses(&self, heuristic: &str) -> bool {
+        self.heuristics.iter().any(|name| name == heuristic)
+    }
+}
+
+impl Config for Settings {
+    fn check(&self) -> Result<()> {
+        let is_share = |value: f64| (0.0..=1.0).contains(&value);
+        ensure!(is_share(self.threshold) && is_share(self.infer_threshold), "it has to be from 0 to 1");
+        ensure!(self.max_companions > 0 && self.max_note_chars > 0, "it has to be at least 1");
+        Ok(())
+    }
+
+    fn ledger(&self, home: &Home, default: PathBuf) -> Option<PathBuf> {
+        let chosen = || paths::resolve(home.path(), paths::expand_home(&self.log_file));
+        self.log.then(|| if self.log_file.trim().is_empty() { default } else { chosen() })
+    }
+}

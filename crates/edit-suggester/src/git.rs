@@ -1,0 +1,182 @@
+//! What we ask of the `git` program. Nothing here writes to a repository or reaches a remote.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+
+use crate::files;
+
+/// Set when we are run from a git hook, where they would point every command at that hook's repository.
+const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+pub struct Git(pub PathBuf);
+
+#[derive(Clone, Debug, Default)]
+pub struct Commit {
+    pub id: String,
+    /// Empty for a root, and at the edge of a shallow clone.
+    pub parent: String,
+    pub time: u64,
+    pub by_bot: bool,
+    pub files: Vec<FileChange>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileChange {
+    /// `None` for a file that was added.
+    pub old: Option<String>,
+    /// `None` for one that was deleted.
+    pub new: Option<String>,
+}
+
+impl Git {
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<String>> {
+        let output = self.command(&["rev-parse", "--quiet", "--verify", "HEAD"]).output().context("cannot run git")?;
+        ensure!(
+            output.stderr.is_empty() || output.status.success(),
+            "git: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
+    }
+
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        self.run(&["merge-base", "--is-ancestor", older, newer]).is_ok()
+    }
+
+    /// The last commits of a range, without merges, oldest first.
+    pub fn log(&self, range: &str, limit: usize) -> Result<Vec<Commit>> {
+        let (limit, format) = (format!("--max-count={limit}"), "--format=%x00%x01%H %ct %P%x02%an");
+        let order = ["log", "--no-merges", "--date-order", "--reverse", "--no-show-signature", "--no-color", "--root"];
+        let log = self.run(
+            &[&order[..], &[&limit, self.renames(), "-l400", "-z", "--name-status", format, range, "--"]].concat(),
+        )?;
+        Ok(log.split("\0\x01").filter_map(parse_commit).collect())
+    }
+
+    pub fn files_at(&self, commit: &str) -> Result<Vec<String>> {
+        self.list(&["ls-tree", "-r", "-z", "--name-only", commit])
+    }
+
+    pub fn changes_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
+        Ok(parse_changes(&self.run(&["diff-tree", "-r", "-z", "--name-status", from, to])?))
+    }
+
+    /// Staged, unstaged and untracked.
+    pub fn uncommitted(&self) -> Result<Vec<FileChange>> {
+        let added = |path| FileChange { old: None, new: Some(path) };
+        let tracked = match self.head()? {
+            Some(_) => parse_changes(&self.run(&["diff", self.renames(), "-z", "--name-status", "HEAD", "--"])?),
+            None => self.list(&["ls-files", "-z"])?.into_iter().map(added).collect(),
+        };
+        let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        Ok(tracked.into_iter().chain(untracked.into_iter().map(added)).collect())
+    }
+
+    pub fn blobs(&self) -> Result<Blobs> {
+        let mut command = self.command(&["cat-file", "--batch"]);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot run git")?;
+        let pipes = child.stdin.take().zip(child.stdout.take().map(BufReader::new));
+        Ok(Blobs { child, pipes })
+    }
+
+    /// To tell an edited file's rename, git compares contents, which a partial clone would have to download.
+    fn renames(&self) -> &'static str {
+        let is_partial =
+            self.run(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok();
+        if is_partial { "-M100%" } else { "-M" }
+    }
+
+    fn list(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        Ok(self.run(arguments)?.split_terminator('\0').map(String::from).collect())
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<String> {
+        let output = self.command(arguments).output().context("cannot run git")?;
+        ensure!(output.status.success(), "git {}: {}", arguments[0], String::from_utf8_lossy(&output.stderr).trim());
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.arg("-C").arg(&self.0).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments);
+        command.env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
+        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000); // CREATE_NO_WINDOW
+        command
+    }
+
+    pub fn containing(folder: &Path) -> Option<Self> {
+        files::git_root(folder).map(|root| Self(root.to_owned()))
+    }
+}
+
+/// Reads files as they were in a commit.
+pub struct Blobs {
+    child: Child,
+    pipes: Option<(ChildStdin, BufReader<ChildStdout>)>,
+}
+
+impl Blobs {
+    /// As [`files::text`], but `None` if there is no such file.
+    pub fn text(&mut self, commit: &str, path: &str) -> Option<String> {
+        let (requests, answers) = self.pipes.as_mut().filter(|_| !path.contains('\n'))?;
+        requests.write_all(format!("{commit}:{path}\n").as_bytes()).ok()?;
+        let mut header = String::new();
+        answers.read_line(&mut header).ok()?;
+        let size: u64 = header.trim_end().rsplit(' ').next()?.parse().ok()?;
+        let mut content = answers.take(size + 1);
+        if size > files::MAX_TEXT_BYTES {
+            _ = std::io::copy(&mut content, &mut std::io::sink());
+            return None;
+        }
+        let mut bytes = Vec::new();
+        content.read_to_end(&mut bytes).ok()?;
+        bytes.pop();
+        files::decode(&bytes)
+    }
+}
+
+impl Drop for Blobs {
+    fn drop(&mut self) {
+        self.pipes = None;
+        _ = self.child.wait();
+    }
+}
+
+fn parse_commit(record: &str) -> Option<Commit> {
+    static BOT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)dependabot|renovate|greenkeeper|github-actions|\bbot\b").expect("it is fixed")
+    });
+    let (header, rest) = record.split_once('\x02')?;
+    let (author, changes) = rest.split_once('\0').unwrap_or((rest, ""));
+    let mut fields = header.split(' ');
+    let (id, time, parent) = (fields.next()?.into(), fields.next()?.parse().ok()?, fields.next()?.into());
+    let files = parse_changes(changes.trim_start_matches('\n'));
+    Some(Commit { id, parent, time, by_bot: BOT.is_match(author), files })
+}
+
+fn parse_changes(listing: &str) -> Vec<FileChange> {
+    let mut words = listing.split('\0').filter(|word| !word.is_empty()).map(String::from);
+    let change = || {
+        let (status, path) = (words.next()?, words.next());
+        Some(match status.chars().next()? {
+            'A' => FileChange { old: None, new: path },
+            'D' => FileChange { old: path, new: None },
+            'R' => FileChange { old: path, new: words.next() },
+            _ => FileChange { old: path.clone(), new: path },
+        })
+    };
+    std::iter::from_fn(change).collect()
+}

@@ -1,0 +1,129 @@
+//! Reads from a tool's call which files it edits.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use dsh_core::{ToolCall, ToolOutcome};
+use serde_json::Value;
+
+use crate::advisor::{Edit, MAX_JUDGED_FILES, Texts};
+use crate::files;
+
+/// The one tool that names its files only in its result.
+pub const REPLACE_IN_FILES: &str = "__replace_in_files";
+const MCP_PREFIX: &str = "mcp__";
+const MAX_CALLS_UNDER_WAY: usize = 32;
+const PATCH_HEADERS: [&str; 4] = ["*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:"];
+
+/// The files of the calls under way, as they were before. Comparing texts serves every tool alike, and shows when
+/// one that reports success has refused to edit.
+#[derive(Default)]
+pub struct Snapshots(HashMap<String, Snapshot>);
+
+pub struct Snapshot {
+    pub taken: SystemTime,
+    texts: Vec<(PathBuf, Option<String>)>,
+}
+
+impl Snapshots {
+    pub fn insert(&mut self, call: &ToolCall, snapshot: Snapshot) {
+        // A call that is cancelled never comes back for its snapshot.
+        if self.0.len() == MAX_CALLS_UNDER_WAY {
+            self.0.clear();
+        }
+        self.0.insert(call.id.clone(), snapshot);
+    }
+
+    pub fn remove(&mut self, call: &ToolCall) -> Option<Snapshot> {
+        self.0.remove(&call.id)
+    }
+}
+
+impl Snapshot {
+    pub fn take(call: &ToolCall) -> Self {
+        let read = |(index, path): (usize, PathBuf)| {
+            let text = (index < MAX_JUDGED_FILES).then(|| files::text(&path)).flatten();
+            (path, text)
+        };
+        Self { taken: SystemTime::now(), texts: named_files(call).into_iter().enumerate().map(read).collect() }
+    }
+}
+
+pub fn is_mcp(tool: &str) -> bool {
+    tool.starts_with(MCP_PREFIX)
+}
+
+/// What a call that succeeded has edited.
+pub fn edits(call: &ToolCall, outcome: &ToolOutcome, snapshot: Option<Snapshot>) -> Vec<Edit> {
+    if call.name.ends_with(REPLACE_IN_FILES) {
+        return replacements(call, &outcome.value);
+    }
+    let Some(snapshot) = snapshot else {
+        return named_files(call).into_iter().map(|path| Edit { path, texts: None }).collect();
+    };
+    let compare = |(path, before): (PathBuf, Option<String>)| {
+        let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
+        let is_refused = is_mcp(&call.name) && texts.as_ref().is_some_and(|texts| texts.before == texts.after);
+        (!is_refused).then_some(Edit { path, texts })
+    };
+    snapshot.texts.into_iter().filter_map(compare).collect()
+}
+
+fn named_files(call: &ToolCall) -> Vec<PathBuf> {
+    if call.text("command") == Some("view") {
+        return Vec::new();
+    }
+    if let Some(path) = call.text("file_path").or_else(|| call.text("path")) {
+        return vec![call.agent.resolve(path)];
+    }
+    if let Some(path) = call.text("relative_path") {
+        return vec![in_project(call, path)];
+    }
+    let patch = call.text("patch").or_else(|| call.text("input")).or_else(|| call.arguments.as_str());
+    let mut paths: Vec<_> = patched_files(patch.unwrap_or_default()).map(|path| call.agent.resolve(path)).collect();
+    paths.dedup();
+    paths
+}
+
+/// A line of a file's content starts with a space, `+` or `-`, so it cannot pass for a header.
+fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
+    patch.lines().filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))).map(str::trim)
+}
+
+/// Serena's paths start at its project, which is the agent's folder or one above it in the same repository.
+fn in_project(call: &ToolCall, path: &str) -> PathBuf {
+    let cwd = call.agent.resolve(".");
+    let top = files::git_root(&cwd).unwrap_or(&cwd);
+    let mut candidates = cwd
+        .ancestors()
+        .take_while(|folder| folder.starts_with(top))
+        .map(|folder| call.agent.resolve(folder.join(path)));
+    candidates.find(|file| file.exists()).unwrap_or_else(|| call.agent.resolve(path))
+}
+
+/// The result reads `Replaced 3 occurrence(s) in 2 file(s):`, and then `  path: count` for each file.
+fn replacements(call: &ToolCall, result: &Value) -> Vec<Edit> {
+    let rows = summary(result).into_iter().flat_map(|summary| summary.lines().skip(1));
+    let literal = call
+        .text("needle")
+        .zip(call.text("repl"))
+        .filter(|(_, new)| call.text("mode") == Some("literal") && !new.is_empty());
+    let edit = |(index, (path, _)): (usize, (&str, &str))| {
+        let path = in_project(call, path);
+        let undo =
+            |(old, new): (&str, &str)| files::text(&path).map(|after| Texts { before: after.replace(new, old), after });
+        Edit { texts: literal.filter(|_| index < MAX_JUDGED_FILES).and_then(undo), path }
+    };
+    rows.filter_map(|row| row.strip_prefix("  ")?.rsplit_once(": ")).enumerate().map(edit).collect()
+}
+
+/// MCP clients wrap a tool's text in their own ways.
+fn summary(result: &Value) -> Option<&str> {
+    match result {
+        Value::String(text) => text.starts_with("Replaced ").then_some(text),
+        Value::Array(items) => items.iter().find_map(summary),
+        Value::Object(fields) => fields.values().find_map(summary),
+        _ => None,
+    }
+}

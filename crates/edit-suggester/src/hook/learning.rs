@@ -1,0 +1,206 @@
+//! What has been learned from the model's follow-through, for each repository: in the `pattern` service while there
+//! is one, and otherwise in memory.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context as _, Result};
+use dsh_core::Context;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::MODULE;
+use crate::config::Settings;
+use crate::proposal::Proposal;
+use crate::score::{HEURISTICS, NEUTRAL_RATE, Ranked, Rates, Table};
+
+const ACCEPT_STEP: f64 = 0.1;
+const REJECT_STEP: f64 = -0.2;
+/// For one use of the service, with all its calls.
+const SERVICE_PATIENCE: Duration = Duration::from_millis(150);
+
+/// A note, or a silence that is worth learning from.
+#[derive(Clone)]
+pub struct Decision {
+    pub root: PathBuf,
+    pub family: String,
+    pub confidence: f64,
+    pub companions: Vec<Ranked>,
+    pub weights: Table,
+    heuristics: Vec<&'static str>,
+}
+
+pub enum Verdict {
+    /// The companion that the model went on to edit.
+    Accepted(String),
+    Rejected,
+}
+
+/// One companion of one family.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Suggestion {
+    pub root: PathBuf,
+    pub family: String,
+    pub path: String,
+}
+
+pub struct Learning {
+    context: Context<Settings>,
+    rates: Mutex<IndexMap<String, f64>>,
+    decisions: Mutex<IndexMap<String, Value>>,
+    /// Suggestions that were rejected when their rate could fall no further.
+    silenced: Mutex<IndexMap<Suggestion, ()>>,
+}
+
+impl Decision {
+    pub fn new(root: &Path, proposal: &Proposal, companions: Vec<Ranked>, settings: &Settings) -> Self {
+        let heuristics = HEURISTICS.into_iter().filter(|name| settings.uses(name)).collect();
+        let (family, confidence, weights) = (proposal.family.clone(), proposal.confidence, Table::weights(settings));
+        Self { root: root.to_owned(), family, confidence, companions, weights, heuristics }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.companions.iter().map(|companion| companion.path.as_str())
+    }
+
+    pub fn id(&self) -> String {
+        let mut paths: Vec<_> = self.paths().collect();
+        paths.sort_unstable();
+        record_id(&self.root, "decision", format_args!("{}:{}", self.family, paths.join("|")))
+    }
+
+    fn record(&self, outcome: &str) -> Value {
+        let head = [
+            format!("weights {}", self.weights),
+            format!("enabled {}", self.heuristics.join(",")),
+            format!("outcome {outcome}"),
+        ];
+        let rows = self.companions.iter().map(|companion| format!("{} {}", companion.path, companion.values));
+        let mut record = self.blank_record(&self.id(), None);
+        record["targets"] = self.paths().collect();
+        record["transform"] = head.into_iter().chain(rows).collect();
+        record["arbiter"] = outcome.into();
+        record["confidence"] = self.confidence.into();
+        record
+    }
+
+    /// The record of a rate, for one companion or for the family, before its first verdict.
+    fn blank_record(&self, id: &str, companion: Option<&str>) -> Value {
+        json!({
+            "id": id,
+            "intent": self.family,
+            "trigger": {"keywords": [companion.unwrap_or(&self.family).to_lowercase()]},
+            "targets": companion.as_slice(),
+            "transform": [],
+            "arbiter": MODULE,
+            "confidence": NEUTRAL_RATE,
+            "allowlist": false,
+            "updatedAt": SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64,
+        })
+    }
+}
+
+impl Learning {
+    pub fn new(context: Context<Settings>) -> Self {
+        Self { context, rates: <_>::default(), decisions: <_>::default(), silenced: <_>::default() }
+    }
+
+    pub async fn rates(&self, root: &Path, proposal: &Proposal) -> Rates {
+        let companions = proposal.companions.iter().map(|companion| record_id(root, "companion", &companion.path));
+        let ids: Vec<_> = [record_id(root, "family", &proposal.family)].into_iter().chain(companions).collect();
+        let served = self.use_service(async {
+            let mut rates = Vec::new();
+            for id in &ids {
+                let Some(record) = self.call("Get", vec![json!(id)]).await? else { return Ok(None) };
+                rates.push(record["confidence"].as_f64().unwrap_or(NEUTRAL_RATE));
+            }
+            Ok(Some(rates))
+        });
+        let remembered = |id| self.rates.lock().get(id).copied().unwrap_or(NEUTRAL_RATE);
+        let mut companions = served.await.unwrap_or_else(|| ids.iter().map(remembered).collect());
+        Rates { family: companions.remove(0), companions }
+    }
+
+    /// Stores a decision, and says where.
+    pub async fn remember(&self, decision: &Decision, outcome: &str) -> &'static str {
+        let record = decision.record(outcome);
+        if self.use_service(self.call("Put", vec![record.clone()])).await.is_some() {
+            return "pattern";
+        }
+        self.keep(&self.decisions, decision.id(), record);
+        "memory"
+    }
+
+    pub async fn learn(&self, decision: &Decision, verdict: &Verdict) {
+        let (outcome, step, paths) = match verdict {
+            Verdict::Accepted(path) => ("accepted", ACCEPT_STEP, vec![path.as_str()]),
+            Verdict::Rejected => ("rejected", REJECT_STEP, decision.paths().collect()),
+        };
+        let root = &decision.root;
+        let companions = paths.into_iter().map(|path| (record_id(root, "companion", path), Some(path)));
+        let rows: Vec<_> =
+            [(record_id(root, "family", &decision.family), None)].into_iter().chain(companions).collect();
+        let served = self.use_service(async {
+            let mut earlier_rates = Vec::new();
+            for (id, companion) in &rows {
+                let Some(record) = self.call("Get", vec![json!(id)]).await? else { return Ok(None) };
+                if record.is_null() {
+                    self.call("Put", vec![decision.blank_record(id, *companion)]).await?;
+                }
+                self.call("Record", vec![json!(id), json!(outcome)]).await?;
+                earlier_rates.push(record["confidence"].as_f64().unwrap_or(NEUTRAL_RATE));
+            }
+            Ok(Some(earlier_rates))
+        });
+        let move_in_memory = |(id, _): &(String, _)| {
+            let earlier = self.rates.lock().get(id).copied().unwrap_or(NEUTRAL_RATE);
+            self.keep(&self.rates, id.clone(), (earlier + step).clamp(0.0, 1.0));
+            earlier
+        };
+        let earlier_rates = served.await.unwrap_or_else(|| rows.iter().map(move_in_memory).collect());
+        for ((_, companion), earlier) in rows.iter().zip(earlier_rates) {
+            if let (Some(path), Verdict::Rejected, true) = (companion, verdict, earlier <= 0.0) {
+                let suggestion =
+                    Suggestion { root: root.clone(), family: decision.family.clone(), path: (*path).to_owned() };
+                self.keep(&self.silenced, suggestion, ());
+            }
+        }
+        self.remember(decision, outcome).await;
+    }
+
+    pub fn is_silenced(&self, suggestion: &Suggestion) -> bool {
+        self.silenced.lock().contains_key(suggestion)
+    }
+
+    pub fn lift_silence(&self, suggestion: &Suggestion) {
+        self.silenced.lock().shift_remove(suggestion);
+    }
+
+    /// First in, first out.
+    fn keep<K: std::hash::Hash + Eq, V>(&self, table: &Mutex<IndexMap<K, V>>, key: K, value: V) {
+        let mut table = table.lock();
+        table.insert(key, value);
+        let excess = table.len().saturating_sub(self.context.config().store_limit.max(1));
+        table.drain(..excess);
+    }
+
+    /// `None` if there is no service now.
+    async fn call(&self, method: &str, arguments: Vec<Value>) -> Result<Option<Value>> {
+        self.context.host.call_service("pattern", &["Get", "Put", "Record"], method, arguments).await
+    }
+
+    /// A service that fails or dawdles counts as absent, this once.
+    async fn use_service<T>(&self, calls: impl Future<Output = Result<Option<T>>>) -> Option<T> {
+        let answer = tokio::time::timeout(SERVICE_PATIENCE, calls).await.context("it took too long").flatten();
+        answer.unwrap_or_else(|error| {
+            self.context.ledger.fault(format_args!("the `pattern` service failed, so memory stood in: {error:#}"));
+            None
+        })
+    }
+}
+
+fn record_id(root: &Path, kind: &str, name: impl Display) -> String {
+    format!("{MODULE}:{kind}:{name}@{}", root.display())
+}

@@ -1,0 +1,74 @@
+//! What kind of file a path names.
+
+use crate::files;
+
+const CODE: [&str; 32] = [
+    "rs", "py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "go", "java", "kt",
+    "scala", "swift", "rb", "c", "h", "cc", "cpp", "hpp", "cs", "php", "sh", "lua", "zig", "dart", "ex", "sql",
+];
+const PROSE: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
+const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
+const CHANGELOGS: [&str; 6] = ["changelog", "changes", "history", "news", "release-notes", "releases"];
+
+/// Each manifest with its lock files.
+pub const MANIFESTS: [(&str, &[&str]); 6] = [
+    ("Cargo.toml", &["Cargo.lock"]),
+    ("package.json", &["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"]),
+    ("go.mod", &["go.sum"]),
+    ("pyproject.toml", &["uv.lock", "poetry.lock", "pdm.lock"]),
+    ("Gemfile", &["Gemfile.lock"]),
+    ("composer.json", &["composer.lock"]),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Source,
+    Test,
+    Prose,
+    Changelog,
+    Manifest,
+    Lock,
+    /// Configuration, workflows and data.
+    Other,
+}
+
+impl Role {
+    pub fn of(path: &str) -> Self {
+        let (folder, name) = files::split(path);
+        let (stem, extension) = stem_and_extension(name);
+        let is_prose = PROSE.contains(&extension) || name == "README";
+        if CODE.contains(&extension) {
+            let is_test = without_test_mark(stem) != stem || folder.split('/').any(|part| TEST_FOLDERS.contains(&part));
+            if is_test { Self::Test } else { Self::Source }
+        } else if (is_prose || extension.is_empty()) && CHANGELOGS.iter().any(|known| stem.eq_ignore_ascii_case(known))
+        {
+            Self::Changelog
+        } else if MANIFESTS.iter().any(|(manifest, _)| *manifest == name) {
+            Self::Manifest
+        } else if extension == "lock" || MANIFESTS.iter().any(|(_, locks)| locks.contains(&name)) {
+            Self::Lock
+        } else if is_prose && !path.contains("requirements") && stem != "CMakeLists" {
+            Self::Prose
+        } else {
+            Self::Other
+        }
+    }
+
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Source | Self::Test)
+    }
+
+    pub fn is_prose(self) -> bool {
+        matches!(self, Self::Prose | Self::Changelog)
+    }
+}
+
+pub fn stem_and_extension(name: &str) -> (&str, &str) {
+    name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""))
+}
+
+pub fn without_test_mark(stem: &str) -> &str {
+    let suffixes = ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"];
+    let bare = stem.strip_prefix("test_").or_else(|| suffixes.iter().find_map(|suffix| stem.strip_suffix(suffix)));
+    bare.filter(|bare| !bare.is_empty()).unwrap_or(stem)
+}

@@ -1,0 +1,171 @@
+//! Splits text into whole names, flags and versions, and tells what a line does with them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const PRE_RELEASES: [&str; 7] = ["alpha", "beta", "rc", "dev", "pre", "next", "snapshot"];
+
+/// Each token with its offset. `--dry-run`, `max_retries` and `1.4.2-rc.1` are one each, and `v1.4.2` is `1.4.2`.
+/// Letters outside ASCII separate tokens, since Chinese has no spaces around a name.
+pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let mut start = at + bytes[at..].iter().position(|&byte| is_word(byte))?;
+        let digits = start + usize::from(bytes[start] == b'v');
+        if let Some(end) = version_end(bytes, digits) {
+            (start, at) = (digits, end);
+        } else {
+            at = name_end(bytes, start);
+            let is_flag = bytes[..start].ends_with(b"--") && (start == 2 || !matches!(bytes[start - 3], b'-' | b'!'));
+            start -= if is_flag && bytes[start].is_ascii_alphabetic() { 2 } else { 0 };
+        }
+        Some((start, &text[start..at]))
+    })
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+fn run_end(bytes: &[u8], from: usize, belongs: fn(u8) -> bool) -> usize {
+    from + bytes[from..].iter().take_while(|&&byte| belongs(byte)).count()
+}
+
+fn continues(bytes: &[u8], at: usize, joint: u8, next: fn(&u8) -> bool) -> bool {
+    bytes.get(at) == Some(&joint) && bytes.get(at + 1).is_some_and(next)
+}
+
+fn name_end(bytes: &[u8], start: usize) -> usize {
+    let mut end = run_end(bytes, start, is_word);
+    let starts_version = |at: usize| bytes[at] == b'v' && bytes.get(at + 1).is_some_and(u8::is_ascii_digit);
+    while continues(bytes, end, b'-', u8::is_ascii_alphabetic) && !starts_version(end + 1) {
+        end = run_end(bytes, end + 1, is_word);
+    }
+    end
+}
+
+fn version_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let mut end = run_end(bytes, start, |byte| byte.is_ascii_digit());
+    if end == start || !continues(bytes, end, b'.', u8::is_ascii_digit) {
+        return None;
+    }
+    let is_pre_release = |at: usize| {
+        let word = &bytes[at..run_end(bytes, at, |byte| byte.is_ascii_alphabetic())];
+        PRE_RELEASES.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
+    };
+    while continues(bytes, end, b'.', u8::is_ascii_digit)
+        || (matches!(bytes.get(end), Some(b'-' | b'.')) && is_pre_release(end + 1))
+    {
+        end = run_end(bytes, end + 1, |byte| byte.is_ascii_alphanumeric());
+    }
+    Some(end)
+}
+
+pub fn is_version(token: &str) -> bool {
+    token.contains('.')
+}
+
+/// Whether a token could not be a word of a sentence.
+pub fn is_distinctive(token: &str) -> bool {
+    let has_inner_capital =
+        token.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    token.len() >= 5
+        && !token.starts_with(|c: char| c.is_ascii_digit())
+        && (has_inner_capital || token.contains(['_', '-']))
+}
+
+pub fn is_comment(line: &str) -> bool {
+    let line = line.trim_start();
+    ["//", "/*", "* ", "*/", "# ", "##", "-- ", "<!--", "\"\"\""].iter().any(|mark| line.starts_with(mark))
+        || matches!(line, "*" | "#")
+}
+
+fn regex(source: &str) -> Regex {
+    Regex::new(&source.replace(r"\w", "[0-9A-Za-z_]").replace(r"\s", r"[ \t]")).expect("it is fixed")
+}
+
+/// The symbol that a line of code defines for use elsewhere.
+pub fn defined_symbol(line: &str) -> Option<&str> {
+    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+        let modifiers =
+            r"(?:(?:pub(?:\(\w+\))?|export|default|declare|async|unsafe|const|abstract|public|final|static)\s+)*";
+        let anywhere =
+            r"(?:fn|struct|enum|trait|union|class|def|function\*?|interface|type|macro_rules!|func(?:\s*\([^)]*\))?)";
+        // An indented variable is local, unless it is exported.
+        let variable = r"(?:\s*(?:pub(?:\(\w+\))?|export)\s+)?(?:const|static|let|var)";
+        let assigned = r"(?:\s*(?:module\.)?exports\.|\w+\.prototype\.)(\w+)\s*=|([A-Z][A-Z0-9_]+)\s*(?::[^=]+)?=";
+        regex(&format!(r"^(?:(?:\s*{modifiers}{anywhere}|{variable})\s+(\w+)|{assigned})"))
+    });
+    let is_import =
+        line.contains("require(") || line.trim_end().ends_with(',') && line.trim_start().starts_with("type ");
+    DEFINITION.captures(line).filter(|_| !is_import).map(|found| found.extract::<1>().1[0])
+}
+
+/// The key or field that a line sets or declares.
+pub fn defined_key(line: &str) -> Option<&str> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r#"^\s*(?:- |pub |export |readonly )?["']?([A-Za-z_][0-9A-Za-z_-]*)["']?\??\s*[:=](?:[^:=]|$)"#)
+    });
+    KEY.captures(line).map(|found| found.extract::<1>().1[0])
+}
+
+/// The package whose version a line pins, as in `serde = "1.0.3"`, `flask==3.0.1` or `checkout@v4.1.0`.
+pub fn pinned_package(line: &str) -> Option<&str> {
+    static PIN: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r#"([A-Za-z][0-9A-Za-z_-]*)(?:["']?\s*[:=]\s*(?:\{.*version\s*=\s*)?["'][\^~=>]*|\s*[=~>]=\s*|@[\^~v]?|(?:/v[0-9]+)? v)[0-9]+\.[0-9]"#,
+        )
+    });
+    let name = PIN.captures(line)?.extract::<1>().1[0];
+    let lower = name.to_ascii_lowercase();
+    (!["version", "release", "tag"].iter().any(|word| lower.contains(word))).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn tokens_are_whole() {
+        for (text, expected) in [
+            ("app-1.4.2.tgz, v1.4.2.", "app 1.4.2 tgz 1.4.2"),
+            ("11.4.2 1.4.20 1.4.2.1 1.4.2-rc.1 1.4.2-linux", "11.4.2 1.4.20 1.4.2.1 1.4.2-rc.1 1.4.2 linux"),
+            ("版本1.4.2的max_retries是 kiln-v1.4.2", "1.4.2 max_retries kiln 1.4.2"),
+            ("run --dry-run-all <!--note count-1 a.b", "run --dry-run-all note count 1 a b"),
+        ] {
+            assert_eq!(tokens(text).map(|(_, token)| token).collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn definitions_are_told_from_uses() {
+        for (line, expected) in [
+            ("    pub(crate) const fn fire(&self) {", Some("fire")),
+            ("export default async function fire() {", Some("fire")),
+            ("func (k *Kiln) Fire() error {", Some("Fire")),
+            ("MAX_HEAT: int = 9", Some("MAX_HEAT")),
+            ("pub const MAX_HEAT: u32 = 9;", Some("MAX_HEAT")),
+            ("    let heat = fire();", None),
+            ("const path = require('path')", None),
+        ] {
+            assert_eq!(defined_symbol(line), expected, "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
+
+        #[test]
+        fn tokens_are_in_order_and_where_they_say(text in "(v|1|\\.|-|--|rc|a|_| |汉|!){0,40}") {
+            let mut end = 0;
+            for (offset, token) in tokens(&text) {
+                prop_assert!(offset >= end && !token.is_empty() && text[offset..].starts_with(token));
+                end = offset + token.len();
+            }
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The kinds of value in a pack. Each checks its size as it is read, so that aliases cannot blow a small file up, and
+//! so that the parser can say on which line the fault is.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+const MAX_TEXT_BYTES: usize = 1000;
+const MAX_LIST_ITEMS: usize = 200;
+
+/// Text that has to be there.
+#[derive(Clone, JsonSchema)]
+#[schemars(inline, description = "")]
+pub struct Text(#[schemars(length(min = 1))] pub String);
+
+/// An optional scalar. A value of another type counts as absent, as it always has in packs.
+#[derive(Clone, Default)]
+pub struct Lenient<T>(pub Option<T>);
+
+#[derive(JsonSchema)]
+#[schemars(inline)]
+pub struct List<T>(pub Vec<T>);
+
+/// One name, or a list of them.
+pub struct Names(pub Vec<String>);
+
+fn bounded<E: Error>(text: &str) -> Result<&str, E> {
+    let too_long = || E::custom(format_args!("the limit for one value is {MAX_TEXT_BYTES} bytes"));
+    (text.len() <= MAX_TEXT_BYTES).then_some(text).ok_or_else(too_long)
+}
+
+fn items<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(mut sequence: A) -> Result<Vec<T>, A::Error> {
+    let mut items = Vec::new();
+    while let Some(item) = sequence.next_element()? {
+        if items.len() == MAX_LIST_ITEMS {
+            return Err(A::Error::custom(format_args!("the limit for one list is {MAX_LIST_ITEMS} items")));
+        }
+        items.push(item);
+    }
+    Ok(items)
+}
+
+/// Reads text that is not empty, and makes something of it.
+pub fn checked_text<'de, T, D: Deserializer<'de>>(from: D, make: fn(&str) -> Result<T, String>) -> Result<T, D::Error> {
+    struct Checked<T>(fn(&str) -> Result<T, String>);
+
+    impl<T> Visitor<'_> for Checked<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("text, in quotes if it starts with a bracket")
+        }
+
+        fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+            if text.trim().is_empty() {
+                Err(E::custom("it is empty"))
+            } else {
+                self.0(bounded(text)?).map_err(E::custom)
+            }
+        }
+    }
+
+    from.deserialize_str(Checked(make))
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        checked_text(deserializer, |text| Ok(Self(text.trim().to_owned())))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Items<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Items<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a list, with `- ` before each item")
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Vec<T>, A::Error> {
+                items(sequence)
+            }
+        }
+
+        deserializer.deserialize_seq(Items(PhantomData)).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Names {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMore;
+
+        impl<'de> Visitor<'de> for OneOrMore {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a name, or a list of names")
+            }
+
+            fn visit_str<E: Error>(self, name: &str) -> Result<Self::Value, E> {
+                Ok(vec![bounded(name)?.to_owned()])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Self::Value, A::Error> {
+                Ok(items(sequence)?.into_iter().map(|Text(name)| name).collect())
+            }
+        }
+
+        deserializer.deserialize_any(OneOrMore).map(Self)
+    }
+}
+
+/// Any value, as a number and as text where it is one.
+struct AnyValue;
+
+impl<'de> Visitor<'de> for AnyValue {
+    type Value = (Option<f64>, Option<String>);
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a number or text")
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Self::Value, E> {
+        Ok((number.is_finite().then_some(number), None))
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+        self.visit_f64(number as f64)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok((None, Some(bounded(text)?.trim().to_owned()).filter(|text| !text.is_empty())))
+    }
+
+    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
+        Ok((None, None))
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok((None, None))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Self::Value, A::Error> {
+        IgnoredAny.visit_seq(sequence).map(|_| (None, None))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        IgnoredAny.visit_map(map).map(|_| (None, None))
+    }
+}
+
+impl<'de> Deserialize<'de> for Lenient<f64> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyValue).map(|(number, _)| Self(number))
+    }
+}
+
+impl<'de> Deserialize<'de> for Lenient<String> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyValue).map(|(_, text)| Self(text))
+    }
+}
+
+impl<T: JsonSchema> JsonSchema for Lenient<T> {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        T::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        T::json_schema(generator)
+    }
+}
+
+impl JsonSchema for Names {
+    fn schema_name() -> Cow<'static, str> {
+        "Names".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["string", "array"], "items": {"type": "string"}})
+    }
+}

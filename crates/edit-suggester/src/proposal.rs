@@ -1,0 +1,143 @@
+//! What a pack or the evidence has to say about an edit, before noise control.
+
+use std::fmt;
+
+use globset::GlobBuilder;
+
+use crate::score::NO_EVIDENCE;
+
+/// A file that may need the same change.
+#[derive(Clone, Debug)]
+pub struct Companion {
+    /// From the repository's root, with `/`. A pack may also name a folder, or an example such as `docs/<name>.md`.
+    pub path: String,
+    pub reason: String,
+    pub prior: f64,
+    pub graph: f64,
+    pub literal: f64,
+}
+
+impl Companion {
+    pub fn new(path: String, reason: String, prior: f64) -> Self {
+        Self { path, reason, prior, graph: NO_EVIDENCE, literal: NO_EVIDENCE }
+    }
+}
+
+/// Whether editing any of these files follows a suggestion of `companion`.
+pub fn covers(companion: &str, edited: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    let (companion, mut edited) = (companion.trim_end_matches('/'), edited.into_iter().peekable());
+    if !is_example(companion) || edited.peek().is_none() {
+        let is_within = |rest: &str| rest.is_empty() || rest.starts_with('/');
+        return edited.any(|path| path.as_ref().strip_prefix(companion).is_some_and(is_within));
+    }
+    let like = companion.split(['<', '>']).step_by(2).collect::<Vec<_>>().join("?*");
+    let glob = GlobBuilder::new(&format!("**/{like}{{,/**}}")).literal_separator(true).empty_alternates(true).build();
+    glob.map(|glob| glob.compile_matcher()).is_ok_and(|glob| edited.any(|path| glob.is_match(path.as_ref())))
+}
+
+/// Whether the path has a `<placeholder>`.
+pub fn is_example(path: &str) -> bool {
+    path.split_once('<').is_some_and(|(_, rest)| rest.contains('>'))
+}
+
+/// Why there is no note. A later variant got further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Abstention {
+    ForeignWorkspace,
+    Excluded,
+    NoSignal,
+    Cosmetic,
+    NoCompanions,
+    LowConfidence,
+    AlreadyTouched,
+    Ignored,
+}
+
+impl fmt::Display for Abstention {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::ForeignWorkspace => "foreign-workspace",
+            Self::Excluded => "excluded",
+            Self::NoSignal => "no-signal",
+            Self::Cosmetic => "cosmetic",
+            Self::NoCompanions => "no-companions",
+            Self::LowConfidence => "low-confidence",
+            Self::AlreadyTouched => "already-touched",
+            Self::Ignored => "ignored",
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Proposal {
+    /// The edited file.
+    pub edited: String,
+    pub family: String,
+    pub confidence: f64,
+    pub inferred: bool,
+    pub companions: Vec<Companion>,
+    pub abstention: Option<Abstention>,
+}
+
+impl Proposal {
+    pub fn silent(abstention: Abstention) -> Self {
+        Self { abstention: Some(abstention), ..Self::default() }
+    }
+
+    /// Drops companions. If that leaves none of a proposal that stood, it abstains for this reason.
+    pub fn drop_companions(&mut self, reason: Abstention, mut unwanted: impl FnMut(&str) -> bool) {
+        self.companions.retain(|companion| !unwanted(&companion.path));
+        if self.companions.is_empty() {
+            self.abstention.get_or_insert(reason);
+        }
+    }
+
+    /// One proposal for a whole call. It has the companions of all that stand, under the family of the surest; a pack
+    /// goes before inference. If none stands, it is the one that got furthest.
+    pub fn combine(mut proposals: Vec<Self>) -> Self {
+        let standing = |proposal: &Self| (proposal.abstention.is_none(), proposal.abstention, !proposal.inferred);
+        proposals.sort_by(|a, b| standing(b).cmp(&standing(a)).then(b.confidence.total_cmp(&a.confidence)));
+        let mut proposals = proposals.into_iter();
+        let mut leader = proposals.next().unwrap_or_else(|| Self::silent(Abstention::NoSignal));
+        for other in proposals.filter(|other| other.abstention.is_none()) {
+            let backs_a_pack = other.inferred && !leader.inferred;
+            other.companions.into_iter().for_each(|companion| leader.add(companion, backs_a_pack));
+        }
+        leader
+    }
+
+    fn add(&mut self, companion: Companion, backs_a_pack: bool) {
+        let Some(known) = self.companions.iter_mut().find(|known| known.path == companion.path) else {
+            return self.companions.push(companion);
+        };
+        let has_no_evidence = known.graph == NO_EVIDENCE && known.literal == NO_EVIDENCE;
+        if backs_a_pack && has_no_evidence && known.reason != companion.reason {
+            known.reason = format!("{}; {}", known.reason, companion.reason);
+            (known.graph, known.literal) = (companion.graph, companion.literal);
+        } else if companion.literal > known.literal {
+            *known = companion;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_or_an_example_is_followed_by_a_file_under_or_like_it() {
+        for (companion, edited, expected) in [
+            ("src/a.rs", "src/a.rs", true),
+            ("README.md", "docs/README.md", false),
+            ("docs", "docs/a/b.md", true),
+            ("docs/", "docs/a.md", true),
+            ("docs", "docs2/a.md", false),
+            ("docs/<table>.md", "docs/users.md", true),
+            ("docs/<table>.md", "crates/db/docs/users.md", true),
+            ("docs/<table>.md", "docs/old/users.md", false),
+            ("tests/<case>/", "tests/login/input.json", true),
+        ] {
+            assert_eq!(covers(companion, [edited]), expected, "{companion} {edited}");
+        }
+    }
+}
