@@ -1,0 +1,149 @@
+//! A small Python project in a rig, and a way to watch and hold up the Serena that serves it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use xtask::harness::{Host, Process, Reply, Request, Rig, Turn, serena, wait_until};
+use xtask::tools::SERENA;
+
+pub const PLUGIN: &str = "serena-guide";
+pub const CART: &str = "class Cart:\n    def total(self):\n        return 41\n";
+pub const FIND: &str = "mcp__serena__find_symbol";
+pub const REPLACE: &str = "mcp__serena__replace_symbol_body";
+const GUIDE_TITLE: &str = "# Working on code with Serena";
+
+pub struct Shop {
+    pub rig: Rig,
+    settings: Value,
+}
+
+impl Shop {
+    pub fn new() -> Result<Self> {
+        Self::with(Rig::new(&[PLUGIN])?, SERENA)
+    }
+
+    /// Serena runs behind a launcher, which waits while it is [held](Self::hold) and keeps what Serena is sent.
+    pub fn with(rig: Rig, version: &str) -> Result<Self> {
+        let mut settings = serena::settings(rig.path(), version)?;
+        let script = r#"#!/usr/bin/env bash
+            echo "$*" >> "$0.starts"
+            env > "$0.environment"
+            while [ -e "$0.hold" ]; do sleep 0.1; done
+            exec "$REAL_SERENA" "$@" < <(tee -a "$0.sent")"#;
+        let launcher = rig.write(rig.path().join("launcher"), script)?;
+        fs::set_permissions(&launcher, fs::Permissions::from_mode(0o755))?;
+        settings["env"]["REAL_SERENA"] = std::mem::replace(&mut settings["command"], json!(launcher));
+        rig.write("shop/cart.py", CART)?;
+        let shop = Self { rig, settings };
+        shop.configure(json!({}))?;
+        Ok(shop)
+    }
+
+    /// The working settings, with these changes.
+    pub fn configure(&self, changes: Value) -> Result<()> {
+        let mut settings = self.settings.clone();
+        for (name, value) in changes.as_object().context("settings are an object")? {
+            settings[name] = value.clone();
+        }
+        self.rig.configure(PLUGIN, settings)
+    }
+
+    pub fn serena_config(&self) -> PathBuf {
+        self.rig.path().join("serena-home/serena_config.yml")
+    }
+
+    /// Another project beside the workspace.
+    pub fn project(&self, name: &str) -> Result<PathBuf> {
+        self.rig.write(self.rig.path().join(name).join("shop/cart.py"), CART)?;
+        Ok(self.rig.path().join(name))
+    }
+
+    /// What the launcher has kept: `starts`, `environment` or `sent`.
+    pub fn launcher(&self, record: &str) -> String {
+        fs::read_to_string(self.rig.path().join(format!("launcher.{record}"))).unwrap_or_default()
+    }
+
+    /// Makes Serena's starts take until this is called with `false`.
+    pub fn hold(&self, is_held: bool) -> Result<()> {
+        let file = self.rig.path().join("launcher.hold");
+        Ok(if is_held { fs::write(file, "") } else { fs::remove_file(file) }?)
+    }
+
+    pub fn serenas(&self) -> Vec<Process> {
+        self.rig.processes().into_iter().filter(|process| process.command.contains("bin/serena start-mcp")).collect()
+    }
+
+    pub fn serena(&self) -> Result<Process> {
+        self.serenas().pop().context("no Serena runs")
+    }
+
+    /// Waits until there is no launcher, Serena or language server.
+    pub fn wait_until_serena_is_gone(&self) -> Result<()> {
+        let is_serenas =
+            |process: &Process| ["start-mcp", "pyright", "launcher"].iter().any(|w| process.command.contains(w));
+        wait_until("Serena is gone", || !self.rig.processes().iter().any(is_serenas))
+            .with_context(|| format!("{:#?}", self.rig.processes()))
+    }
+
+    pub fn wait_for_ledger(&self, text: &str, times: usize) -> Result<()> {
+        wait_until(&format!("the ledger says `{text}`"), || self.rig.ledger(PLUGIN).matches(text).count() >= times)
+            .with_context(|| self.rig.ledger(PLUGIN))
+    }
+
+    pub fn cart(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.rig.workspace().join("shop/cart.py"))?)
+    }
+}
+
+pub fn find_total() -> Value {
+    json!({"name_path_pattern": "Cart/total", "include_body": true})
+}
+
+pub fn replace_total(value: u32) -> Value {
+    let body = format!("def total(self):\n        return {value}");
+    json!({"name_path": "Cart/total", "relative_path": "shop/cart.py", "body": body})
+}
+
+/// A turn of one call a step, which has to complete.
+pub fn play<'a>(host: &Host, agent: &str, calls: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Turn> {
+    let replies: Vec<_> = calls.into_iter().map(|(tool, arguments)| Reply::call(tool, arguments)).collect();
+    let turn = host.turn(agent, &format!("Go on, {agent}"), replies.into_iter().chain([Reply::text("Done")]))?;
+    assert_eq!((turn.end.as_str(), turn.answer.as_str()), ("completed", "Done"), "{:#?}", turn.events);
+    Ok(turn)
+}
+
+/// A turn in which `find_symbol` has to show the method with this value.
+pub fn finds_total(host: &Host, agent: &str, value: u32) -> Result<Turn> {
+    let turn = play(host, agent, [(FIND, find_total())])?;
+    assert!(turn.results()[0].contains(&format!("return {value}")), "{:?}", turn.results());
+    Ok(turn)
+}
+
+pub fn serena_tools(request: &Request) -> Vec<&str> {
+    request.tools().into_iter().filter(|name| name.starts_with("mcp__")).collect()
+}
+
+pub fn guide(request: &Request) -> Option<String> {
+    let system = request.system();
+    let (_, rest) = system.split_once(GUIDE_TITLE)?;
+    Some(format!("{GUIDE_TITLE}{}", rest.split_inclusive("call Serena instead.").next()?))
+}
+
+/// Whether the agent's next request has Serena. Tools and guide have to agree.
+pub fn is_offered(host: &Host, agent: &str) -> Result<bool> {
+    let request = &play(host, agent, [])?.requests[0];
+    assert_eq!(guide(request).is_some(), !serena_tools(request).is_empty());
+    Ok(guide(request).is_some())
+}
+
+/// Which of the turn's calls the guard denied.
+pub fn denials(turn: &Turn) -> Vec<bool> {
+    turn.results().iter().map(|result| result.contains("in a row without Serena")).collect()
+}
+
+pub fn greps(count: usize) -> Vec<(&'static str, Value)> {
+    vec![("grep", json!({"pattern": "total"})); count]
+}
