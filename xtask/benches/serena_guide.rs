@@ -1,0 +1,210 @@
+//! Eight agents in one workspace: serena-guide's shared Serena, beside one Serena for each agent.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use xtask::harness::{Host, Reply, Rig, serena};
+use xtask::tools::{self, SERENA};
+use xtask::workspace::{copy_tree, entries};
+
+const PLUGIN: &str = "serena-guide";
+const AGENTS: usize = 8;
+const CALLS: usize = 300;
+/// The context that the JavaScript plugin has its users write.
+const ORIGINAL_CONTEXT: &str =
+    "prompt: ''\nexcluded_tools: [create_text_file, read_file, execute_shell_command, find_file, list_dir]\n";
+
+fn main() -> Result<()> {
+    let rig = Rig::new(&[PLUGIN])?;
+    copy_project(&rig.workspace())?;
+    let mut settings = serena::settings(rig.path(), SERENA)?;
+    // The guard judges every read, and denies none.
+    settings["guardThreshold"] = json!(1_000_000);
+    rig.configure(PLUGIN, settings.clone())?;
+    // Both sides start from a project that is set up, with Serena's cache filled.
+    Direct::start(&rig, &settings)?.look_up()?;
+    rig.wait_until_nothing_runs()?;
+
+    let (mut own, mut own_waits) = (Vec::new(), Vec::new());
+    for _ in 0..AGENTS {
+        let started = Instant::now();
+        own.push(Direct::start(&rig, &settings)?);
+        own_waits.push(started.elapsed().as_secs_f64() * 1e3);
+        own.last_mut().context("one was just added")?.look_up()?;
+    }
+    let own_memory = memory(&rig, None);
+    own.truncate(1);
+    let listed = own[0].ask("tools/list", json!({}))?;
+    let own_tools = listed["tools"].as_array().context("no tools")?.iter();
+    let own_schemas: usize = own_tools.map(|tool| schema_bytes(tool, "inputSchema")).sum();
+    let direct_call = own[0].quickest_calls()?;
+    drop(own);
+    rig.wait_until_nothing_runs()?;
+
+    let host = rig.boot()?;
+    let (agent, waits) = first_requests(&rig, &host, true)?;
+    let shared_memory = memory(&rig, Some(host.pid()));
+    let request = rig.model.requests().pop().context("no request")?;
+    let tools = request.body["tools"].as_array().context("no tools")?.iter().map(|tool| &tool["function"]);
+    let serenas = tools.filter(|tool| tool["name"].as_str().is_some_and(|name| name.starts_with("mcp__")));
+    let schemas: usize = serenas.map(|tool| schema_bytes(tool, "parameters")).sum();
+    let call = timed_calls(&host, &agent, "mcp__serena__find_symbol", json!({}), "name_path_pattern")?;
+    let read = |host: &Host, agent: &str| {
+        timed_calls(host, agent, "read", json!({"file_path": "serena/constants.py", "limit": 5}), "import")
+    };
+    let guarded_read = read(&host, &agent)?;
+    host.stop()?;
+
+    rig.patch(PLUGIN, "disabled", json!(true))?;
+    let host = rig.boot()?;
+    let (agent, bare_waits) = first_requests(&rig, &host, false)?;
+    let bare_read = read(&host, &agent)?;
+    host.stop()?;
+
+    println!("| {AGENTS} agents, one workspace | Baseline | serena-guide | Result | Target |\n|---|---|---|---|---|");
+    let memories = [("RSS", own_memory.0, shared_memory.0), ("PSS", own_memory.1, shared_memory.1)];
+    for (kind, own, shared) in memories.into_iter().filter(|(_, own, _)| *own > 0.0) {
+        println!("| Memory, {kind} | {own:.0} MB | {shared:.0} MB | 1/{:.1} | at most 1/6 |", own / shared);
+    }
+    let share = 100.0 * schemas as f64 / own_schemas as f64;
+    println!("| Tool schemas | {own_schemas} bytes | {schemas} bytes | {share:.0}% | at most 60% |");
+    println!("| First agent's wait | {:.0} ms | {:.0} ms | | |", own_waits[0], waits[0] - bare_waits[0]);
+    let (later, bare) = (&waits[1..], median(&bare_waits[1..]));
+    let (own, usual, worst) = (median(&own_waits[1..]), median(later), later.iter().copied().fold(0.0, f64::max));
+    println!("| Later agents' wait, median | {own:.0} ms | {:.0} ms | | under 50 ms |", usual - bare);
+    println!(
+        "| Later agents' prompt to request, median | {bare:.0} ms without Serena | {usual:.0} ms | worst {worst:.0} ms | |"
+    );
+    for (name, baseline, ours) in [("A Serena call", direct_call, call), ("A guarded `read`", bare_read, guarded_read)]
+    {
+        println!(
+            "| {name}, median | {baseline:.2} ms | {ours:.2} ms | {:+.2} ms | under 2 ms added |",
+            ours - baseline
+        );
+    }
+    Ok(())
+}
+
+/// A real project that is pinned with the tools: Serena's own package.
+fn copy_project(workspace: &Path) -> Result<()> {
+    let libraries = tools::serena(SERENA)?.ancestors().nth(2).context("no virtual environment")?.join("lib");
+    let python = entries(&libraries)?.pop().context("no Python")?;
+    copy_tree(&python.join("site-packages/serena"), &workspace.join("serena"))
+}
+
+fn lookup() -> Value {
+    json!({"name_path_pattern": "SerenaAgent"})
+}
+
+/// Gives each of the agents a turn. Returns the last, and the milliseconds from each one's prompt to its first request.
+fn first_requests(rig: &Rig, host: &Host, has_serena: bool) -> Result<(String, Vec<f64>)> {
+    let (mut agent, mut waits) = (String::new(), Vec::new());
+    for _ in 0..AGENTS {
+        agent = host.agent(&rig.workspace())?;
+        let replies = has_serena.then(|| Reply::call("mcp__serena__find_symbol", lookup()));
+        let started = Instant::now();
+        let turn = host.turn(&agent, "Find it", replies.into_iter().chain([Reply::text("Done")]))?;
+        ensure!(!has_serena || turn.results()[0].contains("agent.py"), "{:?}", turn.results());
+        waits.push((turn.requests[0].at - started).as_secs_f64() * 1e3);
+    }
+    Ok((agent, waits))
+}
+
+/// The median milliseconds of a call, timed inside the host.
+fn timed_calls(host: &Host, agent: &str, tool: &str, arguments: Value, expected: &str) -> Result<f64> {
+    let time = |_| {
+        let result = host.call(agent, tool, arguments.clone())?;
+        ensure!(result["text"].to_string().contains(expected), "{result}");
+        result["ms"].as_f64().context("no time")
+    };
+    Ok(median(&(0..CALLS).map(time).collect::<Result<Vec<_>>>()?))
+}
+
+/// RSS and PSS in megabytes of all but the host. PSS counts a shared page once, and only Linux has it.
+fn memory(rig: &Rig, host: Option<u32>) -> (f64, f64) {
+    let proportional = |pid: u32| {
+        let totals = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+        totals.lines().find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok())
+    };
+    let processes = rig.processes().into_iter().filter(|process| Some(process.pid) != host);
+    processes.fold((0.0, 0.0), |(rss, pss), process| {
+        (rss + process.memory_bytes as f64 / 1e6, pss + proportional(process.pid).unwrap_or(0.0) * 1024.0 / 1e6)
+    })
+}
+
+fn schema_bytes(tool: &Value, schema: &str) -> usize {
+    let name = tool["name"].as_str().unwrap_or_default().trim_start_matches("mcp__serena__");
+    json!([name, tool["description"], tool[schema]]).to_string().len()
+}
+
+fn median(values: &[f64]) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[sorted.len() / 2]
+}
+
+/// A Serena of one's own, with the original's context, spoken to with nothing in between.
+struct Direct {
+    process: Child,
+    output: BufReader<ChildStdout>,
+    requests: u64,
+}
+
+impl Direct {
+    fn start(rig: &Rig, settings: &Value) -> Result<Self> {
+        let mut command = rig.command(tools::serena(SERENA)?)?;
+        for (name, value) in settings["env"].as_object().context("no env")? {
+            command.env(name, value.as_str().unwrap_or_default());
+        }
+        command.args(["start-mcp-server", "--agent-interface", "tools", "--log-level", "WARNING", "--project"]);
+        command.arg(rig.workspace()).arg("--context").arg(rig.write(rig.path().join("dsh.yml"), ORIGINAL_CONTEXT)?);
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut direct =
+            Self { output: BufReader::new(process.stdout.take().context("no pipe")?), process, requests: 0 };
+        let client = json!({"name": "benchmark", "version": "1"});
+        direct.ask("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}))?;
+        direct.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
+        direct.ask("tools/list", json!({}))?;
+        Ok(direct)
+    }
+
+    fn look_up(&mut self) -> Result<()> {
+        let found = self.ask("tools/call", json!({"name": "find_symbol", "arguments": lookup()}))?;
+        ensure!(found.to_string().contains("agent.py"), "{found}");
+        Ok(())
+    }
+
+    /// Serena polls for work every 100 ms, which would hide any overhead. It refuses missing arguments before that.
+    fn quickest_calls(&mut self) -> Result<f64> {
+        let time = |_| {
+            let started = Instant::now();
+            self.ask("tools/call", json!({"name": "find_symbol", "arguments": {}}))?;
+            Ok(started.elapsed().as_secs_f64() * 1e3)
+        };
+        Ok(median(&(0..CALLS).map(time).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.requests += 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}))?;
+        let mut line = String::new();
+        self.output.read_line(&mut line)?;
+        Ok(serde_json::from_str::<Value>(&line).context("Serena ended")?["result"].take())
+    }
+
+    fn send(&mut self, message: &Value) -> Result<()> {
+        Ok(self.process.stdin.as_mut().context("no pipe")?.write_all(format!("{message}\n").as_bytes())?)
+    }
+}
+
+impl Drop for Direct {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        _ = self.process.wait();
+    }
+}
