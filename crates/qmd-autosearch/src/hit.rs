@@ -47,7 +47,8 @@ pub fn usable(results: Vec<Found>, catalog: &Catalog, qmd_is_local: bool) -> Vec
 impl Hit {
     fn new(found: Found, catalog: &Catalog, qmd_is_local: bool) -> Option<Self> {
         let (collection, name) = found.file.split_once('/')?;
-        let folder = catalog.collections.iter().find(|configured| configured.name == collection)?.folder.as_ref();
+        let mut listed = catalog.collections.iter().filter(|configured| configured.documents.is_some());
+        let folder = listed.find(|configured| configured.name == collection)?.folder.as_ref();
         let file = folder.and_then(|folder| locate::file(folder, name, &found.docid));
         let (path, identity) = match &file {
             Some(file) => (file.to_str()?.to_owned(), paths::real(file)),

@@ -52,7 +52,7 @@ impl ClosedPort {
 pub struct QmdOptions {
     /// Release 2.1.0 rather than 2.8.3: it has sessions, renames files and gives no line numbers.
     pub oldest: bool,
-    /// It listens on `::1` alone.
+    /// It listens on `::1` alone, and the same port of 127.0.0.1 is held closed.
     pub ipv6: bool,
     /// Its reranking model is a file that holds no model.
     pub broken_reranker: bool,
@@ -64,6 +64,7 @@ pub struct Qmd {
     options: QmdOptions,
     address: SocketAddr,
     closed: Option<ClosedPort>,
+    _ipv4_twin: Option<ClosedPort>,
     server: Option<Child>,
 }
 
@@ -77,13 +78,17 @@ impl Qmd {
 
     /// Indexes and embeds these named folders under `scratch`. Its port is held, closed, until [`serve`](Self::serve).
     pub fn index(scratch: &Path, collections: &[(&str, &Path)], options: QmdOptions) -> Result<Self> {
-        let closed = if options.ipv6 { ClosedPort::at((Ipv6Addr::LOCALHOST, 0).into()) } else { ClosedPort::new() }?;
+        let ipv4 = ClosedPort::new()?;
+        let (closed, _ipv4_twin) = match options.ipv6 {
+            true => (ClosedPort::at((Ipv6Addr::LOCALHOST, ipv4.address.port()).into())?, Some(ipv4)),
+            false => (ipv4, None),
+        };
         let home = scratch.join(format!("qmd-{}", closed.address.port()));
         fs::create_dir_all(&home)?;
         if options.broken_reranker {
             fs::write(home.join("rerank.gguf"), "no model")?;
         }
-        let qmd = Self { home, options, address: closed.address, closed: Some(closed), server: None };
+        let qmd = Self { home, options, address: closed.address, closed: Some(closed), _ipv4_twin, server: None };
         collections.iter().try_for_each(|(name, folder)| qmd.add_collection(name, folder))?;
         qmd.embed()?;
         Ok(qmd)
@@ -116,7 +121,9 @@ impl Qmd {
         let output = File::create(&log)?;
         let mut command = self.command(&["sh", "-c", WATCHDOG, "sh"])?;
         command.args(["mcp", "--http", "--port", &self.address.port().to_string()]);
-        command.env("QMD_HOST", self.address.ip().to_string()).process_group(0);
+        // Release 2.1 has no QMD_HOST, and takes the first address of `localhost`.
+        command.env("QMD_HOST", self.address.ip().to_string()).env("NODE_OPTIONS", "--dns-result-order=ipv4first");
+        command.process_group(0);
         command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output);
         self.closed = None;
         let (server, started) = (self.server.insert(command.spawn()?), Instant::now());
