@@ -25,7 +25,8 @@ function attachPrepare(ctx: Context, engine: Engine, mirror: Mirror): void {
     const wait = mirror.hooks.prepare
     if (wait === null) return
     mirror.meet(agent)
-    const message = (): ToEngine => ({ method: 'prepare', params: { agent: describeAgent(ctx, agent) } })
+    const registered = mirror.hasRegistered(agent)
+    const message = (): ToEngine => ({ method: 'prepare', params: { agent: describeAgent(ctx, agent), registered } })
     const refusal = await engine.hook<string>(message, signal, wait)
     // The one way in which a plugin ends a turn, and only where the user's settings ask for it.
     if (refusal !== null) throw new Error(refusal)

@@ -17,6 +17,10 @@ class Registrations {
   readonly #mounted = new Map<string, Disposer | undefined>()
   revision = 0
 
+  get size(): number {
+    return this.#mounted.size
+  }
+
   replace(wanted: Wanted[]): void {
     const keys = new Set(wanted.map(([key]) => key))
     for (const [key, dispose] of this.#mounted) {
@@ -57,6 +61,10 @@ export class Mirror {
   /** Grows with each change to what the agent is shown. */
   revision(agent: Agent): number {
     return this.#global.revision + (this.#agents.get(agent.id)?.registrations.revision ?? 0)
+  }
+
+  hasRegistered(agent: Agent): boolean {
+    return Boolean(this.#agents.get(agent.id)?.registrations.size)
   }
 
   /** An agent that is still being created is not in the host's registry yet. */

@@ -21,6 +21,7 @@ struct AgentInner {
     host: Host,
     info: Mutex<AgentInfo>,
     prompt: Mutex<Option<String>>,
+    registered: AtomicBool,
     turn: Mutex<Turn>,
     states: States,
 }
@@ -33,6 +34,7 @@ impl Agent {
             host,
             info,
             prompt: <_>::default(),
+            registered: <_>::default(),
             turn: <_>::default(),
             states: <_>::default(),
         }))
@@ -86,6 +88,12 @@ impl Agent {
         self.0.host.notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised() });
     }
 
+    /// Whether the host held anything [registered](Self::register) for it, perhaps by an earlier engine, when the
+    /// latest [`Plugin::prepare`](crate::Plugin::prepare) began.
+    pub fn has_registered(&self) -> bool {
+        self.0.registered.load(Ordering::Relaxed)
+    }
+
     /// What the host lets this agent write, now; `None` on a host that has no such policy.
     pub async fn sandbox_policy(&self) -> Result<Option<SandboxPolicy>> {
         self.0.host.ask(&ToAdapter::SandboxPolicy { agent: self.id().to_owned() }).await
@@ -97,6 +105,10 @@ impl Agent {
 
     pub(crate) fn update(&self, info: AgentInfo) {
         *self.0.info.lock() = info;
+    }
+
+    pub(crate) fn set_registered(&self, registered: bool) {
+        self.0.registered.store(registered, Ordering::Relaxed);
     }
 
     pub(crate) fn remember_prompt(&self, prompt: String) {

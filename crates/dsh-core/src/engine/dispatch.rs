@@ -42,8 +42,9 @@ impl<P: Plugin> Dispatcher<P> {
             // Answered by a task, so that it also shows that the runtime has a thread to spare.
             ToEngine::Ping => self.requests.answer(id, async { Ok(()) }),
             ToEngine::Cancel { id } => self.requests.cancel(id),
-            ToEngine::Prepare { agent } => {
+            ToEngine::Prepare { agent, registered } => {
                 let (plugin, agent) = (self.plugin()?, self.agent(agent));
+                agent.set_registered(registered);
                 let wait = self.context.host.hooks().prepare;
                 let hook = self.hook("prepare", agent.clone(), wait, async move { plugin.prepare(&agent).await });
                 self.requests.answer(id, async {

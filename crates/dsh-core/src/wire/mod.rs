@@ -34,6 +34,7 @@ pub enum ToEngine {
     /// Answered with a reason to fail the turn, or null.
     Prepare {
         agent: AgentInfo,
+        registered: bool,
     },
     /// Answered with the messages to add.
     Step {
