@@ -57,11 +57,14 @@ impl Plugin for SerenaGuide {
 
     async fn prepare(&self, agent: &Agent) -> Result<Readiness> {
         let Some(workspace) = self.attach(agent) else { return Ok(Readiness::Proceed) };
-        let offer = workspace.offer().await;
+        // The host keeps an agent's tools across a restart of the engine, so there is then nothing to wait for.
+        let has_tools = agent.has_registered();
+        let offer = workspace.offer(!has_tools).await;
         let settings = self.context.config();
         match &offer {
             Offer::Tools(toolbox) => register(agent, &settings.server_name, Some(toolbox)),
             Offer::Nothing | Offer::Failed(_) => register(agent, &settings.server_name, None),
+            Offer::NotYet if has_tools => return Ok(Readiness::Proceed),
             Offer::NotYet => {
                 let root = workspace.root.display();
                 self.context.ledger.record(format_args!("still starting in {root}: a request goes on without waiting"));

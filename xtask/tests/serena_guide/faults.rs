@@ -1,5 +1,6 @@
 //! Serena missing, broken, frozen or killed; and its keepers killed.
 
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
@@ -37,6 +38,42 @@ fn without_a_working_serena_the_turn_goes_on_unless_the_user_wants_otherwise() -
     shop.wait_for_ledger("Serena cannot analyse this code", 1)?;
     host.stop()?;
     rig.wait_until_nothing_runs()
+}
+
+#[test]
+fn a_slow_language_server_delays_only_the_guard() -> Result<()> {
+    let shop = Shop::new()?;
+    let rig = &shop.rig;
+    let mut config: Value = serde_json::from_slice(&fs::read(shop.serena_config())?)?;
+    let pyright = &mut config["ls_specific_settings"]["python"]["ls_path"];
+    let script = format!("#!/bin/sh\nuntil [ -e \"$0.go\" ]; do sleep 0.1; done\nexec {pyright} \"$@\"");
+    *pyright = json!(write_script(rig, "slow-pyright", &script)?);
+    fs::write(shop.serena_config(), config.to_string())?;
+    shop.configure(json!({"startupTimeoutMs": 3000}))?;
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    wait_until("the tools arrive", || is_offered(&host, &agent).unwrap())?;
+    assert_eq!(denials(&play(&host, &agent, greps(3))?), [false; 3]);
+    fs::write(rig.path().join("slow-pyright.go"), "")?;
+    finds_total(&host, &agent, 41)?;
+    assert_eq!(denials(&play(&host, &agent, greps(3))?), [false, false, true]);
+    host.stop()
+}
+
+#[test]
+fn a_serena_that_keeps_failing_is_tried_ever_less_often() -> Result<()> {
+    let shop = Shop::new()?;
+    shop.configure(json!({"env": {"REAL_SERENA": "false"}}))?;
+    let host = shop.rig.boot()?;
+    let agent = host.agent(&shop.rig.workspace())?;
+    let began = Instant::now();
+    wait_until("the third start", || {
+        !is_offered(&host, &agent).unwrap() && shop.launcher("starts").lines().count() > 2
+    })?;
+    // A busy machine only makes this longer.
+    assert!(began.elapsed() >= Duration::from_secs(1 + 2));
+    shop.wait_for_ledger("Serena ended as it started: exit status: 1", 2)?;
+    host.stop()
 }
 
 #[test]
@@ -109,6 +146,18 @@ fn nothing_is_left_after_an_unload_or_a_kill() -> Result<()> {
     shop.wait_until_serena_is_gone()?;
     // The new engine has never met this agent.
     assert!(host.call(&agent, FIND, find_total())?["text"].to_string().contains("return 41"));
+
+    // A request does not wait for the next engine's Serena, and keeps its tools.
+    shop.hold(true)?;
+    let starts = shop.launcher("starts");
+    rig.engine(PLUGIN).context("no engine")?.signal(Signal::Kill)?;
+    wait_until("Serena is started again", || {
+        assert!(is_offered(&host, &agent).unwrap());
+        shop.launcher("starts") != starts
+    })?;
+    shop.hold(false)?;
+    finds_total(&host, &agent, 41)?;
+    assert!(!rig.ledger(PLUGIN).contains("still starting"), "{}", rig.ledger(PLUGIN));
 
     rig.patch(PLUGIN, "disabled", json!(true))?;
     shop.wait_until_serena_is_gone()?;

@@ -1,6 +1,7 @@
 //! What the model is shown and may do.
 
-use std::fs;
+use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -92,6 +93,13 @@ fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
     assert_eq!(denials(&turn), [false, false, true]);
     assert!(turn.results()[0].contains("return 41") && turn.results()[2].contains("mcp__lsp__find_symbol"));
     assert!(!turn.requests[0].system().contains("mcp__serena__") && serena_tools(&turn.requests[0]).len() == 11);
+
+    rig.write("billing/invoice.py", CART)?;
+    let is_denied = || denials(&play(&host, &agent, [read("billing/invoice.py")]).unwrap()) == [true];
+    wait_until("a new folder counts", || {
+        thread::sleep(Duration::from_secs(1));
+        is_denied()
+    })?;
 
     shop.configure(json!({"guard": false, "guardCooldownMs": 0}))?;
     renamed(FIND)?;

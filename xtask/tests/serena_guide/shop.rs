@@ -33,8 +33,7 @@ impl Shop {
             env > "$0.environment"
             while [ -e "$0.hold" ]; do sleep 0.1; done
             exec "$REAL_SERENA" "$@" < <(tee -a "$0.sent")"#;
-        let launcher = rig.write(rig.path().join("launcher"), script)?;
-        fs::set_permissions(&launcher, fs::Permissions::from_mode(0o755))?;
+        let launcher = write_script(&rig, "launcher", script)?;
         settings["env"]["REAL_SERENA"] = std::mem::replace(&mut settings["command"], json!(launcher));
         rig.write("shop/cart.py", CART)?;
         let shop = Self { rig, settings };
@@ -96,6 +95,12 @@ impl Shop {
     pub fn cart(&self) -> Result<String> {
         Ok(fs::read_to_string(self.rig.workspace().join("shop/cart.py"))?)
     }
+}
+
+pub fn write_script(rig: &Rig, name: &str, script: &str) -> Result<PathBuf> {
+    let file = rig.write(rig.path().join(name), script)?;
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o755))?;
+    Ok(file)
 }
 
 pub fn find_total() -> Value {

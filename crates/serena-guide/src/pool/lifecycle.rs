@@ -17,7 +17,9 @@ const STEADY: Duration = Duration::from_secs(60);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 const RESURVEY: Duration = Duration::from_secs(30);
 /// Surveys are this many times their own length apart, so that a huge folder is not walked all the time.
-const SURVEY_SPACING: u32 = 20;
+const SURVEY_SPACING: u32 = 100;
+/// A survey this quick can be made for every request.
+const QUICK_SURVEY: Duration = Duration::from_millis(20);
 
 impl Workspace {
     /// Takes the phase from `Starting` to one from which it can be woken again. `before` is the phase that it left.
@@ -44,13 +46,22 @@ impl Workspace {
 
     async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Seat>)> {
         let (context, root, began) = (&self.shared.context, &self.root, Instant::now());
+        // Looking costs next to nothing, so there is no back-off, and a Serena just installed is used at once.
+        if let Err(problem) = self.shared.install.program() {
+            if !matches!(&before, Phase::Down { problem: known, .. } if known.cause == problem.cause) {
+                context.ledger.fault(&problem);
+            }
+            self.state.send_replace(State { phase: Phase::Down { problem, until: began }, ..State::default() });
+            return None;
+        }
         let survey = match Survey::of(root).await {
             Ok(survey) => survey,
             Err(reason) => {
                 if !matches!(before, Phase::Skipped { .. }) {
                     context.ledger.record(format_args!("skipped {}: {reason}", root.display()));
                 }
-                let phase = Phase::Skipped { reason, until: Instant::now() + began.elapsed() * SURVEY_SPACING };
+                let until = began + began.elapsed().saturating_sub(QUICK_SURVEY) * SURVEY_SPACING;
+                let phase = Phase::Skipped { reason, until };
                 self.state.send_replace(State { phase, ..State::default() });
                 return None;
             }

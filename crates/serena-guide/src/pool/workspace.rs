@@ -69,8 +69,8 @@ impl Workspace {
         Arc::new(Self { root, shared, state, queue: Arc::default(), last_used })
     }
 
-    /// Starts Serena if it is due, and waits for it until `startupTimeoutMs` after that start began.
-    pub async fn offer(self: &Arc<Self>) -> Offer {
+    /// Starts Serena if it is due, and may wait for it until `startupTimeoutMs` after that start began.
+    pub async fn offer(self: &Arc<Self>, may_wait: bool) -> Offer {
         let settings = self.shared.context.config();
         let State { toolbox, failures, .. } = self.state.borrow().clone();
         // A prompt alone does not push out another workspace's Serena, or busy workspaces would do so in turns.
@@ -79,7 +79,7 @@ impl Workspace {
         }
         self.touch();
         // A Serena that keeps failing slowly must not hold up prompt after prompt.
-        if failures == 0 || settings.fail_on_startup_error {
+        if may_wait && (failures == 0 || settings.fail_on_startup_error) {
             let mut changes = self.state.subscribe();
             loop {
                 let state = changes.borrow_and_update().clone();

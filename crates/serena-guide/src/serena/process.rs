@@ -89,7 +89,7 @@ impl Tether {
     fn tie(command: &mut CommandWrap) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", Self::SCRIPT, "dsh-serena-guide-tether"]).env_clear().process_group(0);
+        shell.args(["-c", Self::SCRIPT, "dsh-serena-guide-tether"]).process_group(0);
         let shell = shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         let group = shell.id().and_then(|id| id.try_into().ok()).ok_or_else(|| io::Error::other("no process id"))?;
         command.command_mut().process_group(group).kill_on_drop(true);
