@@ -1,1 +1,34 @@
 //! Find any past DeepSeek Harness conversation, from a palette, an agent tool or a terminal.
+//!
+//! This crate is the program `dsh-super-search`: the plugin's engine, and its command line. Text flows one way:
+//!
+//! - `log` reads what was said out of session logs, or out of the host's API.
+//! - `index` caches it on disk, with the position of every token.
+//! - `search` answers a `query` from a view of the index, and does no IO.
+//! - `keeper` refreshes the index inside a host, and adds the `live` messages that are not on disk yet.
+//! - `tools`, `api` and `commands` put the answers before a model, a program and a person.
+
+mod api;
+mod commands;
+mod index;
+mod keeper;
+mod live;
+mod log;
+mod mask;
+mod plugin;
+mod query;
+mod search;
+mod settings;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+mod tools;
+
+use std::process::ExitCode;
+
+/// Runs the program with this process's arguments.
+pub fn main() -> ExitCode {
+    let run = async |command, context| commands::run(command, &context);
+    dsh_core::cli::main::<plugin::SuperSearch, commands::Command>("Find any past DeepSeek Harness conversation", run)
+}

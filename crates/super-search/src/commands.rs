@@ -1,0 +1,275 @@
+//! The command line. Each command first brings the index up to date.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anstream::{eprintln, println};
+use anyhow::{Result, ensure};
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Subcommand};
+use dsh_core::cli::{Outcome, Report};
+use dsh_core::text::one_line;
+use dsh_core::{Context, Home, paths};
+use foldhash::HashSet;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+
+use crate::index::view::View;
+use crate::index::{Index, Work};
+use crate::keeper::progress;
+use crate::log::Role;
+use crate::log::files::Files;
+use crate::query::Query;
+use crate::search::browse::{DEFAULT_NEIGHBOURS, Window};
+use crate::search::scope::{Scope, parse_time};
+use crate::search::{Library, Request, Results};
+use crate::settings::{MAX_RESULTS, Settings};
+use crate::terminal;
+
+/// The most skipped logs that `search`, `show` and `doctor` list; `index` lists all.
+const LISTED: usize = 20;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Search every conversation
+    Search(Search),
+    /// Print a conversation, or the messages around one
+    Show {
+        /// The session's id, or a start of it that no other has
+        session: String,
+        /// Print only this message and its neighbours
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        seq: Option<i64>,
+        /// How many neighbours on each side
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_NEIGHBOURS, requires = "seq")]
+        context: usize,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Bring the index up to date, and list the logs that were skipped
+    Index {
+        /// Read every log again
+        #[arg(long)]
+        rebuild: bool,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// The folder of session logs, if a profile has moved it [default: sessions in the home]
+    #[arg(long, value_name = "DIR")]
+    sessions: Option<PathBuf>,
+    /// Print JSON, for scripts
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Words, '"a phrase"' and -excluded. Put `--` before a query that has a word starting with `-`
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// Only sessions of this directory; `none` for those without one [default: all]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<String>,
+    /// Only this session
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only these roles
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    role: Vec<Role>,
+    /// Only from this date or time on, such as 2026-01-31
+    #[arg(long, value_name = "DATE", value_parser = parse_time)]
+    after: Option<i64>,
+    /// Only before this date or time
+    #[arg(long, value_name = "DATE", value_parser = parse_time)]
+    before: Option<i64>,
+    /// Include subagents' answers
+    #[arg(long)]
+    subagents: bool,
+    /// Hits to print, at most 200 [default: the maxResults setting]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    limit: Option<usize>,
+    /// Hits to skip
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: usize,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
+    let found = match command {
+        Command::Search(arguments) => search(arguments, context)?,
+        Command::Show { session, seq, context: neighbours, common } => {
+            let (library, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+            let neighbours = if seq.is_some() { neighbours } else { usize::MAX };
+            let (session_id, seq) = (full_id(&library.view, session)?, seq.and_then(|seq| seq.try_into().ok()));
+            let window = Window { session_id, message_id: None, seq, before: neighbours, after: neighbours };
+            let preview = library.preview(&window, &Query::default(), true);
+            match &preview.session {
+                _ if common.json => println!("{}", serde_json::to_string(&preview)?),
+                Some(session) => terminal::conversation(&session.label, &preview),
+                None => eprintln!("There is no session {}.", one_line(&window.session_id, 200)),
+            }
+            preview.session.is_some()
+        }
+        Command::Index { rebuild, common } => {
+            let index = common.open(&context.home)?;
+            if rebuild {
+                index.clear()?;
+            }
+            let (library, work) = update(&index, &context.home, usize::MAX)?;
+            let (sessions, messages) = size(&library.view);
+            if common.json {
+                let folder = index.folder.path().to_string_lossy();
+                println!(
+                    "{}",
+                    json!({"sessions": sessions, "messages": messages, "folder": folder, "work": work, "index": library.progress})
+                );
+            } else {
+                println!("{messages} messages of {sessions} sessions are in {}.", index.folder.path().display());
+                println!("Read {} changed logs, and dropped {}.", work.decoded_logs, work.removed_logs);
+                terminal::skipped(&library.progress);
+            }
+            index.state().unsaved.is_none()
+        }
+    };
+    Ok(if found { Outcome::Done } else { Outcome::Nothing })
+}
+
+fn search(arguments: Search, context: &Context<Settings>) -> Result<bool> {
+    let Search { query, workspace, session, role, after, before, subagents, limit, offset, common } = arguments;
+    let (library, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+    let workspace = workspace.map(|given| directory(&library.view, given)).transpose()?;
+    let session_id = session.map(|start| full_id(&library.view, start)).transpose()?;
+    let request = Request {
+        scope: Scope { workspace, session_id, roles: role, after, before, subagents, asking: None },
+        offset,
+        limit: limit.unwrap_or(context.config().page_size()).min(MAX_RESULTS),
+        with_text: common.json,
+        ..Request::new(&query.join(" "))
+    };
+    let results = match request.query.text.is_empty() {
+        true => Results { index: library.progress.clone(), ..Results::default() },
+        false => library.search(&request),
+    };
+    match common.json {
+        true => println!("{}", serde_json::to_string(&results)?),
+        false => terminal::results(&results),
+    }
+    Ok(!results.hits.is_empty())
+}
+
+pub fn doctor(home: &Home, report: &mut Report) {
+    let outcome = Common { sessions: None, json: false }
+        .open(home)
+        .and_then(|index| Ok((update(&index, home, LISTED)?.0, index)));
+    let (library, index) = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => return report.fail(format_args!("{error:#}"), "make the sessions folder readable"),
+    };
+    match size(&library.view) {
+        (0, _) => report.warn(
+            format_args!("there are no session logs in {}", home.path().join("sessions").display()),
+            "have a conversation; or, if a profile has moved the logs, give the commands --sessions DIR",
+        ),
+        (sessions, messages) => report.ok(format_args!("{messages} messages of {sessions} sessions can be searched")),
+    }
+    match index.state().unsaved.map_or_else(|| index.folder.lock().map_err(|error| error.to_string()), Err) {
+        Ok(_) => report.ok(format_args!("the index is in {}", index.folder.path().display())),
+        Err(cause) => report.warn(
+            format_args!("the index cannot be saved, so each start reads every log: {cause}"),
+            format_args!("make {} writable, with free space", index.folder.path().display()),
+        ),
+    }
+    for log in &library.progress.skipped {
+        let fix = "update the plugin if the format is newer; otherwise what could be read is searched";
+        report.warn(one_line(&format!("skipped some or all of {}: {}", log.path, log.reason), 1000), fix);
+    }
+}
+
+impl Common {
+    fn open(&self, home: &Home) -> Result<Index> {
+        ensure!(home.path().is_dir(), "there is no harness home at {}; name it with --home", home.path().display());
+        if let Some(root) = &self.sessions {
+            ensure!(root.is_dir(), "{} is not a folder", root.display());
+        }
+        let root = std::path::absolute(self.sessions.clone().unwrap_or_else(|| home.path().join("sessions")))?;
+        Index::new(home.path(), Box::new(Files::at(&root)))
+    }
+}
+
+fn update(index: &Index, home: &Home, listed: usize) -> Result<(Library, Work)> {
+    let work = std::thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel::<()>();
+        if std::io::stderr().is_terminal() {
+            scope.spawn(move || show_progress(index, &ended));
+        }
+        index.refresh()
+    })?;
+    let state = index.state();
+    if let Some(cause) = &state.unsaved {
+        eprintln!("warning: the index was not saved: {cause}");
+    }
+    let view = View::new(&state, Vec::new(), |key| index.source.locate(key))?;
+    Ok((
+        Library {
+            progress: progress(&state, &view, listed),
+            view: view.into(),
+            archived: archived(home.path()).into(),
+        },
+        work,
+    ))
+}
+
+fn show_progress(index: &Index, ended: &mpsc::Receiver<()>) {
+    let style = ProgressStyle::with_template("Indexing {wide_bar} {pos}/{len} logs").expect("the template is valid");
+    let bar = ProgressBar::new(0).with_style(style);
+    while ended.recv_timeout(Duration::from_millis(250)) == Err(RecvTimeoutError::Timeout) {
+        let state = index.state();
+        bar.set_length(state.total as u64);
+        bar.set_position((state.total - state.behind) as u64);
+    }
+    bar.finish_and_clear();
+}
+
+fn size(view: &View) -> (usize, usize) {
+    (view.sessions.len(), view.conversations().map(|session| session.messages().len()).sum())
+}
+
+/// With no host to ask, the list is read where the host saves it.
+fn archived(home: &Path) -> HashSet<String> {
+    let saved = std::fs::read(home.join("storages").join("workspace.json")).unwrap_or_default();
+    let saved: Value = serde_json::from_slice(&saved).unwrap_or_default();
+    let ids = saved["global"]["archivedSessionIds"].as_array().into_iter().flatten();
+    ids.filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+/// A workspace as it was given, if sessions spell it so, and otherwise as a path from here.
+fn directory(view: &View, given: String) -> Result<String> {
+    let is_known =
+        |name: &String| Scope { workspace: Some(name.clone()), ..Scope::default() }.workspaces(view).contains(&true);
+    if ["all", "none"].contains(&given.as_str()) || is_known(&given) {
+        return Ok(given);
+    }
+    let path = paths::resolve(&std::env::current_dir()?, paths::expand_home(given));
+    let [written, real] = [&path, &paths::real(&path)].map(|path| path.to_string_lossy().into_owned());
+    Ok(if is_known(&written) { written } else { real })
+}
+
+fn full_id(view: &View, start: String) -> Result<String> {
+    let starts_so =
+        |id: &&str| id.starts_with(&start) || id.strip_prefix("session-").is_some_and(|rest| rest.starts_with(&start));
+    let ids: HashSet<_> = view.conversations().map(|session| session.summary.id.as_str()).filter(starts_so).collect();
+    ensure!(
+        ids.len() <= 1 || ids.contains(start.as_str()),
+        "{} sessions have an id that starts with {start:?}",
+        ids.len()
+    );
+    let only = ids.iter().next().filter(|_| ids.len() == 1).map(|&id| id.to_owned());
+    Ok(only.unwrap_or(start))
+}

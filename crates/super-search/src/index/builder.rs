@@ -1,0 +1,157 @@
+//! Makes a segment out of transcripts.
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::postings::{List, PADDING};
+use super::segment::{BLOCK_BITS, Doc, Log, SECTIONS, SEPARATOR, TokenEntry, letter_bit};
+use crate::log::{Message, Role, Summary, Transcript};
+use crate::text::fold::fold;
+use crate::text::{pinyin, tokens};
+
+/// How much a session with texts of these lengths fills a segment: about its bytes.
+pub fn weight(lengths: impl Iterator<Item = usize>) -> usize {
+    256 + lengths.map(|length| length + 64).sum::<usize>()
+}
+
+#[derive(Default)]
+pub struct Builder {
+    logs: Vec<Log>,
+    docs: Vec<Doc>,
+    starts: Vec<u32>,
+    position: u32,
+    text: Vec<u8>,
+    vocabulary: Vocabulary,
+    pub weight: usize,
+}
+
+#[derive(Default)]
+struct Vocabulary {
+    spellings: String,
+    tokens: Vec<Token>,
+    /// Most tokens fit in a number, which is quicker to hash and compare.
+    short: HashMap<u64, u32>,
+    long: HashMap<Box<str>, u32>,
+}
+
+struct Token {
+    list: List,
+    letters: u64,
+    spelling: u32,
+    /// Zero for a number.
+    hash: u32,
+}
+
+impl Vocabulary {
+    /// `rest` is the text from the token's start on.
+    fn token(&mut self, text: &str, rest: &[u8]) -> &mut Token {
+        let next = self.tokens.len() as u32;
+        let index = if text.len() <= 8 {
+            let bytes =
+                rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)));
+            *self.short.entry(u64::from_le_bytes(bytes) << (64 - 8 * text.len())).or_insert(next)
+        } else {
+            self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(text.into()).or_insert(next))
+        };
+        if index == next {
+            self.spellings.push_str(SEPARATOR);
+            self.tokens.push(Token {
+                list: List::default(),
+                letters: text.bytes().fold(0, |letters, byte| letters | letter_bit(byte)),
+                spelling: self.spellings.len() as u32,
+                hash: if text.bytes().all(|byte| byte.is_ascii_digit()) { 0 } else { xxh3_64(text.as_bytes()) as u32 },
+            });
+            self.spellings.push_str(text);
+        }
+        &mut self.tokens[index as usize]
+    }
+}
+
+impl Builder {
+    pub fn is_empty(&self) -> bool {
+        self.logs.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.logs.len()
+    }
+
+    pub fn add(&mut self, key: &str, stamp: u64, lineage: u64, Transcript { summary, title, messages }: Transcript) {
+        let first = self.docs.len();
+        title.iter().chain(&messages).for_each(|message| self.add_doc(&summary, message));
+        self.weight += weight(self.docs[first..].iter().map(|doc| doc.text_length as usize));
+        self.logs.push(Log { key: key.to_owned(), stamp, lineage, summary, docs: first..self.docs.len() });
+    }
+
+    fn add_doc(&mut self, summary: &Summary, message: &Message) {
+        self.starts.push(self.position);
+        let (mut letters, mut wording) = (0, 0u32);
+        let (folded, mut at) = (fold(&message.text), 0);
+        for found in tokens(&folded) {
+            at += usize::from(found.spaced);
+            let token = self.vocabulary.token(found.text, &folded.as_bytes()[at..]);
+            token.list.push(self.position << 1 | u32::from(found.spaced));
+            letters |= token.letters;
+            wording = wording.wrapping_mul(31).wrapping_add(token.hash);
+            self.position += found.width();
+            at += found.text.len();
+        }
+        // The gap keeps a phrase from running on into the next doc.
+        self.position += 1;
+
+        let mut flags = if message.seq < summary.inherited { Doc::INHERITED } else { 0 };
+        flags |= match message.role {
+            Role::Assistant if summary.is_delegated(message.seq) => Doc::DELEGATED,
+            Role::Title if summary.is_delegated(message.seq) => Doc::UNSEARCHED,
+            _ => 0,
+        };
+        if message.role == Role::Title {
+            letters |= u64::from(pinyin::initials(&message.text)) << Doc::INITIALS_SHIFT;
+        }
+        self.docs.push(Doc {
+            time: message.time,
+            seq: message.seq,
+            identity: message.identity(),
+            letters,
+            wording,
+            text_start: self.text.len() as u32,
+            text_length: message.text.len() as u32,
+            id_length: message.id.len() as u16,
+            role: message.role as u8,
+            flags,
+        });
+        self.text.extend_from_slice(message.text.as_bytes());
+        self.text.extend_from_slice(message.id.as_bytes());
+    }
+
+    /// The segment's sections.
+    pub fn finish(mut self) -> [Vec<u8>; SECTIONS] {
+        let Vocabulary { mut spellings, tokens, .. } = self.vocabulary;
+        spellings.push_str(SEPARATOR);
+        let mut postings =
+            Vec::with_capacity(tokens.iter().map(|token| token.list.bytes.len()).sum::<usize>() + PADDING);
+        let mut entries = Vec::with_capacity(tokens.len() + 1);
+        for token in tokens {
+            entries.push(TokenEntry { spelling: token.spelling, postings: postings.len() as u32 });
+            postings.extend_from_slice(&token.list.bytes);
+        }
+        entries.push(TokenEntry { spelling: spellings.len() as u32, postings: postings.len() as u32 });
+        postings.extend([0; PADDING]);
+
+        self.starts.push(self.position);
+        let mut blocks = Vec::new();
+        for (doc, end) in (0u32..).zip(&self.starts[1..]) {
+            blocks.resize(end.div_ceil(1 << BLOCK_BITS) as usize, doc);
+        }
+        [
+            serde_json::to_vec(&self.logs).expect("a log is plain data"),
+            bytemuck::cast_slice(&self.docs).to_vec(),
+            bytemuck::cast_slice(&self.starts).to_vec(),
+            bytemuck::cast_slice(&blocks).to_vec(),
+            spellings.into_bytes(),
+            bytemuck::cast_slice(&entries).to_vec(),
+            postings,
+            self.text,
+        ]
+    }
+}

@@ -1,0 +1,112 @@
+//! The index's folder, which several processes share. Its listing is the list of segments.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use super::segment::{self, SECTIONS, Segment};
+
+/// Changes with the layout of a segment, and with any rule for what goes into one.
+const FORMAT: &str = "v1";
+const FINISHED: &str = "seg";
+const UNFINISHED: &str = "tmp";
+/// The lock is held for a few system calls, so whoever holds it this long is frozen.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Folder(PathBuf);
+
+impl Folder {
+    /// The folder for one store of sessions.
+    pub fn new(home: &Path, store: &str) -> Self {
+        Self(home.join("cache").join("super-search").join(FORMAT).join(store))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The numbers of the segments. A folder that cannot be listed is an empty cache.
+    pub fn numbers(&self) -> Vec<u64> {
+        self.files(FINISHED).filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect()
+    }
+
+    pub fn open(&self, number: u64) -> Result<Segment> {
+        Segment::open(&File::open(self.file(number))?, number)
+    }
+
+    /// Adds a segment whose number is above `floor` and above all in the folder.
+    pub fn add(&self, sections: &[Vec<u8>; SECTIONS], floor: u64) -> Result<Segment> {
+        let lock = self.lock()?;
+        let mut draft = tempfile::Builder::new().prefix("").suffix(&format!(".{UNFINISHED}")).tempfile_in(&self.0)?;
+        // Tells `sweep` that its writer is alive.
+        draft.as_file().lock()?;
+        drop(lock);
+
+        segment::write(sections, &mut draft)?;
+        draft.as_file().sync_data()?;
+
+        let _lock = self.lock()?;
+        let number = number_above(self.numbers().into_iter().fold(floor, u64::max));
+        let file = draft.persist(self.file(number))?;
+        file.unlock()?;
+        Segment::open(&file, number)
+    }
+
+    pub fn remove(&self, number: u64) -> io::Result<()> {
+        fs::remove_file(self.file(number))
+            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    }
+
+    /// Removes what killed writers have left.
+    pub fn sweep(&self) {
+        for draft in self.files(UNFINISHED) {
+            if let Ok(_lock) = self.lock()
+                && File::open(&draft).is_ok_and(|file| file.try_lock().is_ok())
+            {
+                _ = fs::remove_file(draft);
+            }
+        }
+    }
+
+    /// Creates the folder if need be, and takes the writers' lock until the file is dropped.
+    pub fn lock(&self) -> io::Result<File> {
+        let mut private = DirBuilder::new();
+        let mut options = File::options();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+            private.mode(0o700);
+            options.mode(0o600);
+        }
+        private.recursive(true).create(&self.0)?;
+        let file = options.create(true).write(true).truncate(false).open(self.0.join("lock"))?;
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(1))
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    fn file(&self, number: u64) -> PathBuf {
+        self.0.join(format!("{number}.{FINISHED}"))
+    }
+
+    fn files(&self, extension: &str) -> impl Iterator<Item = PathBuf> {
+        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
+    }
+}
+
+/// Taken from the clock, so that a number is not used again after the folder was deleted under a running host.
+pub fn number_above(floor: u64) -> u64 {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
+    now.max(floor.saturating_add(1))
+}

@@ -1,0 +1,255 @@
+//! The index: a cache of the logs, kept up to date by whoever searches.
+//!
+//! Each log lies whole in one segment, with the stamp that its file had. A log that changes is written into a new
+//! segment, which shadows the old copy. So no state spans two files, and any of them may vanish at any time.
+
+pub mod builder;
+pub mod folder;
+mod postings;
+pub mod segment;
+pub mod view;
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::Serialize;
+
+use crate::log::{Entry, Skipped, Source};
+use builder::Builder;
+use folder::Folder;
+use segment::{Log, Segment};
+
+/// Small enough to write again at once when a session is deleted, and to build in little memory.
+const SEGMENT_WEIGHT: usize = 8 << 20;
+/// More segments than this that are under a quarter full are merged.
+const MAX_SMALL_SEGMENTS: usize = 8;
+/// Each holds a segment in the making.
+const MAX_THREADS: usize = 4;
+
+/// What one refresh did.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Work {
+    pub decoded_logs: usize,
+    pub decoded_bytes: u64,
+    pub removed_logs: usize,
+}
+
+/// The index at one moment.
+#[derive(Clone, Default)]
+pub struct State {
+    /// In the order of their numbers.
+    pub segments: Vec<Arc<Segment>>,
+    /// The keys of logs that have been deleted, and are still in a segment.
+    pub gone: Arc<HashSet<String>>,
+    /// Goes up whenever `segments` or `gone` change.
+    pub revision: u64,
+    pub total: usize,
+    /// How many of `total` have yet to be read.
+    pub behind: usize,
+    /// What could not be opened or listed. It is tried again at each refresh.
+    pub unreadable: Vec<Skipped>,
+    /// Why the index is held in memory, if it is.
+    pub unsaved: Option<String>,
+}
+
+pub struct Index {
+    pub source: Box<dyn Source>,
+    pub folder: Folder,
+    pub segment_weight: usize,
+    state: Mutex<State>,
+    /// Segments that we are done with, but could not remove yet.
+    retired: Mutex<HashSet<u64>>,
+    /// Apart from the threads that search, which must not queue behind indexing.
+    threads: ThreadPool,
+}
+
+/// The copy of each log that counts.
+pub fn latest(segments: &[Arc<Segment>]) -> HashMap<&str, (&Segment, &Log)> {
+    let mut latest = HashMap::default();
+    latest.reserve(segments.iter().map(|segment| segment.logs.len()).sum());
+    for segment in segments {
+        latest.extend(segment.logs.iter().map(|log| (log.key.as_str(), (&**segment, log))));
+    }
+    latest
+}
+
+impl Index {
+    pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
+        let (folder, state, retired) = (Folder::new(home, &source.name()), Mutex::default(), Mutex::default());
+        Ok(Self { source, folder, segment_weight: SEGMENT_WEIGHT, state, retired, threads })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.lock().clone()
+    }
+
+    /// Brings the index up to date. Meanwhile [`state`](Self::state) shows how far it is.
+    pub fn refresh(&self) -> Result<Work> {
+        self.threads.install(|| {
+            self.load();
+            let (entries, unreadable) = self.source.list()?;
+            let segments = self.state().segments;
+            let mut unlisted = latest(&segments);
+            let with_copy = entries.iter().map(|entry| (entry, unlisted.remove(entry.key.as_str())));
+            let mut stale: Vec<_> =
+                with_copy.filter(|(entry, copy)| copy.is_none_or(|(_, log)| log.stamp != entry.stamp)).collect();
+            stale.sort_by_key(|(entry, _)| Reverse(entry.recency));
+            let gone: HashSet<_> = unlisted.into_keys().map(str::to_owned).collect();
+            let mut work = Work { decoded_logs: stale.len(), decoded_bytes: 0, removed_logs: gone.len() };
+            {
+                let mut state = self.state.lock();
+                state.revision += u64::from(*state.gone != gone);
+                (state.total, state.behind, state.unreadable, state.gone) =
+                    (entries.len(), stale.len(), unreadable, gone.into());
+            }
+            let next = AtomicUsize::new(0);
+            let queue = || std::iter::from_fn(|| stale.get(next.fetch_add(1, Ordering::Relaxed)));
+            work.decoded_bytes = rayon::broadcast(|_| self.read_logs(queue())).into_iter().sum::<Result<u64>>()?;
+            self.tidy()?;
+            Ok(work)
+        })
+    }
+
+    /// Deletes every segment.
+    pub fn clear(&self) -> Result<()> {
+        Ok(self.folder.numbers().into_iter().try_for_each(|number| self.folder.remove(number))?)
+    }
+
+    /// Takes up what other processes have written, and lets go of what they have removed.
+    fn load(&self) {
+        self.folder.sweep();
+        let mut retired = self.retired.lock();
+        retired.retain(|&number| self.folder.remove(number).is_err());
+        let mut numbers: HashSet<_> =
+            self.folder.numbers().into_iter().filter(|number| !retired.contains(number)).collect();
+        drop(retired);
+        let mut segments = self.state().segments;
+        let before = segments.len();
+        segments.retain(|segment| numbers.remove(&segment.number) || !segment.on_disk);
+        if numbers.is_empty() && segments.len() == before {
+            return;
+        }
+        // One that does not open is damaged, or has just been merged away. Its logs count as unread.
+        let open = |number| self.folder.open(number).inspect_err(|_| self.retire(number)).ok().map(Arc::new);
+        segments.par_extend(Vec::from_iter(numbers).into_par_iter().filter_map(open));
+        segments.sort_by_key(|segment| segment.number);
+        let mut state = self.state.lock();
+        (state.segments, state.revision) = (segments, state.revision + 1);
+    }
+
+    fn read_logs<'a>(
+        &self,
+        queue: impl Iterator<Item = &'a (&'a Entry, Option<(&'a Segment, &'a Log)>)>,
+    ) -> Result<u64> {
+        let (mut builder, mut decoded_bytes) = (Builder::default(), 0);
+        let publish = |builder: Builder| {
+            let logs = builder.len();
+            self.publish(builder).map(|()| self.state.lock().behind -= logs)
+        };
+        for &(entry, copy) in queue {
+            match self.source.read(entry, copy.map(|(segment, log)| segment.transcript(log))) {
+                Ok(reading) => {
+                    let lineage = copy.filter(|_| reading.resumed).map_or(entry.stamp, |(_, log)| log.lineage);
+                    builder.add(&entry.key, entry.stamp, lineage, reading.transcript);
+                    decoded_bytes += reading.decoded_bytes;
+                }
+                Err(error) => {
+                    let (path, reason) = (self.source.locate(&entry.key), format!("it cannot be read: {error:#}"));
+                    let mut state = self.state.lock();
+                    state.unreadable.push(Skipped { path, session_id: None, reason });
+                    state.behind -= 1;
+                }
+            }
+            if builder.weight >= self.segment_weight {
+                publish(std::mem::take(&mut builder))?;
+            }
+        }
+        publish(builder).map(|()| decoded_bytes)
+    }
+
+    fn publish(&self, builder: Builder) -> Result<()> {
+        if builder.is_empty() {
+            return Ok(());
+        }
+        let sections = builder.finish();
+        let highest = |state: &State| state.segments.last().map_or(0, |segment| segment.number);
+        let floor = highest(&self.state.lock());
+        let saved = self.folder.add(&sections, floor);
+        let mut state = self.state.lock();
+        state.unsaved =
+            saved.as_ref().err().map(|error| format!("cannot write to {}: {error:#}", self.folder.path().display()));
+        let segment = saved.or_else(|_| Segment::in_memory(&sections, folder::number_above(highest(&state))))?;
+        let place = state.segments.partition_point(|other| other.number < segment.number);
+        state.segments.insert(place, segment.into());
+        state.revision += 1;
+        Ok(())
+    }
+
+    /// Writes again the segments that hold removed text, are mostly shadowed, or are too many and too small.
+    fn tidy(&self) -> Result<()> {
+        let State { segments, gone, .. } = self.state();
+        let latest = latest(&segments);
+        let counts = |log: &&Log| !gone.contains(&log.key) && std::ptr::eq(latest[log.key.as_str()].1, *log);
+        let is_removed = |log: &Log| gone.contains(&log.key) || latest[log.key.as_str()].1.lineage != log.lineage;
+        let (mut rewritten, mut small) = (Vec::new(), Vec::new());
+        for segment in &segments {
+            let (current, shadowed): (Vec<_>, Vec<_>) = segment.logs.iter().partition(counts);
+            let weight = |logs: &[&Log]| logs.iter().map(|log| segment.weight(log)).sum::<usize>();
+            let kept = weight(&current);
+            if shadowed.iter().any(|log| is_removed(log)) || weight(&shadowed) > kept {
+                rewritten.push((segment, current, kept));
+            } else if kept < self.segment_weight / 4 {
+                small.push((segment, current, kept));
+            }
+        }
+        if small.len() > MAX_SMALL_SEGMENTS {
+            rewritten.append(&mut small);
+        }
+        let (mut groups, mut room) = (Vec::<Vec<_>>::new(), 0);
+        for (segment, current, kept) in rewritten {
+            match groups.last_mut() {
+                Some(group) if kept <= room => group.push((segment, current)),
+                _ => {
+                    groups.push(vec![(segment, current)]);
+                    room = self.segment_weight;
+                }
+            }
+            room = room.saturating_sub(kept);
+        }
+        groups.par_iter().try_for_each(|group| self.rewrite(group))
+    }
+
+    fn rewrite(&self, group: &[(&Arc<Segment>, Vec<&Log>)]) -> Result<()> {
+        let mut builder = Builder::default();
+        for (segment, logs) in group {
+            logs.iter().for_each(|log| builder.add(&log.key, log.stamp, log.lineage, segment.transcript(log)));
+        }
+        self.publish(builder)?;
+        for &(old, _) in group {
+            if old.on_disk {
+                self.retire(old.number);
+            }
+            let mut state = self.state.lock();
+            state.segments.retain(|segment| !Arc::ptr_eq(segment, old));
+            state.revision += 1;
+        }
+        Ok(())
+    }
+
+    /// Windows refuses to remove a file that is mapped, so each later refresh tries again.
+    fn retire(&self, number: u64) {
+        if self.folder.remove(number).is_err() {
+            self.retired.lock().insert(number);
+        }
+    }
+}

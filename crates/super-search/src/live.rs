@@ -1,0 +1,94 @@
+//! What this host's sessions have said that their logs may not hold yet. It stays in this process.
+
+use dsh_core::{SessionEvent, SessionLog};
+use foldhash::{HashMap, HashSet};
+
+use crate::index::segment::{Log, Segment};
+use crate::log::Transcript;
+use crate::log::host::start;
+use crate::log::rows::Extractor;
+
+/// Not a message, but it tells which question an agent is answering.
+pub const TURN_START: &str = "turn/start";
+
+#[derive(Default)]
+pub struct Live {
+    sessions: HashMap<String, Session>,
+    /// Goes up whenever [`transcripts`](Self::transcripts) may give something new.
+    pub revision: u64,
+}
+
+struct Session {
+    extractor: Extractor,
+    /// Whether it has the events from before we started to listen.
+    caught_up: bool,
+    turn_start: Option<u64>,
+    /// The revision of its last event.
+    changed: u64,
+}
+
+impl Live {
+    pub fn append(&mut self, SessionEvent { header, inherited_events, event }: &SessionEvent) {
+        let Some(session) = self.session(header, *inherited_events) else { return };
+        if event["type"] == TURN_START {
+            session.turn_start = event["seq"].as_u64();
+        } else {
+            session.extractor.event(event);
+        }
+    }
+
+    /// Takes events that were appended before we listened, or while the engine was down.
+    pub fn catch_up(&mut self, log: &SessionLog) {
+        if let Some(session) = self.session(&log.header, log.inherited_events) {
+            log.events.iter().for_each(|event| session.extractor.event(event));
+            session.caught_up = true;
+        }
+    }
+
+    pub fn is_caught_up(&self, id: &str) -> bool {
+        self.sessions.get(id).is_some_and(|session| session.caught_up)
+    }
+
+    pub fn turn_start(&self, id: &str) -> Option<u64> {
+        self.sessions.get(id)?.turn_start
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.sessions.keys().map(String::as_str)
+    }
+
+    pub fn transcripts(&self) -> Vec<Transcript> {
+        let mut transcripts: Vec<_> =
+            self.sessions.values().map(|session| session.extractor.clone().finish()).collect();
+        transcripts.retain(|transcript| transcript.title.is_some() || !transcript.messages.is_empty());
+        transcripts.iter_mut().for_each(|transcript| transcript.messages.sort_by_key(|message| message.seq));
+        transcripts
+    }
+
+    /// Forgets what the index now holds of a session.
+    pub fn forget_stored(&mut self, segment: &Segment, log: &Log) {
+        if let Some(session) = self.sessions.get_mut(&log.summary.id) {
+            let stored: HashSet<_> = segment.docs()[log.docs.clone()].iter().map(|doc| doc.identity).collect();
+            session.extractor.forget(|message| stored.contains(&message.identity()));
+        }
+    }
+
+    /// Forgets the sessions that had closed at that revision. The host stores a session before it lets go of it.
+    pub fn forget_closed(&mut self, open: &[String], revision: u64) {
+        let before = self.sessions.len();
+        self.sessions.retain(|id, session| session.changed > revision || open.contains(id));
+        self.revision += u64::from(self.sessions.len() < before);
+    }
+
+    fn session(&mut self, header: &serde_json::Value, inherited_events: u64) -> Option<&mut Session> {
+        let id = header["id"].as_str()?;
+        if !self.sessions.contains_key(id) {
+            let extractor = start(header, inherited_events).ok()?;
+            self.sessions.insert(id.to_owned(), Session { extractor, caught_up: false, turn_start: None, changed: 0 });
+        }
+        self.revision += 1;
+        let session = self.sessions.get_mut(id)?;
+        session.changed = self.revision;
+        Some(session)
+    }
+}

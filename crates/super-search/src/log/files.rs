@@ -1,0 +1,195 @@
+//! Sessions as JSONL logs: `<root>/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
+
+use std::cell::RefCell;
+use std::fs::{self, DirEntry, File, Metadata};
+use std::io::{self, ErrorKind, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::frames::{self, Decoder, Input, Sink};
+use super::rows::Extractor;
+use super::{Entry, Reading, Skipped, Source, Summary, Transcript};
+
+/// A host that stores sessions here leaves the JSONL logs behind, stale.
+pub const SQLITE_STORE: &str = ".segments/sessions.sqlite";
+const MAX_REASONS: usize = 3;
+
+thread_local! {
+    static DECODER: RefCell<Decoder> = RefCell::default();
+}
+
+/// A folder of logs. A log's key is its path below the root.
+pub struct Files {
+    root: PathBuf,
+}
+
+impl Files {
+    pub fn at(root: &Path) -> Self {
+        Self { root: dsh_core::paths::real(root) }
+    }
+
+    /// The folder's newest generation. The older ones are frozen copies.
+    fn newest(&self, folder: &Path) -> io::Result<Option<Entry>> {
+        let logs =
+            children(folder)?.into_iter().filter_map(|file| Some((generation(file.file_name().to_str()?)?, file)));
+        let Some((_, file)) = logs.max_by_key(|(generation, _)| *generation) else { return Ok(None) };
+        let path = file.path();
+        let metadata = if file.file_type()?.is_symlink() { fs::metadata(&path) } else { file.metadata() }?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("its log is not a file"));
+        }
+        let recency = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
+        let key = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned();
+        Ok(Some(Entry { key, stamp: stamp(&metadata, recency), recency }))
+    }
+}
+
+impl Source for Files {
+    fn name(&self) -> String {
+        format!("{:016x}", xxh3_64(self.root.as_os_str().as_encoded_bytes()))
+    }
+
+    fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
+        let skip = |path: &Path, reason: String| Skipped { path: path.display().to_string(), session_id: None, reason };
+        let unreadable = |path: &Path, error: io::Error| skip(path, format!("it cannot be read: {error}"));
+        let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
+        let (mut folders, mut skipped) = (Vec::new(), Vec::new());
+        for workspace in workspaces.iter().map(DirEntry::path) {
+            match children(&workspace) {
+                Ok(sessions) => folders.extend(sessions.iter().map(DirEntry::path)),
+                Err(error) => skipped.push(unreadable(&workspace, error)),
+            }
+        }
+        let mut entries = Vec::with_capacity(folders.len());
+        for (folder, newest) in
+            folders.iter().zip(folders.par_iter().map(|folder| self.newest(folder)).collect::<Vec<_>>())
+        {
+            match newest {
+                Ok(entry) => entries.extend(entry),
+                Err(error) => skipped.push(unreadable(folder, error)),
+            }
+        }
+        if self.root.join(SQLITE_STORE).exists() {
+            let reason = "only the host can read sessions in SQLite, so search from there".to_owned();
+            skipped.push(skip(&self.root.join(SQLITE_STORE), reason));
+        }
+        Ok((entries, skipped))
+    }
+
+    fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading> {
+        Ok(read(&File::open(self.root.join(&entry.key))?, entry.key.ends_with(".zstd"), earlier)?)
+    }
+
+    fn locate(&self, key: &str) -> String {
+        self.root.join(key).display().to_string()
+    }
+}
+
+/// What a folder holds. A stray file, or a folder that has just gone, holds nothing.
+fn children(folder: &Path) -> io::Result<Vec<DirEntry>> {
+    match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Vec::new()),
+        listing => listing?.collect(),
+    }
+}
+
+/// The generation in a log's name, and whether it is compressed. Only the host's exact spelling counts.
+fn generation(name: &str) -> Option<(u32, bool)> {
+    let plain = name.strip_suffix(".zstd");
+    let version = match plain.unwrap_or(name).strip_prefix("session")?.strip_suffix(".jsonl")? {
+        "" => 0,
+        version => version.strip_prefix(".v").filter(|digits| !digits.starts_with(['0', '+']))?.parse().ok()?,
+    };
+    Some((version, plain.is_some()))
+}
+
+fn stamp(metadata: &Metadata, modified: u64) -> u64 {
+    #[cfg(unix)]
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        [metadata.ino(), metadata.ctime() as u64, metadata.ctime_nsec() as u64]
+    };
+    #[cfg(not(unix))]
+    let identity = [0; 3];
+    xxh3_64(bytemuck::cast_slice(&[identity, [metadata.len(), modified, 0]]))
+}
+
+/// Reads a log, or only what has been added to it since `earlier`.
+pub fn read(mut file: impl Read + Seek, compressed: bool, earlier: Option<Transcript>) -> io::Result<Reading> {
+    let mut input = Input::new(&mut file);
+    let mut rows = Rows::default();
+    let inherited = earlier.as_ref().map(|earlier| earlier.summary.inherited);
+    if let Some(checkpoint) = earlier.as_ref().and_then(|earlier| earlier.summary.checkpoint)
+        && input.resume(checkpoint)?
+    {
+        rows.extractor = earlier.map(Extractor::resume);
+    }
+    let (start, resumed) = (input.offset(), rows.extractor.is_some());
+    let checkpoint = match compressed {
+        true => DECODER.with_borrow_mut(|decoder| decoder.read(&mut input, &mut rows))?,
+        false => frames::read_plain(&mut input, &mut rows)?,
+    };
+    let decoded_bytes = input.offset().saturating_sub(start);
+    let mut transcript = rows.extractor.map(Extractor::finish).unwrap_or_default();
+    let Summary { id, problem, .. } = &mut transcript.summary;
+    let is_settled = !rows.unsettled && problem.is_none() && !id.is_empty();
+    rows.reasons.extend(problem.take());
+    *problem = (!rows.reasons.is_empty()).then(|| rows.reasons.join("; "));
+    transcript.summary.checkpoint = checkpoint.filter(|_| is_settled);
+    // The end of a fork's copy has only now come to light, which changes who wrote the prompts before it.
+    if resumed && inherited != Some(transcript.summary.inherited) {
+        file.rewind()?;
+        return read(file, compressed, None);
+    }
+    Ok(Reading { transcript, resumed, decoded_bytes })
+}
+
+#[derive(Default)]
+struct Rows {
+    extractor: Option<Extractor>,
+    reasons: Vec<String>,
+    /// Whether going on from the checkpoint could give another result than starting over.
+    unsettled: bool,
+}
+
+impl Sink for Rows {
+    fn line(&mut self, line: &[u8], ended: bool) -> bool {
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        if line.is_empty() {
+            return true;
+        }
+        if !ended && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err() {
+            self.damage("its last line is cut short".to_owned());
+            return true;
+        }
+        self.unsettled |= !ended;
+        let Some(extractor) = &mut self.extractor else {
+            match Extractor::new(&serde_json::from_slice(line).unwrap_or_default()) {
+                Ok(extractor) => self.extractor = Some(extractor),
+                Err(error) => self.damage(error.to_string()),
+            }
+            return self.extractor.is_some();
+        };
+        if let Err(error) = extractor.line(line) {
+            let row = extractor.summary().next_seq;
+            extractor.skip_row();
+            self.unsettled = true;
+            // serde's own message may quote the row, which may be tool output.
+            let fault = if error.is_data() { "has an unknown shape" } else { "is not JSON" };
+            self.damage(format!("the row near seq {row} {fault}"));
+        }
+        true
+    }
+
+    fn damage(&mut self, reason: String) {
+        match self.reasons.len() {
+            ..MAX_REASONS => self.reasons.push(reason),
+            MAX_REASONS => self.reasons.push("and more".to_owned()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! When a Chinese run counts as found although other characters lie within it.
+
+use std::ops::Range;
+
+use crate::query::PAIR_SLACK;
+
+/// Takes the sorted positions of each of a run's adjacent pairs. Returns where the run stands whole, and the other
+/// spans in which pairs cover all its characters. `limit` gives the end of the text that a position lies in.
+pub fn matches(pairs: &[Vec<u32>], limit: impl Fn(u32) -> u32) -> (Vec<u32>, Vec<Range<u32>>) {
+    let characters = pairs.len() + 1;
+    let reach = (characters + PAIR_SLACK) as u32;
+    let (mut whole, mut covered) = (Vec::new(), Vec::<Range<u32>>::new());
+    // For each pair, its first position that can still matter.
+    let mut rest: Vec<&[u32]> = pairs.iter().map(Vec::as_slice).collect();
+    let mut near: Vec<(u32, usize)> = Vec::new();
+    let mut counts = vec![0u32; characters];
+    // Only the first pair covers the first character, so every match has one.
+    for &anchor in &pairs[0] {
+        near.clear();
+        let mut is_whole = true;
+        for (pair, positions) in rest.iter_mut().enumerate() {
+            while positions.first().is_some_and(|&position| position + reach < anchor + 2) {
+                *positions = &positions[1..];
+            }
+            let from = near.len();
+            near.extend(
+                positions
+                    .iter()
+                    .take_while(|&&position| position + 2 <= anchor + reach)
+                    .map(|&position| (position, pair)),
+            );
+            is_whole &= near[from..].contains(&(anchor + pair as u32, pair));
+        }
+        if is_whole {
+            whole.push(anchor);
+        } else if near.last().is_some_and(|&(_, pair)| pair + 1 == pairs.len()) {
+            let end = limit(anchor);
+            near.retain(|&(position, _)| limit(position) == end);
+            near.sort_unstable();
+            covered.extend(narrowest(&near, &mut counts).filter(|span| span.end - span.start <= reach));
+        }
+    }
+    (whole, covered)
+}
+
+/// The shortest span in which these `(position, pair)` cover every character. `counts` has a place for each.
+fn narrowest(pairs: &[(u32, usize)], counts: &mut [u32]) -> Option<Range<u32>> {
+    counts.fill(0);
+    let (mut missing, mut first, mut best) = (counts.len(), 0, None::<Range<u32>>);
+    for &(position, pair) in pairs {
+        for count in &mut counts[pair..pair + 2] {
+            missing -= usize::from(*count == 0);
+            *count += 1;
+        }
+        while missing == 0 {
+            let (start, pair) = pairs[first];
+            best = best.into_iter().chain(std::iter::once(start..position + 2)).min_by_key(ExactSizeIterator::len);
+            for count in &mut counts[pair..pair + 2] {
+                *count -= 1;
+                missing += usize::from(*count == 0);
+            }
+            first += 1;
+        }
+    }
+    best
+}

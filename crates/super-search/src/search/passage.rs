@@ -1,0 +1,166 @@
+//! Where a query's terms stand in one text, and the passage that shows them best.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::matching::Fit;
+use super::pairs;
+use crate::query::{Query, Term};
+use crate::text::fold::{fold, unfold};
+use crate::text::{is_cjk, is_word, pinyin, tokens};
+
+/// For each term; later matches in one text are counted, but not marked.
+const MAX_MARKS: usize = 5000;
+/// How far a cut may move to fall between two words, in bytes.
+const WORD_REACH: usize = 12;
+
+/// A range of UTF-16 units, as JavaScript counts them.
+pub type Highlight = [usize; 2];
+
+/// A query's matches in a text.
+pub struct Marked<'a> {
+    text: &'a str,
+    /// Sorted and disjoint, in bytes.
+    ranges: Vec<Range<usize>>,
+    /// For each of `ranges`, the term that it starts with and how well that fits.
+    terms: Vec<(usize, Fit)>,
+    pub occurrences: usize,
+}
+
+/// Some of a text.
+pub struct Passage {
+    pub text: String,
+    pub highlights: Vec<Highlight>,
+}
+
+impl<'a> Marked<'a> {
+    pub fn new(text: &'a str, query: &Query, is_title: bool) -> Self {
+        let folded = if query.terms.is_empty() { String::new() } else { fold(text) };
+        let (mut marks, mut occurrences) = (Vec::new(), 0);
+        for (index, term) in query.terms.iter().enumerate() {
+            let from = marks.len();
+            for start in memmem::find_iter(folded.as_bytes(), &term.text) {
+                occurrences += 1;
+                if marks.len() - from < MAX_MARKS {
+                    let range = start..start + term.text.len();
+                    marks.push((range.clone(), index, fit(&folded, range)));
+                }
+            }
+            if marks.len() == from {
+                marks.extend(through_pairs(&folded, term).into_iter().map(|range| (range, index, Fit::Pairs)));
+                let spelled = (is_title && term.may_be_pinyin()).then(|| by_pinyin(text, &term.text)).flatten();
+                marks.extend(spelled.map(|range| (range, index, Fit::Pinyin)));
+                occurrences += usize::from(marks.len() > from);
+            }
+        }
+        marks.sort_by_key(|(range, ..)| range.start);
+        let found = unfold(text, &marks.iter().map(|(range, ..)| range.clone()).collect::<Vec<_>>());
+        let (mut ranges, mut terms) = (Vec::<Range<usize>>::new(), Vec::new());
+        for (range, (_, term, fit)) in found.into_iter().zip(marks) {
+            match ranges.last_mut().filter(|last| last.end >= range.start) {
+                Some(last) => last.end = last.end.max(range.end),
+                None => {
+                    ranges.push(range);
+                    terms.push((term, fit));
+                }
+            }
+        }
+        Self { text, ranges, terms, occurrences }
+    }
+
+    /// The part of the text in `range`, with `…` on each side that was cut.
+    pub fn excerpt(&self, range: Range<usize>) -> Passage {
+        let inner = &self.text[range.clone()];
+        let start = range.end - inner.trim_start().len();
+        let end = start + inner.trim().len();
+        let (opening, closing) =
+            (if range.start > 0 { "…" } else { "" }, if range.end < self.text.len() { "…" } else { "" });
+        let (mut bytes, mut units) = (start, opening.chars().count());
+        let mut in_units = |offset: usize| {
+            units += self.text[bytes..offset].encode_utf16().count();
+            bytes = offset;
+            units
+        };
+        let visible = self.ranges.iter().filter(|range| range.start < end && range.end > start);
+        let highlights =
+            visible.map(|range| [in_units(range.start.max(start)), in_units(range.end.min(end))]).collect();
+        Passage { text: [opening, &self.text[start..end], closing].concat(), highlights }
+    }
+
+    pub fn whole(&self) -> Passage {
+        self.excerpt(0..self.text.len())
+    }
+
+    /// The best match with `radius` UTF-16 units on each side, except that most of the lead-in goes after it: the
+    /// match has to show in a row that is clipped.
+    pub fn snippet(&self, radius: usize) -> Passage {
+        let (text, focus) = (self.text, self.best(radius));
+        let mut columns = 0;
+        let beyond = text[..focus.start].char_indices().rev().find(|&(_, c)| {
+            columns += if c.len_utf8() > 2 { 2 } else { 1 };
+            columns > radius / 2
+        });
+        let mut start = beyond.map_or(0, |(at, c)| at + c.len_utf8());
+        if start > 0 {
+            start +=
+                text[start..focus.start].find(char::is_whitespace).filter(|&length| length <= WORD_REACH).unwrap_or(0);
+        }
+        let focus_end = focus.start + crate::text::utf16_prefix(&text[focus.clone()], crate::query::MAX_QUERY).len();
+        let after = 2 * radius - text[start..focus.start].encode_utf16().count();
+        let mut end = focus_end + crate::text::utf16_prefix(&text[focus_end..], after).len();
+        if end < text.len() {
+            let space = text[focus_end..end].rfind(char::is_whitespace).map(|at| focus_end + at);
+            end = space.filter(|space| end - space <= WORD_REACH).unwrap_or(end);
+        }
+        self.excerpt(start..end)
+    }
+
+    /// The match that has the most different terms soon after it, and the best-fitting.
+    fn best(&self, radius: usize) -> Range<usize> {
+        let is_wide = self.ranges.first().is_some_and(|first| self.text[first.clone()].starts_with(is_cjk));
+        let reach = radius * if is_wide { 2 } else { 1 };
+        let mut best_fits = Vec::new();
+        let mut merit = |first: usize| {
+            let near = self.ranges[first..].iter().take_while(|range| range.start <= self.ranges[first].start + reach);
+            best_fits.clear();
+            best_fits.extend(self.terms[first..].iter().take(near.count().min(32)));
+            best_fits.sort_unstable_by(|one: &(usize, Fit), other| other.cmp(one));
+            best_fits.dedup_by_key(|(term, _)| *term);
+            let fits = best_fits.iter().map(|&(_, fit)| fit as usize).sum::<usize>();
+            (best_fits.len(), fits, self.terms[first].1)
+        };
+        (0..self.ranges.len()).rev().max_by_key(|&first| merit(first)).map_or(0..0, |first| self.ranges[first].clone())
+    }
+}
+
+fn fit(folded: &str, range: Range<usize>) -> Fit {
+    let splits_word = |at: usize| folded[..at].ends_with(is_word) && folded[at..].starts_with(is_word);
+    Fit::of(!splits_word(range.start), !splits_word(range.end))
+}
+
+/// The pairs of each span that covers the run, as ranges of the folded text.
+fn through_pairs(folded: &str, term: &Term) -> Vec<Range<usize>> {
+    let Some(run) = term.run() else { return Vec::new() };
+    let (mut positions, mut places) = (vec![Vec::new(); run.len() - 1], Vec::new());
+    let (mut position, mut offset, mut previous) = (0, 0, "");
+    for token in tokens(folded) {
+        offset += usize::from(token.spaced);
+        for (pair, _) in
+            run.windows(2).enumerate().filter(|(_, pair)| !token.spaced && **pair == [previous, token.text])
+        {
+            positions[pair].push(position - 1);
+            places.push((position - 1, offset - previous.len()..offset + token.text.len()));
+        }
+        (position, offset, previous) = (position + token.width(), offset + token.text.len(), token.text);
+    }
+    let within = |span: Range<u32>| {
+        let from = places.partition_point(|(position, _)| *position < span.start);
+        places[from..].iter().take_while(move |(position, _)| position + 2 <= span.end).map(|(_, range)| range.clone())
+    };
+    pairs::matches(&positions, |_| 0).1.into_iter().flat_map(within).take(MAX_MARKS).collect()
+}
+
+fn by_pinyin(title: &str, typed: &str) -> Option<Range<usize>> {
+    pinyin::find(title, typed).map(|range| fold(&title[..range.start]).len()..fold(&title[..range.end]).len())
+}

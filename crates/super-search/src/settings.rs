@@ -1,0 +1,36 @@
+//! The plugin's settings.
+
+use anyhow::{Result, ensure};
+use dsh_core::Config;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub const DEFAULT_RESULTS: usize = 50;
+/// The most hits in one page, whatever is asked for.
+pub const MAX_RESULTS: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    /// Hits returned by one search when the caller does not ask for a limit; 50 by default, and at most 200.
+    max_results: usize,
+}
+
+impl Settings {
+    pub fn page_size(&self) -> usize {
+        self.max_results.min(MAX_RESULTS)
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { max_results: DEFAULT_RESULTS }
+    }
+}
+
+impl Config for Settings {
+    fn check(&self) -> Result<()> {
+        ensure!(self.max_results > 0, "it has to be at least 1");
+        Ok(())
+    }
+}

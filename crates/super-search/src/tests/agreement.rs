@@ -1,0 +1,126 @@
+//! The index against a plain scan, and an index that has grown against a fresh one.
+
+use std::fs;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::Index;
+use serde_json::json;
+
+use super::{Home, library, seeded, sorted, texts};
+use crate::query::{PAIR_SLACK, Query, Term};
+use crate::search::Request;
+use crate::text::fold::fold;
+
+/// Few enough pieces that they meet in every way.
+const TEXT: &str =
+    "(a|b|ab|B|é|1|_|abababab| | |\n|\\.|\\+|-|，|数|數|据|库|数据|据库|表|🎉|很长很长很长很长很长){1,24}";
+const QUERY: &str = "((-|\"){0,2}(a|b|ab|e|1|\\.|\\+|数|据|库|表|数据库|🎉){1,4}\"? ){1,3}";
+
+/// Written from the rule itself, with nothing in common with the index.
+fn has(folded: &str, term: &Term) -> bool {
+    // A space takes no room, but does part a pair.
+    let characters: Vec<_> = folded.chars().collect();
+    let through_pairs = |run: Vec<&str>| {
+        (0..characters.len()).any(|start| {
+            let mut room = run.len() + PAIR_SLACK;
+            let fits = |&&c: &&char| c == ' ' || room.checked_sub(1).inspect(|&left| room = left).is_some();
+            let window: String = characters[start..].iter().take_while(fits).collect();
+            let has_pair = |first: usize| run.get(first..first + 2).is_some_and(|pair| window.contains(&pair.concat()));
+            (0..run.len()).all(|at| has_pair(at) || at.checked_sub(1).is_some_and(has_pair))
+        })
+    };
+    folded.contains(&term.text) || term.run().is_some_and(through_pairs)
+}
+
+fn scan(messages: &[String], query: &Query) -> (Vec<String>, bool) {
+    let with = |needed: usize, loose: bool| {
+        let matches = |text: &&String| {
+            let folded = fold(text);
+            let found: Vec<_> = query.terms.iter().filter(|term| has(&folded, term)).collect();
+            found.len() >= needed.max(1)
+                && (!loose || found.iter().any(|term| term.text.len() > 1))
+                && !query.excluded.iter().any(|term| has(&folded, term))
+        };
+        sorted(messages.iter().filter(matches).cloned().collect::<Vec<_>>())
+    };
+    match (with(query.terms.len(), false), with(query.terms.len().div_ceil(2), true)) {
+        (whole, partial) if whole.is_empty() && !partial.is_empty() => (partial, true),
+        (whole, _) => (whole, false),
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Change {
+    Say(usize, String),
+    Retitle(usize, String),
+    Replace(usize),
+    Delete(usize),
+    Refresh(usize),
+}
+
+fn change() -> impl Strategy<Value = Change> {
+    prop_oneof![
+        8 => (0..6usize, TEXT).prop_map(|(log, text)| Change::Say(log, text)),
+        2 => (0..6usize, TEXT).prop_map(|(log, text)| Change::Retitle(log, text)),
+        1 => (0..6usize).prop_map(Change::Replace),
+        1 => (0..6usize).prop_map(Change::Delete),
+        6 => (0..2usize).prop_map(Change::Refresh),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn the_index_agrees_with_a_plain_scan(
+        messages in vec(TEXT, 30),
+        queries in vec(QUERY, 30),
+        quotations in vec((any::<Index>(), any::<Index>(), 1..8usize), 15),
+    ) {
+        let home = Home::new();
+        let messages: Vec<_> = messages.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect();
+        for (number, texts) in messages.chunks(7).enumerate() {
+            let mut log = home.log(&format!("s{number}"));
+            texts.iter().for_each(|text| _ = log.user(text));
+        }
+        let library = library(&home.index());
+        let quote = |(message, start, length): &(Index, Index, usize)| {
+            let text = message.get(&messages);
+            format!("\"{}\"", text.chars().skip(start.index(text.chars().count())).take(*length).collect::<String>())
+        };
+        for query in queries.into_iter().chain(quotations.iter().map(quote)) {
+            let results = library.search(&Request::new(&query));
+            prop_assert!(results.hits.iter().all(|hit| !hit.highlights.is_empty() && hit.occurrences > 0), "{query}");
+            prop_assert!(results.hits.is_sorted_by(|one, other| one.score >= other.score));
+            let (loose, all) = (results.loose, texts(results));
+            let page = |offset| texts(library.search(&Request { offset, limit: 2, ..Request::new(&query) }));
+            prop_assert_eq!(&[page(0), page(2), page(4)].concat(), &all[..all.len().min(6)], "{}", query);
+            prop_assert_eq!((sorted(all), loose), scan(&messages, &Query::parse(&query)), "{}", query);
+        }
+    }
+
+    #[test]
+    fn an_index_that_two_hosts_have_grown_agrees_with_a_fresh_one(changes in vec(change(), 60), queries in vec(QUERY, 8)) {
+        let home = Home::new();
+        let mut hosts = [home.index(), home.index()];
+        hosts.iter_mut().for_each(|index| index.segment_weight = 1500);
+        let mut logs: [_; 6] = Default::default();
+        let create = |log: usize| home.log(&format!("s{log}"));
+        for change in changes {
+            match change {
+                Change::Say(log, text) => _ = Option::get_or_insert_with(&mut logs[log], || create(log)).user(&text),
+                Change::Retitle(log, text) => _ = logs[log].get_or_insert_with(|| create(log)).title(&text),
+                Change::Replace(log) => logs[log] = Some(create(log)),
+                Change::Delete(log) => logs[log].take().into_iter().for_each(|log| fs::remove_file(log.file).unwrap()),
+                Change::Refresh(host) => _ = hosts[host].refresh().unwrap(),
+            }
+        }
+        let fresh = library(&home.index_in(&home.path().join("elsewhere")));
+        for grown in hosts.each_ref().map(library) {
+            for request in queries.iter().map(|query| Request::new(query)) {
+                prop_assert_eq!(json!(grown.search(&request)), json!(fresh.search(&request)));
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The index as a cache: what it reads again, what it keeps, and what it survives.
+
+use std::fs;
+
+use super::support::index_files;
+use super::{Home, NOTHING, library, sorted, texts};
+use crate::search::Request;
+
+fn holds(home: &Home, word: &str) -> bool {
+    index_files(home.path())
+        .iter()
+        .any(|file| memchr::memmem::find(&fs::read(file).unwrap(), word.as_bytes()).is_some())
+}
+
+/// TOBYCAI/dsh-sessions-manager#8
+#[test]
+fn after_a_restart_only_new_frames_are_decoded() {
+    let home = Home::with(&["hazel"; 199]);
+    let mut log = home.log("growing");
+    let before = fs::metadata(&log.user("almond").file).unwrap().len();
+    assert_eq!(home.index().refresh().unwrap().decoded_logs, 200);
+    assert_eq!(home.index().refresh().unwrap().decoded_logs, 0);
+
+    let added = fs::metadata(&log.assistant("walnut").file).unwrap().len() - before;
+    let work = home.index().refresh().unwrap();
+    assert_eq!((work.decoded_logs, work.decoded_bytes), (1, added));
+    assert_eq!([home.find("walnut"), home.find("almond")], [["walnut"], ["almond"]]);
+}
+
+#[test]
+fn removed_text_leaves_the_files() {
+    let home = Home::with(&["stays"; 40]);
+    let mut deleted = home.log("deleted");
+    home.log("scrubbed").user("hunter2");
+    for text in ["quince", "more", "and more"] {
+        deleted.user(text);
+        home.index().refresh().unwrap();
+    }
+    assert!(holds(&home, "quince") && holds(&home, "hunter2"));
+
+    home.log("scrubbed").user("redacted").user("and longer than before");
+    assert_eq!(home.find("hunter2"), NOTHING);
+    assert!(!holds(&home, "hunter2"));
+    fs::remove_dir_all(deleted.file.parent().unwrap()).unwrap();
+    assert_eq!(home.find("quince"), NOTHING);
+    assert!(!holds(&home, "quince") && holds(&home, "stays"));
+}
+
+#[test]
+fn many_small_updates_leave_few_files() {
+    let home = Home::new();
+    let running = home.index();
+    for number in 0..40 {
+        home.log(&format!("s{number}")).user("kiln");
+        running.refresh().unwrap();
+    }
+    assert!(index_files(home.path()).len() <= 10);
+    assert_eq!(library(&running).search(&Request::new("kiln")).total, 40);
+}
+
+#[test]
+fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
+    let home = Home::with(&["kiln"]);
+    let running = home.index();
+    running.refresh().unwrap();
+    fs::remove_dir_all(home.path().join("cache")).unwrap();
+    assert_eq!(texts(library(&running).search(&Request::new("kiln"))), ["kiln"]);
+    drop(running);
+
+    let damages: [fn(&mut Vec<u8>); 3] = [Vec::clear, |bytes| bytes.truncate(bytes.len() - 8), |bytes| bytes[100] ^= 1];
+    for damage in damages {
+        let segment = index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
+        let mut bytes = fs::read(&segment).unwrap();
+        damage(&mut bytes);
+        fs::write(&segment, bytes).unwrap();
+        fs::write(segment.with_extension("tmp"), "left by a killed writer").unwrap();
+        assert_eq!(home.find("kiln"), ["kiln"]);
+        assert_eq!(index_files(home.path()).len(), 2, "one segment and the lock");
+    }
+}
+
+#[test]
+fn with_no_place_to_write_it_lives_in_memory() {
+    let home = Home::with(&["kiln one"]);
+    fs::write(home.path().join("cache"), "a file in the folder's place").unwrap();
+    let running = home.index();
+    running.refresh().unwrap();
+    home.log("other").user("kiln two");
+    assert_eq!(running.refresh().unwrap().decoded_logs, 1);
+    assert_eq!(sorted(texts(library(&running).search(&Request::new("kiln")))), ["kiln one", "kiln two"]);
+    assert!(running.state().unsaved.unwrap().starts_with("cannot write to"));
+}
+
+#[test]
+fn a_frozen_writer_stops_nobody() {
+    let home = Home::with(&["kiln one"]);
+    assert_eq!(home.find("kiln").len(), 1);
+    let _held = home.index().folder.lock().unwrap();
+    assert_eq!(home.find("kiln").len(), 1);
+    home.log("other").user("kiln two");
+    assert_eq!(home.find("kiln").len(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn it_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let home = Home::with(&["kiln"]);
+    let index = home.index();
+    index.refresh().unwrap();
+    for path in index_files(home.path()).into_iter().chain([index.folder.path().to_owned()]) {
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o077, 0, "{path:?}");
+    }
+}

@@ -1,0 +1,145 @@
+//! Removes the differences that a search ignores: case, width, accents, Traditional forms and the amount of space.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::LazyLock;
+
+use hanconv::RawDictionary;
+use unicode_normalization::char::decompose_compatible;
+
+const COMMON_HAN: RangeInclusive<char> = '\u{3400}'..='\u{9fff}';
+
+/// For each of [`COMMON_HAN`], its Simplified form.
+static SIMPLIFIED: LazyLock<Vec<char>> = LazyLock::new(|| {
+    let mut table: Vec<char> = COMMON_HAN.collect();
+    let slot = |c: char| COMMON_HAN.contains(&c).then(|| c as usize - *COMMON_HAN.start() as usize);
+    let regional = [RawDictionary::TWVariants.inv_iter(), RawDictionary::HKVariants.inv_iter()].into_iter().flatten();
+    for (from, to) in regional.chain(RawDictionary::TSCharacters.iter()) {
+        if let (Some(from), Ok(to)) = (from.parse().ok().and_then(slot), to.parse()) {
+            table[from] = to;
+        }
+    }
+    // A regional form leads to a Traditional one, and that to a Simplified one, which may be where it began.
+    let onward = |&c: &char| slot(c).map(|at| table[at]);
+    let settled = |c: char| {
+        let path: Vec<_> = std::iter::successors(Some(c), onward).take(8).collect();
+        path.iter().skip(4).copied().min().unwrap_or(path[path.len() - 1])
+    };
+    COMMON_HAN.map(settled).collect()
+});
+
+/// The text, folded. Each run of white space is one space.
+pub fn fold(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    walk(text, |_, c| folded.push(c));
+    folded
+}
+
+/// Turns byte ranges of `fold(text)`, none of them empty, into ranges of `text`.
+pub fn unfold(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+    let mut wanted: Vec<_> = ranges.iter().flat_map(|range| [range.start, range.end - 1]).collect();
+    wanted.sort_unstable();
+    let (mut origins, mut folded_end) = (Vec::with_capacity(wanted.len()), 0);
+    if !wanted.is_empty() {
+        walk(text, |at, c| {
+            folded_end += c.len_utf8();
+            while wanted.get(origins.len()).is_some_and(|&offset| offset < folded_end) {
+                origins.push(at);
+            }
+        });
+    }
+    let origin = |offset: usize| origins[wanted.partition_point(|&other| other < offset)];
+    // An accent stays with its letter.
+    let end_of = |last: usize| {
+        let next = text[last..].char_indices().skip(1).find(|&(_, c)| !is_ignored(c));
+        next.map_or(text.len(), |(length, _)| last + length)
+    };
+    ranges.iter().map(|range| origin(range.start)..end_of(origin(range.end - 1))).collect()
+}
+
+/// Gives each folded character, with the offset of the one that it came from.
+fn walk(text: &str, mut emit: impl FnMut(usize, char)) {
+    let simplified = SIMPLIFIED.as_slice();
+    let simplify = |c: char| *simplified.get((c as usize).wrapping_sub(*COMMON_HAN.start() as usize)).unwrap_or(&c);
+    let mut after_space = false;
+    let mut push = |at: usize, c: char| {
+        if !(after_space && c == ' ') {
+            emit(at, c);
+        }
+        after_space = c == ' ';
+    };
+    for (at, c) in text.char_indices() {
+        match c {
+            ' '..='~' => push(at, c.to_ascii_lowercase()),
+            // Hangul would come apart into its letters.
+            '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => push(at, simplify(c)),
+            _ => decompose_compatible(c, |part| {
+                for lower in part.to_lowercase().filter(|&lower| !is_ignored(lower)) {
+                    if lower == 'ß' {
+                        push(at, 's');
+                    }
+                    push(at, simplify(plain(lower)));
+                }
+            }),
+        }
+    }
+}
+
+/// Accents, and what is not seen: soft hyphens, zero-width spaces and variation selectors.
+fn is_ignored(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{200b}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+}
+
+/// What Unicode's decompositions leave out.
+fn plain(c: char) -> char {
+    match c {
+        'ß' => 's',
+        'ς' => 'σ',
+        'ø' => 'o',
+        'ł' => 'l',
+        'đ' => 'd',
+        'ı' => 'i',
+        '‘' | '’' => '\'',
+        '“' | '”' => '"',
+        _ if c.is_whitespace() || c.is_control() => ' ',
+        _ => c,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_looks_alike_folds_alike() {
+        let alike = [
+            ("Ｎｇｉｎｘ　１", "nginx 1"),
+            ("Café Straße", "cafe\u{301} STRASSE"),
+            ("數據庫遷移", "数据库迁移"),
+            ("這裡為什麼", "这里为什么"),
+            ("a \r\n\t b", "a b"),
+            ("don’t ❤️", "don't ❤"),
+            ("ｶﾞ", "ガ"),
+            ("ΟΔΟΣ", "οδος"),
+        ];
+        for (one, other) in alike {
+            assert_eq!(fold(one), fold(other));
+        }
+        assert_eq!(fold("數據 한글 Ａ"), "数据 한글 a");
+    }
+
+    #[test]
+    fn folding_twice_changes_nothing() {
+        for c in '\0'..='\u{2ffff}' {
+            let once = fold(c.encode_utf8(&mut [0; 4]));
+            assert_eq!(fold(&once), once, "{c:?}");
+        }
+    }
+
+    #[test]
+    fn ranges_lead_back_to_the_original() {
+        let text = "Ｘ  ﬁn cafe\u{301}!";
+        assert_eq!(fold(text), "x fin cafe!");
+        let found: Vec<_> = unfold(text, &[3..5, 6..10]).into_iter().map(|range| &text[range]).collect();
+        assert_eq!(found, ["ﬁn", "cafe\u{301}"]);
+    }
+}

@@ -1,0 +1,55 @@
+//! Text as it is compared: folded, and cut into tokens.
+
+pub mod fold;
+pub mod pinyin;
+
+/// Han, kana and Hangul: scripts in which each character is a token of its own.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c as u32, 0x4E00..=0x9FFF | 0x3400..=0x4DBF | 0x3005..=0x3007 | 0x3041..=0x30FA | 0x30FC..=0x30FF
+        | 0xAC00..=0xD7A3 | 0xF900..=0xFAFF | 0x20000..=0x3FFFF)
+}
+
+/// Whether it is part of a word: a letter, digit or `_` outside [CJK](is_cjk).
+pub fn is_word(c: char) -> bool {
+    if c.is_ascii() { c.is_ascii_alphanumeric() || c == '_' } else { !is_cjk(c) && c.is_alphanumeric() }
+}
+
+/// A whole word, or any other single character but the space.
+#[derive(Clone, Copy)]
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub is_word: bool,
+    /// Whether a space comes before it.
+    pub spaced: bool,
+}
+
+impl Token<'_> {
+    /// How far it moves the position: a word by its bytes, so that a match inside it has a position too.
+    pub fn width(&self) -> u32 {
+        if self.is_word { self.text.len() as u32 } else { 1 }
+    }
+}
+
+/// The tokens of folded text.
+pub fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
+    std::iter::from_fn(move || {
+        let spaced = rest.starts_with(' ');
+        rest = &rest[usize::from(spaced)..];
+        let first = rest.chars().next()?;
+        let is_word = is_word(first);
+        let length = if is_word { rest.find(|c| !self::is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let text;
+        (text, rest) = rest.split_at(length);
+        Some(Token { text, is_word, spaced })
+    })
+}
+
+/// The longest start of `text` with at most that many UTF-16 units.
+pub fn utf16_prefix(text: &str, units: usize) -> &str {
+    let mut used = 0;
+    let beyond = text.char_indices().find(|(_, c)| {
+        used += c.len_utf16();
+        used > units
+    });
+    &text[..beyond.map_or(text.len(), |(at, _)| at)]
+}
