@@ -15,6 +15,8 @@ use crate::toolbox::Toolbox;
 /// A crash after a run this long starts no back-off.
 const STEADY: Duration = Duration::from_secs(60);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+/// How soon a shortened `idleTimeoutMs` is noticed.
+const IDLE_CHECK: Duration = Duration::from_secs(5);
 const RESURVEY: Duration = Duration::from_secs(30);
 /// Surveys are this many times their own length apart, so that a huge folder is not walked all the time.
 const SURVEY_SPACING: u32 = 100;
@@ -126,8 +128,7 @@ impl Workspace {
     async fn idle(&self) -> OwnedMutexGuard<()> {
         let due = || *self.last_used.lock() + Duration::from_millis(self.shared.context.config().idle_timeout_ms);
         loop {
-            // The setting may be shortened meanwhile.
-            sleep_until(due().min(Instant::now() + RESURVEY)).await;
+            sleep_until(due().min(Instant::now() + IDLE_CHECK)).await;
             let turn = self.queue.clone().lock_owned().await;
             if due() <= Instant::now() {
                 return turn;

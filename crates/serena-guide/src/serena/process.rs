@@ -113,9 +113,7 @@ impl Tether {
     fn tie(command: &mut CommandWrap) -> io::Result<Self> {
         use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
         const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        let mut flags = CreationFlags(Default::default());
-        flags.0.0 = CREATE_NO_WINDOW;
-        command.wrap(flags).wrap(KillOnDrop).wrap(JobObject);
+        command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject);
         Ok(Self)
     }
 }
