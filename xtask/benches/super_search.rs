@@ -1,0 +1,187 @@
+//! super-search beside the original's method (decode every log, then scan), on the same histories in the same run.
+//!
+//! `SESSIONS=500,5000` chooses other sizes.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use xtask::harness::{Host, Rig, engine};
+use xtask::workspace::{Run, entries, files_below, shared_dir};
+use xtask::{history, tools};
+
+const ID: &str = "super-search";
+/// The scan knows neither phrases nor pairs, so it is given the same words and finds other totals for those.
+const QUERIES: [(&str, &str); 9] = [
+    ("Rare", "needle77x"),
+    ("Common", "the"),
+    ("Two terms", "session tool"),
+    ("One letter", "e"),
+    ("Two letters", "in"),
+    ("Phrase", "\"of the\""),
+    ("Chinese character", "的"),
+    ("Chinese word", "会话"),
+    ("Chinese run", "工具调用"),
+];
+const RUNS: usize = 3;
+
+/// Runs `input.call` of the host `input.times` times, with `input.pause` ms before each, while a 1 ms timer ticks.
+/// The processor time that the host's thread uses between two ticks is how long it was held.
+const WATCHED: &str = "
+    const search = argument => ctx.get('superSearch').search(argument)
+    const call = {
+        idle: async () => {},
+        build: async () => { while (!(await search({ query: 'needle1x' })).index.complete); },
+        service: async () => (await search(input.argument)).total,
+        route: async () => (await driver.get({ url: input.argument, headers: [] }))[0],
+        tool: async () => (await driver.call(input.argument)).isError,
+    }[input.call]
+    const used = () => { const { user, system } = process.threadCpuUsage(); return (user + system) / 1000 }
+    let [held, last, outcome] = [0, used()]
+    const timer = setInterval(() => { const now = used(); held = Math.max(held, now - last); last = now }, 1)
+    const pause = ms => new Promise(resolve => setTimeout(resolve, ms))
+    const times = []
+    while (times.length < input.times) {
+        await pause(input.pause)
+        const started = performance.now()
+        outcome = await call()
+        times.push(performance.now() - started)
+    }
+    await pause(3)
+    clearInterval(timer)
+    return { times, held, outcome: outcome ?? null }";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Baseline {
+    messages: usize,
+    load_ms: f64,
+    peak_mi_b: f64,
+    results: Vec<Scan>,
+}
+
+#[derive(Deserialize)]
+struct Scan {
+    hits: u64,
+    ms: f64,
+}
+
+#[derive(Deserialize)]
+struct Watched {
+    times: Vec<f64>,
+    held: f64,
+    outcome: Value,
+}
+
+fn main() -> Result<()> {
+    let Some(shared) = shared_dir("the search benchmark") else { return Ok(()) };
+    for sessions in env::var("SESSIONS").unwrap_or_else(|_| "2000,20000".to_owned()).split(',') {
+        let history = history::home(sessions.parse()?)?.context("there is a shared folder")?;
+        let logs = size_mib(&history.join("sessions"), |file| Ok(fs::read(file)?.len() as u64))?;
+        let mut scan = Command::new(tools::node()?);
+        scan.arg(shared.join("tools/scan_baseline.mjs")).arg(&history);
+        let baseline: Baseline =
+            serde_json::from_str(&scan.args(QUERIES.map(|(_, query)| query.trim_matches('"'))).read()?)?;
+
+        println!("\n### {sessions} sessions: {} messages, {logs:.0} MiB of logs\n", baseline.messages);
+        println!("| | Scan | super-search | Ratio | Target |\n|---|---|---|---|---|");
+        let rig = Rig::with_profile("web", &[ID])?;
+        fs::create_dir(rig.dsh_home().join("sessions"))?;
+        // The host writes its own session beside these links, so the history stays as it is.
+        for workspace in entries(&history.join("sessions"))? {
+            symlink(&workspace, rig.dsh_home().join("sessions").join(workspace.file_name().unwrap_or_default()))?;
+        }
+        commands(&rig, &baseline)?;
+        in_host(&rig, &baseline)?;
+    }
+    Ok(())
+}
+
+fn commands(rig: &Rig, baseline: &Baseline) -> Result<()> {
+    let (program, cache) = (engine(ID)?, rig.dsh_home().join("cache"));
+    let timed = |arguments: &[&str]| -> Result<(f64, Value)> {
+        let (mut command, started) = (rig.command(&program)?, Instant::now());
+        let printed = command.args(arguments).arg("--json").read()?;
+        Ok((started.elapsed().as_secs_f64() * 1000.0, serde_json::from_str(&printed)?))
+    };
+    let build = |_| {
+        _ = fs::remove_dir_all(&cache);
+        let (ms, built) = timed(&["index"])?;
+        ensure!(built["messages"] == baseline.messages, "the scan has {} messages: {built}", baseline.messages);
+        Ok(ms)
+    };
+    row("First build", baseline.load_ms, median((0..RUNS).map(build).collect::<Result<_>>()?), "ms", 3);
+    let restart = |query| (0..2 * RUNS + 1).map(|_| Ok(timed(&["search", query])?.0)).collect::<Result<_>>();
+    let slowest = QUERIES.iter().map(|(_, query)| restart(query).map(median)).collect::<Result<Vec<_>>>()?;
+    let slowest = slowest.into_iter().fold(0.0, f64::max);
+    row("First result after a restart: whole command, slowest query", baseline.load_ms, slowest, "ms", 100);
+    println!("| Index on disk | | {:.0} MiB | | |", size_mib(&cache, |file| Ok(file.metadata()?.len()))?);
+    Ok(fs::remove_dir_all(&cache)?)
+}
+
+fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
+    let host = rig.boot()?;
+    let build = watch(&host, "build", Value::Null, 1, 0)?;
+    let agent = host.agent(&rig.workspace())?;
+    let mut held = [0.0; 3];
+    for ((kind, query), scan) in QUERIES.iter().zip(&baseline.results) {
+        let service = watch(&host, "service", json!({"query": query}), 21, 2)?;
+        let total = service.outcome.as_u64().context("a result has a total")?;
+        // Titles, folding and pairs only add hits.
+        ensure!(total >= scan.hits || query.starts_with('"'), "{query}: {total} hits, but the scan has {}", scan.hits);
+        row(&format!("{kind}: `{query}`, {total} hits"), scan.ms, median(service.times), "ms", 20);
+
+        let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let route = watch(&host, "route", json!(format!("{}/api/super-search?q={encoded}", host.url()?)), 5, 2)?;
+        let call = json!({"agent": agent, "tool": "super_search", "arguments": {"query": query, "workspace": "all"}});
+        let tool = watch(&host, "tool", call, 5, 2)?;
+        ensure!(route.outcome == 200 && tool.outcome == false, "{query} failed as a route or as a tool");
+        held = [service.held.max(held[0]), route.held.max(held[1]), tool.held.max(held[2])];
+    }
+    let rested = watch(&host, "service", json!({"query": QUERIES[1].1}), 5, 1500)?;
+    let name = "`the` after a pause, with a look at every log";
+    println!("| {name} | | {:.1} ms | | |", median(rested.times));
+    row("Peak memory of the engine: build and all queries", baseline.peak_mi_b, peak_mib(rig)?, "MiB", 3);
+
+    let idle = watch(&host, "idle", Value::Null, 1, 3000)?;
+    println!("\n| Longest hold of the host's thread (target 5 ms) | |\n|---|---|");
+    let names = ["Idle host", "First build", "Service", "Route, with its client", "Tool"];
+    for (name, ms) in names.iter().zip([idle.held, build.held].into_iter().chain(held)) {
+        println!("| {name} | {ms:.1} ms |");
+    }
+    host.stop()
+}
+
+fn watch(host: &Host, call: &str, argument: Value, times: usize, pause_ms: u64) -> Result<Watched> {
+    let input = json!({"call": call, "argument": argument, "times": times, "pause": pause_ms});
+    Ok(serde_json::from_value(host.eval(WATCHED, input)?)?)
+}
+
+fn row(name: &str, scan: f64, ours: f64, unit: &str, target: u32) {
+    let (ratio, decimals) = (scan / ours, usize::from(ours < 100.0));
+    let verdict = if ratio >= target.into() { "" } else { ", missed" };
+    println!("| {name} | {scan:.0} {unit} | {ours:.decimals$} {unit} | {ratio:.1}× | {target}×{verdict} |");
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+/// Reading the files to measure them also puts them in the page cache, for both sides.
+fn size_mib(folder: &Path, size: impl Fn(&Path) -> Result<u64>) -> Result<f64> {
+    Ok(files_below(folder)?.iter().map(|file| size(file)).sum::<Result<u64>>()? as f64 / f64::from(1 << 20))
+}
+
+/// The most that has been resident, mapped pages of the index included.
+fn peak_mib(rig: &Rig) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", rig.engine(ID).context("the engine runs")?.pid))
+        .context("peak memory is read from Linux's /proc")?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    Ok(kib.context("the status has a peak")?.parse::<f64>()? / 1024.0)
+}
