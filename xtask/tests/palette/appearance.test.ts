@@ -19,7 +19,7 @@ for (const { count, ...look } of LOOKS) {
   const name = `${look.colorScheme}-${look.locale}-${look.viewport.width}`
   test(`${name} is accessible, themed and whole`, async t => {
     const palette = await visit(look)
-    const { page, dialog, rows, message } = palette
+    const { page, dialog, message } = palette
     t.after(() => page.close())
     await palette.open()
     await message.waitFor()
@@ -27,7 +27,7 @@ for (const { count, ...look } of LOOKS) {
     await page.screenshot({ path: `${name}-recent.png` })
 
     await palette.search('cache')
-    await rows.filter({ hasText: 'expires' }).hover()
+    await palette.pointAt('expires')
     await message.getByText('jitter').waitFor()
     assert.equal(await dialog.getByRole('status').textContent(), count)
     await assertAccessible(palette)

@@ -91,6 +91,13 @@ export class Palette {
     for (const key of keys) await this.page.keyboard.press(key)
   }
 
+  /** Moves the pointer within a row, which a single jump onto the page would not count as. */
+  async pointAt(text: string): Promise<void> {
+    const row = this.rows.filter({ hasText: text })
+    await row.hover({ position: { x: 20, y: 10 } })
+    await row.hover()
+  }
+
   sees(text: string | RegExp): Promise<void> {
     return this.dialog.getByText(text).first().waitFor()
   }

@@ -22,7 +22,7 @@ test('an empty query lists recent conversations', async () => {
   // Another test continues one conversation, which brings it to the top.
   const titles = (await palette.titles()).filter(title => title !== 'One mention')
   assert.deepEqual(titles.slice(0, 4), [STAMPEDE, DOCKER, CHINESE, FONTS])
-  await rows.filter({ hasText: STAMPEDE }).hover()
+  await palette.pointAt(STAMPEDE)
   await message.getByText('Keep an alert on the hit rate').waitFor()
 })
 

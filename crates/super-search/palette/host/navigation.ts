@@ -50,8 +50,7 @@ export function createNavigation(ctx: HostContext): Navigation {
       else sessions?.clear?.()
       return { kind: 'failed', reason: openError?.message ?? '' }
     }
-    const key = place && (await loadRow(session, place.seq, signal))
-    if (key) stopRevealing = reveal(key, place.words)
+    if (place && (await loadRow(session, place.seq, signal))) stopRevealing = reveal(session, place)
     return undefined
   }
 

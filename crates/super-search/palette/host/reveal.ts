@@ -11,14 +11,16 @@ export interface Place {
 
 /** Styled by `::highlight()`, which paints over the host's text without touching its DOM. */
 const HIGHLIGHT = 'super-search'
-const SETTLE_MS = 50
+const ROUND_MS = 50
 const SETTLE_ROUNDS = 10
+const WATCH_ROUNDS = 200
+const MAX_STALLS = 5
 const MAX_MARKS = 500
 
 /** Returns what stops it and removes the marks. The user's next key or click does so too. */
-export function reveal(key: string, words: string[]): () => void {
+export function reveal(session: Session, place: Place): () => void {
   const abort = startTask(
-    signal => scrollToRow(key, words, signal),
+    signal => holdInView(session, place, signal),
     reason => console.warn(`dsh-super-search: cannot scroll to the message: ${reason}`),
   )
   const listening = new AbortController()
@@ -34,28 +36,38 @@ export function reveal(key: string, words: string[]): () => void {
   return stop
 }
 
-async function scrollToRow(key: string, words: string[], signal: AbortSignal): Promise<void> {
-  // While a conversation is still being laid out, the host pulls the view back to its end.
-  for (let round = 0; round < SETTLE_ROUNDS; round++) {
+/**
+ * While a conversation is being laid out, the host pulls the view back to its end. And when it has woken a stored
+ * conversation's agent, which can be seconds later, it drops all but the last page.
+ */
+async function holdInView(session: Session, { seq, words }: Place, signal: AbortSignal): Promise<void> {
+  let shown: Element | null = null
+  for (let round = 0, settledAt = 0; round < WATCH_ROUNDS; round++) {
+    const key = await loadRow(session, seq, signal)
+    if (key === undefined) return
     const row = document.querySelector(`[data-chat-anchor-key="${CSS.escape(key)}"]`)
-    if (row) show(row, words)
-    await pause(SETTLE_MS, signal)
+    if (row !== shown) settledAt = round + SETTLE_ROUNDS
+    if (row && round < settledAt) show(row, words)
+    shown = row
+    await pause(ROUND_MS, signal)
   }
 }
 
 /** Pages back until the host holds the message, and returns the key of its row. */
 export async function loadRow(session: Session, seq: number, signal: AbortSignal): Promise<string | undefined> {
-  for (let oldest = Number.POSITIVE_INFINITY; ; ) {
+  for (let stalls = 0, previous = Number.POSITIVE_INFINITY; stalls < MAX_STALLS; ) {
     const { chat, hasMore } = session.getSnapshot()
-    if (!chat) return undefined
+    if (!chat) break
     const seqs = chat.order.map(key => chat.nodes.get(key)?.anchorSeq)
     if (seqs.includes(seq)) return chat.order[seqs.indexOf(seq)]
-    const first = seqs[0] ?? oldest
-    if (!hasMore || first < seq || first >= oldest) return undefined
-    oldest = first
+    const first = seqs[0] ?? previous
+    if (!hasMore || first < seq) break
+    stalls = first < previous ? 0 : stalls + 1
+    previous = first
     await session.loadOlder?.()
-    await pause(0, signal)
+    await pause(stalls * ROUND_MS, signal)
   }
+  return undefined
 }
 
 function show(row: Element, words: string[]): void {
