@@ -1,6 +1,7 @@
 //! Tells which commands of a `bash` call search files, and which read them.
 //!
-//! Nothing is run, and only `~` is expanded: a path may still hold `*` or `$name`.
+//! Nothing is run, and only `~` is expanded: a path may still hold `*` or `$name`. Commands inside `$(…)` or `sh -c` are
+//! not looked at.
 //!
 //! ```
 //! use dsh_core::shell::{self, Access};
@@ -17,6 +18,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+use programs::Listing;
 use split::Token;
 
 /// A longer command line is a script or a file being written, and is not looked at.
@@ -46,7 +48,10 @@ pub struct Search {
     pub fixed: bool,
     /// Where it looks: the current directory when it names no path. Empty only when it `filters_pipe`.
     pub paths: Vec<PathBuf>,
-    /// Globs that files must match, as in `--include` and `-g`. Exclusions are left out.
+    /// Where it runs, and so where the paths that it prints start from.
+    pub directory: PathBuf,
+    /// Globs that files must match, as in `--include`, `-g` and the `-name` of a `find` that feeds it. Exclusions are
+    /// left out.
     pub includes: Vec<String>,
     /// File types, as in `rg -t`.
     pub types: Vec<String>,
@@ -62,7 +67,7 @@ pub fn accesses(line: &str) -> Vec<Access> {
     }
     let tokens = split::tokens(line).filter(|tokens| tokens.len() <= MAX_TOKENS).unwrap_or_default();
     let mut accesses = Vec::new();
-    let (mut directory, mut outer_directories) = (PathBuf::new(), Vec::new());
+    let (mut directories, mut outer_directories) = (Directories::default(), Vec::new());
     let mut command = Command::default();
     for token in tokens.into_iter().chain([Token::End]) {
         match token {
@@ -71,19 +76,37 @@ pub fn accesses(line: &str) -> Vec<Access> {
             Token::InlineInput => command.fed = true,
             Token::Output => command.redirected = true,
             Token::Pipe | Token::End | Token::Open | Token::Close => {
-                let next = Command { fed: token == Token::Pipe, ..Command::default() };
-                accesses.extend(std::mem::replace(&mut command, next).access(&mut directory));
-                if directory.as_os_str().len() > MAX_DIRECTORY_BYTES {
+                let fed = token == Token::Pipe;
+                let next = Command { fed, listed: command.listing().filter(|_| fed), ..Command::default() };
+                accesses.extend(std::mem::replace(&mut command, next).access(&mut directories));
+                if directories.current.as_os_str().len() > MAX_DIRECTORY_BYTES {
                     break;
                 } else if token == Token::Open {
-                    outer_directories.push(directory.clone());
+                    outer_directories.push(directories.clone());
                 } else if token == Token::Close {
-                    directory = outer_directories.pop().unwrap_or(directory);
+                    directories = outer_directories.pop().unwrap_or(directories);
                 }
             }
         }
     }
     accesses
+}
+
+#[derive(Clone, Default)]
+struct Directories {
+    current: PathBuf,
+    /// Where `cd -` and `popd` lead.
+    previous: PathBuf,
+}
+
+impl Directories {
+    fn change(&mut self, program: &str, arguments: &[String]) {
+        let target = match arguments.iter().find(|word| *word == "-" || !word.starts_with('-')).map(String::as_str) {
+            target if target == Some("-") || program == "popd" => self.previous.clone(),
+            target => locate(&self.current, Path::new(target.unwrap_or("~"))),
+        };
+        self.previous = std::mem::replace(&mut self.current, target);
+    }
 }
 
 #[derive(Default)]
@@ -92,20 +115,33 @@ struct Command {
     input: Option<PathBuf>,
     /// Its standard input is a pipe or a here-document.
     fed: bool,
+    /// What a `find` pipes into it.
+    listed: Option<Listing>,
     redirected: bool,
 }
 
 impl Command {
-    fn access(self, directory: &mut PathBuf) -> Option<Access> {
+    fn listing(&self) -> Option<Listing> {
+        let (program, arguments) = self.words[program_position(&self.words)?..].split_first()?;
+        (program_name(program) == "find").then(|| Listing::of_find(arguments))
+    }
+
+    fn access(self, directories: &mut Directories) -> Option<Access> {
         let (wrappers, words) = self.words.split_at(program_position(&self.words)?);
-        let fed = self.fed && self.input.is_none() && !wrappers.iter().any(|word| word == "xargs");
+        let has_xargs = wrappers.iter().any(|word| word == "xargs");
+        let fed = self.fed && self.input.is_none() && !has_xargs;
+        let listed = self.listing().or(self.listed.filter(|_| has_xargs)).unwrap_or_default();
         let (mut program, mut arguments) = (program_name(&words[0]), &words[1..]);
-        let mut base = directory.clone();
+        let mut base = directories.current.clone();
         match program {
-            "cd" | "pushd" => {
-                let target = arguments.iter().find(|word| !word.starts_with('-'));
-                *directory = locate(directory, Path::new(target.map_or("~", String::as_str)));
+            "cd" | "pushd" | "popd" => {
+                directories.change(program, arguments);
                 return None;
+            }
+            "find" => {
+                let executed = arguments.split(|word| word == "-exec").nth(1)?;
+                let (first, rest) = executed.split(|word| word == ";" || word == "+").next()?.split_first()?;
+                (program, arguments) = (program_name(first), rest);
             }
             "git" => {
                 let grep = arguments.iter().position(|word| word == "grep")?;
@@ -123,8 +159,8 @@ impl Command {
             _ => {}
         }
         let located = |paths: Vec<PathBuf>| paths.iter().chain(&self.input).map(|path| locate(&base, path)).collect();
-        if let Some(mut search) = programs::search(program, arguments, fed) {
-            search.paths = located(search.paths);
+        if let Some(mut search) = programs::search(program, arguments, fed, listed) {
+            (search.paths, search.directory) = (located(search.paths), base.clone());
             if search.paths.is_empty() && !search.filters_pipe {
                 search.paths.push(if base.as_os_str().is_empty() { ".".into() } else { base });
             }

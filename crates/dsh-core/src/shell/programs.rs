@@ -28,6 +28,29 @@ const AG: Grammar = Grammar {
 };
 const ACK: Grammar = Grammar { short: "mABCgtT", long: AG.long };
 
+/// Operands that stand for standard input, and for the files of `find` or `xargs`.
+const PLACEHOLDERS: [&str; 2] = ["-", "{}"];
+
+/// The files that a `find` hands to another program.
+#[derive(Default)]
+pub(super) struct Listing {
+    folders: Vec<PathBuf>,
+    names: Vec<String>,
+}
+
+impl Listing {
+    pub fn of_find(words: &[String]) -> Self {
+        let operands = words.iter().skip_while(|word| matches!(word.as_str(), "-H" | "-L" | "-P"));
+        let folders = operands.take_while(|word| !word.starts_with(['-', '(', '!'])).map(PathBuf::from).collect();
+        let is_wanted_name = |&at: &usize| {
+            let is_negated = at >= 2 && matches!(words[at - 2].as_str(), "!" | "-not");
+            let is_pruned = words.get(at + 1).is_some_and(|next| next == "-prune");
+            matches!(words[at - 1].as_str(), "-name" | "-iname") && !is_negated && !is_pruned
+        };
+        Self { folders, names: (1..words.len()).filter(is_wanted_name).map(|at| words[at].clone()).collect() }
+    }
+}
+
 #[derive(Default)]
 struct Arguments<'a> {
     /// Names without their dashes. A switch has an empty value.
@@ -75,7 +98,7 @@ impl<'a> Arguments<'a> {
 }
 
 /// The search that `program` makes, with its paths as typed. `fed` says that its input is a pipe.
-pub(super) fn search(program: &str, words: &[String], fed: bool) -> Option<Search> {
+pub(super) fn search(program: &str, words: &[String], fed: bool, listed: Listing) -> Option<Search> {
     let grammar = match program {
         "grep" | "egrep" | "fgrep" | "git grep" => &GREP,
         "ugrep" | "ug" => &UGREP,
@@ -99,12 +122,14 @@ pub(super) fn search(program: &str, words: &[String], fed: bool) -> Option<Searc
     {
         patterns = patterns.iter().map(|pattern| basic_to_extended(pattern)).collect();
     }
-    let paths: Vec<PathBuf> = operands.filter(|path| **path != "-").map(PathBuf::from).collect();
+    let named = operands.filter(|path| !PLACEHOLDERS.contains(path)).map(PathBuf::from);
+    let paths: Vec<PathBuf> = named.chain(listed.folders).collect();
     let walks = program == "git grep" || (program.ends_with("grep") && arguments.has(&["r", "R", "recursive"]));
     let mut includes = arguments.values(&["include", "g", "glob", "iglob"]);
     includes.retain(|glob| !glob.starts_with('!'));
-    let filters_pipe = fed && paths.is_empty() && !walks;
-    Some(Search { patterns, fixed, paths, includes, types: arguments.values(&["t", "type"]), filters_pipe })
+    includes.extend(listed.names);
+    let (types, filters_pipe) = (arguments.values(&["t", "type"]), fed && paths.is_empty() && !walks);
+    Some(Search { patterns, fixed, paths, directory: PathBuf::new(), includes, types, filters_pipe })
 }
 
 /// In a basic regular expression these characters are operators only after a backslash.
@@ -142,5 +167,5 @@ pub(super) fn read(program: &str, words: &[String]) -> Option<Vec<PathBuf>> {
     }
     let script_is_operand = is_scripted && !arguments.has(&["e", "f", "expression", "file", "source"]);
     let files = arguments.operands.iter().skip(usize::from(script_is_operand));
-    Some(files.filter(|file| **file != "-" && !file.starts_with('+')).map(PathBuf::from).collect())
+    Some(files.filter(|file| !PLACEHOLDERS.contains(file) && !file.starts_with('+')).map(PathBuf::from).collect())
 }

@@ -29,6 +29,10 @@ fn finds_searches() {
         ("git --no-pager -C repo grep -n total -- src", "total in repo/src"),
         ("rg -- -x \\\r\n  src\r\n", "-x in src"),
         ("find . -name '*.md' | xargs -0 grep -l pool", "pool in ."),
+        ("cd a && find -L b c -type f | xargs -I{} grep pool {}", "pool in a/b,a/c"),
+        ("find notes -name '*.md' -exec grep -l pool {} \\; -print", "pool in notes"),
+        ("find notes | grep pool", "filter pool"),
+        ("cd a; cd b; cd -; pushd c; popd; rg x", "x in a"),
         ("timeout 5s ag --depth 2 pool notes &>/dev/null", "pool in notes"),
         ("grep pool < notes.md", "pool in notes.md"),
         ("ps aux |\n grep node", "filter node"),
@@ -44,6 +48,9 @@ fn keeps_what_narrows_a_search() {
     let [Access::Search(search)] = &accesses("rg -F -t py -g '*.pyi' --glob='!vendor' 'a.b('")[..] else { panic!() };
     assert!(search.fixed);
     assert_eq!([&search.patterns[..], &search.types, &search.includes].concat(), ["a.b(", "py", "*.pyi"]);
+    let line = "cd a; find . -name venv -prune -o -name '*.md' ! -name 'x*' -exec grep pool {} +";
+    let [Access::Search(search)] = &accesses(line)[..] else { panic!() };
+    assert_eq!((search.includes.join(","), &*search.directory), ("*.md".into(), Path::new("a")));
 }
 
 #[test]
@@ -72,11 +79,13 @@ fn size_and_nesting_are_bounded() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..<_>::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(7), cases: 2000, failure_persistence: None, ..<_>::default()
+    })]
 
     #[test]
     fn any_line_gives_well_formed_accesses(
-        line in r#"(rg |grep |git |cat |sed |cd |xargs |-[a-zA-Z内]{0,2}|<<|\$\(|[ \n\r'"`\\|&;()<>#=~2]|\PC){0,40}"#
+        line in r#"(rg |grep |git |cat |sed |cd |xargs |find |-exec |-name |-[a-zA-Z内]{0,2}|<<|\$\(|[ \n\r'"`\\|&;()<>#=~2]|\PC){0,40}"#
     ) {
         for access in accesses(&line) {
             match access {
