@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use dsh_core::Config;
+use dsh_core::{Config, paths};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// The context that is ours, unless the user has made one of that name.
@@ -18,10 +18,13 @@ const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// Tools are called `mcp__<serverName>__<tool>`.
+    #[serde(deserialize_with = "trimmed")]
     pub(crate) server_name: String,
     /// The Serena program: a name to look for, or a path.
+    #[serde(deserialize_with = "trimmed")]
     pub(crate) command: String,
     /// A Serena context, by name or path. `dsh` is the plugin's own, unless you have made one of that name.
+    #[serde(deserialize_with = "trimmed")]
     pub(crate) context: String,
     /// Extra environment variables for Serena.
     pub(crate) env: BTreeMap<String, Value>,
@@ -70,7 +73,7 @@ impl Config for Settings {
         let name = &self.server_name;
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         ensure!(is_plain && (1..=32).contains(&name.len()), "use 1 to 32 letters, digits, `_` or `-`");
-        ensure!(!self.command.trim().is_empty() && !self.context.trim().is_empty(), "it is empty");
+        ensure!(!self.command.is_empty() && !self.context.is_empty(), "it is empty");
         for (name, value) in &self.env {
             ensure!(!name.is_empty() && !name.contains('='), "`{name}` cannot be the name of a variable");
             ensure!(!value.is_array() && !value.is_object(), "`{name}` needs a single value");
@@ -93,9 +96,12 @@ impl Settings {
         Duration::from_millis(self.startup_timeout_ms)
     }
 
-    /// `env` as text, since YAML reads an unquoted `false` or `8` as something else.
+    /// `env` as text, since YAML reads an unquoted `false` or `8` as something else. `~/` is expanded, as in a shell.
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, String)> {
         self.env.iter().map(|(name, value)| match value {
+            Value::String(path) if path.starts_with("~/") => {
+                (name.as_str(), paths::expand_home(path).display().to_string())
+            }
             Value::String(text) => (name.as_str(), text.clone()),
             Value::Null => (name.as_str(), String::new()),
             other => (name.as_str(), other.to_string()),
@@ -107,6 +113,10 @@ impl Settings {
         (&self.command, &self.context, &self.env, self.dashboard, self.max_servers)
             == (&other.command, &other.context, &other.env, other.dashboard, other.max_servers)
     }
+}
+
+fn trimmed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(String::deserialize(deserializer)?.trim().to_owned())
 }
 
 #[cfg(test)]
@@ -131,6 +141,15 @@ mod tests {
         ] {
             assert!(Settings::deserialize(&written).unwrap().check().is_err(), "{written}");
         }
+    }
+
+    #[test]
+    fn stray_spaces_and_a_tilde_mean_what_they_do_in_a_shell() {
+        let written =
+            json!({"serverName": "lsp ", "command": " my serena ", "context": "ide\n", "env": {"A": "~/配 置"}});
+        let settings = Settings::deserialize(written).unwrap();
+        assert_eq!([&settings.server_name, &settings.command, &settings.context], ["lsp", "my serena", "ide"]);
+        assert_eq!(settings.variables().next().unwrap().1, std::env::home_dir().unwrap().join("配 置"));
     }
 
     #[test]

@@ -77,8 +77,11 @@ impl Install {
     /// The context that the user has named or made, if any.
     pub fn users_context(&self) -> Option<PathBuf> {
         let name = &self.settings.context;
-        let is_users = name != DEFAULT_CONTEXT || self.home().join("contexts").join(format!("{name}.yml")).exists();
-        is_users.then(|| paths::expand_home(name))
+        if !name.eq_ignore_ascii_case(DEFAULT_CONTEXT) {
+            return Some(paths::expand_home(name));
+        }
+        let is_made = |name: &&str| self.home().join("contexts").join(format!("{name}.yml")).exists();
+        [name, DEFAULT_CONTEXT].into_iter().find(is_made).map(PathBuf::from)
     }
 
     /// The command for one workspace, and the file of our context, which has to stay until Serena has answered.
@@ -182,6 +185,7 @@ mod tests {
 
     #[test]
     fn the_users_context_and_dashboard_come_before_ours() {
+        assert_eq!(user(json!({"context": "DSH"})).1.users_context(), None);
         let (home, install) = user(json!({}));
         assert!(arguments(&install).ends_with(".yml") && arguments(&install).contains("--open-web-dashboard false"));
         fs::write(home.path().join(".serena/contexts/dsh.yml"), "").unwrap();
