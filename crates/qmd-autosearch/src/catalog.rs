@@ -18,6 +18,7 @@ pub struct Catalog {
 }
 
 pub struct Collection {
+    /// As QMD spells it.
     pub name: String,
     /// `None` if QMD has no such collection.
     pub documents: Option<u64>,
@@ -38,13 +39,19 @@ impl Catalog {
     /// Looks at the disk.
     pub fn new(target: &Target, status: &Status) -> Self {
         let collection = |name: &String| {
-            let listed = status.collections.iter().find(|listed| listed.name == *name);
+            let listed = status.collection(name);
             let folder =
                 listed.and_then(|listed| listed.path.as_ref()).filter(|path| path.is_absolute() && path.is_dir());
             let documents = listed.map(|listed| listed.documents);
-            Collection { name: name.clone(), documents, folder: folder.map(|folder| paths::real(folder)) }
+            let name = listed.map_or(name, |listed| &listed.name).clone();
+            Collection { name, documents, folder: folder.map(|folder| paths::real(folder)) }
         };
-        let collections: Vec<_> = target.collections.iter().map(collection).collect();
+        let mut collections: Vec<Collection> = Vec::new();
+        for next in target.collections.iter().map(collection) {
+            if collections.iter().all(|earlier| earlier.name != next.name) {
+                collections.push(next);
+            }
+        }
         let roots = match &target.trigger_roots[..] {
             [] => collections.iter().filter_map(|collection| collection.folder.clone()).collect(),
             configured => configured.iter().map(|root| paths::real(root)).collect(),
@@ -65,6 +72,11 @@ impl Catalog {
             };
             pairs().find(matched).map(|(_, root)| root.clone())
         })
+    }
+
+    /// Whether QMD has every configured collection.
+    pub fn is_complete(&self) -> bool {
+        self.collections.iter().all(|collection| collection.documents.is_some())
     }
 
     /// Whether a folder is in or above a root.
@@ -131,7 +143,7 @@ mod tests {
             json!({"name": name, "path": top.join(folder), "documents": 1})
         });
         let status = serde_json::from_value(json!({"collections": listed, "hasVectorIndex": true})).unwrap();
-        let collections = ["recipes", "notes", "inner"].map(String::from).into();
+        let collections = ["recipes", "Notes", "inner", "NOTES"].map(String::from).into();
         let trigger_roots = trigger_roots.iter().map(|root| top.join(root)).collect();
         Catalog::new(&Target { url: "http://localhost/".parse().unwrap(), collections, trigger_roots }, &status)
     }
@@ -142,6 +154,7 @@ mod tests {
         let (top, catalog) = (top.path(), catalog(top.path(), &[]));
         std::os::unix::fs::symlink("notes", top.join("link")).unwrap();
         std::os::unix::fs::symlink(".", top.join("top")).unwrap();
+        let notes = top.join("notes");
         let grep = |path: &str| ("grep", json!({"pattern": "pool", "path": path}));
         let bash = |command: &str| ("bash", json!({"command": command}));
         let matches = |path: &str| json!({"matches": [{"path": "src/a.rs"}, {"path": path}]});
@@ -162,7 +175,10 @@ mod tests {
             ("", bash("grep -r pool ."), output("./src/a.rs:pool\n./notes/a.md:pool"), Some("notes")),
             ("private", bash("cd .. && rg -l pool"), output("notes/a.md"), Some("notes")),
             ("private", bash("rg pool .."), output("../notes/a.md:1:pool"), Some("notes")),
-            ("", bash("rg pool"), output("src/a.rs:see notes/a.md\nnotes"), None),
+            ("private", bash("rg pool ../.."), output(&format!("{}/a.md", notes.display())), Some("notes")),
+            ("", bash("find notes -name '*.md' | xargs grep pool"), Value::Null, Some("notes")),
+            ("", bash("rg pool"), output("src/a.rs:see notes/a.md or x/../../notes/a.md\nnotes"), None),
+            ("private", bash("rg pool . .."), output("notes/a.md:in private/notes"), None),
             ("", grep("."), matches("notes-old/a.md"), None),
             ("", grep("."), json!({"matches": []}), None),
             ("", grep("notes-old"), matches("notes-old/a.md"), None),
@@ -181,6 +197,7 @@ mod tests {
         let catalog = catalog(top.path(), &["private", "gone"]);
         let near = ["", "private/a", "notes"].map(|folder| catalog.is_near(&top.path().join(folder)));
         assert_eq!(near, [true, true, false]);
+        assert_eq!(catalog.names_for(top.path()), ["recipes", "notes", "inner"], "names are spelled as in QMD");
         assert!(matches!(&catalog.problems[..], [problem] if problem.what.ends_with("gone does not exist")));
     }
 }

@@ -31,7 +31,7 @@ pub struct Autosearch {
 #[derive(Default)]
 struct Pending {
     lookups: Vec<Lookup>,
-    /// Searches, with their results, that ended while the collections' folders were unknown.
+    /// Searches, with their results, that ended while QMD was being asked for folders that were not known.
     unjudged: Vec<(Search, Value)>,
 }
 
@@ -85,11 +85,10 @@ impl Plugin for Autosearch {
             }
         } else {
             for search in Search::all_in(call) {
-                let catalog = server.catalog();
-                if catalog.is_none() && pending.lock().unjudged.len() < MAX_UNANSWERED {
+                if server.may_have_news() && pending.lock().unjudged.len() < MAX_UNANSWERED {
                     pending.lock().unjudged.push((search, outcome.value.clone()));
                 } else {
-                    self.judge(agent, &search, &outcome.value, &server, catalog);
+                    self.judge(agent, &search, &outcome.value, &server);
                 }
             }
         }
@@ -102,6 +101,7 @@ impl Plugin for Autosearch {
             agent.state::<Memory>().lock().request.hear(typed);
         }
         if step.first {
+            server.turn_began();
             tokio::spawn(warm_up(server.clone(), agent.clone()));
         }
         let (settings, turn) = (self.context.config(), agent.turn());
@@ -109,8 +109,8 @@ impl Plugin for Autosearch {
 
         let unjudged = std::mem::take(&mut pending.lock().unjudged);
         for (search, result) in unjudged {
-            wait_until(deadline, server.first_contact()).await;
-            self.judge(agent, &search, &result, &server, server.catalog());
+            wait_until(deadline, server.settled_catalog()).await;
+            self.judge(agent, &search, &result, &server);
         }
 
         let reranked = server.reranks_within(settings.wait());
@@ -142,15 +142,8 @@ impl Autosearch {
     }
 
     /// The last word on a search that has ended.
-    fn judge(
-        &self,
-        agent: &Agent,
-        search: &Search,
-        result: &Value,
-        server: &Arc<Server>,
-        catalog: Option<Arc<Catalog>>,
-    ) {
-        let catalog = catalog.ok_or("QMD does not answer");
+    fn judge(&self, agent: &Agent, search: &Search, result: &Value, server: &Arc<Server>) {
+        let catalog = server.catalog().ok_or("QMD does not answer");
         if let Err(silence) = catalog.and_then(|catalog| self.look_up(agent, search, Some(result), server, catalog)) {
             self.context.ledger.record(format_args!("{}: silent: {silence}", search.label()));
         }
@@ -189,13 +182,14 @@ impl Autosearch {
 /// QMD takes seconds to load its model, and the model takes about as long to decide on a search.
 async fn warm_up(server: Arc<Server>, agent: Agent) {
     let has_searched = !agent.state::<Memory>().lock().answered.is_empty();
-    if server.fresh_catalog().await.is_some_and(|catalog| has_searched || catalog.is_near(&agent.resolve(""))) {
-        server.warm_up().await;
+    let folder = agent.resolve("");
+    if let Some(catalog) = server.settled_catalog().await.filter(|catalog| has_searched || catalog.is_near(&folder)) {
+        server.warm_up(catalog.names_for(&folder)).await;
     }
 }
 
 /// Past the deadline it does not even wait for the timer's next tick.
-async fn wait_until(deadline: Instant, event: impl Future<Output = ()>) {
+async fn wait_until(deadline: Instant, event: impl Future) {
     if Instant::now() < deadline {
         _ = timeout_at(deadline, event).await;
     }

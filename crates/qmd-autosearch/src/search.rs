@@ -26,8 +26,11 @@ pub struct Search {
     pub patterns: Vec<Pattern>,
     pub places: Vec<Place>,
     /// What relative paths in its result start from.
-    workdir: PathBuf,
+    directory: PathBuf,
 }
+
+/// A search as the call has it: patterns, paths, and the directory that it runs in.
+type Written = (Vec<Pattern>, Vec<PathBuf>, PathBuf);
 
 /// A file or folder that is searched.
 #[derive(Clone, Debug)]
@@ -46,19 +49,20 @@ impl Search {
         let (workdir, searches) = match (call.name.as_str(), call.text("pattern"), call.text("command")) {
             ("grep", Some(regex), _) => {
                 let (folder, _) = split_glob(call.text("include").unwrap_or_default());
-                ("", vec![(vec![Pattern::Regex(regex.into())], vec![below_path(call, folder)])])
+                ("", vec![(vec![Pattern::Regex(regex.into())], vec![below_path(call, folder)], PathBuf::new())])
             }
             ("glob", Some(glob), _) => {
                 let (folder, rest) = split_glob(glob);
-                ("", vec![(vec![Pattern::Glob(rest.into())], vec![below_path(call, folder)])])
+                ("", vec![(vec![Pattern::Glob(rest.into())], vec![below_path(call, folder)], PathBuf::new())])
             }
             ("bash", _, Some(command)) => (call.text("workdir").unwrap_or_default(), in_command(command)),
             _ => return Vec::new(),
         };
         let workdir = call.agent.resolve(workdir);
-        let search = |(patterns, paths): (_, Vec<PathBuf>)| {
+        let search = |(patterns, paths, directory): Written| {
             let places = paths.iter().take(MAX_PATHS_A_SEARCH).filter_map(|path| Place::at(&workdir, path)).collect();
-            Self { call_id: call.id.clone(), tool: call.name.clone(), patterns, places, workdir: workdir.clone() }
+            let directory = paths::resolve(&workdir, directory);
+            Self { call_id: call.id.clone(), tool: call.name.clone(), patterns, places, directory }
         };
         searches.into_iter().map(search).filter(|search| !search.places.is_empty()).collect()
     }
@@ -79,18 +83,11 @@ impl Search {
 
     /// Whether the call's result names a file in `folder`, which is spelled like one of the places.
     pub fn matched_in(&self, folder: &Path, result: &Value) -> bool {
-        let Some(output) = result["stdout"]["text"].as_str().or(result.as_str()) else {
-            let listed = ["matches", "paths"].into_iter().filter_map(|list| result[list].as_array()).flatten();
-            let mut files = listed.take(MAX_MATCHES).filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
-            return files.any(|file| paths::resolve(&self.workdir, file).starts_with(folder));
-        };
-        // A command may have changed its directory, so its output can start from any folder above.
-        let names: Vec<_> = folder.ancestors().skip(1).filter_map(|base| folder.strip_prefix(base).ok()).collect();
-        let is_inside = |line: &Path| names.iter().chain([&folder]).any(|name| line.starts_with(name) && line != *name);
-        output
-            .lines()
-            .take(MAX_MATCHES)
-            .any(|line| is_inside(Path::new(line.trim_start_matches("./").trim_start_matches("../"))))
+        let listed = ["matches", "paths"].into_iter().filter_map(|list| result[list].as_array()).flatten();
+        let listed = listed.filter_map(|entry| entry.as_str().or(entry["path"].as_str()));
+        let printed = result["stdout"]["text"].as_str().or(result.as_str()).unwrap_or_default().lines();
+        let files = listed.chain(printed.filter_map(printed_file)).take(MAX_MATCHES);
+        files.map(|file| paths::resolve(&self.directory, file)).any(|file| file.starts_with(folder) && file != folder)
     }
 }
 
@@ -104,6 +101,12 @@ impl Place {
     }
 }
 
+/// The file that a line of grep's output starts with. The colon after a drive letter does not end it.
+fn printed_file(line: &str) -> Option<&str> {
+    let end = line.match_indices(':').map(|(at, _)| at).find(|&at| at != 1).unwrap_or(line.len());
+    (end <= MAX_PATH_BYTES).then(|| &line[..end])
+}
+
 fn below_path(call: &ToolCall, folder: &str) -> PathBuf {
     Path::new(call.text("path").unwrap_or_default()).join(folder)
 }
@@ -114,7 +117,7 @@ fn split_glob(glob: &str) -> (&str, &str) {
     glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-fn in_command(command: &str) -> Vec<(Vec<Pattern>, Vec<PathBuf>)> {
+fn in_command(command: &str) -> Vec<Written> {
     let unexpanded = |path: PathBuf| match path.to_str() {
         Some(glob) if glob.contains(['*', '?']) => split_glob(glob).0.into(),
         _ => path,
@@ -122,7 +125,7 @@ fn in_command(command: &str) -> Vec<(Vec<Pattern>, Vec<PathBuf>)> {
     let searches = shell::accesses(command).into_iter().filter_map(|access| {
         let Access::Search(search) = access else { return None };
         let patterns = search.patterns.into_iter().map(if search.fixed { Pattern::Literal } else { Pattern::Regex });
-        Some((patterns.collect(), search.paths.into_iter().map(unexpanded).collect()))
+        Some((patterns.collect(), search.paths.into_iter().map(unexpanded).collect(), search.directory))
     });
     searches.take(MAX_SEARCHES_A_COMMAND).collect()
 }

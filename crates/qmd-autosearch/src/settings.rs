@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use dsh_core::{Config, paths};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use url::Url;
 
 const MAX_WAIT_MS: u64 = 60_000;
@@ -17,13 +19,15 @@ pub struct Settings {
     /// The address of QMD's MCP server, such as http://localhost:8181/mcp. Without it the plugin is off.
     pub qmd_url: String,
     /// The names of the QMD collections to search. Without them the plugin is off.
+    #[serde(deserialize_with = "names")]
     pub collections: Vec<String>,
     /// The most files in a note.
     pub limit: usize,
     /// The lowest score that a file may have, from 0 to 100. QMD's scores follow rank more than relevance.
     pub min_score: f64,
     /// The folders in which a search triggers. By default, those of the collections.
-    pub trigger_roots: Vec<PathBuf>,
+    #[serde(deserialize_with = "names")]
+    pub trigger_roots: Vec<String>,
     /// How many milliseconds the next step may wait for QMD. 0 never waits.
     pub wait_ms: u64,
 }
@@ -50,7 +54,7 @@ impl Config for Settings {
         ensure!(self.limit > 0, "a note needs at least 1 file");
         ensure!((0.0..=100.0).contains(&self.min_score), "it is a percentage, from 0 to 100");
         ensure!(self.wait_ms <= MAX_WAIT_MS, "it is at most {MAX_WAIT_MS}");
-        ensure!(self.trigger_roots.iter().all(|root| !root.as_os_str().is_empty()), "a folder's name is empty");
+        ensure!(self.trigger_roots.iter().all(|root| !root.is_empty()), "a folder's name is empty");
         Ok(())
     }
 }
@@ -61,9 +65,9 @@ impl Settings {
         let url =
             self.url()?.context("the plugin is off until `qmdUrl` is set, such as to http://localhost:8181/mcp")?;
         let mut collections = Vec::new();
-        for name in self.collections.iter().map(|name| name.trim().to_owned()) {
-            if !name.is_empty() && !collections.contains(&name) {
-                collections.push(name);
+        for name in &self.collections {
+            if !name.is_empty() && !collections.contains(name) {
+                collections.push(name.clone());
             }
         }
         ensure!(!collections.is_empty(), "the plugin is off until `collections` lists a QMD collection");
@@ -81,13 +85,31 @@ impl Settings {
             return Ok(None);
         }
         let url = Url::parse(self.qmd_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.context("it has to be an address such as http://localhost:8181/mcp").map(Some)
+        let mut url = url.context("it has to be an address such as http://localhost:8181/mcp")?;
+        // QMD answers at this one spelling. Any other path is a proxy's, and stays.
+        if matches!(url.path().trim_matches('/').to_lowercase().as_str(), "" | "mcp") {
+            url.set_path("/mcp");
+        }
+        Ok(Some(url))
+    }
+}
+
+/// A list of names, or a single one. YAML reads an unquoted `2024` as a number.
+fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let name = |value| match value {
+        Value::String(name) => Ok(name.trim().to_owned()),
+        Value::Number(name) => Ok(name.to_string()),
+        _ => Err(D::Error::custom("it has to be a list of names")),
+    };
+    match Value::deserialize(deserializer)? {
+        Value::Array(values) => values.into_iter().filter(|value| !value.is_null()).map(name).collect(),
+        single => name(single).map(|name| vec![name]),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -109,6 +131,21 @@ mod tests {
         let target = settings(written).target().unwrap();
         assert_eq!((target.url.as_str(), target.collections.join(",")), ("http://localhost/mcp", "a,b".into()));
         assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("n")]);
+    }
+
+    #[test]
+    fn a_list_needs_no_brackets_and_the_address_no_exact_path() {
+        for (path, meant) in [("", "/mcp"), ("/mcp/", "/mcp"), ("/MCP?key=a", "/mcp?key=a"), ("/qmd/", "/qmd/")] {
+            let written =
+                json!({"qmdUrl": format!("http://kb{path}"), "collections": 2024, "triggerRoots": "~/笔 记 "});
+            let target = settings(written).target().unwrap();
+            assert_eq!(
+                (target.url.to_string(), target.collections),
+                (format!("http://kb{meant}"), vec!["2024".into()])
+            );
+            assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("笔 记")]);
+        }
+        assert!(serde_json::from_value::<Settings>(json!({"collections": {"notes": true}})).is_err());
     }
 
     #[test]

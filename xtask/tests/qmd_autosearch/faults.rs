@@ -15,7 +15,7 @@ use crate::{ID, POOL, QUESTION, configure, grep, listed, next_notes, play, qmd, 
 fn qmd_and_its_collections_may_come_and_go() -> Result<()> {
     let rig = rig()?;
     let mut qmd = Qmd::index(rig.path(), &[("notes", &rig.workspace().join("notes"))], QmdOptions::default())?;
-    configure(&rig, &qmd.url(), json!({"collections": ["notes", "recipes"]}))?;
+    configure(&rig, &format!("{}/", qmd.url()), json!({"collections": ["Notes", "recipes"]}))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     let turn = play(&host, &agent, QUESTION, &[grep("exhausted", "notes")])?;
@@ -24,13 +24,8 @@ fn qmd_and_its_collections_may_come_and_go() -> Result<()> {
 
     // The search that found QMD down has not been used up.
     qmd.serve()?;
-    let mut files = Vec::new();
-    wait_until("the same search gets a note", || {
-        let turn = play(&host, &agent, QUESTION, &[grep("exhausted", "notes")]).unwrap();
-        files = listed(&rig, &turn.notes(ID).concat());
-        !files.is_empty()
-    })?;
-    assert_eq!(files[0], POOL);
+    let turn = play(&host, &agent, QUESTION, &[grep("exhausted", "notes")])?;
+    assert_eq!(listed(&rig, &turn.notes(ID).concat()).first().map(String::as_str), Some(POOL), "{}", rig.ledger(ID));
     rig.wait_for_ledger(ID, "fault: QMD has no collection `recipes`; it has notes")?;
 
     qmd.add_collection("recipes", &rig.workspace().join("recipes"))?;
@@ -38,7 +33,7 @@ fn qmd_and_its_collections_may_come_and_go() -> Result<()> {
         let note = next_notes(&rig, &host, "how long does bread rise?", grep("dough", "recipes")).unwrap();
         listed(&rig, &note).first().is_some_and(|file| file == "recipes/bread.md")
     };
-    wait_until("the new collection triggers", finds_bread)?;
+    assert!(finds_bread(), "the new collection triggers in the very next turn:\n{}", rig.ledger(ID));
 
     qmd.stop()?;
     assert!(!finds_bread());

@@ -21,6 +21,14 @@ pub struct Status {
     pub needs_embedding: u64,
 }
 
+impl Status {
+    /// The collection of that name, or else the only one that differs from it in letter case.
+    pub fn collection(&self, name: &str) -> Option<&Listed> {
+        let mut alike = self.collections.iter().filter(|listed| listed.name.to_lowercase() == name.to_lowercase());
+        alike.clone().find(|listed| listed.name == name).or(alike.next().filter(|_| alike.next().is_none()))
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Listed {
     pub name: String,

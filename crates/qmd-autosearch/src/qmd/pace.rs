@@ -37,19 +37,29 @@ impl Backoff {
     }
 }
 
-/// The durations of the last three reranks.
+/// The durations of the last three reranks, and of the one in flight.
 #[derive(Default)]
-pub struct Timings(VecDeque<Duration>);
+pub struct Timings {
+    ended: VecDeque<Duration>,
+    in_flight: Option<Instant>,
+}
 
 impl Timings {
-    pub fn record(&mut self, took: Duration) {
-        self.0.push_front(took);
-        self.0.truncate(RECENT_RERANKS);
+    pub fn begin(&mut self) {
+        self.in_flight = Some(Instant::now());
     }
 
-    /// False until there has been one.
+    /// One that failed counts as endless.
+    pub fn end(&mut self, succeeded: bool) {
+        let began = self.in_flight.take().filter(|_| succeeded);
+        self.ended.push_front(began.map_or(Duration::MAX, |began| began.elapsed()));
+        self.ended.truncate(RECENT_RERANKS);
+    }
+
+    /// False until one has ended.
     pub fn all_within(&self, wait: Duration) -> bool {
-        self.0.iter().max().is_some_and(|slowest| *slowest <= wait)
+        let so_far = self.in_flight.map_or(Duration::ZERO, |began| began.elapsed());
+        self.ended.iter().max().is_some_and(|slowest| so_far.max(*slowest) <= wait)
     }
 }
 
@@ -75,14 +85,19 @@ mod tests {
         assert_eq!(pauses, [1, 2, 4, 5, 5, 1]);
     }
 
-    #[test]
-    fn one_slow_rerank_counts_until_three_fast_ones_follow() {
+    #[tokio::test(start_paused = true)]
+    async fn a_slow_rerank_counts_at_once_and_until_three_fast_ones_follow() {
         let (mut timings, wait) = (Timings::default(), Duration::from_secs(1));
         assert!(!timings.all_within(wait));
-        let fast = [200, 5000, 200, 200, 200].map(|millis| {
-            timings.record(Duration::from_millis(millis));
-            timings.all_within(wait)
-        });
-        assert_eq!(fast, [true, false, false, false, true]);
+        for (millis, is_fast) in [(200, true), (5000, false), (200, false), (200, false), (200, true)] {
+            timings.begin();
+            tokio::time::advance(Duration::from_millis(millis)).await;
+            assert!(!timings.all_within(wait) || millis == 200);
+            timings.end(true);
+            assert_eq!(timings.all_within(wait), is_fast);
+        }
+        timings.begin();
+        timings.end(false);
+        assert!(!timings.all_within(wait));
     }
 }

@@ -19,8 +19,10 @@ use crate::settings::Target;
 
 /// How old the catalog may be before a search asks for it again.
 const CATALOG_AGE_IN_TURN: Duration = Duration::from_secs(5);
-/// The same at the start of a turn, which also cuts a back-off short: the person may just have started QMD.
+/// The same at the start of a turn, if it is complete.
 const CATALOG_AGE_AT_TURN: Duration = Duration::from_secs(1);
+/// A QMD that fails this quickly is neither frozen nor out of reach.
+const PROMPT_FAILURE: Duration = Duration::from_millis(500);
 /// QMD unloads its models after five idle minutes.
 const STAYS_WARM: Duration = Duration::from_secs(60);
 const MAX_WAIT_FOR_RERANKER: Duration = Duration::from_secs(30);
@@ -40,10 +42,18 @@ struct State {
     /// `None` while QMD is down, and before its first answer.
     catalog: Option<Arc<Catalog>>,
     probed: Option<Instant>,
+    /// Whether it is down, and it took so long to find that out that no step should wait for the next try.
+    is_sluggish: bool,
     queried: Option<Instant>,
     outage: Backoff,
     rerank_outage: Backoff,
     reranks: Timings,
+}
+
+impl State {
+    fn is_complete(&self) -> bool {
+        self.catalog.as_ref().is_some_and(|catalog| catalog.is_complete())
+    }
 }
 
 impl Server {
@@ -52,6 +62,7 @@ impl Server {
         let state = Mutex::new(State {
             catalog: None,
             probed: None,
+            is_sluggish: false,
             queried: None,
             outage: Backoff::between(Duration::from_secs(1), Duration::from_secs(30)),
             rerank_outage: Backoff::between(Duration::from_secs(30), Duration::from_secs(900)),
@@ -76,38 +87,43 @@ impl Server {
         state.catalog.clone()
     }
 
-    /// The catalog for a turn that begins.
-    pub async fn fresh_catalog(self: &Arc<Self>) -> Option<Arc<Catalog>> {
-        if is_older(self.state.lock().probed, CATALOG_AGE_AT_TURN) {
+    /// Starts to ask for a newer catalog, despite any back-off: the person may just have started QMD or added to it.
+    pub fn turn_began(self: &Arc<Self>) {
+        let state = self.state.lock();
+        if !state.is_complete() || is_older(state.probed, CATALOG_AGE_AT_TURN) {
             self.start_probe();
         }
+    }
+
+    /// Whether QMD, or a collection that was missing, may be about to turn up, and is worth a short wait.
+    pub fn may_have_news(&self) -> bool {
+        let state = self.state.lock();
+        self.probe.available_permits() == 0 && !state.is_complete() && !state.is_sluggish
+    }
+
+    /// The catalog, once the `status` that is being asked has been answered.
+    pub async fn settled_catalog(&self) -> Option<Arc<Catalog>> {
         drop(self.probe.acquire().await);
         self.state.lock().catalog.clone()
     }
 
-    /// Ends once QMD has answered or failed for the first time, so at once for one that is known to be down.
-    pub async fn first_contact(&self) {
-        if self.state.lock().probed.is_none() {
-            drop(self.probe.acquire().await);
-        }
-    }
-
     /// Has QMD load its embedding model, unless it has just used it.
-    pub async fn warm_up(&self) {
+    pub async fn warm_up(&self, collections: Vec<String>) {
         if is_older(self.state.lock().queried, STAYS_WARM) {
             self.ledger.record("warming QMD up");
-            self.quick(&Query::warm_up(self.target.collections.clone())).await;
+            self.quick(&Query::warm_up(collections)).await;
         }
     }
 
     /// The hits before reranking. A failure is in the ledger.
     pub async fn quick(&self, query: &Query) -> Option<Vec<Found>> {
-        self.state.lock().queried = Some(Instant::now());
+        let started = Instant::now();
+        self.state.lock().queried = Some(started);
         let answer = self.client.query(query, false).await;
         match &answer {
             Ok(_) => {}
             Err(error) if error.is::<Refusal>() => self.ledger.fault(format_args!("QMD refused a query: {error}")),
-            Err(error) => self.went_down(error),
+            Err(error) => self.went_down(error, started),
         }
         answer.ok()
     }
@@ -118,10 +134,10 @@ impl Server {
         if turn.has_ended() || self.state.lock().rerank_outage.is_pausing() {
             return None;
         }
-        let started = Instant::now();
+        self.state.lock().reranks.begin();
         let answer = self.client.query(query, true).await;
         let mut state = self.state.lock();
-        state.reranks.record(if answer.is_ok() { started.elapsed() } else { Duration::MAX });
+        state.reranks.end(answer.is_ok());
         match &answer {
             Ok(_) => state.rerank_outage.succeed(),
             Err(error) => {
@@ -140,9 +156,10 @@ impl Server {
         let Ok(only_one) = self.probe.clone().try_acquire_owned() else { return };
         let server = self.clone();
         tokio::spawn(async move {
+            let started = Instant::now();
             match server.ask_catalog().await {
                 Ok(catalog) => server.came_up(catalog),
-                Err(error) => server.went_down(&error),
+                Err(error) => server.went_down(&error, started),
             }
             drop(only_one);
         });
@@ -170,10 +187,11 @@ impl Server {
             state.rerank_outage.succeed();
         }
         state.outage.succeed();
+        state.is_sluggish = false;
         (state.catalog, state.probed) = (Some(Arc::new(catalog)), Some(Instant::now()));
     }
 
-    fn went_down(&self, error: &anyhow::Error) {
+    fn went_down(&self, error: &anyhow::Error, asked: Instant) {
         let mut state = self.state.lock();
         if !state.outage.is_failing() {
             let address = self.client.address();
@@ -181,6 +199,7 @@ impl Server {
                 .fault(format_args!("QMD does not answer at {address}: {error:#}. Start it, or correct `qmdUrl`"));
         }
         state.outage.fail();
+        state.is_sluggish = asked.elapsed() > PROMPT_FAILURE;
         (state.catalog, state.probed, state.queried) = (None, Some(Instant::now()), None);
     }
 }
