@@ -9,9 +9,12 @@ use dsh_core::{Home, text};
 
 use super::Problem;
 use super::install::read_yaml;
+use super::stderr::is_telling;
 use crate::short_hash;
 
 const LOCK_POLL: Duration = Duration::from_millis(100);
+const COMPLAINT_LINES: usize = 6;
+const COMPLAINT_LINE_CHARS: usize = 300;
 
 /// Keeps other hosts from starting Serena in the project, until it is dropped.
 pub(super) struct FirstStart {
@@ -42,14 +45,17 @@ impl FirstStart {
     }
 
     /// What it means that Serena could analyse no file.
-    pub fn explain(&self, complaint: &str) -> Problem {
+    pub fn explain(&self, complaint: &str, language_server_errors: &[String]) -> Problem {
         let file = self.project_file.display();
         if self.project_file.exists() && !names_a_language(&self.project_file) {
             let fix = "list yours under `language_servers` there, or delete the file for Serena to detect it";
             return Problem::new(format_args!("{file} names no language"), fix);
         }
+        let complaint = complaint.lines().filter(|line| is_telling(line)).take(COMPLAINT_LINES);
+        let errors = language_server_errors.iter().map(|line| format!("its language server said: {line}"));
+        let lines: Vec<_> = errors.chain(complaint.map(|line| text::one_line(line, COMPLAINT_LINE_CHARS))).collect();
         Problem::new(
-            format_args!("Serena cannot analyse this code: {}", text::one_line(complaint, 600)),
+            format_args!("Serena cannot analyse this code:\n{}", lines.join("\n")),
             format_args!("install what its language server needs, or correct `language_servers` in {file}"),
         )
     }
@@ -122,6 +128,6 @@ mod tests {
 
         fs::write(&file, UNFINISHED).unwrap();
         let third = begin(root, "home").await.unwrap();
-        assert!(third.explain("").cause.ends_with("project.yml names no language"));
+        assert!(third.explain("", &[]).cause.ends_with("project.yml names no language"));
     }
 }

@@ -1,11 +1,10 @@
 //! The user's installation of Serena: where it is, how it is configured, and the command that starts it.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use dsh_core::paths;
 use serde_yaml::Value;
@@ -98,11 +97,26 @@ impl Install {
             command.arg("--context").arg(context);
             return Ok((command, None));
         }
-        let file = lean_context().map_err(|error| {
+        let file = temporary_yaml(&self.lean_context()).map_err(|error| {
             Problem::new(format_args!("cannot write Serena's context: {error}"), "make the temporary folder writable")
         })?;
         command.arg("--context").arg(file.path());
         Ok((command, Some(file)))
+    }
+
+    /// A context's fixed tools override the user's configuration, so we apply its choice of tools ourselves.
+    fn lean_context(&self) -> Value {
+        let chosen = |key| self.configured(key).and_then(|list| list.as_sequence().cloned()).unwrap_or_default();
+        let mut context: Value = serde_yaml::from_str(LEAN_CONTEXT).expect("context.yml is YAML");
+        let tools = context["fixed_tools"].as_sequence_mut().expect("context.yml lists tools");
+        if chosen("fixed_tools").is_empty() {
+            let excluded = chosen("excluded_tools");
+            tools.extend(chosen("included_optional_tools"));
+            tools.retain(|tool| !excluded.contains(tool));
+        } else {
+            tools.clear();
+        }
+        context
     }
 
     /// `PATH`, and then where `uv tool` and Homebrew put programs: a desktop host's `PATH` is short, and Serena needs
@@ -142,9 +156,9 @@ fn is_private(name: &OsStr) -> bool {
     name.starts_with("DSH_") || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
 }
 
-fn lean_context() -> io::Result<NamedTempFile> {
+fn temporary_yaml(value: &Value) -> io::Result<NamedTempFile> {
     let mut file = tempfile::Builder::new().prefix("dsh-").suffix(".yml").tempfile()?;
-    file.write_all(LEAN_CONTEXT.as_bytes())?;
+    serde_yaml::to_writer(&mut file, value).map_err(io::Error::other)?;
     Ok(file)
 }
 
@@ -192,6 +206,24 @@ mod tests {
         assert!(arguments(&install).ends_with("--context dsh"));
         let (_home, install) = user(json!({"context": "ide", "dashboard": true}));
         assert_eq!(arguments(&install), "start-mcp-server --project /srv/shop --log-level WARNING --context ide");
+    }
+
+    #[test]
+    fn the_users_choice_of_tools_holds_in_our_context() {
+        let (_home, install) = user(json!({}));
+        let tools = |config: &str| -> Vec<String> {
+            fs::write(install.config_file(), config).unwrap();
+            serde_yaml::from_value(install.lean_context()["fixed_tools"].clone()).unwrap()
+        };
+        let mut expected = tools("excluded_tools:\nfixed_tools: []");
+        assert_eq!(expected.len(), 11);
+        expected.retain(|tool| tool != "rename_symbol");
+        expected.push("restart_language_server".into());
+        assert_eq!(
+            tools("excluded_tools: [rename_symbol]\nincluded_optional_tools: [restart_language_server]"),
+            expected
+        );
+        assert_eq!(tools("fixed_tools: [find_symbol]"), [""; 0], "none of ours leaves theirs");
     }
 
     #[test]

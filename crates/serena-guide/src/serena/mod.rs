@@ -5,6 +5,7 @@ mod health;
 mod install;
 mod process;
 mod server;
+mod stderr;
 
 use std::fmt::{self, Display};
 use std::path::Path;
@@ -57,8 +58,9 @@ pub(crate) async fn start(
         match Coverage::probe(&server.link, &server.toolbox, survey).await {
             Ok(coverage) => Ok((server, coverage)),
             Err(error) => {
+                let problem = first_start.explain(&error, &server.language_server_errors());
                 server.stop().await;
-                Err(first_start.explain(&error))
+                Err(problem)
             }
         }
     };

@@ -5,22 +5,18 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsh_core::text;
 use parking_lot::Mutex;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use tokio::io::AsyncReadExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-const TAIL_BYTES: usize = 8192;
-const TAIL_LINES: usize = 5;
-const TAIL_LINE_CHARS: usize = 300;
+use super::stderr::{Tail, drain};
 
 /// Dropping it kills the process and what that has started.
 pub(super) struct Process {
     child: Box<dyn ChildWrapper>,
-    stderr: Arc<Mutex<Vec<u8>>>,
+    stderr: Arc<Mutex<Tail>>,
     draining: AbortOnDropHandle<()>,
     _tether: Tether,
 }
@@ -54,25 +50,12 @@ impl Process {
             _ => "it no longer answered".to_owned(),
         };
         _ = timeout(PATIENCE, &mut self.draining).await;
-        let stderr = String::from_utf8_lossy(&self.stderr.lock()).into_owned();
-        // Indented lines are the frames of a traceback.
-        let telling = stderr.lines().filter(|line| line.starts_with(|c: char| !c.is_whitespace()));
-        let mut lines: Vec<_> =
-            telling.rev().take(TAIL_LINES).map(|line| text::one_line(line, TAIL_LINE_CHARS)).collect();
-        lines.push(status);
-        lines.reverse();
-        lines.join("\n")
+        self.stderr.lock().serena.iter().fold(status, |words, line| format!("{words}\n{line}"))
     }
-}
 
-/// Serena hangs once the pipe is full.
-async fn drain(mut pipe: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
-    let mut chunk = vec![0; TAIL_BYTES];
-    while let Ok(read @ 1..) = pipe.read(&mut chunk).await {
-        let mut tail = tail.lock();
-        tail.extend(&chunk[..read]);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
-        tail.drain(..excess);
+    /// The last errors of its language servers.
+    pub fn language_server_errors(&self) -> Vec<String> {
+        self.stderr.lock().language_server.clone().into()
     }
 }
 
@@ -120,6 +103,8 @@ impl Tether {
 
 #[cfg(all(test, unix))]
 mod tests {
+    use tokio::io::AsyncReadExt;
+
     use super::*;
 
     fn shell(script: &str) -> (Process, ChildStdout, ChildStdin) {

@@ -16,6 +16,8 @@ use crate::toolbox::{FIND_SYMBOL, REPL, Toolbox};
 
 /// Without it version 2 starts as a REPL. Version 1 refuses it.
 const INTERFACE_FLAG: &str = "--agent-interface";
+/// How Serena tells the model to end its turn when a language server has failed. Ours has other tools to go on with.
+const ORDER_TO_STOP: &str = "IMPORTANT: Stop, do not attempt workarounds";
 /// Serena needs under a second, and the engine has two when it is unloaded.
 const STOP_LIMIT: Duration = Duration::from_millis(1500);
 
@@ -65,6 +67,10 @@ impl Server {
         self.process.last_words().await
     }
 
+    pub(super) fn language_server_errors(&self) -> Vec<String> {
+        self.process.language_server_errors()
+    }
+
     /// Closes Serena's input, on which it stops its language servers and ends. What is left after that is killed.
     pub async fn stop(mut self) {
         let in_good_order = async {
@@ -112,7 +118,12 @@ impl Link {
             Some(Ok(CallToolResponse::Complete(result))) => {
                 let texts: Vec<_> = result.content.iter().filter_map(|block| Some(&*block.as_text()?.text)).collect();
                 let text = texts.join("\n");
-                if result.is_error == Some(true) { Answer::Failed(text) } else { Answer::Done(text) }
+                match result.is_error {
+                    Some(true) => {
+                        Answer::Failed(text.split(ORDER_TO_STOP).next().unwrap_or_default().trim_end().into())
+                    }
+                    _ => Answer::Done(text),
+                }
             }
             Some(Ok(_)) => Answer::Failed("Serena asked for input that the harness cannot give.".into()),
             None | Some(Err(ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
