@@ -6,6 +6,7 @@ import { createNavigation } from './host/navigation.ts'
 import { bindShortcut } from './host/shortcut.ts'
 import type { HostContext } from './host/types.ts'
 import { en, type Translate, Translation, zh } from './locales.ts'
+import filters from './styles/filters.css'
 import frame from './styles/frame.css'
 import preview from './styles/preview.css'
 import results from './styles/results.css'
@@ -53,7 +54,7 @@ function addStyles(): () => void {
   const style = document.createElement('style')
   // The host hands an untagged sheet to whichever plugin loads next.
   style.dataset.plugin = `dsh-${ID}`
-  style.textContent = frame + results + preview
+  style.textContent = frame + filters + results + preview
   document.head.append(style)
   return () => style.remove()
 }

@@ -41,6 +41,8 @@ for (const { count, ...look } of LOOKS) {
     }
     await palette.search('证书')
     assert(await isInSight(palette.selected.locator('mark')))
+    await dialog.locator('select').first().click()
+    await eventually(() => isInSight(dialog.locator('option[value=subagents]')), true)
   })
 }
 

@@ -10,6 +10,8 @@ const palette = await visit()
 const { page, entry, dialog, field } = palette
 
 test('the sidebar entry opens it, wide or collapsed, and gets the focus back', async () => {
+  // The host takes the focus once, when its first conversation is ready.
+  await eventually(() => hasFocus(page.locator('[data-composer-card] textarea')), true)
   assert.equal(await entry.textContent(), 'SearchCtrl+Shift+K')
   await entry.click()
   assert(await hasFocus(field))
@@ -80,6 +82,25 @@ test('Enter on a scope opens nothing, and typing there goes to the query', async
   assert(await dialog.getByRole('radio').nth(1).isChecked())
   await palette.press('e')
   assert.equal(await field.inputValue(), 'cache')
+})
+
+test('a menu keeps its own keys, and a choice by pointer hands the keyboard back', async () => {
+  await palette.open('cache')
+  const role = dialog.getByLabel('Role')
+  const answers = role.getByRole('option', { name: 'Answers' })
+  await role.focus()
+  await palette.press('Space')
+  await answers.waitFor()
+  await palette.press('Escape')
+  await answers.waitFor({ state: 'hidden' })
+  await palette.press('Space', 'ArrowDown', 'Enter')
+  await eventually(() => role.inputValue(), 'user')
+  assert(await hasFocus(role))
+
+  await role.click()
+  await answers.click()
+  await eventually(() => hasFocus(field), true)
+  assert.equal(await role.inputValue(), 'assistant')
 })
 
 test('the Enter or Esc that ends a composition does nothing else', async () => {

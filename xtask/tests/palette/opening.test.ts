@@ -4,13 +4,14 @@ import assert from 'node:assert/strict'
 import { rmSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { test } from 'node:test'
-import { eventually, isInSight } from './browser.ts'
+import { eventually, hasFocus, isInSight } from './browser.ts'
 import { logPath, writeLog } from './logs.ts'
 import { isSearch, visit } from './suite.ts'
 
 const palette = await visit()
 const { page, preview, message } = palette
 const chat = page.locator('[data-chat-flow]')
+const composer = page.getByPlaceholder('Message the agent')
 const marked = (): Promise<string[]> => page.evaluate(() => [...(CSS.highlights.get('super-search') ?? [])].map(String))
 
 test('message 12 of 600 is scrolled to, with its word marked until the next click', async () => {
@@ -27,7 +28,7 @@ test('a conversation that has grown in this host is found at once, and scrolled 
   await palette.open('heron flew')
   await palette.press('Enter')
   await palette.closed()
-  await page.getByPlaceholder('Message the agent').fill('What does a tapir eat?')
+  await composer.fill('What does a tapir eat?')
   await palette.press('Enter')
   await chat.getByText('What does a tapir eat?').waitFor()
   await palette.open('tapir')
@@ -36,11 +37,29 @@ test('a conversation that has grown in this host is found at once, and scrolled 
   await eventually(marked, ['tapir'])
 })
 
-test('a click opens a row', async () => {
-  await palette.open('cache')
+test('a click opens a row, and the keyboard goes to its composer', async () => {
+  await palette.close()
+  await palette.entry.click()
+  await palette.search('cache')
   await palette.rows.filter({ hasText: 'layer cache' }).click()
   await palette.closed()
   await chat.getByText('Copy the lockfile').waitFor()
+  await eventually(() => hasFocus(composer), true)
+})
+
+test("a subagent's conversation opens", async () => {
+  await palette.open('ocelot')
+  await palette.dialog.getByLabel('Role').selectOption('With subagents')
+  await palette.rows.click()
+  await palette.closed()
+  await chat.getByText('The ocelot is in the attic.').waitFor()
+})
+
+test('a conversation that the host does not list says so, and stays readable', async () => {
+  await palette.open('wombat')
+  await palette.press('Enter')
+  await preview.getByRole('alert').getByText('could not open this conversation').waitFor()
+  await message.getByText('Where does the wombat live?').waitFor()
 })
 
 test('an Enter that outruns the answer opens that answer', async () => {

@@ -30,14 +30,25 @@ test('rows are grouped by conversation, with title, workspace, role and time', a
   await palette.open('cache')
   await finds(STAMPEDE, DOCKER, FONTS, CHINESE)
   const group = list.getByRole('group', { name: `${STAMPEDE} storefront` })
-  assert.deepEqual((await group.locator('.dss-role').allTextContents()).sort(), ['Assistant', 'Title', 'You'])
+  assert.deepEqual((await group.locator('.dss-role').allTextContents()).sort(), ['Assistant', 'You'])
   assert.match(await group.locator('.dss-time').first().innerText(), /^\d\d:\d\d$/)
   assert.equal(await dialog.getByRole('status').textContent(), '6 matches')
-  const marks = await rows.locator('mark').allTextContents()
+  const marks = await list.locator('mark').allTextContents()
   assert.deepEqual(
     marks.map(mark => mark.toLowerCase()),
     Array(6).fill('cache'),
   )
+})
+
+test('a matching title ranks its conversation, and has a row only where no message matches', async () => {
+  await palette.open('cache')
+  assert.equal((await palette.titles())[0], STAMPEDE)
+  await palette.search('stampede')
+  assert.deepEqual(await rows.locator('.dss-role').allTextContents(), ['Title'])
+  await palette.search('')
+  await dialog.getByLabel('Role').selectOption('Titles')
+  await palette.answered()
+  await rows.filter({ hasText: STAMPEDE }).waitFor()
 })
 
 test('a match deep in a long message is in sight, in the row and in the preview', async () => {
@@ -46,6 +57,7 @@ test('a match deep in a long message is in sight, in the row and in the preview'
     assert(await isInSight(selected.locator('mark')), word)
     await eventually(() => message.locator('mark').allTextContents(), [word])
     assert(await isInSight(message.locator('mark')), word)
+    assert(await isInSight(message.getByRole('button', { name: 'Copy' })), word)
   }
 })
 

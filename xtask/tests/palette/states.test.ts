@@ -42,7 +42,7 @@ test('indexing shows its progress, and the answer renews itself without losing t
   let stage: object | undefined = { complete: false, indexed: 500, total: 2000 }
   await page.route(isSearch, async route => {
     const json = await (await route.fetch()).json()
-    const hits = stage ? json.hits.slice(0, 2) : json.hits
+    const hits = stage ? json.hits.slice(0, 3) : json.hits
     await route.fulfill({ json: { ...json, hits, index: { ...json.index, ...stage } } })
   })
   await palette.open('cache')
@@ -53,7 +53,7 @@ test('indexing shows its progress, and the answer renews itself without losing t
   stage = { ...stage, indexed: 1500 }
   await eventually(() => dialog.getByRole('progressbar').getAttribute('value'), '1500')
   stage = undefined
-  await eventually(() => rows.count(), 6)
+  await eventually(() => rows.count(), 5)
   assert.equal(await dialog.getByRole('progressbar').count(), 0)
   assert.equal(await palette.selected.textContent(), chosen)
 })
@@ -69,12 +69,12 @@ test('a failure gives its reason, and can be tried again', async () => {
   await palette.sees('HTTP 403')
   await page.unrouteAll()
   await dialog.getByRole('button', { name: 'Try again' }).click()
-  await eventually(() => rows.count(), 6)
+  await eventually(() => rows.count(), 5)
 })
 
 test('a preview that fails leaves the list in use', async () => {
   await page.route('**/api/super-search/messages?*', route => route.abort())
   await palette.open('cache')
   await palette.preview.getByRole('alert').getByText('could not be read').waitFor()
-  assert.equal(await rows.count(), 6)
+  assert.equal(await rows.count(), 5)
 })

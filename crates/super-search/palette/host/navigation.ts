@@ -57,6 +57,11 @@ export function createNavigation(ctx: HostContext): Navigation {
   return { open }
 }
 
+/** The host does this when it switches conversations, but in vain while a modal dialog is up. */
+export function focusComposer(): void {
+  document.querySelector<HTMLElement>('[data-composer-card] textarea')?.focus({ preventScroll: true })
+}
+
 async function loaded(session: Session, signal: AbortSignal): Promise<void> {
   const deadline = Date.now() + PATIENCE_MS
   // The first pause lets the host start again on a conversation that failed before.

@@ -28,7 +28,9 @@ export function isFiltered({ workspace, source, period }: Filters): boolean {
 
 export function toParameters(query: string, filters: Filters): Parameters {
   const { workspace, source } = filters
-  const who = source === 'subagents' ? { subagents: 1 } : { role: source === 'all' ? undefined : source }
+  // A recent conversation is shown by its last message, which is never its title.
+  const anyRole = source === 'all' || (source === 'title' && !query)
+  const who = source === 'subagents' ? { subagents: 1 } : { role: anyRole ? undefined : source }
   return { q: query, workspace, ...who, ...bounds(filters) }
 }
 

@@ -26,11 +26,15 @@ const ROWS_PER_UNFOLDING = 20
  */
 export function groupHits(pages: Page[], unfolded: Unfolded): Group[] {
   const conversations = new Map<string, { hits: Map<string, Hit>; shown: number; page: Page }>()
+  const withMessages = new Set<string>()
   for (const page of pages) {
     const alone = page.hits.every(hit => hit.sessionId === page.hits[0]?.sessionId)
+    for (const hit of page.hits) if (hit.role !== 'title') withMessages.add(hit.sessionId)
     for (const hit of page.hits) {
       const conversation = conversations.get(hit.sessionId) ?? { hits: new Map(), shown: 0, page }
       conversations.set(hit.sessionId, conversation)
+      // The heading shows a matching title, so that needs a row only where there is no other.
+      if (hit.role === 'title' && withMessages.has(hit.sessionId)) continue
       conversation.hits.set(keyOf(hit), hit)
       if (conversation.page === page && (alone || conversation.shown < ROWS_AT_FIRST)) conversation.shown++
     }

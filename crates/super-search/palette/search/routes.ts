@@ -86,7 +86,8 @@ export function fetchExcerpt(
   parameters: { q: string; before: number; after: number },
   signal?: AbortSignal,
 ): Promise<Excerpt> {
-  return get('/messages', { sessionId, seq, messageId, ...parameters }, signal)
+  // The message came from the index, so there is nothing to wait for.
+  return get('/messages', { sessionId, seq, messageId, wait: 0, ...parameters }, signal)
 }
 
 async function get<T>(route: string, parameters: Parameters, signal?: AbortSignal): Promise<T> {

@@ -3,7 +3,7 @@ import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef } from 'rea
 interface Props {
   label: string
   onClose(): void
-  /** Hears every key but Esc, Tab and those that belong to an input method. */
+  /** Hears every key but Esc, Tab and those that belong to an input method or a menu. */
   onKey(event: KeyboardEvent): void
   children: ReactNode
 }
@@ -24,6 +24,11 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
   }, [])
 
   function onKeyDown(event: KeyboardEvent<HTMLDialogElement>): void {
+    // An open menu takes its own keys, and its Esc closes nothing else.
+    if (event.target instanceof HTMLOptionElement) {
+      event.stopPropagation()
+      return
+    }
     const composing = event.nativeEvent.isComposing || event.keyCode === INPUT_METHOD_KEY
     // Otherwise the browser closes the dialog itself, and the host takes Esc to close or stop something of its own.
     if (event.key === 'Escape') {

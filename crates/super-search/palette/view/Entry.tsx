@@ -23,7 +23,7 @@ export function Entry({ label, shortLabel, keys, wide, onOpen }: Props): ReactNo
       aria-keyshortcuts={keys.aria}
       onClick={onOpen}
     >
-      <Icon name="search" size={wide ? 16 : 18} />
+      <Icon name="searchText" size={wide ? 16 : 18} />
       {wide && <span>{shortLabel}</span>}
       {wide && <kbd>{keys.label}</kbd>}
     </button>

@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react'
+import { type ReactNode, useRef } from 'react'
 import { useTranslate } from '../locales.ts'
 import { type Filters, PERIODS, SOURCES } from '../search/filters.ts'
 import type { Workspace } from '../search/routes.ts'
@@ -55,12 +55,14 @@ export function FilterBar({ filters, workspaces, nameFolder, onChange, onPicked 
         choices={SOURCES.map(source => [source, t(`source.${source}`)])}
         value={filters.source}
         onChange={source => onChange({ source })}
+        onPicked={onPicked}
       />
       <Menu
         label={t('period')}
         choices={PERIODS.map(period => [period, t(`period.${period}`)])}
         value={filters.period}
         onChange={period => onChange({ period })}
+        onPicked={onPicked}
       />
       {filters.period === 'range' && (
         <div className="dss-range">
@@ -81,15 +83,30 @@ interface MenuProps<Value> {
   choices: [value: Value, name: string][]
   value: Value
   onChange(value: Value): void
+  onPicked(): void
 }
 
 /** A native menu laid invisibly over a chip, which is then as wide as the choice and not as the longest one. */
-function Menu<Value extends string>({ label, choices, value, onChange }: MenuProps<Value>): ReactNode {
+function Menu<Value extends string>({ label, choices, value, onChange, onPicked }: MenuProps<Value>): ReactNode {
+  const byPointer = useRef(false)
   return (
     <span className="dss-chip" data-active={value !== choices[0]?.[0] || undefined}>
       <span aria-hidden="true">{choices.find(([choice]) => choice === value)?.[1]}</span>
       <Icon name="chevron" size={14} />
-      <select aria-label={label} value={value} onChange={({ target }) => onChange(target.value as Value)}>
+      <select
+        aria-label={label}
+        value={value}
+        onPointerDown={() => {
+          byPointer.current = true
+        }}
+        onKeyDown={() => {
+          byPointer.current = false
+        }}
+        onChange={({ target }) => {
+          onChange(target.value as Value)
+          if (byPointer.current) setTimeout(onPicked)
+        }}
+      >
         {choices.map(([choice, name]) => (
           <option key={choice} value={choice}>
             {name}

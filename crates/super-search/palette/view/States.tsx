@@ -17,7 +17,7 @@ export function Notices({ page }: { page: Page | undefined }): ReactNode {
   return (
     <>
       {!complete && indexed < total && (
-        <div className="dss-notice">
+        <div className="dss-notice dss-late">
           <span>{t('indexing', { indexed: numeral(t, indexed), total: numeral(t, total) })}</span>
           <progress aria-label={t('progress')} value={indexed} max={total} />
         </div>

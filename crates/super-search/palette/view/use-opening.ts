@@ -1,7 +1,7 @@
 // Opening a row in the host: under way, refused, or done, which closes the palette.
 
 import { useEffect, useState } from 'react'
-import type { Destination, Navigation, Refusal } from '../host/navigation.ts'
+import { type Destination, focusComposer, type Navigation, type Refusal } from '../host/navigation.ts'
 import type { Hit } from '../search/routes.ts'
 import { startTask } from '../tasks.ts'
 
@@ -19,8 +19,9 @@ export function useOpening(navigation: Navigation, onOpened: () => void): [Openi
     const open = async (signal: AbortSignal): Promise<void> => {
       const refusal = await navigation.open(destinationOf(hit), signal)
       signal.throwIfAborted()
-      if (refusal) setOpening({ hit, state: refusal })
-      else onOpened()
+      if (refusal) return setOpening({ hit, state: refusal })
+      onOpened()
+      setTimeout(focusComposer)
     }
     return startTask(open, reason => setOpening({ hit, state: { kind: 'failed', reason } }))
   }, [opening, navigation, onOpened])
