@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -98,10 +99,15 @@ impl Rig {
         let mut rows = self.rows.lock();
         rows.entry(row.to_owned()).or_insert_with(|| json!({"id": row}))[field] = value;
         let patches = serde_json::to_string_pretty(&rows.values().collect::<Vec<_>>())?;
-        // Written in place, the host may read the file empty and then miss the rest.
         let unfinished = self.path.join("cordis.patch.yml");
-        fs::write(&unfinished, patches)?;
-        Ok(fs::rename(unfinished, self.profile_folder().join("cordis.patch.yml"))?)
+        let save = || -> Result<()> {
+            fs::write(&unfinished, &patches)?;
+            Ok(fs::rename(&unfinished, self.profile_folder().join("cordis.patch.yml"))?)
+        };
+        // The host's watcher drops a change that comes within 50 ms of another, so each is whole and is made twice.
+        save()?;
+        thread::sleep(Duration::from_millis(150));
+        save()
     }
 
     /// Sets a variable for all that is started from now on.
