@@ -143,6 +143,7 @@ fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
         ensure!(route.outcome == 200 && tool.outcome == false, "{query} failed as a route or as a tool");
         held = [service.held.max(held[0]), route.held.max(held[1]), tool.held.max(held[2])];
     }
+    let largest = watch(&host, "service", json!({"query": QUERIES[6].1, "limit": 200}), 5, 2)?;
     let rested = watch(&host, "service", json!({"query": QUERIES[1].1}), 5, 1500)?;
     let name = "`the` after a pause, with a look at every log";
     println!("| {name} | | {:.1} ms | | |", median(rested.times));
@@ -150,8 +151,9 @@ fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
 
     let idle = watch(&host, "idle", Value::Null, 1, 3000)?;
     println!("\n| Longest hold of the host's thread (target 5 ms) | |\n|---|---|");
-    let names = ["Idle host", "First build", "Service", "Route, with its client", "Tool"];
-    for (name, ms) in names.iter().zip([idle.held, build.held].into_iter().chain(held)) {
+    let names =
+        ["Idle host", "First build", "Service", "Route, with its client", "Tool", "Service, 200 hits with their text"];
+    for (name, ms) in names.iter().zip([idle.held, build.held].into_iter().chain(held).chain([largest.held])) {
         println!("| {name} | {ms:.1} ms |");
     }
     host.stop()

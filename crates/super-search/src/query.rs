@@ -17,6 +17,8 @@ const BRACKETS: [(char, char); 5] = [('(', ')'), ('[', ']'), ('{', '}'), ('`', '
 pub struct Query {
     /// As typed, but trimmed and cut.
     pub text: String,
+    /// Whether more was typed than [`MAX_QUERY`].
+    pub is_cut: bool,
     pub terms: Vec<Term>,
     pub excluded: Vec<Term>,
 }
@@ -45,6 +47,7 @@ impl Query {
     /// Every text is a query: an open quote runs to the end.
     pub fn parse(typed: &str) -> Self {
         let mut query = Self { text: utf16_prefix(typed.trim(), MAX_QUERY).to_owned(), ..Self::default() };
+        query.is_cut = query.text.len() < typed.trim().len();
         let folded = fold(&query.text);
         let mut negated = false;
         let mut flags = Vec::new();

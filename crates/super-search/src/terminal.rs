@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::log::Role;
+use crate::query::MAX_QUERY;
 use crate::search::browse::Preview;
 use crate::search::{Hit, Label, Progress, Results};
 
@@ -16,6 +17,9 @@ const MATCH: Style = AnsiColor::Red.on_default().bold();
 
 pub fn results(results: &Results) {
     let Results { hits, total, offset, sessions, messages, .. } = results;
+    if results.query_cut {
+        eprintln!("warning: the query was cut to its first {MAX_QUERY} characters");
+    }
     if results.loose {
         println!("No message has every term; these are partial matches.\n");
     }

@@ -15,6 +15,7 @@ use crate::index::segment::Doc;
 use crate::keeper::{Keeper, MAX_WAIT};
 use crate::log::Role;
 use crate::mask;
+use crate::query::MAX_QUERY;
 use crate::search::browse::{MAX_NEIGHBOURS, Window};
 use crate::search::scope::{Scope, parse_time};
 use crate::search::{Hit, Label, Library, Progress, Request, Results};
@@ -174,6 +175,7 @@ fn list_hits(results: &Results, is_narrowed: bool) -> String {
         }
         parts.push(format!("{QUOTED} {READ} shows the messages around a hit."));
     }
+    parts.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
     parts.extend(caveat(&results.index));
     parts.join("\n\n")
 }
@@ -244,7 +246,7 @@ fn quote_messages(library: &Library, window: &Window, offset: usize) -> Result<S
     let (docs, (focus, wanted)) = (conversation.messages(), window.locate(conversation));
     ensure!(!docs.is_empty(), "that session has no messages");
     let quoted = |index: usize, skip, share| {
-        quote(&docs[index], &mask::credentials(conversation.segment.text(&docs[index])), skip, share)
+        quote(&docs[index], &mask::credentials(&conversation.segment.text(&docs[index])), skip, share)
     };
     let mut blocks = vec![(focus, quoted(focus, offset, FOCUS_SHARE))];
     let mut room = BUDGET - FRAME - blocks[0].1.chars().count();

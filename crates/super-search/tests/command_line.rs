@@ -112,6 +112,7 @@ fn what_is_past_a_limit_is_refused_by_name_in_little_memory() {
     capped.arg("kiln".to_owned() + &" after".repeat(20_000)).env("RAYON_NUM_THREADS", "2");
     let results = printed(capped);
     assert_eq!((&results["total"], results["query"].as_str().unwrap().len()), (&json!(2), 512));
+    assert_eq!(results["queryCut"], true);
     let reason = |log: usize| results["index"]["skipped"][log]["reason"].as_str().unwrap();
     assert_eq!(reason(0), "a line is longer than 32 MiB");
     assert!(reason(1).ends_with("holds more than 512 MiB"), "{}", reason(1));

@@ -20,6 +20,7 @@ pub struct Builder {
     docs: Vec<Doc>,
     starts: Vec<u32>,
     position: u32,
+    titles: Vec<u8>,
     text: Vec<u8>,
     vocabulary: Vocabulary,
     pub weight: usize,
@@ -108,20 +109,21 @@ impl Builder {
         if message.role == Role::Title {
             letters |= u64::from(pinyin::initials(&message.text)) << Doc::INITIALS_SHIFT;
         }
+        let texts = if message.role == Role::Title { &mut self.titles } else { &mut self.text };
         self.docs.push(Doc {
             time: message.time,
             seq: message.seq,
             identity: message.identity(),
             letters,
             wording,
-            text_start: self.text.len() as u32,
+            text_start: texts.len() as u32,
             text_length: message.text.len() as u32,
             id_length: message.id.len() as u16,
             role: message.role as u8,
             flags,
         });
-        self.text.extend_from_slice(message.text.as_bytes());
-        self.text.extend_from_slice(message.id.as_bytes());
+        texts.extend_from_slice(message.text.as_bytes());
+        texts.extend_from_slice(message.id.as_bytes());
     }
 
     /// The segment's sections.
@@ -145,6 +147,7 @@ impl Builder {
         }
         [
             serde_json::to_vec(&self.logs).expect("a log is plain data"),
+            self.titles,
             bytemuck::cast_slice(&self.docs).to_vec(),
             bytemuck::cast_slice(&self.starts).to_vec(),
             bytemuck::cast_slice(&blocks).to_vec(),

@@ -5,8 +5,6 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use anyhow::Result;
-
 use super::segment::{self, SECTIONS, Segment};
 
 /// Changes with the layout of a segment, and with any rule for what goes into one.
@@ -33,12 +31,25 @@ impl Folder {
         self.files(FINISHED).filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect()
     }
 
-    pub fn open(&self, number: u64) -> Result<Segment> {
-        Segment::open(&File::open(self.file(number))?, number)
+    /// Whether the segment has the time that its writer gave it. Whatever writes to a file changes that.
+    pub fn is_sealed(&self, number: u64) -> bool {
+        fs::metadata(self.file(number)).and_then(|file| file.modified()).is_ok_and(|time| time == seal(number))
+    }
+
+    /// Checks all of a segment only if its seal is broken: always doing so would take longer than a search.
+    pub fn open(&self, number: u64) -> io::Result<Segment> {
+        let file = File::open(self.file(number))?;
+        if !self.is_sealed(number) {
+            if !segment::is_intact(&file)? {
+                return Err(ErrorKind::InvalidData.into());
+            }
+            _ = File::options().write(true).open(self.file(number)).and_then(|file| file.set_modified(seal(number)));
+        }
+        Segment::open(file, number)
     }
 
     /// Adds a segment whose number is above `floor` and above all in the folder.
-    pub fn add(&self, sections: &[Vec<u8>; SECTIONS], floor: u64) -> Result<Segment> {
+    pub fn add(&self, sections: &[Vec<u8>; SECTIONS], floor: u64) -> io::Result<Segment> {
         let lock = self.lock()?;
         let mut draft = tempfile::Builder::new().prefix("").suffix(&format!(".{UNFINISHED}")).tempfile_in(&self.0)?;
         // Tells `sweep` that its writer is alive.
@@ -50,9 +61,10 @@ impl Folder {
 
         let _lock = self.lock()?;
         let number = number_above(self.numbers().into_iter().fold(floor, u64::max));
+        _ = draft.as_file().set_modified(seal(number));
         let file = draft.persist(self.file(number))?;
         file.unlock()?;
-        Segment::open(&file, number)
+        Segment::open(file, number)
     }
 
     pub fn remove(&self, number: u64) -> io::Result<()> {
@@ -103,6 +115,11 @@ impl Folder {
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
     }
+}
+
+/// A little before the segment was made, in the even seconds that every file system can store.
+fn seal(number: u64) -> SystemTime {
+    UNIX_EPOCH + Duration::from_secs((number / 2_000_000).saturating_sub(1) * 2)
 }
 
 /// Taken from the clock, so that a number is not used again after the folder was deleted under a running host.

@@ -10,9 +10,11 @@ pub mod segment;
 pub mod view;
 
 use std::cmp::Reverse;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
@@ -32,6 +34,8 @@ const SEGMENT_WEIGHT: usize = 8 << 20;
 const MAX_SMALL_SEGMENTS: usize = 8;
 /// Each holds a segment in the making.
 const MAX_THREADS: usize = 4;
+/// How long a log that could not be read is left alone, unless it changes.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// What one refresh did.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -54,7 +58,7 @@ pub struct State {
     pub total: usize,
     /// How many of `total` have yet to be read.
     pub behind: usize,
-    /// What could not be opened or listed. It is tried again at each refresh.
+    /// What could not be opened or listed.
     pub unreadable: Vec<Skipped>,
     /// Why the index is held in memory, if it is.
     pub unsaved: Option<String>,
@@ -67,8 +71,18 @@ pub struct Index {
     state: Mutex<State>,
     /// Segments that we are done with, but could not remove yet.
     retired: Mutex<HashSet<u64>>,
+    /// By key, the logs that could not be read.
+    failures: Mutex<HashMap<String, Failure>>,
+    /// The revision that needed no tidying.
+    tidy_at: AtomicU64,
     /// Apart from the threads that search, which must not queue behind indexing.
     threads: ThreadPool,
+}
+
+struct Failure {
+    stamp: u64,
+    at: Instant,
+    reason: String,
 }
 
 /// The copy of each log that counts.
@@ -85,8 +99,8 @@ impl Index {
     pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
-        let (folder, state, retired) = (Folder::new(home, &source.name()), Mutex::default(), Mutex::default());
-        Ok(Self { source, folder, segment_weight: SEGMENT_WEIGHT, state, retired, threads })
+        let (folder, (state, retired, failures, tidy_at)) = (Folder::new(home, &source.name()), Default::default());
+        Ok(Self { source, folder, segment_weight: SEGMENT_WEIGHT, state, retired, failures, tidy_at, threads })
     }
 
     pub fn state(&self) -> State {
@@ -97,12 +111,14 @@ impl Index {
     pub fn refresh(&self) -> Result<Work> {
         self.threads.install(|| {
             self.load();
-            let (entries, unreadable) = self.source.list()?;
+            let (entries, mut unreadable) = self.source.list()?;
             let segments = self.state().segments;
             let mut unlisted = latest(&segments);
             let with_copy = entries.iter().map(|entry| (entry, unlisted.remove(entry.key.as_str())));
             let mut stale: Vec<_> =
                 with_copy.filter(|(entry, copy)| copy.is_none_or(|(_, log)| log.stamp != entry.stamp)).collect();
+            self.failures.lock().retain(|_, failure| failure.at.elapsed() < RETRY_AFTER);
+            stale.retain(|(entry, _)| self.failure(entry).map(|skipped| unreadable.push(skipped)).is_none());
             stale.sort_by_key(|(entry, _)| Reverse(entry.recency));
             let gone: HashSet<_> = unlisted.into_keys().map(str::to_owned).collect();
             let mut work = Work { decoded_logs: stale.len(), decoded_bytes: 0, removed_logs: gone.len() };
@@ -135,16 +151,32 @@ impl Index {
         drop(retired);
         let mut segments = self.state().segments;
         let before = segments.len();
-        segments.retain(|segment| numbers.remove(&segment.number) || !segment.on_disk);
+        segments.retain(|segment| {
+            !segment.is_on_disk() || (self.folder.is_sealed(segment.number) && numbers.remove(&segment.number))
+        });
         if numbers.is_empty() && segments.len() == before {
             return;
         }
-        // One that does not open is damaged, or has just been merged away. Its logs count as unread.
-        let open = |number| self.folder.open(number).inspect_err(|_| self.retire(number)).ok().map(Arc::new);
+        // The logs of one that does not open count as unread. It may just have been merged away.
+        let is_damage = |error: &io::Error| matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof);
+        let open = |number| {
+            let segment = self.folder.open(number);
+            if segment.as_ref().is_err_and(is_damage) {
+                self.retire(number);
+            }
+            segment.ok().map(Arc::new)
+        };
         segments.par_extend(Vec::from_iter(numbers).into_par_iter().filter_map(open));
         segments.sort_by_key(|segment| segment.number);
         let mut state = self.state.lock();
         (state.segments, state.revision) = (segments, state.revision + 1);
+    }
+
+    /// Why the log could not be read a moment ago, if it is still the same.
+    fn failure(&self, entry: &Entry) -> Option<Skipped> {
+        let reason =
+            self.failures.lock().get(&entry.key).filter(|failure| failure.stamp == entry.stamp)?.reason.clone();
+        Some(Skipped { path: self.source.locate(&entry.key), session_id: None, reason })
     }
 
     fn read_logs<'a>(
@@ -157,16 +189,18 @@ impl Index {
             self.publish(builder).map(|()| self.state.lock().behind -= logs)
         };
         for &(entry, copy) in queue {
-            match self.source.read(entry, copy.map(|(segment, log)| segment.transcript(log))) {
+            match self.source.read(entry, copy.and_then(|(segment, log)| segment.transcript(log).ok())) {
                 Ok(reading) => {
                     let lineage = copy.filter(|_| reading.resumed).map_or(entry.stamp, |(_, log)| log.lineage);
                     builder.add(&entry.key, entry.stamp, lineage, reading.transcript);
                     decoded_bytes += reading.decoded_bytes;
                 }
                 Err(error) => {
-                    let (path, reason) = (self.source.locate(&entry.key), format!("it cannot be read: {error:#}"));
+                    let reason = format!("it cannot be read: {error:#}");
+                    let failure = Failure { stamp: entry.stamp, at: Instant::now(), reason };
+                    self.failures.lock().insert(entry.key.clone(), failure);
                     let mut state = self.state.lock();
-                    state.unreadable.push(Skipped { path, session_id: None, reason });
+                    state.unreadable.extend(self.failure(entry));
                     state.behind -= 1;
                 }
             }
@@ -197,7 +231,10 @@ impl Index {
 
     /// Writes again the segments that hold removed text, are mostly shadowed, or are too many and too small.
     fn tidy(&self) -> Result<()> {
-        let State { segments, gone, .. } = self.state();
+        let State { segments, gone, revision, .. } = self.state();
+        if self.tidy_at.load(Ordering::Relaxed) == revision {
+            return Ok(());
+        }
         let latest = latest(&segments);
         let counts = |log: &&Log| !gone.contains(&log.key) && std::ptr::eq(latest[log.key.as_str()].1, *log);
         let is_removed = |log: &Log| gone.contains(&log.key) || latest[log.key.as_str()].1.lineage != log.lineage;
@@ -226,17 +263,21 @@ impl Index {
             }
             room = room.saturating_sub(kept);
         }
-        groups.par_iter().try_for_each(|group| self.rewrite(group))
+        groups.par_iter().try_for_each(|group| self.rewrite(group))?;
+        self.tidy_at.store(revision, Ordering::Relaxed);
+        Ok(())
     }
 
     fn rewrite(&self, group: &[(&Arc<Segment>, Vec<&Log>)]) -> Result<()> {
         let mut builder = Builder::default();
         for (segment, logs) in group {
-            logs.iter().for_each(|log| builder.add(&log.key, log.stamp, log.lineage, segment.transcript(log)));
+            for log in logs {
+                builder.add(&log.key, log.stamp, log.lineage, segment.transcript(log)?);
+            }
         }
         self.publish(builder)?;
         for &(old, _) in group {
-            if old.on_disk {
+            if old.is_on_disk() {
                 self.retire(old.number);
             }
             let mut state = self.state.lock();

@@ -2,14 +2,15 @@
 //!
 //! `docs/search-index.md` describes the layout.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use memchr::memmem;
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Mmap, MmapMut, MmapOptions};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::postings;
@@ -27,6 +28,7 @@ pub const SEPARATOR: &str = "\n";
 #[derive(Clone, Copy)]
 enum Section {
     Logs,
+    Titles,
     Docs,
     Starts,
     Blocks,
@@ -43,7 +45,21 @@ pub const SECTIONS: usize = Section::Text as usize + 1;
 struct Header {
     magic: u64,
     lengths: [u64; SECTIONS],
-    logs_crc: u64,
+    /// Of all that follows the header.
+    crc: u64,
+}
+
+impl Header {
+    /// Where the sections lie in a file of this size.
+    fn sections(&self, size: usize) -> io::Result<[Range<usize>; SECTIONS]> {
+        let mut end = size_of::<Self>();
+        let sections = self.lengths.map(|length| {
+            let section = end..end + length.min(size as u64) as usize;
+            end = section.end.next_multiple_of(ALIGNMENT);
+            section
+        });
+        (self.magic == MAGIC && end == size).then_some(sections).ok_or(ErrorKind::InvalidData.into())
+    }
 }
 
 /// A log, as it was when it was read.
@@ -69,7 +85,7 @@ pub struct Doc {
     pub letters: u64,
     /// The same for texts that differ only in their numbers.
     pub wording: u32,
-    /// Where its text starts. Its id follows.
+    /// Where its text starts, in [`Section::Titles`] or [`Section::Text`]. Its id follows.
     pub text_start: u32,
     pub text_length: u32,
     pub id_length: u16,
@@ -127,52 +143,81 @@ pub struct Spelled {
 pub struct Segment {
     /// Of two copies of a log, the one in the segment with the higher number counts.
     pub number: u64,
-    /// False if it exists in this process alone.
-    pub on_disk: bool,
     pub logs: Vec<Log>,
+    /// The file up to [`Section::Text`], or all of a segment that has no file.
     bytes: Mmap,
+    /// Text is read, not mapped: touching one message can make megabytes around it resident.
+    file: Option<Mutex<File>>,
     sections: [Range<usize>; SECTIONS],
 }
 
 /// Writes a segment's sections, which are in the order of [`Section`].
 pub fn write(sections: &[Vec<u8>; SECTIONS], to: &mut impl Write) -> io::Result<()> {
-    let logs_crc = crc32fast::hash(&sections[Section::Logs as usize]).into();
-    let header = Header { magic: MAGIC, lengths: sections.each_ref().map(|bytes| bytes.len() as u64), logs_crc };
-    to.write_all(bytemuck::bytes_of(&header))?;
-    for bytes in sections {
-        to.write_all(bytes)?;
-        to.write_all(&[0; ALIGNMENT][..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()])?;
+    let padding = |bytes: &[u8]| &[0; ALIGNMENT][..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()];
+    let mut body = sections.iter().flat_map(|bytes| [bytes, padding(bytes)]);
+    let mut crc = crc32fast::Hasher::new();
+    body.clone().for_each(|bytes| crc.update(bytes));
+    let lengths = sections.each_ref().map(|bytes| bytes.len() as u64);
+    to.write_all(bytemuck::bytes_of(&Header { magic: MAGIC, lengths, crc: crc.finalize().into() }))?;
+    body.try_for_each(|bytes| to.write_all(bytes))
+}
+
+/// Whether the file still has the bytes that were written. This reads all of it.
+pub fn is_intact(mut file: &File) -> io::Result<bool> {
+    let (expected, mut crc) = (header(file)?.crc, crc32fast::Hasher::new());
+    let mut reader = BufReader::with_capacity(1 << 16, &mut file);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        crc.update(bytes);
+        let length = bytes.len();
+        reader.consume(length);
     }
-    Ok(())
+    Ok(u64::from(crc.finalize()) == expected)
+}
+
+fn header(mut from: impl Read + Seek) -> io::Result<Header> {
+    let mut header = Header::zeroed();
+    from.rewind()?;
+    from.read_exact(bytemuck::bytes_of_mut(&mut header))?;
+    Ok(header)
 }
 
 impl Segment {
-    pub fn open(file: &File, number: u64) -> Result<Self> {
+    pub fn open(file: File, number: u64) -> io::Result<Self> {
+        let sections = header(&file)?.sections(file.metadata()?.len() as usize)?;
         // SAFETY: a segment gets its name only when it is complete, and is never written again, only unlinked.
         #[allow(unsafe_code)]
-        let bytes = unsafe { Mmap::map(file) }?;
-        Self::over(bytes, number, true)
+        let bytes = unsafe { MmapOptions::new().len(sections[Section::Text as usize].start).map(&file) }?;
+        Self::over(bytes, Some(file), sections, number)
     }
 
-    pub fn in_memory(sections: &[Vec<u8>; SECTIONS], number: u64) -> Result<Self> {
+    pub fn in_memory(sections: &[Vec<u8>; SECTIONS], number: u64) -> io::Result<Self> {
         let size = sections.iter().map(|bytes| bytes.len().next_multiple_of(ALIGNMENT)).sum::<usize>();
         let mut bytes = MmapMut::map_anon(size_of::<Header>() + size)?;
         write(sections, &mut &mut bytes[..])?;
-        Self::over(bytes.make_read_only()?, number, false)
+        let sections = header(io::Cursor::new(&bytes))?.sections(bytes.len())?;
+        Self::over(bytes.make_read_only()?, None, sections, number)
     }
 
-    fn over(bytes: Mmap, number: u64, on_disk: bool) -> Result<Self> {
-        let header: Header = bytemuck::pod_read_unaligned(bytes.get(..size_of::<Header>()).context("no header")?);
-        let mut end = size_of::<Header>();
-        let sections = header.lengths.map(|length| {
-            let section = end..end + length.min(bytes.len() as u64) as usize;
-            end = section.end.next_multiple_of(ALIGNMENT);
-            section
-        });
-        ensure!(header.magic == MAGIC && end == bytes.len(), "not a whole segment");
-        let logs = &bytes[sections[Section::Logs as usize].clone()];
-        ensure!(u64::from(crc32fast::hash(logs)) == header.logs_crc, "a wrong checksum");
-        Ok(Self { number, on_disk, logs: serde_json::from_slice(logs)?, bytes, sections })
+    fn over(bytes: Mmap, file: Option<File>, sections: [Range<usize>; SECTIONS], number: u64) -> io::Result<Self> {
+        let logs = serde_json::from_slice(&bytes[sections[Section::Logs as usize].clone()])?;
+        Ok(Self { number, logs, bytes, file: file.map(Mutex::new), sections })
+    }
+
+    /// False if it exists in this process alone.
+    pub fn is_on_disk(&self) -> bool {
+        self.file.is_some()
+    }
+
+    /// Leaves the postings to the system's file cache, so that the process does not grow to the size of the index.
+    pub fn release_postings(&self) {
+        #[cfg(unix)]
+        if self.is_on_disk() {
+            let Range { start, end } = self.sections[Section::Postings as usize];
+            // SAFETY: the pages are those of a file that does not change, so the next access finds the same bytes.
+            #[allow(unsafe_code)]
+            let _ =
+                unsafe { self.bytes.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, end - start) };
+        }
     }
 
     fn section<T: Pod>(&self, section: Section) -> &[T] {
@@ -201,16 +246,27 @@ impl Segment {
         }
     }
 
-    pub fn text(&self, doc: &Doc) -> &str {
-        self.string(doc.text_start, doc.text_length)
+    /// Empty if the disk fails, which costs a snippet and no more.
+    pub fn text(&self, doc: &Doc) -> Cow<'_, str> {
+        self.string(doc, 0, doc.text_length).unwrap_or_default()
     }
 
-    pub fn message_id(&self, doc: &Doc) -> Option<&str> {
-        Some(self.string(doc.text_start + doc.text_length, doc.id_length.into())).filter(|id| !id.is_empty())
+    pub fn message_id(&self, doc: &Doc) -> Option<String> {
+        self.string(doc, doc.text_length, doc.id_length.into()).ok().filter(|id| !id.is_empty()).map(Cow::into_owned)
     }
 
-    fn string(&self, start: u32, length: u32) -> &str {
-        str::from_utf8(&self.section(Section::Text)[start as usize..][..length as usize]).unwrap_or_default()
+    fn string(&self, doc: &Doc, skip: u32, length: u32) -> io::Result<Cow<'_, str>> {
+        let is_title = doc.role() == Role::Title;
+        let section = &self.sections[if is_title { Section::Titles } else { Section::Text } as usize];
+        let (start, length) = (section.start + (doc.text_start + skip) as usize, length as usize);
+        let Some(file) = self.file.as_ref().filter(|_| !is_title) else {
+            return str::from_utf8(&self.bytes[start..][..length]).map(Cow::Borrowed).map_err(io::Error::other);
+        };
+        let (mut bytes, mut file) = (vec![0; length], file.lock());
+        file.seek(SeekFrom::Start(start as u64))?;
+        file.read_exact(&mut bytes)?;
+        drop(file);
+        String::from_utf8(bytes).map(Cow::Owned).map_err(io::Error::other)
     }
 
     /// The tokens that hold `text`. With `from_start` or `to_end` it has to reach that end of the token.
@@ -220,7 +276,12 @@ impl Segment {
         let mut tokens = self.section::<TokenEntry>(Section::Tokens);
         let found = memmem::find_iter(self.section(Section::Vocabulary), &needle).map(|at| {
             let at = (at + edge(from_start).len()) as u32;
-            tokens = &tokens[tokens.partition_point(|token| token.spelling <= at) - 1..];
+            // The next match of a short text is seldom far on.
+            let mut reach = 8;
+            while tokens.get(reach).is_some_and(|token| token.spelling <= at) {
+                reach *= 8;
+            }
+            tokens = &tokens[tokens[..reach.min(tokens.len())].partition_point(|token| token.spelling <= at) - 1..];
             let (token, next) = (tokens[0], tokens[1]);
             let ends_token = at as usize + text.len() + SEPARATOR.len() == next.spelling as usize;
             Spelled { offset: at - token.spelling, ends_token, list: token.postings as usize..next.postings as usize }
@@ -239,13 +300,14 @@ impl Segment {
         super::builder::weight(self.docs()[log.docs.clone()].iter().map(|doc| doc.text_length as usize))
     }
 
-    pub fn transcript(&self, log: &Log) -> Transcript {
+    pub fn transcript(&self, log: &Log) -> io::Result<Transcript> {
         let message = |doc: &Doc| {
-            let (id, text) = (self.message_id(doc).unwrap_or_default().to_owned(), self.text(doc).to_owned());
-            Message { role: doc.role(), seq: doc.seq, time: doc.time, id, text }
+            let mut text = self.string(doc, 0, doc.text_length + u32::from(doc.id_length))?.into_owned();
+            let id = text.split_off(doc.text_length as usize);
+            Ok(Message { role: doc.role(), seq: doc.seq, time: doc.time, id, text })
         };
-        let mut messages = self.docs()[log.docs.clone()].iter().map(message).peekable();
-        let title = messages.next_if(|first| first.role == Role::Title);
-        Transcript { summary: log.summary.clone(), title, messages: messages.collect() }
+        let mut messages = self.docs()[log.docs.clone()].iter().map(message).collect::<io::Result<Vec<_>>>()?;
+        let title = messages.first().is_some_and(|first| first.role == Role::Title).then(|| messages.remove(0));
+        Ok(Transcript { summary: log.summary.clone(), title, messages })
     }
 }

@@ -1,5 +1,6 @@
 //! The sessions that the segments add up to. A view never changes, so a search needs no lock.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -62,7 +63,7 @@ impl<'a> Conversation<'a> {
         &self.segment.docs()[self.log.docs.clone()]
     }
 
-    pub fn title(self) -> Option<&'a str> {
+    pub fn title(self) -> Option<Cow<'a, str>> {
         self.docs().first().filter(|doc| doc.role() == Role::Title).map(|doc| self.segment.text(doc))
     }
 
@@ -187,7 +188,7 @@ fn overlay(state: &State, unflushed: Vec<Transcript>) -> Result<Option<Arc<Segme
             .filter(|message| !known.contains(&message.identity()))
             .peekable();
         if new.peek().is_some() {
-            let mut whole = segment.transcript(log);
+            let mut whole = segment.transcript(log)?;
             let title = new.next_if(|first| first.role == Role::Title);
             whole.title = whole.title.into_iter().chain(title).max_by_key(|title| title.time);
             whole.messages.extend(new);

@@ -1,12 +1,15 @@
 //! Sessions as JSONL logs: `<root>/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -17,6 +20,8 @@ use super::{Entry, Reading, Skipped, Source, Summary, Transcript};
 /// A host that stores sessions here leaves the JSONL logs behind, stale.
 pub const SQLITE_STORE: &str = ".segments/sessions.sqlite";
 const MAX_REASONS: usize = 3;
+/// A folder that changed more recently may change again without getting another time.
+const SETTLED: Duration = Duration::from_secs(3);
 
 thread_local! {
     static DECODER: RefCell<Decoder> = RefCell::default();
@@ -25,26 +30,42 @@ thread_local! {
 /// A folder of logs. A log's key is its path below the root.
 pub struct Files {
     root: PathBuf,
+    /// What the last listing found in each session's folder.
+    listed: Mutex<HashMap<OsString, Listed>>,
+}
+
+/// The name of a folder's newest log, which holds for as long as the folder keeps its time.
+struct Listed {
+    name: OsString,
+    folder_time: Option<SystemTime>,
 }
 
 impl Files {
     pub fn at(root: &Path) -> Self {
-        Self { root: dsh_core::paths::real(root) }
+        Self { root: dsh_core::paths::real(root), listed: Mutex::default() }
     }
 
     /// The folder's newest generation. The older ones are frozen copies.
-    fn newest(&self, folder: &Path) -> io::Result<Option<Entry>> {
-        let logs =
-            children(folder)?.into_iter().filter_map(|file| Some((generation(file.file_name().to_str()?)?, file)));
-        let Some((_, file)) = logs.max_by_key(|(generation, _)| *generation) else { return Ok(None) };
-        let path = file.path();
-        let metadata = if file.file_type()?.is_symlink() { fs::metadata(&path) } else { file.metadata() }?;
+    fn newest(&self, folder: &Path, earlier: Option<&Listed>) -> io::Result<Option<(Entry, Listed)>> {
+        let time = || fs::metadata(folder).and_then(|folder| folder.modified()).ok();
+        // A command lists only once, so the first listing does not pay for the times.
+        let folder_time = earlier.and_then(|_| time()).filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
+        let name = match earlier.filter(|earlier| folder_time.is_some() && earlier.folder_time == folder_time) {
+            Some(earlier) => Some(earlier.name.clone()),
+            None => {
+                let names = children(folder)?.into_iter().map(|file| file.file_name());
+                names.filter_map(|name| Some((generation(name.to_str()?)?, name))).max().map(|(_, name)| name)
+            }
+        };
+        let Some(name) = name else { return Ok(None) };
+        let path = folder.join(&name);
+        let metadata = fs::metadata(&path)?;
         if !metadata.is_file() {
             return Err(io::Error::other("its log is not a file"));
         }
         let recency = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         let key = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned();
-        Ok(Some(Entry { key, stamp: stamp(&metadata, recency), recency }))
+        Ok(Some((Entry { key, stamp: stamp(&metadata, recency), recency }, Listed { name, folder_time })))
     }
 }
 
@@ -58,19 +79,27 @@ impl Source for Files {
         let unreadable = |path: &Path, error: io::Error| skip(path, format!("it cannot be read: {error}"));
         let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
         let (mut folders, mut skipped) = (Vec::new(), Vec::new());
-        for workspace in workspaces.iter().map(DirEntry::path) {
-            match children(&workspace) {
-                Ok(sessions) => folders.extend(sessions.iter().map(DirEntry::path)),
-                Err(error) => skipped.push(unreadable(&workspace, error)),
+        let paths = |workspace: &Path| Ok(children(workspace)?.iter().map(DirEntry::path).collect::<Vec<_>>());
+        let listings: Vec<_> = workspaces.par_iter().map(|workspace| paths(&workspace.path())).collect();
+        for (workspace, sessions) in workspaces.iter().zip(listings) {
+            match sessions {
+                Ok(sessions) => folders.extend(sessions),
+                Err(error) => skipped.push(unreadable(&workspace.path(), error)),
             }
         }
-        let mut entries = Vec::with_capacity(folders.len());
-        for (folder, newest) in
-            folders.iter().zip(folders.par_iter().map(|folder| self.newest(folder)).collect::<Vec<_>>())
-        {
+        let earlier = std::mem::take(&mut *self.listed.lock());
+        let found: Vec<_> =
+            folders.par_iter().map(|folder| self.newest(folder, earlier.get(folder.as_os_str()))).collect();
+        let (mut entries, mut listed) = (Vec::with_capacity(folders.len()), self.listed.lock());
+        listed.reserve(folders.len());
+        for (folder, newest) in folders.into_iter().zip(found) {
             match newest {
-                Ok(entry) => entries.extend(entry),
-                Err(error) => skipped.push(unreadable(folder, error)),
+                Ok(Some((entry, log))) => {
+                    entries.push(entry);
+                    listed.insert(folder.into_os_string(), log);
+                }
+                Ok(None) => {}
+                Err(error) => skipped.push(unreadable(&folder, error)),
             }
         }
         if self.root.join(SQLITE_STORE).exists() {

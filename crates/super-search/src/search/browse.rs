@@ -89,8 +89,7 @@ impl Window {
     pub fn locate(&self, conversation: Conversation) -> (usize, Range<usize>) {
         let messages = conversation.messages();
         let distance = |doc: &Doc| {
-            let is_named =
-                self.message_id.is_some() && conversation.segment.message_id(doc) == self.message_id.as_deref();
+            let is_named = self.message_id.is_some() && conversation.segment.message_id(doc) == self.message_id;
             (!is_named, self.seq.map(|seq| seq.abs_diff(doc.seq)))
         };
         let focus = (0..messages.len()).min_by_key(|&index| distance(&messages[index])).unwrap_or(0);
@@ -118,7 +117,7 @@ impl Library {
             messages: conversation.messages().len(),
             seq: last.seq,
             role: last.role(),
-            snippet: Marked::new(conversation.segment.text(last), &Query::default(), false)
+            snippet: Marked::new(&conversation.segment.text(last), &Query::default(), false)
                 .snippet(DEFAULT_RADIUS - 1)
                 .text,
         };
@@ -136,11 +135,11 @@ impl Library {
         let (docs, (focus, range)) = (conversation.messages(), window.locate(conversation));
         let show = |index: usize| {
             let (doc, focus) = (&docs[index], index == focus);
-            let all = conversation.segment.text(doc);
+            let all = &*conversation.segment.text(doc);
             let text = if whole { all } else { utf16_prefix(all, if focus { MAX_FOCUS } else { MAX_NEIGHBOUR }) };
             let mut highlights = Marked::new(text, query, false).whole().highlights;
             highlights.truncate(MAX_HIGHLIGHTS);
-            let (message_id, cut) = (conversation.segment.message_id(doc).map(str::to_owned), text.len() < all.len());
+            let (message_id, cut) = (conversation.segment.message_id(doc), text.len() < all.len());
             Shown {
                 seq: doc.seq,
                 message_id,

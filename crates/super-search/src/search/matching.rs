@@ -41,8 +41,9 @@ pub struct Matcher<'a> {
     segment: &'a Segment,
     /// For each doc.
     evidence: Vec<Evidence>,
-    /// The docs that have any.
+    /// Its first `found_count` are the docs that have any.
     found: Vec<u32>,
+    found_count: usize,
     /// Whether [`Evidence::spots`] is needed.
     with_spots: bool,
 }
@@ -59,7 +60,14 @@ struct Piece {
 
 impl<'a> Matcher<'a> {
     pub fn new(segment: &'a Segment, with_spots: bool) -> Self {
-        Self { segment, evidence: vec![Evidence::default(); segment.docs().len()], found: Vec::new(), with_spots }
+        let docs = segment.docs().len();
+        Self {
+            segment,
+            evidence: vec![Evidence::default(); docs],
+            found: vec![0; docs + 1],
+            found_count: 0,
+            with_spots,
+        }
     }
 
     /// Each doc that the term matches, in no order.
@@ -77,18 +85,21 @@ impl<'a> Matcher<'a> {
             self.titles(&term.text);
         }
         let evidence = &mut self.evidence;
-        self.found.drain(..).map(move |doc| (doc as usize, std::mem::take(&mut evidence[doc as usize])))
+        self.found[..std::mem::take(&mut self.found_count)]
+            .iter()
+            .map(move |&doc| (doc as usize, std::mem::take(&mut evidence[doc as usize])))
     }
 
     /// Counts matches by their positions.
     fn note(&mut self, positions: impl Iterator<Item = u32>, fit: Fit) {
         let (doc_at, starts) = (self.segment.doc_finder(), self.segment.starts());
+        let (all, found, mut found_count) = (self.evidence.as_mut_slice(), self.found.as_mut_slice(), self.found_count);
         for position in positions {
             let doc = doc_at(position);
-            let evidence = &mut self.evidence[doc];
-            if evidence.count == 0 {
-                self.found.push(doc as u32);
-            }
+            let evidence = &mut all[doc];
+            // Written either way: whether a doc is new is what a processor cannot predict.
+            found[found_count] = doc as u32;
+            found_count += usize::from(evidence.count == 0);
             evidence.count += 1;
             evidence.fit = evidence.fit.max(fit);
             if self.with_spots {
@@ -96,12 +107,14 @@ impl<'a> Matcher<'a> {
                 evidence.spots |= 1 << ((share * 64.0) as u32).min(63);
             }
         }
+        self.found_count = found_count;
     }
 
     /// Counts a match whose place is not known, in a doc that has no other.
     fn note_doc(&mut self, doc: usize, fit: Fit) {
         if self.evidence[doc].count == 0 {
-            self.found.push(doc as u32);
+            self.found[self.found_count] = doc as u32;
+            self.found_count += 1;
             self.evidence[doc] = Evidence { spots: 0, count: 1, fit };
         }
     }
@@ -123,10 +136,10 @@ impl<'a> Matcher<'a> {
     }
 
     fn titles(&mut self, typed: &str) {
-        let (segment, bit) = (self.segment, u64::from(pinyin::initial(typed)) << Doc::INITIALS_SHIFT);
+        let (segment, bits) = (self.segment, u64::from(pinyin::needed_initials(typed)) << Doc::INITIALS_SHIFT);
         for log in segment.logs.iter().filter(|log| !log.docs.is_empty()) {
             let first = &segment.docs()[log.docs.start];
-            if first.letters & bit != 0 && pinyin::find(segment.text(first), typed).is_some() {
+            if first.letters & bits == bits && pinyin::find(&segment.text(first), typed).is_some() {
                 self.note_doc(log.docs.start, Fit::Pinyin);
             }
         }
@@ -173,7 +186,9 @@ impl<'a> Matcher<'a> {
                 return;
             }
         }
-        for start in starts {
+        let (exact, partial): (Vec<_>, _) = starts.into_iter().partition(|&at| !inside.get(at) && !unfinished.get(at));
+        self.note(exact.into_iter(), Fit::Exact);
+        for start in partial {
             self.note([start].into_iter(), Fit::of(!inside.get(start), !unfinished.get(start)));
         }
     }

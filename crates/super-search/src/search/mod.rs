@@ -1,4 +1,4 @@
-//! Answers questions from a [`View`]. Nothing here does IO, and the results are what callers get as JSON.
+//! Answers questions from a [`View`]. The results are what callers get as JSON.
 
 pub mod browse;
 mod matching;
@@ -69,6 +69,8 @@ impl Request {
 #[derive(Default, Serialize)]
 pub struct Results {
     pub query: String,
+    #[serde(rename = "queryCut", skip_serializing_if = "std::ops::Not::not")]
+    pub query_cut: bool,
     pub hits: Vec<Hit>,
     pub sessions: usize,
     pub messages: usize,
@@ -128,6 +130,7 @@ impl Library {
         let visible = scope.apply(view);
         let mut results =
             Results { query: query.text.clone(), offset: *offset, index: self.progress.clone(), ..Results::default() };
+        results.query_cut = query.is_cut;
         results.sessions = visible.messages.iter().flatten().count();
         if query.terms.is_empty() {
             return results;
@@ -140,41 +143,45 @@ impl Library {
             candidates = rank::candidates(view, &visible, query, true);
             results.loose = !candidates.is_empty();
         }
-        results.total = candidates.len();
+        results.total = candidates.iter().map(Vec::len).sum();
         results.truncated = offset.saturating_add(*limit) < results.total;
         let wanted = if *offset < results.total { offset.saturating_add(*limit) } else { 0 };
         let page = rank::best(view, candidates, wanted);
         let page = page.get(*offset..).unwrap_or_default();
-        results.hits = page.par_iter().map(|ranked| self.hit(ranked, request)).collect();
-
         let mut budget = TEXT_BUDGET;
-        for (hit, ranked) in results.hits.iter_mut().zip(page).filter(|_| request.with_text) {
-            let (conversation, doc) = view.doc(ranked.place);
-            let whole = conversation.segment.text(doc);
-            let text = if whole.len() <= budget { whole } else { utf16_prefix(whole, CUT_TEXT) };
-            budget = budget.saturating_sub(text.len());
-            (hit.text, hit.text_cut) = (Some(text.to_owned()), text.len() < whole.len());
-        }
+        let fits = |ranked: &rank::Ranked| {
+            budget.checked_sub(view.doc(ranked.place).1.text_length as usize).inspect(|&left| budget = left).is_some()
+        };
+        let fitting: Vec<_> = page.iter().map(fits).collect();
+        results.hits = page.par_iter().zip(fitting).map(|(ranked, fits)| self.hit(ranked, request, fits)).collect();
         results
     }
 
-    fn hit(&self, ranked: &rank::Ranked, Request { query, radius, masked, .. }: &Request) -> Hit {
+    /// `fits` says whether the result has room for its whole text.
+    fn hit(
+        &self,
+        ranked: &rank::Ranked,
+        Request { query, radius, masked, with_text, .. }: &Request,
+        fits: bool,
+    ) -> Hit {
         let (conversation, doc) = self.view.doc(ranked.place);
         let (role, session) = (doc.role(), self.label(conversation, *masked));
         // Masked before it is cut, or a secret would lose the words that give it away.
-        let text = shown(conversation.segment.text(doc), *masked);
+        let whole = conversation.segment.text(doc);
+        let text = shown(&whole, *masked);
         let marked = Marked::new(&text, query, role == Role::Title);
         let passage = if role == Role::Title { marked.whole() } else { marked.snippet(*radius) };
         let in_title = |title: &String| Marked::new(title, query, role == Role::Title).whole().highlights;
+        let kept = if fits { &whole } else { utf16_prefix(&whole, CUT_TEXT) };
         Hit {
             title_highlights: session.title.as_ref().map(in_title).unwrap_or_default(),
             session,
             role,
             seq: if role == Role::Title { -1 } else { doc.seq as i64 },
-            message_id: conversation.segment.message_id(doc).map(str::to_owned),
+            message_id: conversation.segment.message_id(doc),
             time: conversation.time(doc),
-            text: None,
-            text_cut: false,
+            text: with_text.then(|| kept.to_owned()),
+            text_cut: *with_text && kept.len() < whole.len(),
             snippet: passage.text,
             highlights: passage.highlights,
             occurrences: marked.occurrences,
@@ -187,7 +194,7 @@ impl Library {
         Label {
             session_id: summary.id.clone(),
             cwd: summary.cwd.clone(),
-            title: conversation.title().map(|title| shown(title, masked).into_owned()),
+            title: conversation.title().map(|title| shown(&title, masked).into_owned()),
             archived: self.archived.contains(&summary.id),
             subagent: summary.depth > 0,
         }

@@ -12,28 +12,26 @@ pub fn matches(pairs: &[Vec<u32>], limit: impl Fn(u32) -> u32) -> (Vec<u32>, Vec
     let (mut whole, mut covered) = (Vec::new(), Vec::<Range<u32>>::new());
     // For each pair, its first position that can still matter.
     let mut rest: Vec<&[u32]> = pairs.iter().map(Vec::as_slice).collect();
+    // And its first at or after where it stands in the whole run.
+    let mut ahead = rest.clone();
     let mut near: Vec<(u32, usize)> = Vec::new();
     let mut counts = vec![0u32; characters];
     // Only the first pair covers the first character, so every match has one.
     for &anchor in &pairs[0] {
-        near.clear();
         let mut is_whole = true;
-        for (pair, positions) in rest.iter_mut().enumerate() {
-            while positions.first().is_some_and(|&position| position + reach < anchor + 2) {
-                *positions = &positions[1..];
-            }
-            let from = near.len();
-            near.extend(
-                positions
-                    .iter()
-                    .take_while(|&&position| position + 2 <= anchor + reach)
-                    .map(|&position| (position, pair)),
-            );
-            is_whole &= near[from..].contains(&(anchor + pair as u32, pair));
+        for (pair, (positions, ahead)) in rest.iter_mut().zip(&mut ahead).enumerate() {
+            skip_below(positions, (anchor + 2).saturating_sub(reach));
+            skip_below(ahead, anchor + pair as u32);
+            is_whole &= ahead.first() == Some(&(anchor + pair as u32));
         }
+        let is_near = |position: &&u32| **position + 2 <= anchor + reach;
         if is_whole {
             whole.push(anchor);
-        } else if near.last().is_some_and(|&(_, pair)| pair + 1 == pairs.len()) {
+        } else if rest[pairs.len() - 1].first().is_some_and(|position| is_near(&position)) {
+            near.clear();
+            for (pair, positions) in rest.iter().enumerate() {
+                near.extend(positions.iter().take_while(is_near).map(|&position| (position, pair)));
+            }
             let end = limit(anchor);
             near.retain(|&(position, _)| limit(position) == end);
             near.sort_unstable();
@@ -41,6 +39,12 @@ pub fn matches(pairs: &[Vec<u32>], limit: impl Fn(u32) -> u32) -> (Vec<u32>, Vec
         }
     }
     (whole, covered)
+}
+
+fn skip_below(positions: &mut &[u32], least: u32) {
+    while positions.first().is_some_and(|&position| position < least) {
+        *positions = &positions[1..];
+    }
 }
 
 /// The shortest span in which these `(position, pair)` cover every character. `counts` has a place for each.

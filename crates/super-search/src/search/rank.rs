@@ -70,8 +70,8 @@ struct Tally {
     has_word: bool,
 }
 
-/// Every doc in scope that has all the terms or, if `loose`, half of them.
-pub fn candidates(view: &View, visible: &Visible, query: &Query, loose: bool) -> Vec<Ranked> {
+/// For each part, every doc in scope that has all the terms or, if `loose`, half of them.
+pub fn candidates(view: &View, visible: &Visible, query: &Query, loose: bool) -> Vec<Vec<Ranked>> {
     let in_part = |(part, owners): (&Part, &Vec<u32>)| match owners.iter().any(|&owner| owner != HIDDEN) {
         true => search_part(view, part, owners, query, loose),
         false => Found::default(),
@@ -91,7 +91,7 @@ pub fn candidates(view: &View, visible: &Visible, query: &Query, loose: bool) ->
                     / most;
         }
     });
-    found.into_iter().map(|found| found.docs).collect::<Vec<_>>().concat()
+    found.into_iter().map(|found| found.docs).filter(|docs| !docs.is_empty()).collect()
 }
 
 fn search_part(view: &View, Part { segment, .. }: &Part, owners: &[u32], query: &Query, loose: bool) -> Found {
@@ -111,6 +111,7 @@ fn search_part(view: &View, Part { segment, .. }: &Part, owners: &[u32], query: 
     for term in &query.excluded {
         matcher.find(term).for_each(|(doc, _)| tallies[doc].matched = 0);
     }
+    segment.release_postings();
 
     let needed = if loose { terms.div_ceil(2) } else { terms };
     let (docs, mut titled) = (segment.docs(), (HIDDEN, 0.0));
@@ -135,7 +136,7 @@ fn search_part(view: &View, Part { segment, .. }: &Part, owners: &[u32], query: 
             * (1.0 + TITLE_BOOST * titled.1)
             * (1.0 + RECENCY_BOOST * HALF_RECENCY_MS / (HALF_RECENCY_MS + age));
         found.docs.push(Ranked { place: Place { session, doc: at as u32 }, tier: 2 - tally.demotion, merit });
-        found.strengths.extend(&strengths[at * terms..][..terms]);
+        (0..terms).for_each(|term| found.strengths.push(strengths[at * terms + term]));
     }
     found
 }
@@ -167,7 +168,9 @@ impl Tally {
 }
 
 /// The least distance from a bit of one set to a bit of the other.
-fn gap(mut one: u64, other: u64) -> u32 {
+fn gap(one: u64, other: u64) -> u32 {
+    // Most often a term occurs once, and then the loop runs once.
+    let (mut one, other) = if one & (one - 1) == 0 { (one, other) } else { (other, one) };
     let mut least = 64;
     while one != 0 {
         let bit = one.trailing_zeros();
@@ -178,35 +181,38 @@ fn gap(mut one: u64, other: u64) -> u32 {
 }
 
 /// The first `wanted` hits, once repeats have been ranked down. They are the start of one order, whatever `wanted` is.
-pub fn best(view: &View, mut candidates: Vec<Ranked>, wanted: usize) -> Vec<Ranked> {
+pub fn best(view: &View, mut candidates: Vec<Vec<Ranked>>, wanted: usize) -> Vec<Ranked> {
     let order =
         |one: &Ranked, other: &Ranked| other.key().cmp(&one.key()).then_with(|| tie(view, one.place, other.place));
-    let (mut sessions, mut wordings) = (HashMap::<u32, f32>::default(), HashMap::<u32, f32>::default());
-    let (mut hits, mut rest) = (Vec::new(), candidates.as_mut_slice());
-    let mut batch = wanted.saturating_mul(4).max(1);
-    while !rest.is_empty() && wanted > 0 {
-        if batch < rest.len() {
-            rest.select_nth_unstable_by(batch, order);
-        }
-        let taken;
-        (taken, rest) = rest.split_at_mut(batch.min(rest.len()));
-        taken.sort_unstable_by(order);
-        for hit in taken {
+    let mut batch = wanted.saturating_mul(4);
+    loop {
+        // One more than the batch shows how good the rest can be.
+        let leaders = |docs: &mut Vec<Ranked>| match batch < docs.len() {
+            true => {
+                docs.select_nth_unstable_by(batch, order);
+                docs[..=batch].to_vec()
+            }
+            false => docs.clone(),
+        };
+        let mut hits = leaders(&mut candidates.par_iter_mut().flat_map_iter(leaders).collect());
+        hits.sort_unstable_by(order);
+        let next = (batch < hits.len()).then(|| hits.remove(batch));
+        let (mut sessions, mut wordings) = (HashMap::<u32, f32>::default(), HashMap::<u32, f32>::default());
+        for hit in &mut hits {
             let session = sessions.entry(hit.place.session).or_default();
             let wording = wordings.entry(view.doc(hit.place).1.wording).or_default();
-            hits.push(Ranked { merit: hit.merit / (1.0 + *session + *wording), ..*hit });
+            hit.merit /= 1.0 + *session + *wording;
             *session += SAME_SESSION;
             *wording += SAME_WORDING;
         }
         hits.sort_unstable_by(order);
         hits.truncate(wanted);
         // A penalty only lowers, so nothing that is left can pass a hit that is ahead of all of it.
-        if hits.len() == wanted && rest.first().is_none_or(|next| order(&hits[wanted - 1], next).is_lt()) {
-            break;
+        if hits.last().zip(next).is_none_or(|(last, next)| order(last, &next).is_lt()) {
+            return hits;
         }
         batch = batch.saturating_mul(4);
     }
-    hits
 }
 
 /// Newer first. Nothing here depends on how the index happens to be laid out.

@@ -75,8 +75,9 @@ impl Scope {
                 }
             }
         }
+        // Neither a subagent with nothing to show counts, nor the blank session that the web interface keeps ready.
         for (count, session) in messages.iter_mut().zip(view.conversations()) {
-            count.take_if(|count| *count == 0 && session.summary.depth > 0);
+            count.take_if(|count| *count == 0 && (session.summary.depth > 0 || session.log.docs.is_empty()));
         }
         Visible { owners, messages }
     }

@@ -1,9 +1,15 @@
 //! The index as a cache: what it reads again, what it keeps, and what it survives.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Result, bail};
 
 use super::support::index_files;
 use super::{Home, NOTHING, library, sorted, texts};
+use crate::index::Index;
+use crate::log::{Entry, Reading, Skipped, Source, Transcript};
 use crate::search::Request;
 
 fn holds(home: &Home, word: &str) -> bool {
@@ -67,15 +73,79 @@ fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
     assert_eq!(texts(library(&running).search(&Request::new("kiln"))), ["kiln"]);
     drop(running);
 
-    let damages: [fn(&mut Vec<u8>); 3] = [Vec::clear, |bytes| bytes.truncate(bytes.len() - 8), |bytes| bytes[100] ^= 1];
-    for damage in damages {
+    // Every byte in turn would take too long; every seventh reaches each field of the header and each section.
+    let size = index_files(home.path()).iter().map(|file| fs::read(file).unwrap().len()).max().unwrap();
+    let running = home.index();
+    for (at, is_cut) in (0..size).step_by(7).map(|at| (at, false)).chain([(0, true), (size - 8, true)]) {
+        running.refresh().unwrap();
         let segment = index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
         let mut bytes = fs::read(&segment).unwrap();
-        damage(&mut bytes);
+        if is_cut {
+            bytes.truncate(at)
+        } else {
+            bytes[at] ^= 0x55
+        }
         fs::write(&segment, bytes).unwrap();
         fs::write(segment.with_extension("tmp"), "left by a killed writer").unwrap();
-        assert_eq!(home.find("kiln"), ["kiln"]);
+        let index = if at % 2 == 0 { &running } else { &home.index() };
+        assert_eq!(texts(library(index).search(&Request::new("kiln"))), ["kiln"], "byte {at}");
         assert_eq!(index_files(home.path()).len(), 2, "one segment and the lock");
+    }
+}
+
+#[test]
+fn a_copied_index_is_checked_and_kept() {
+    let home = Home::with(&["kiln"]);
+    home.index().refresh().unwrap();
+    index_files(home.path()).iter().for_each(|file| fs::write(file, fs::read(file).unwrap()).unwrap());
+    assert_eq!(home.index().refresh().unwrap().decoded_logs, 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_running_host_sees_what_changes_in_a_folder_that_had_settled() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    let folder = fs::File::open(log.user("kiln old").file.parent().unwrap()).unwrap();
+    folder.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let running = home.index();
+    let find = || sorted(texts(library(&running).search(&Request::new("kiln"))));
+    assert_eq!([find(), find()], [["kiln old"]; 2]);
+    log.user("kiln appended");
+    assert_eq!(find(), ["kiln appended", "kiln old"]);
+    home.log_with("a", serde_json::json!({"version": 4})).user("kiln upgraded");
+    assert_eq!(find(), ["kiln upgraded"]);
+}
+
+/// Lists one log, which it cannot read.
+struct Failing(Arc<AtomicU64>);
+
+impl Source for Failing {
+    fn name(&self) -> String {
+        "failing".to_owned()
+    }
+
+    fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
+        Ok((vec![Entry { key: "a".to_owned(), stamp: self.0.load(Ordering::Relaxed), recency: 0 }], Vec::new()))
+    }
+
+    fn read(&self, _: &Entry, _: Option<Transcript>) -> Result<Reading> {
+        bail!("it is corrupt")
+    }
+
+    fn locate(&self, key: &str) -> String {
+        key.to_owned()
+    }
+}
+
+#[test]
+fn an_unreadable_log_stays_reported_and_is_tried_again_when_it_changes() {
+    let (home, stamp) = (Home::new(), Arc::<AtomicU64>::default());
+    let index = Index::new(home.path(), Box::new(Failing(stamp.clone()))).unwrap();
+    for (now, attempts) in [(1, 1), (1, 0), (2, 1)] {
+        stamp.store(now, Ordering::Relaxed);
+        assert_eq!(index.refresh().unwrap().decoded_logs, attempts);
+        assert_eq!(index.state().unreadable[0].reason, "it cannot be read: it is corrupt");
     }
 }
 

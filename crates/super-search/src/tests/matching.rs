@@ -130,6 +130,7 @@ fn filters_combine() {
     home.log_with("b", json!({"cwd": "/work/app/", "createdAt": START + 86_400_000})).user("kiln later");
     home.log_with("c", json!({"cwd": r"C:\Work\App"})).user("kiln on windows");
     home.log_with("d", json!({"cwd": null})).user("kiln nowhere");
+    home.log("blank");
     let find = |scope| sorted(texts(home.ask(&Request { scope, ..Request::new("kiln") })));
     let within = |workspace: &str| Scope { workspace: Some(workspace.to_owned()), ..Scope::default() };
     let noon = Some(parse_time("2026-01-01T12:00Z").unwrap());

@@ -1,13 +1,20 @@
 //! Finds Chinese characters by how they are typed.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use foldhash::HashSet;
 use pinyin::ToPinyinMulti;
 
 /// A character's later readings are so rare that they would only bring false hits.
 const READINGS: usize = 3;
 /// Bounds the search through readings.
 const MAX_LETTERS: usize = 48;
+
+static SYLLABLES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let all: HashSet<_> = ('\u{4e00}'..='\u{9fff}').flat_map(readings).collect();
+    all.into_iter().map(|reading| reading.replace('ü', "v")).collect()
+});
 
 /// Whether this could be pinyin for two or more characters.
 pub fn is_plausible(typed: &str) -> bool {
@@ -19,8 +26,26 @@ pub fn initials(text: &str) -> u32 {
     text.chars().flat_map(readings).fold(0, |bits, reading| bits | initial(reading))
 }
 
+/// The [`initials`] that a text has to have for `typed` to be found in it. Most English words rule out nearly every title.
+pub fn needed_initials(typed: &str) -> u32 {
+    let mut starts = 1u64;
+    for at in 0..typed.len() {
+        if starts >> at & 1 == 0 {
+            continue;
+        }
+        for syllable in SYLLABLES.iter() {
+            if at > 0 && syllable.starts_with(&typed[at..]) {
+                return initial(typed);
+            } else if typed[at..].starts_with(syllable.as_str()) {
+                starts |= 1 << (at + syllable.len());
+            }
+        }
+    }
+    (0..typed.len()).fold(0, |bits, at| bits | initial(&typed[at..]))
+}
+
 /// The bit of the first letter.
-pub fn initial(typed: &str) -> u32 {
+fn initial(typed: &str) -> u32 {
     typed.bytes().next().filter(u8::is_ascii_lowercase).map_or(0, |letter| 1 << (letter - b'a'))
 }
 
@@ -87,5 +112,9 @@ mod tests {
         for miss in ["shu", "huju", "skq", "yichong"] {
             assert_eq!(found(miss), None, "{miss}");
         }
+        for typed in ["sjkqy", "shujuku", "kuqi", "kuq", "chonggou", "celve"] {
+            assert_eq!(needed_initials(typed) & !initials(title), 0, "{typed}");
+        }
+        assert_ne!(needed_initials("session") & !initials(title), 0);
     }
 }
