@@ -1,0 +1,81 @@
+//! `replay` beside the baselines of `cochange_eval.py`: on the shared histories, and on the clones in `DSH_CLONES_DIR`.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use flate2::read::GzDecoder;
+use serde_json::Value;
+use tempfile::TempDir;
+use xtask::harness::engine;
+use xtask::workspace::{Run, entries, shared_dir};
+
+const MEASURES: [&str; 5] = ["feedback", "hit@3", "false", "precision", "recall"];
+const BASELINES: [(&str, &str); 2] =
+    [("Association rules (ROSE)", "b ROSE s>=3 c>=0.5"), ("Smoothed co-change", "c blend p>=0.5")];
+
+pub fn measure() -> Result<()> {
+    let Some(shared) = shared_dir("the quality benchmark") else { return Ok(()) };
+    let scratch = TempDir::new()?;
+    let histories = shared.join("data/histories");
+    baselines("Shared histories", &shared, &histories)?;
+    let listed = |file: &PathBuf| {
+        let plain = scratch.path().join("history.jsonl");
+        std::io::copy(&mut GzDecoder::new(File::open(file)?), &mut File::create(&plain)?)?;
+        replay(scratch.path(), scratch.path(), &["--history", "history.jsonl"])
+    };
+    let files = entries(&histories)?.into_iter().filter(|file| file.extension().is_some_and(|end| end == "gz"));
+    row("edit-suggester, paths only", &files.map(|file| listed(&file)).collect::<Result<Vec<_>>>()?);
+
+    let Some(groups) = std::env::var_os("DSH_CLONES_DIR") else {
+        eprintln!("skipped: the replay of clones needs DSH_CLONES_DIR, with a folder of clones for each table");
+        return Ok(());
+    };
+    entries(Path::new(&groups))?.iter().try_for_each(|group| clones(group, &shared))
+}
+
+fn clones(group: &Path, shared: &Path) -> Result<()> {
+    let (scratch, clones) = (TempDir::new()?, entries(group)?);
+    let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
+    for clone in &clones {
+        let history = scratch.path().join(format!("{}.jsonl.gz", name(clone)));
+        Command::new("python3").arg(shared.join("tools/export_history.py")).arg(clone).arg(history).read()?;
+    }
+    baselines(&format!("Clones: {}", name(group)), shared, scratch.path())?;
+    let replay_all =
+        |flags| clones.iter().map(|clone| replay(clone, scratch.path(), flags)).collect::<Result<Vec<_>>>();
+    row("edit-suggester, paths only", &replay_all(&["--paths-only"])?);
+    let results = replay_all(&[])?;
+    row("edit-suggester, all evidence", &results);
+    clones.iter().zip(results).for_each(|(clone, result)| row(&format!("… {}", name(clone)), &[result]));
+    Ok(())
+}
+
+/// Starts a table.
+fn baselines(title: &str, shared: &Path, histories: &Path) -> Result<()> {
+    let mut script = Command::new("python3");
+    let report = script.arg(shared.join("tools/cochange_eval.py")).arg(histories).arg("--json").read()?;
+    let report: Value = serde_json::from_str(&report)?;
+    println!("\n| {title} | Speaks | Right | False alarms | Precision | Recall |\n|---|--:|--:|--:|--:|--:|");
+    for (label, key) in BASELINES {
+        row(label, &[report["macro"].get(key).context("the script has no such baseline")?.clone()]);
+    }
+    Ok(())
+}
+
+/// With an empty home, so that the settings are the defaults.
+fn replay(folder: &Path, home: &Path, flags: &[&str]) -> Result<Value> {
+    let mut command = Command::new(engine("edit-suggester")?);
+    command.current_dir(folder).args(["replay", "--json", "--home"]).arg(home).args(flags);
+    Ok(serde_json::from_str(&command.read()?)?)
+}
+
+/// The plain mean over repositories.
+fn row(label: &str, results: &[Value]) {
+    let mean = |measure: &str| {
+        let shares: Vec<_> = results.iter().filter_map(|result| result[measure].as_f64()).collect();
+        format!("{:.1}%", 100.0 * shares.iter().sum::<f64>() / shares.len() as f64)
+    };
+    println!("| {label} | {} |", MEASURES.map(mean).join(" | "));
+}
