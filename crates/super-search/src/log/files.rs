@@ -192,7 +192,7 @@ impl Sink for Rows {
             return true;
         }
         if !ended && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err() {
-            self.damage("its last line is cut short".to_owned());
+            self.damage("its last line is cut short, or is not JSON".to_owned());
             return true;
         }
         self.unsettled |= !ended;

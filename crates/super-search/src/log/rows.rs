@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use dsh_core::text::clip;
 use foldhash::HashSet;
 use serde::Deserialize;
 use serde::de::{Deserializer, Visitor};
@@ -15,7 +16,7 @@ use crate::text::utf16_prefix;
 /// The events that can change a transcript.
 pub const EVENT_TYPES: [&str; 5] =
     ["user/message", "assistant/message", "steering/message", "session/title", "session/end-seed"];
-pub const NEWEST_VERSION: u32 = 4;
+const NEWEST_VERSION: u64 = 4;
 /// The most conversation text that is kept of one session.
 const MAX_SESSION_TEXT: usize = 128 << 20;
 const MAX_TITLE: usize = 1000;
@@ -23,11 +24,10 @@ const MAX_TITLE: usize = 1000;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Header {
-    r#type: String,
     version: u32,
     id: String,
     #[serde(default)]
-    created_at: f64,
+    created_at: Value,
     cwd: Option<String>,
     origin: Option<String>,
     seed_length: Option<u64>,
@@ -127,16 +127,20 @@ pub struct Extractor {
 impl Extractor {
     /// Starts on a session with this header.
     pub fn new(header: &Value) -> Result<Self> {
-        let header = Header::deserialize(header).ok().filter(|header| header.r#type == "session");
-        let header =
-            header.filter(|header| !header.id.is_empty()).context("it does not start with a session header")?;
+        ensure!(header["type"] == "session", "it does not start with a session header");
+        // A later format's header may have any shape.
+        if let Some(version) = header["version"].as_u64().filter(|&version| version > NEWEST_VERSION) {
+            bail!("its format v{version} is newer than this plugin reads (v{NEWEST_VERSION})");
+        }
+        let unreadable = |error: serde_json::Error| anyhow!("its header is wrong: {}", clip(&error.to_string(), 200));
+        let header = Header::deserialize(header).map_err(unreadable)?;
         let Header { version, id, cwd, .. } = header;
-        ensure!(version <= NEWEST_VERSION, "its format v{version} is newer than this plugin reads (v{NEWEST_VERSION})");
+        ensure!(!id.is_empty(), "its header has an empty id");
         let is_subagent = header.origin.is_some_and(|origin| origin == "subagent");
         let summary = Summary {
             id,
             cwd: cwd.filter(|cwd| !cwd.is_empty()),
-            created: header.created_at as i64,
+            created: header.created_at.as_f64().unwrap_or(0.0) as i64,
             version,
             depth: if is_subagent { header.delegation_depth.unwrap_or(1).max(1) } else { 0 },
             inherited: header.seed_length.unwrap_or(0),

@@ -138,12 +138,9 @@ impl Library {
         results.messages = visible.messages.iter().flatten().sum();
         results.workspaces = scope::workspaces(view, scope);
 
-        let mut candidates = rank::candidates(view, &visible, query, false);
-        if candidates.is_empty() && query.terms.len() > 1 {
-            candidates = rank::candidates(view, &visible, query, true);
-            results.loose = !candidates.is_empty();
-        }
+        let (candidates, loose) = rank::candidates(view, &visible, query);
         results.total = candidates.iter().map(Vec::len).sum();
+        results.loose = loose && results.total > 0;
         results.truncated = offset.saturating_add(*limit) < results.total;
         let wanted = if *offset < results.total { offset.saturating_add(*limit) } else { 0 };
         let page = rank::best(view, candidates, wanted);

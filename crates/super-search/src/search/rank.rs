@@ -1,6 +1,7 @@
 //! Which docs answer a query, and in what order.
 
 use std::cmp::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -56,6 +57,8 @@ struct Found {
     strengths: Vec<u8>,
     /// For each term, how many docs in scope have it.
     frequencies: Vec<usize>,
+    /// Whether its docs lack a term.
+    loose: bool,
 }
 
 /// How a doc has done on the terms so far.
@@ -70,13 +73,16 @@ struct Tally {
     has_word: bool,
 }
 
-/// For each part, every doc in scope that has all the terms or, if `loose`, half of them.
-pub fn candidates(view: &View, visible: &Visible, query: &Query, loose: bool) -> Vec<Vec<Ranked>> {
+/// For each part, every doc in scope that has all the terms. If there is none, those with half of them, and `true`.
+pub fn candidates(view: &View, visible: &Visible, query: &Query) -> (Vec<Vec<Ranked>>, bool) {
+    let any_whole = AtomicBool::new(false);
     let in_part = |(part, owners): (&Part, &Vec<u32>)| match owners.iter().any(|&owner| owner != HIDDEN) {
-        true => search_part(view, part, owners, query, loose),
+        true => search_part(view, part, owners, query, &any_whole),
         false => Found::default(),
     };
     let mut found: Vec<_> = view.parts.par_iter().zip(&visible.owners).map(in_part).collect();
+    let loose = !any_whole.into_inner();
+    found.iter_mut().filter(|found| found.loose != loose).for_each(|found| found.docs.clear());
     let docs = visible.messages.iter().flatten().map(|messages| messages + 1).sum::<usize>() as f32;
     let rarity = |term: usize| {
         let frequency = found.iter().filter_map(|found| found.frequencies.get(term)).sum::<usize>() as f32;
@@ -91,10 +97,16 @@ pub fn candidates(view: &View, visible: &Visible, query: &Query, loose: bool) ->
                     / most;
         }
     });
-    found.into_iter().map(|found| found.docs).filter(|docs| !docs.is_empty()).collect()
+    (found.into_iter().map(|found| found.docs).collect(), loose)
 }
 
-fn search_part(view: &View, Part { segment, .. }: &Part, owners: &[u32], query: &Query, loose: bool) -> Found {
+fn search_part(
+    view: &View,
+    Part { segment, .. }: &Part,
+    owners: &[u32],
+    query: &Query,
+    any_whole: &AtomicBool,
+) -> Found {
     let (terms, starts) = (query.terms.len(), segment.starts());
     let length = |doc: usize| (starts[doc + 1] - starts[doc]) as f32;
     let mut matcher = Matcher::new(segment, terms > 1);
@@ -113,6 +125,13 @@ fn search_part(view: &View, Part { segment, .. }: &Part, owners: &[u32], query: 
     }
     segment.release_postings();
 
+    // Partial matches are gathered now, in case no part has better, so that no term is looked up twice.
+    let is_whole = |(tally, &owner): (&Tally, &u32)| usize::from(tally.matched) == terms && owner != HIDDEN;
+    let loose = !tallies.iter().zip(owners).any(is_whole);
+    found.loose = loose;
+    if any_whole.fetch_or(!loose, Relaxed) && loose {
+        return found;
+    }
     let needed = if loose { terms.div_ceil(2) } else { terms };
     let (docs, mut titled) = (segment.docs(), (HIDDEN, 0.0));
     for (at, (tally, &session)) in tallies.iter().zip(owners).enumerate() {

@@ -84,7 +84,9 @@ proptest! {
             let mut log = home.log(&format!("s{number}"));
             texts.iter().for_each(|text| _ = log.user(text));
         }
-        let library = library(&home.index());
+        let mut index = home.index();
+        index.segment_weight = 1500;
+        let library = library(&index);
         let quote = |(message, start, length): &(Index, Index, usize)| {
             let text = message.get(&messages);
             format!("\"{}\"", text.chars().skip(start.index(text.chars().count())).take(*length).collect::<String>())

@@ -107,15 +107,19 @@ fn a_subagents_prompt_is_never_found_and_its_answer_only_on_request() {
 #[test]
 fn a_log_that_cannot_be_read_is_reported_and_costs_no_other() {
     let home = Home::with(&["rotate the kiln key"]);
-    home.log_with("t", json!({"version": 5})).user("kiln of the future");
+    home.log_with("t", json!({"version": 5, "cwd": {"moved": true}})).user("kiln of the future");
     fs::write(home.log("u").file, "not a frame").unwrap();
     fs::write(home.log("v").file, frame(b"[1]\n")).unwrap();
     fs::write(home.log("w").file, "").unwrap();
+    home.log_with("x", json!({"cwd": 7}));
+    fs::write(home.log("y").file, frame(br#"{"type": "session", "version": 0, "id": "y", "createdAt": null}"#))
+        .unwrap();
     assert_eq!(home.find("kiln"), ["rotate the kiln key"]);
     let expected = [
         "its format v5 is newer than this plugin reads (v4)",
         "the frame at byte 0 is damaged (Unknown frame descriptor)",
         "it does not start with a session header",
+        "its header is wrong: invalid type: integer `7`, expected a string",
     ];
     assert_eq!(reasons(&home), expected);
 }
