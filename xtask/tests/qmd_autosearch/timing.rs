@@ -76,5 +76,14 @@ fn slow_hits_go_to_a_later_step_or_nowhere() -> Result<()> {
     let [quick, sequel] = turn.notes(ID)[..] else { panic!("{}", rig.ledger(ID)) };
     assert!(!listed(&rig, quick).contains(&POOL.into()) && sequel.contains("Reranking brought up"));
     assert_eq!(listed(&rig, sequel), [POOL]);
-    host.stop()
+
+    relay.hold(is_rerank);
+    let reranks = relay.count(is_rerank);
+    let steps = std::iter::once(grep("pool", "notes")).chain(until_noted());
+    host.turn(&host.agent(&rig.workspace())?, QUESTION, steps)?;
+    wait_until("a rerank is in flight", || relay.count(is_rerank) > reranks)?;
+    host.stop()?;
+    rig.wait_until_nothing_runs()?;
+    assert!(!rig.ledger(ID).contains("fault:"), "ending during a rerank is no fault: {}", rig.ledger(ID));
+    Ok(())
 }

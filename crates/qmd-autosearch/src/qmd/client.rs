@@ -3,9 +3,10 @@
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use dsh_core::text;
 use rmcp::model::{CallToolRequestParams, CallToolResult};
 use rmcp::service::{ClientInitializeError, RunningService};
@@ -35,6 +36,7 @@ pub struct Client {
     url: Url,
     http: OnceCell<reqwest::Client>,
     session: Mutex<Option<Arc<Session>>>,
+    closed: AtomicBool,
 }
 
 /// QMD is up, and has answered a call with an error.
@@ -51,7 +53,7 @@ impl std::error::Error for Refusal {}
 
 impl Client {
     pub fn new(url: Url) -> Self {
-        Self { url, http: OnceCell::new(), session: Mutex::default() }
+        Self { url, http: OnceCell::new(), session: Mutex::default(), closed: AtomicBool::new(false) }
     }
 
     /// The URL without the parts that may hold a secret.
@@ -86,8 +88,13 @@ impl Client {
         Some(text::one_line(&info.server_info.as_ref()?.version, 40))
     }
 
-    /// Ends the session, which an older QMD would otherwise keep for ever.
+    pub fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Relaxed)
+    }
+
+    /// Ends the session, which an older QMD would otherwise keep for ever. Calls under way fail, and so do later ones.
     pub async fn close(&self) {
+        self.closed.store(true, Ordering::Relaxed);
         let Some(session) = self.session.lock().await.take() else { return };
         session.cancellation_token().cancel();
         if let Some(session) = Arc::into_inner(session) {
@@ -112,6 +119,7 @@ impl Client {
 
     async fn session(&self) -> Result<Arc<Session>> {
         let mut session = self.session.lock().await;
+        ensure!(!self.is_closed(), "the plugin is ending");
         if let Some(session) = &*session {
             return Ok(session.clone());
         }

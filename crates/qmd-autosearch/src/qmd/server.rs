@@ -140,6 +140,7 @@ impl Server {
         state.reranks.end(answer.is_ok());
         match &answer {
             Ok(_) => state.rerank_outage.succeed(),
+            Err(_) if self.client.is_closed() => {}
             Err(error) => {
                 state.rerank_outage.fail();
                 self.ledger.fault(format_args!("reranking failed, so the hits from before it are used: {error:#}"));
@@ -193,7 +194,7 @@ impl Server {
 
     fn went_down(&self, error: &anyhow::Error, asked: Instant) {
         let mut state = self.state.lock();
-        if !state.outage.is_failing() {
+        if !state.outage.is_failing() && !self.client.is_closed() {
             let address = self.client.address();
             self.ledger
                 .fault(format_args!("QMD does not answer at {address}: {error:#}. Start it, or correct `qmdUrl`"));
