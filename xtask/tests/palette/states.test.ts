@@ -26,6 +26,12 @@ test('partial matches are flagged', async () => {
   await assertAccessible(palette)
 })
 
+test('a pasted query that is too long is cut, and says so', async () => {
+  await palette.open('布隆过滤器 '.repeat(20_000))
+  await palette.sees('The query is too long')
+  assert.deepEqual(await palette.titles(), ['缓存穿透与布隆过滤器'])
+})
+
 test('a skipped log is named, with the reason', async t => {
   const log = logPath('garbled', 'infra')
   writeFileSync(log, 'neither zstd nor JSON')

@@ -17,8 +17,8 @@ export interface Filters {
 
 export const NO_FILTERS: Filters = { workspace: 'all', source: 'all', period: 'any', from: '', to: '' }
 
-/** The engine reads no more of a query than this. */
-export const MAX_QUERY = 512
+/** More than the engine reads, so that it can say that it cut the query; less than makes a URL too long. */
+const MAX_SENT = 1000
 
 const DAYS = { today: 1, week: 7, month: 30, year: 365 }
 
@@ -31,7 +31,7 @@ export function toParameters(query: string, filters: Filters): Parameters {
   // A recent conversation is shown by its last message, which is never its title.
   const anyRole = source === 'all' || (source === 'title' && !query)
   const who = source === 'subagents' ? { subagents: 1 } : { role: anyRole ? undefined : source }
-  return { q: query, workspace, ...who, ...bounds(filters) }
+  return { q: query.slice(0, MAX_SENT), workspace, ...who, ...bounds(filters) }
 }
 
 function bounds({ period, from, to }: Filters): { after?: number; before?: number } {

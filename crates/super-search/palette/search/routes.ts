@@ -39,6 +39,7 @@ export interface Page {
   total: number
   truncated: boolean
   loose?: boolean
+  queryCut?: boolean
   /** How many conversations and messages were searched. */
   sessions?: number
   messages?: number

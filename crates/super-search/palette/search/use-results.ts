@@ -11,7 +11,8 @@ export interface Results {
   failure?: string
 }
 
-const FIRST_PAGE = 30
+/** Little more than fills the list, since each key lays it out anew. */
+const FIRST_PAGE = 16
 const LATER_PAGE = 60
 /** How long the engine may hold a repeated request: while it has progress to show, and while it only looks for changes. */
 const INDEXING_WAIT_MS = 300

@@ -1,4 +1,4 @@
-import { type ReactNode, useRef } from 'react'
+import { memo, type ReactNode, useRef } from 'react'
 import { useTranslate } from '../locales.ts'
 import { type Filters, PERIODS, SOURCES } from '../search/filters.ts'
 import type { Workspace } from '../search/routes.ts'
@@ -14,7 +14,8 @@ interface Props {
   onPicked(): void
 }
 
-export function FilterBar({ filters, workspaces, nameFolder, onChange, onPicked }: Props): ReactNode {
+export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
+  const { filters, workspaces, nameFolder, onChange, onPicked } = props
   const t = useTranslate()
   const chip = (workspace: string, name: string, about?: Workspace): ReactNode => (
     <label key={workspace} className="dss-chip" title={about?.cwd} onPointerUp={() => setTimeout(onPicked)}>
@@ -72,7 +73,7 @@ export function FilterBar({ filters, workspaces, nameFolder, onChange, onPicked 
       )}
     </div>
   )
-}
+})
 
 /** Without a limit, the field takes years of six digits. */
 const LAST_DAY = '9999-12-31'

@@ -1,11 +1,11 @@
-import type { ReactNode } from 'react'
+import { memo, type ReactNode } from 'react'
 import { useTranslate } from '../locales.ts'
 import type { Hit } from '../search/routes.ts'
 import type { NameFolder } from './format.ts'
 import { Marked } from './Marked.tsx'
 
 /** A conversation's title, labels and workspace, on one line. */
-export function Heading({ hit, nameFolder }: { hit: Hit; nameFolder: NameFolder }): ReactNode {
+export const Heading = memo(function Heading({ hit, nameFolder }: { hit: Hit; nameFolder: NameFolder }): ReactNode {
   const t = useTranslate()
   return (
     <>
@@ -19,4 +19,4 @@ export function Heading({ hit, nameFolder }: { hit: Hit; nameFolder: NameFolder 
       </span>
     </>
   )
-}
+})

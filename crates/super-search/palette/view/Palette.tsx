@@ -1,7 +1,7 @@
-import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from 'react'
+import { type KeyboardEvent, type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
 import type { Navigation } from '../host/navigation.ts'
 import { useTranslate } from '../locales.ts'
-import { isFiltered, MAX_QUERY, NO_FILTERS, toParameters } from '../search/filters.ts'
+import { type Filters, isFiltered, NO_FILTERS, toParameters } from '../search/filters.ts'
 import type { Row } from '../search/groups.ts'
 import type { Parameters } from '../search/routes.ts'
 import { useResults, useWorkspaces } from '../search/use-results.ts'
@@ -69,9 +69,11 @@ export function Palette({ navigation, onClose }: { navigation: Navigation; onClo
     }
   }
 
-  const backToField = (change?: () => void) => (): void => {
-    change?.()
-    field.current?.focus()
+  const changeFilters = useCallback((change: Partial<Filters>) => setFilters(last => ({ ...last, ...change })), [])
+  const focusField = useCallback(() => field.current?.focus(), [])
+  const backToField = (change: () => void) => (): void => {
+    change()
+    focusField()
   }
 
   return (
@@ -89,7 +91,6 @@ export function Palette({ navigation, onClose }: { navigation: Navigation; onClo
           aria-controls={selected && LIST_ID}
           aria-activedescendant={selected && rowId(selected)}
           placeholder={t('placeholder')}
-          maxLength={MAX_QUERY}
           autoComplete="off"
           autoCapitalize="off"
           spellCheck={false}
@@ -106,8 +107,8 @@ export function Palette({ navigation, onClose }: { navigation: Navigation; onClo
         filters={filters}
         workspaces={workspaces}
         nameFolder={nameFolder}
-        onChange={change => setFilters({ ...filters, ...change })}
-        onPicked={backToField()}
+        onChange={changeFilters}
+        onPicked={focusField}
       />
       <Notices page={page} />
       <div className="dss-body" aria-busy={!answered}>

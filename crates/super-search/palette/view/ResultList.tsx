@@ -9,7 +9,7 @@ import { Marked } from './Marked.tsx'
 
 export const LIST_ID = 'dss-results'
 /** How close the end of the list comes before the next page is asked for. */
-const LOOKAHEAD_PX = 400
+const LOOKAHEAD_PX = 240
 
 export function rowId(row: Row): string {
   return `dss-${encodeURIComponent(row.key)}`

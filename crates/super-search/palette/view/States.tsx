@@ -9,6 +9,13 @@ import { Icon } from './Icon.tsx'
 
 export const SYNTAX_ID = 'dss-syntax'
 
+function warningsOf({ queryCut, loose, total }: Page): Key[] {
+  const warnings: Key[] = []
+  if (queryCut) warnings.push('queryCut')
+  if (loose && total > 0) warnings.push('loose')
+  return warnings
+}
+
 /** The lines above the results. */
 export function Notices({ page }: { page: Page | undefined }): ReactNode {
   const t = useTranslate()
@@ -22,12 +29,12 @@ export function Notices({ page }: { page: Page | undefined }): ReactNode {
           <progress aria-label={t('progress')} value={indexed} max={total} />
         </div>
       )}
-      {page.loose && page.total > 0 && (
-        <div className="dss-notice dss-warning">
+      {warningsOf(page).map(warning => (
+        <div key={warning} className="dss-notice dss-warning">
           <Icon name="notice" size={14} />
-          {t('loose')}
+          {t(warning)}
         </div>
-      )}
+      ))}
       {skippedCount > 0 && <Skipped index={page.index} />}
     </>
   )
@@ -120,7 +127,7 @@ export function Footer({ page, recent }: AnswerProps): ReactNode {
     <div className="dss-footer">
       <span role="status">
         {page && counted(t, recent ? 'conversations' : 'matches', page.total)}
-        {page?.loose && page.total > 0 && <span className="dss-unseen"> {t('loose')}</span>}
+        <span className="dss-unseen">{page && warningsOf(page).map(warning => ` ${t(warning)}`)}</span>
       </span>
       <span className="dss-syntax" title={t('syntax')} aria-hidden="true">
         {t('syntaxHint')}
