@@ -10,13 +10,15 @@ use parking_lot::Mutex;
 
 use crate::config::Settings;
 use crate::files;
-use crate::infer::Repository;
+use crate::infer::{self, Repository};
 use crate::pack::{self, Globs, Packs};
 use crate::proposal::{Abstention, Proposal, covers};
 
 const MAX_REPOSITORIES: usize = 8;
 /// In the hook, further files of one call count as touched, and are not asked about.
 pub const MAX_JUDGED_FILES: usize = 32;
+/// The same where there is no deadline.
+pub const MAX_JUDGED_FILES_AT_LEISURE: usize = 1000;
 
 pub struct Edit {
     pub path: PathBuf,
@@ -73,6 +75,9 @@ impl Advisor {
         let pack = self.packs.nearest(&cwd).ok().flatten();
         if let (Some(root), true) = (evidence_root(&cwd, pack.as_ref().map(|pack| &*pack.root), &cwd), settings.infer) {
             self.repository(root).refresh(settings);
+            // Compiling their patterns would use up the first edit's time.
+            infer::compile_patterns();
+            pack::builtin_family("");
         }
     }
 
@@ -82,7 +87,7 @@ impl Advisor {
         let files: Vec<_> = edits.iter().map(|edit| paths::real(&edit.path)).collect();
         let mut faults = Vec::new();
         let mut proposals: Vec<(PathBuf, Proposal)> = Vec::new();
-        let judged = if deadline.is_some() { MAX_JUDGED_FILES } else { usize::MAX };
+        let judged = if deadline.is_some() { MAX_JUDGED_FILES } else { MAX_JUDGED_FILES_AT_LEISURE };
         for (edit, file) in edits.iter().zip(&files).take(judged) {
             let Some(folder) = file.parent() else { continue };
             let mut ask = |root: &Path, propose: &dyn Fn(&str) -> anyhow::Result<Proposal>| {
@@ -124,7 +129,7 @@ impl Advisor {
 }
 
 /// Without git, the pack's folder or the agent's own stands for the repository. A home folder is never searched.
-pub fn evidence_root<'a>(folder: &'a Path, pack_root: Option<&'a Path>, cwd: &'a Path) -> Option<&'a Path> {
+fn evidence_root<'a>(folder: &'a Path, pack_root: Option<&'a Path>, cwd: &'a Path) -> Option<&'a Path> {
     let home = paths::real(&paths::expand_home("~"));
     let roots = [files::git_root(folder), pack_root, Some(cwd)];
     roots

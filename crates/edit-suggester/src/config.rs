@@ -9,6 +9,8 @@ use serde::Deserialize;
 
 use crate::score::{HEURISTICS, Table};
 
+/// The host goes on without a hook after a second.
+const MAX_INFER_WAIT_MS: u64 = 900;
 const HOST_TOOLS: [&str; 5] = ["write", "edit", "raw-write", "str_replace_editor", "apply_patch"];
 const SERENA_TOOLS: [&str; 11] = [
     "replace_symbol_body",
@@ -31,8 +33,10 @@ pub struct Settings {
     pub enabled: bool,
     /// Find companions without a pack: from leftover names, git history, naming conventions and LINT markers.
     pub infer: bool,
-    /// The probability that an inferred companion has to reach, from 0 to 1.
+    /// The probability that the best inferred companion has to reach, from 0 to 1. The next two need half of it.
     pub infer_threshold: f64,
+    /// How long a call may wait for evidence, in milliseconds, up to 900. What is not there by then is skipped.
+    pub infer_wait_ms: u64,
     /// The confidence that a pack's family has to reach. The larger of this and the family's own applies.
     pub threshold: f64,
     /// The tools whose calls are judged. `*` stands for any characters.
@@ -70,6 +74,7 @@ impl Default for Settings {
             enabled: true,
             infer: false,
             infer_threshold: 0.4,
+            infer_wait_ms: 40,
             threshold: 0.75,
             tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),
             max_companions: 7,
@@ -104,6 +109,7 @@ impl Config for Settings {
         let is_share = |value: f64| (0.0..=1.0).contains(&value);
         ensure!(is_share(self.threshold) && is_share(self.infer_threshold), "it has to be from 0 to 1");
         ensure!(self.max_companions > 0 && self.max_note_chars > 0, "it has to be at least 1");
+        ensure!(self.infer_wait_ms <= MAX_INFER_WAIT_MS, "it has to be at most {MAX_INFER_WAIT_MS}");
         Ok(())
     }
 

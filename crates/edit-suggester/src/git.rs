@@ -33,6 +33,13 @@ pub struct FileChange {
     pub new: Option<String>,
 }
 
+impl FileChange {
+    /// The last that the file had.
+    pub fn path(&self) -> Option<&str> {
+        self.new.as_deref().or(self.old.as_deref())
+    }
+}
+
 impl Git {
     /// `None` before the first commit.
     pub fn head(&self) -> Result<Option<String>> {

@@ -16,6 +16,9 @@ mod score;
 
 use std::process::ExitCode;
 
+/// Starts each ledger line and each id in the `pattern` service.
+const MODULE: &str = "hook-dsh-edit-suggester";
+
 /// The whole program: the host's engine, and the command line.
 pub fn main() -> ExitCode {
     dsh_core::cli::main::<hook::EditSuggester, commands::Command>(

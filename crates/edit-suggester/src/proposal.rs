@@ -49,6 +49,8 @@ pub enum Abstention {
     Cosmetic,
     NoCompanions,
     LowConfidence,
+    /// Evidence was skipped, for lack of time.
+    NotReady,
     AlreadyTouched,
     Ignored,
 }
@@ -62,6 +64,7 @@ impl fmt::Display for Abstention {
             Self::Cosmetic => "cosmetic",
             Self::NoCompanions => "no-companions",
             Self::LowConfidence => "low-confidence",
+            Self::NotReady => "not-ready",
             Self::AlreadyTouched => "already-touched",
             Self::Ignored => "ignored",
         })

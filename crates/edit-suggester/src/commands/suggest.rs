@@ -10,10 +10,11 @@ use dsh_core::cli::Outcome;
 use dsh_core::{Context, paths, text};
 use serde_json::json;
 
-use crate::advisor::{Advisor, Edit, Texts};
+use crate::advisor::{Advisor, Edit, MAX_JUDGED_FILES_AT_LEISURE, Texts};
 use crate::config::Settings;
 use crate::files;
 use crate::git::{Blobs, FileChange, Git};
+use crate::pack::Packs;
 use crate::proposal::Abstention;
 use crate::score::{self, Rates};
 
@@ -34,16 +35,26 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
     let mut settings = Settings::clone(&context.config());
     settings.infer |= arguments.infer;
     let edits = if arguments.paths.is_empty() { uncommitted(cwd)? } else { named(&arguments.paths, cwd)? };
+    if edits.len() > MAX_JUDGED_FILES_AT_LEISURE {
+        eprintln!("warning: of {} files, only the first {MAX_JUDGED_FILES_AT_LEISURE} are judged", edits.len());
+    }
     let spinner = super::spinner("Reading the repository");
     let mut advice = Advisor::new(&context.home, context.ledger.clone()).advise(&edits, cwd, &settings, None);
     spinner.finish_and_clear();
     if let Some(fault) = advice.faults.pop() {
         return Err(fault);
     }
+    let root = cwd.join(&advice.root);
     let proposal = advice.conclude(&[]);
     let companions = if proposal.abstention.is_none() { proposal.companions } else { Vec::new() };
     let ranked = score::rank(companions, &Rates::neutral(), &settings);
 
+    if ranked.is_empty() {
+        let flaws = Packs::new(&context.home).nearest(&root).ok().flatten().map(|pack| pack.flaws(&settings));
+        for (flaw, remedy) in flaws.into_iter().flatten() {
+            eprintln!("warning: {}", text::one_line(&format!("{flaw}; {remedy}"), usize::MAX));
+        }
+    }
     if arguments.json {
         let rows: Vec<_> =
             ranked.iter().map(|row| json!({"path": row.path, "reason": row.reason, "score": row.score})).collect();
@@ -70,7 +81,7 @@ fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
         Abstention::NoSignal => "no family of the pack matches; try --infer",
         Abstention::Cosmetic => "only spelling or layout has changed",
         Abstention::NoCompanions => "nothing points to another file that exists",
-        Abstention::LowConfidence => "none reaches the threshold",
+        Abstention::LowConfidence | Abstention::NotReady => "none reaches the threshold",
         Abstention::AlreadyTouched | Abstention::Ignored => "all are among these files",
     }
 }
@@ -78,7 +89,10 @@ fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
 fn uncommitted(cwd: &Path) -> Result<Vec<Edit>> {
     let git = Git::containing(cwd).context("this is not a git repository, so name the files: suggest PATH...")?;
     let mut blobs = git.blobs()?;
-    Ok(git.uncommitted()?.iter().filter_map(|change| edit(&git, &mut blobs, change)).collect())
+    let changes = git.uncommitted()?;
+    let (judged, rest) = changes.split_at(changes.len().min(MAX_JUDGED_FILES_AT_LEISURE));
+    let touched = rest.iter().filter_map(|change| Some(Edit { path: git.0.join(change.path()?), texts: None }));
+    Ok(judged.iter().filter_map(|change| edit(&git, &mut blobs, change)).chain(touched).collect())
 }
 
 /// A file with uncommitted changes is judged by them, and any other by its path.
@@ -94,7 +108,7 @@ fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
         ensure!(!path.is_dir(), "{} is a folder; name files, or none for the uncommitted changes", path.display());
         let changed = reader.as_mut().and_then(|(blobs, git, changes)| {
             let name = files::relative(&git.0, &path);
-            let change = changes.iter().find(|change| change.new.as_ref().or(change.old.as_ref()) == name.as_ref())?;
+            let change = changes.iter().find(|change| change.path() == name.as_deref())?;
             edit(git, blobs, change)
         });
         if changed.is_none() && !path.exists() {
@@ -105,9 +119,9 @@ fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
     files.into_iter().map(judge).collect()
 }
 
-fn edit(git: &Git, blobs: &mut Blobs, FileChange { old, new }: &FileChange) -> Option<Edit> {
-    let path = git.0.join(new.as_ref().or(old.as_ref())?);
-    let before = old.as_ref().map_or(Some(String::new()), |old| blobs.text("HEAD", old));
+fn edit(git: &Git, blobs: &mut Blobs, change: &FileChange) -> Option<Edit> {
+    let path = git.0.join(change.path()?);
+    let before = change.old.as_ref().map_or(Some(String::new()), |old| blobs.text("HEAD", old));
     let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
     Some(Edit { path, texts })
 }

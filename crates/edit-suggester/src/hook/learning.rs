@@ -3,23 +3,26 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, anyhow};
 use dsh_core::Context;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::MODULE;
+use crate::MODULE;
 use crate::config::Settings;
 use crate::proposal::Proposal;
 use crate::score::{HEURISTICS, NEUTRAL_RATE, Ranked, Rates, Table};
 
 const ACCEPT_STEP: f64 = 0.1;
 const REJECT_STEP: f64 = -0.2;
+const REJECTIONS_TO_SILENCE: u32 = 3;
 /// For one use of the service, with all its calls.
-const SERVICE_PATIENCE: Duration = Duration::from_millis(150);
+const SERVICE_PATIENCE: Duration = Duration::from_millis(500);
+/// A service that took longer is left alone for this long, so that it cannot hold up every edit.
+const SERVICE_PAUSE: Duration = Duration::from_secs(30);
 
 /// A note, or a silence that is worth learning from.
 #[derive(Clone)]
@@ -50,8 +53,9 @@ pub struct Learning {
     context: Context<Settings>,
     rates: Mutex<IndexMap<String, f64>>,
     decisions: Mutex<IndexMap<String, Value>>,
-    /// Suggestions that were rejected when their rate could fall no further.
-    silenced: Mutex<IndexMap<Suggestion, ()>>,
+    /// How often each was rejected since it was last followed. A service moves rates its own way, so they cannot tell.
+    rejections: Mutex<IndexMap<Suggestion, u32>>,
+    service_timed_out: Mutex<Option<Instant>>,
 }
 
 impl Decision {
@@ -104,7 +108,8 @@ impl Decision {
 
 impl Learning {
     pub fn new(context: Context<Settings>) -> Self {
-        Self { context, rates: <_>::default(), decisions: <_>::default(), silenced: <_>::default() }
+        let (rates, decisions, rejections, service_timed_out) = <_>::default();
+        Self { context, rates, decisions, rejections, service_timed_out }
     }
 
     pub async fn rates(&self, root: &Path, proposal: &Proposal) -> Rates {
@@ -118,8 +123,7 @@ impl Learning {
             }
             Ok(Some(rates))
         });
-        let remembered = |id| self.rates.lock().get(id).copied().unwrap_or(NEUTRAL_RATE);
-        let mut companions = served.await.unwrap_or_else(|| ids.iter().map(remembered).collect());
+        let mut companions = served.await.unwrap_or_else(|| ids.iter().map(|id| self.remembered_rate(id)).collect());
         Rates { family: companions.remove(0), companions }
     }
 
@@ -143,39 +147,42 @@ impl Learning {
         let rows: Vec<_> =
             [(record_id(root, "family", &decision.family), None)].into_iter().chain(companions).collect();
         let served = self.use_service(async {
-            let mut earlier_rates = Vec::new();
             for (id, companion) in &rows {
                 let Some(record) = self.call("Get", vec![json!(id)]).await? else { return Ok(None) };
                 if record.is_null() {
                     self.call("Put", vec![decision.blank_record(id, *companion)]).await?;
                 }
                 self.call("Record", vec![json!(id), json!(outcome)]).await?;
-                earlier_rates.push(record["confidence"].as_f64().unwrap_or(NEUTRAL_RATE));
             }
-            Ok(Some(earlier_rates))
+            Ok(Some(()))
         });
-        let move_in_memory = |(id, _): &(String, _)| {
-            let earlier = self.rates.lock().get(id).copied().unwrap_or(NEUTRAL_RATE);
-            self.keep(&self.rates, id.clone(), (earlier + step).clamp(0.0, 1.0));
-            earlier
-        };
-        let earlier_rates = served.await.unwrap_or_else(|| rows.iter().map(move_in_memory).collect());
-        for ((_, companion), earlier) in rows.iter().zip(earlier_rates) {
-            if let (Some(path), Verdict::Rejected, true) = (companion, verdict, earlier <= 0.0) {
-                let suggestion =
-                    Suggestion { root: root.clone(), family: decision.family.clone(), path: (*path).to_owned() };
-                self.keep(&self.silenced, suggestion, ());
+        if served.await.is_none() {
+            for (id, _) in &rows {
+                self.keep(&self.rates, id.clone(), (self.remembered_rate(id) + step).clamp(0.0, 1.0));
             }
+        }
+        for path in decision.paths().filter(|_| matches!(verdict, Verdict::Rejected)) {
+            let suggestion = Suggestion { root: root.clone(), family: decision.family.clone(), path: path.to_owned() };
+            let count = self.rejections(&suggestion) + 1;
+            self.keep(&self.rejections, suggestion, count);
         }
         self.remember(decision, outcome).await;
     }
 
     pub fn is_silenced(&self, suggestion: &Suggestion) -> bool {
-        self.silenced.lock().contains_key(suggestion)
+        self.rejections(suggestion) >= REJECTIONS_TO_SILENCE
     }
 
-    pub fn lift_silence(&self, suggestion: &Suggestion) {
-        self.silenced.lock().shift_remove(suggestion);
+    pub fn forgive(&self, suggestion: &Suggestion) {
+        self.rejections.lock().shift_remove(suggestion);
+    }
+
+    fn rejections(&self, suggestion: &Suggestion) -> u32 {
+        self.rejections.lock().get(suggestion).copied().unwrap_or(0)
+    }
+
+    fn remembered_rate(&self, id: &str) -> f64 {
+        self.rates.lock().get(id).copied().unwrap_or(NEUTRAL_RATE)
     }
 
     /// First in, first out.
@@ -191,11 +198,19 @@ impl Learning {
         self.context.host.call_service("pattern", &["Get", "Put", "Record"], method, arguments).await
     }
 
-    /// A service that fails or dawdles counts as absent, this once.
+    /// A service that fails or dawdles counts as absent.
     async fn use_service<T>(&self, calls: impl Future<Output = Result<Option<T>>>) -> Option<T> {
-        let answer = tokio::time::timeout(SERVICE_PATIENCE, calls).await.context("it took too long").flatten();
+        if self.service_timed_out.lock().is_some_and(|time| time.elapsed() < SERVICE_PAUSE) {
+            return None;
+        }
+        let answer = tokio::time::timeout(SERVICE_PATIENCE, calls).await.unwrap_or_else(|_| {
+            *self.service_timed_out.lock() = Some(Instant::now());
+            Err(anyhow!("no answer within {SERVICE_PATIENCE:?}"))
+        });
         answer.unwrap_or_else(|error| {
-            self.context.ledger.fault(format_args!("the `pattern` service failed, so memory stood in: {error:#}"));
+            self.context
+                .ledger
+                .fault(format_args!("{MODULE}: the `pattern` service failed, so memory stood in: {error:#}"));
             None
         })
     }

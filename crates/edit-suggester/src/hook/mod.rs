@@ -20,15 +20,10 @@ use crate::advisor::{Advice, Advisor};
 use crate::config::Settings;
 use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Rates};
-use crate::{commands, files, pack};
+use crate::{MODULE, commands, files, pack};
 use calls::{Snapshot, Snapshots};
 use learning::{Decision, Learning, Suggestion, Verdict};
 use noise::TurnState;
-
-/// Starts each ledger line and each id in the `pattern` service.
-const MODULE: &str = "hook-dsh-edit-suggester";
-/// Evidence that is not there by then is skipped.
-const EVIDENCE_BUDGET: Duration = Duration::from_millis(40);
 
 pub struct EditSuggester {
     context: Context<Settings>,
@@ -90,7 +85,7 @@ impl Plugin for EditSuggester {
         if outcome.failed || !settings.enabled {
             return Ok(None);
         }
-        let deadline = Instant::now() + EVIDENCE_BUDGET;
+        let deadline = Instant::now() + Duration::from_millis(settings.infer_wait_ms);
         let advise = {
             let (advisor, call, outcome, settings) =
                 (self.advisor.clone(), call.clone(), outcome.clone(), settings.clone());
@@ -104,7 +99,7 @@ impl Plugin for EditSuggester {
         let Some((advice, began)) = spawn_blocking(advise).await? else { return Ok(None) };
         let state = turn.state::<TurnState>();
         state.lock().count_call();
-        advice.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{fault:#}")));
+        advice.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
         if let Some(began) = began {
             // A rename also edits files that its call does not name.
             let named = advice.proposals.iter().flat_map(|proposal| &proposal.companions).map(|row| row.path.clone());
@@ -131,8 +126,8 @@ impl EditSuggester {
         if !settings.learn || edited.is_empty() {
             return;
         }
-        for suggestion in state.lock().vindicated(root, edited) {
-            self.learning.lift_silence(&suggestion);
+        for suggestion in state.lock().followed(root, edited) {
+            self.learning.forgive(&suggestion);
         }
         let Some((decision, verdict)) = state.lock().settle(root, edited, settings.learn_window) else { return };
         match &verdict {
@@ -189,9 +184,7 @@ impl EditSuggester {
         proposal.drop_companions(Abstention::Ignored, |path| {
             let suggestion = Suggestion { root: root.to_owned(), family: family.clone(), path: path.to_owned() };
             let is_silenced = self.learning.is_silenced(&suggestion);
-            if is_silenced {
-                state.withhold(suggestion);
-            }
+            state.watch(suggestion);
             is_silenced
         });
     }

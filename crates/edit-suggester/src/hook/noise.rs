@@ -17,8 +17,8 @@ pub struct TurnState {
     /// The id of each note's decision.
     notes: HashSet<String>,
     open: Option<OpenNote>,
-    /// What would have been suggested, had it not been ignored so often.
-    withheld: HashSet<Suggestion>,
+    /// What passed the gate in this turn, whether or not a note named it.
+    watched: HashSet<Suggestion>,
 }
 
 struct OpenNote {
@@ -52,14 +52,14 @@ impl TurnState {
         Some((self.open.take()?.decision, verdict))
     }
 
-    pub fn withhold(&mut self, suggestion: Suggestion) {
-        self.withheld.insert(suggestion);
+    pub fn watch(&mut self, suggestion: Suggestion) {
+        self.watched.insert(suggestion);
     }
 
-    /// The withheld suggestions that the model has now followed of its own accord.
-    pub fn vindicated(&mut self, root: &Path, edited: &[String]) -> Vec<Suggestion> {
-        let is_followed = |withheld: &Suggestion| withheld.root == root && covers(&withheld.path, edited);
-        self.withheld.extract_if(is_followed).collect()
+    /// The watched suggestions that these edits follow: in time, too late for a verdict, or without having been told.
+    pub fn followed(&mut self, root: &Path, edited: &[String]) -> Vec<Suggestion> {
+        let is_followed = |watched: &Suggestion| watched.root == root && covers(&watched.path, edited);
+        self.watched.extract_if(is_followed).collect()
     }
 
     /// Takes the note into account, or says which rule holds it back.

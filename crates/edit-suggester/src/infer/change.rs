@@ -21,7 +21,7 @@ pub enum Kind {
     Symbol,
     /// A name that gave way to another, on a line that is otherwise the same.
     Renamed,
-    /// A key or a flag that is gone.
+    /// A configuration file's key, or a program's flag, that is gone.
     Key,
     /// A symbol whose defining line has changed.
     Signature,
@@ -125,7 +125,10 @@ impl<'a> Change<'a> {
             let is_still_defined =
                 || self.texts.after.lines().any(|line| line.contains(name) && defined_symbol(line) == Some(name));
             let is_kept = redefined.contains(name) || (remaining.contains(name) && is_still_defined());
-            found.push((if is_kept { Kind::Signature } else { Kind::Symbol }, name, line));
+            // A test's helper, or a method called `close`, has many namesakes: only its renaming is telling.
+            let is_shared = self.role == Role::Source && (is_distinctive(name) || !line.starts_with([' ', '\t']));
+            let kind = if is_shared || successors.contains_key(name) { Kind::Symbol } else { Kind::Name };
+            found.push((if is_kept { Kind::Signature } else { kind }, name, line));
         }
         let has_new_version = written.iter().any(|name| is_version(name) && !erased.contains(name));
         for &(name, line) in old_names.iter().filter(|(name, _)| !written.contains(name)) {
@@ -135,11 +138,12 @@ impl<'a> Change<'a> {
                     && (is_distinctive(name) || !self.role.is_code())
             };
             let kind = match () {
-                () if is_version(name) && has_new_version => Kind::Version,
+                () if is_version(name) && has_new_version && !is_address(name) => Kind::Version,
                 () if remaining.contains(name) => continue,
                 () if successors.contains_key(name) && (is_distinctive(name) || is_key()) => Kind::Renamed,
-                () if name.starts_with("--") || is_key() => Kind::Key,
-                () if is_distinctive(name) => Kind::Name,
+                () if self.role == Role::Source && is_declared_flag(name, line) => Kind::Key,
+                () if self.role == Role::Other && is_key() && is_distinctive(name) => Kind::Key,
+                () if is_distinctive(name) || is_key() => Kind::Name,
                 () => continue,
             };
             found.push((kind, name, line));
@@ -171,6 +175,16 @@ impl<'a> Change<'a> {
 
 fn examined<'a>(lines: &[&'a str]) -> impl Iterator<Item = &'a str> {
     lines.iter().copied().filter(|line| line.len() <= MAX_LINE_BYTES).take(MAX_EXAMINED_LINES)
+}
+
+/// Such as `127.0.0.1`.
+fn is_address(version: &str) -> bool {
+    version.matches('.').count() >= 3 && !version.contains('-')
+}
+
+/// In quotes of its own, and not as part of a command that is run.
+fn is_declared_flag(name: &str, line: &str) -> bool {
+    name.starts_with("--") && ['"', '\''].iter().any(|quote| line.contains(&format!("{quote}{name}{quote}")))
 }
 
 /// Whether a place in a line of code is within a trailing comment, a quoted sentence, or a line of nothing but words.

@@ -12,13 +12,11 @@ use crate::git::{Commit, FileChange, Git};
 pub const MAX_COMMITS: usize = 10_000;
 /// A larger commit is a reformatting, a licence header or a vendor drop: it says nothing about its files.
 const MAX_COMMIT_FILES: usize = 30;
-/// Beyond this many files, a commit counts for less.
-const ORDINARY_COMMIT_FILES: f64 = 6.0;
 /// How many commits of one file, or of one neighbourhood, are looked at.
 const LOOKBACK: usize = 100;
 /// How many commits a reason speaks of.
 const RECENT: usize = 20;
-/// How much of a commit's weight is left after each later one: for the near, the middle and the long view.
+/// How much of a commit's weight is left after each later one, for each [`View`].
 const FADES: [f64; 3] = [0.7, 0.9, 0.98];
 const RULE_FADE: f64 = 0.99;
 
@@ -65,12 +63,27 @@ pub struct Tally<'a> {
 
 #[derive(Clone, Copy, Default)]
 pub struct Count {
-    /// One for each of [`FADES`].
-    pub faded: [f64; 3],
+    faded: [f64; 3],
     /// Plain, within the last [`RECENT`] commits.
     pub recent: u32,
     /// How many of the repository's commits have followed the last of them.
     pub age: Option<usize>,
+    /// The same, counting only the commits of this tally.
+    pub missed: usize,
+}
+
+/// How far back a count looks.
+#[derive(Clone, Copy)]
+pub enum View {
+    Near,
+    Middle,
+    Long,
+}
+
+impl Count {
+    pub fn weight(&self, view: View) -> f64 {
+        self.faded[view as usize]
+    }
 }
 
 impl RuleRecord {
@@ -192,12 +205,14 @@ impl History {
         let mut tally = Tally::default();
         for (rank, number) in commits.rev().take(LOOKBACK).enumerate() {
             let commit = &self.commits[number as usize];
-            let weight = (ORDINARY_COMMIT_FILES / commit.len() as f64).min(1.0);
-            let weights = FADES.map(|fade| weight * fade.powi(rank as i32));
+            // The more files, the less it says about any pair of them. A commit of two counts once.
+            let weights = FADES.map(|fade| fade.powi(rank as i32) * 2.0 / commit.len() as f64);
             let add_to = |count: &mut Count| {
                 count.faded.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
                 count.recent += u32::from(rank < RECENT);
-                count.age.get_or_insert(self.commits.len() - 1 - number as usize);
+                if count.age.is_none() {
+                    (count.age, count.missed) = (Some(self.commits.len() - 1 - number as usize), rank);
+                }
             };
             add_to(&mut tally.all);
             if commit.len() == 1 {

@@ -41,8 +41,8 @@ impl Entry {
         let text = (!matches!(Role::of(path), Role::Changelog | Role::Lock)).then(read).flatten().unwrap_or_default();
         let mut hashes = Vec::new();
         for line in text.lines().map(str::trim).filter(|line| line.len() <= MAX_LINE_BYTES) {
-            hashes
-                .extend(tokens(line).map(|(_, token)| token).filter(|token| token.len() >= MIN_TOKEN_BYTES).map(hash));
+            let names = tokens(line).flat_map(|(_, token)| token.strip_prefix("--").into_iter().chain([token]));
+            hashes.extend(names.filter(|name| name.len() >= MIN_TOKEN_BYTES).map(hash));
             hashes.extend((line.len() >= MIN_LINE_BYTES).then(|| hash(line)));
         }
         hashes.sort_unstable();

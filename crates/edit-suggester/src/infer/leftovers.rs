@@ -8,7 +8,9 @@ use dsh_core::text;
 use super::change::{Change, Clue, Kind};
 use super::index::{Index, is_past};
 use super::role::Role;
-use super::tokens::{defined_symbol, is_comment, is_distinctive, is_version, pinned_package, tokens};
+use super::tokens::{
+    defined_key, defined_symbol, is_comment, is_distinctive, is_version, pinned_package, stands_for, tokens,
+};
 
 /// A version may well be in every manifest of a monorepo. A name in that many files is part of the vocabulary.
 const MAX_VERSION_HOLDERS: usize = 48;
@@ -90,6 +92,8 @@ impl Search<'_> {
         match clue.kind {
             Kind::Line => Some(kind),
             Kind::Mention => (role.is_code() && defined_symbol(line) == Some(clue.text)).then_some(kind),
+            // Two files of one kind, such as workflows, need not set the same keys.
+            Kind::Key if role == Role::Other && defined_key(line) == Some(clue.text) => Some(Kind::Name),
             Kind::Version => self.judge_version(clue, role, line),
             _ => (is_distinctive(clue.text) || is_used_as_name(clue.text, role, line)).then_some(kind),
         }
@@ -109,13 +113,14 @@ impl Search<'_> {
         };
         let shares_a_word =
             || tokens(clue.line).any(|(_, word)| word.len() >= 3 && !is_version(word) && holds(line, word));
-        if !is_of_this {
-            None
-        } else if clue.text.matches('.').count() >= 2 {
-            Some(Kind::Version)
-        } else {
-            shares_a_word().then_some(if edited_role.is_code() || role.is_code() { Kind::Name } else { Kind::Version })
-        }
+        let is_exact = clue.text.matches('.').count() >= 2;
+        let is_telling = match edited_role {
+            // They follow the other files.
+            Role::Lock | Role::Changelog => false,
+            Role::Manifest | Role::Other => is_exact || !role.is_code(),
+            Role::Source | Role::Test | Role::Prose => is_exact,
+        };
+        (is_of_this && (is_exact || shares_a_word())).then_some(if is_telling { Kind::Version } else { Kind::Name })
     }
 }
 
@@ -141,7 +146,7 @@ fn says(clue: &Clue) -> String {
 fn lines_holding<'a>(text: &'a str, clue: &Clue) -> Vec<(usize, &'a str)> {
     let holds = |line: &str| match clue.kind {
         Kind::Line => line.trim() == clue.text,
-        _ => line.contains(clue.text) && tokens(line).any(|(_, token)| token == clue.text),
+        _ => line.contains(clue.text) && tokens(line).any(|(_, token)| stands_for(token, clue.text)),
     };
     (1..).zip(text.lines()).filter(|(_, line)| holds(line)).take(20).collect()
 }

@@ -20,7 +20,7 @@ struct Block<'a> {
 
 /// The paths that the changed blocks name, each with its reason. With no earlier text, every block counts.
 pub fn tied_files(edited: &str, before: Option<&str>, after: &str) -> Vec<(String, String)> {
-    let earlier = before.map(blocks);
+    let earlier = before.filter(|text| !text.is_empty()).map(blocks);
     let has_changed = |block: &Block| {
         let Some(earlier) = &earlier else { return true };
         let same_tie = || earlier.iter().filter(|old| old.targets == block.targets);

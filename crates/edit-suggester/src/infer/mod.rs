@@ -21,10 +21,9 @@ use std::time::Instant;
 
 use crate::advisor::Texts;
 use crate::config::Settings;
-use crate::files;
 use crate::proposal::{Abstention, Companion, Proposal};
 use crate::score::NO_EVIDENCE;
-use change::{Change, Kind};
+use change::Change;
 use conventions::Rule;
 use history::Tally;
 pub use history::{History, MAX_COMMITS};
@@ -33,12 +32,13 @@ use leftovers::{Leftovers, Search};
 use model::{Edited, Features, Pair, Shape};
 pub use repository::Repository;
 use role::Role;
+pub use tokens::compile_patterns;
 
-/// The least probability of a file that still has the old version or name, whatever its history.
-const LEFTOVER_PROBABILITY: f64 = 0.6;
 /// Once is chance.
 const MIN_SIGHTINGS: u32 = 2;
-const MAX_WEAK_ROWS: usize = 3;
+/// A note with fewer rows is filled up with companions that reach this share of the threshold.
+const SHORT_LIST: usize = 3;
+const RUNNER_UP_SHARE: f64 = 0.5;
 
 /// What is known of a repository.
 pub struct Evidence<'a> {
@@ -69,14 +69,15 @@ impl Evidence<'_> {
         companions.extend(inferred);
 
         let confidence = companions.first().map_or(0.0, |best| best.prior);
-        let passing = companions.partition_point(|companion| companion.prior >= settings.infer_threshold);
+        let reaching = |share| companions.partition_point(|row| row.prior >= share * settings.infer_threshold);
+        let (passing, with_runners_up) = (reaching(1.0), reaching(RUNNER_UP_SHARE).min(SHORT_LIST));
         let abstention = match (passing, companions.len()) {
             (0, 0) if is_cosmetic => Some(Abstention::Cosmetic),
             (0, 0) => Some(Abstention::NoCompanions),
             (0, _) => Some(Abstention::LowConfidence),
             _ => None,
         };
-        companions.truncate(if passing > 0 { passing } else { MAX_WEAK_ROWS });
+        companions.truncate(if passing > 0 { passing.max(with_runners_up) } else { SHORT_LIST });
         Proposal {
             edited: edited.to_owned(),
             family: String::new(),
@@ -117,7 +118,7 @@ impl Evidence<'_> {
             own: history.of_file(edited),
             neighbours: history.of_neighbourhood(edited),
             repository: history.of_repository(),
-            shape: change.as_ref().map(|change| Shape::of(change, leftovers.new_names)),
+            shape: change.as_ref().map(|change| Shape::of(change, Role::of(edited), leftovers.new_names)),
         };
 
         let from_history = known.own.with.keys().chain(known.neighbours.with.keys()).copied();
@@ -134,21 +135,14 @@ impl Evidence<'_> {
             if reason.is_empty() || !(self.exists)(path) {
                 return None;
             }
-            let features = known.features(&Pair {
-                path,
-                rule_rate: rule.map_or(0.0, |rule| history.rule(rule).rate()),
-                has_rule: rule.is_some(),
-                reverse_rate: history.reverse_rate(edited, path),
-                same_folder: files::split(path).0 == files::split(edited).0,
-                leftovers,
-            });
-            let is_enough = leftover.is_some_and(|leftover| leftover.kind <= Kind::Renamed);
-            let floor = if is_enough { LEFTOVER_PROBABILITY } else { 0.0 };
+            let rule_rate = rule.map_or(0.0, |rule| history.rule(rule).rate());
+            let pair = Pair { path, rule_rate, reverse_rate: history.reverse_rate(edited, path), leftovers };
+            let features = known.features(&pair);
             let companion = Companion {
                 graph: share(&known.own, path)
                     .map_or(NO_EVIDENCE, |(together, of)| f64::from(together) / f64::from(of)),
-                literal: if is_enough { 1.0 } else { NO_EVIDENCE },
-                ..Companion::new(path.to_owned(), reason, model::probability(&features, change.is_some()).max(floor))
+                literal: if pair.has_telling_leftover() { 1.0 } else { NO_EVIDENCE },
+                ..Companion::new(path.to_owned(), reason, known.probability(&pair, &features))
             };
             Some(Candidate { companion, features })
         };
@@ -172,7 +166,8 @@ fn habit(edited: &str, path: &str, known: &Edited, rule: Option<Rule>, history: 
         Some(format!("{}; such pairs changed together {} of {} times here", rule.phrase(), record.held, record.tried))
     };
     let by_neighbours = || {
-        let (together, of) = often(&known.neighbours).filter(|&(together, _)| together > MIN_SIGHTINGS)?;
+        let (together, of) =
+            often(&known.neighbours).filter(|&(together, of)| together > MIN_SIGHTINGS && 4 * together >= of)?;
         Some(format!("changed in {together} of the last {of} commits to {}", history::neighbourhood(edited)))
     };
     together.or_else(by_rule).or_else(by_neighbours)

@@ -10,12 +10,13 @@ use dsh_core::Ledger;
 use parking_lot::{Mutex, RwLock};
 
 use super::background::Background;
+use super::index::is_past;
 use super::{Entry, Evidence, History, Index, MAX_COMMITS};
 use crate::advisor::Texts;
 use crate::config::Settings;
-use crate::files;
 use crate::git::Git;
-use crate::proposal::Proposal;
+use crate::proposal::{Abstention, Proposal};
+use crate::{MODULE, files};
 
 /// Each step refreshes the agent's own repository. An edit does so only for evidence older than this.
 const STALE: Duration = Duration::from_secs(30);
@@ -58,7 +59,12 @@ impl Repository {
             exists: &|path| self.root.join(path).is_file(),
             deadline,
         };
-        evidence.propose(edited, texts, settings)
+        let mut proposal = evidence.propose(edited, texts, settings);
+        let is_incomplete = history.is_none() || index.is_none() || is_past(deadline);
+        if is_incomplete && matches!(proposal.abstention, Some(Abstention::NoCompanions | Abstention::LowConfidence)) {
+            proposal.abstention = Some(Abstention::NotReady);
+        }
+        proposal
     }
 
     fn refresh_if_older(self: &Arc<Self>, age: Duration, settings: &Settings) {
@@ -66,7 +72,8 @@ impl Repository {
         self.history.refresh(age, move |history| {
             let fault = this.read_history(history).err().map(|error| format!("{error:#}")).unwrap_or_default();
             if std::mem::replace(&mut *this.last_fault.lock(), fault.clone()) != fault && !fault.is_empty() {
-                this.ledger.fault(format_args!("the history of {} is left out: {fault}", this.root.display()));
+                this.ledger
+                    .fault(format_args!("{MODULE}: the history of {} is left out: {fault}", this.root.display()));
             }
         });
         let (this, exclude) = (self.clone(), settings.exclude.clone());
@@ -85,12 +92,15 @@ impl Repository {
             history.head = head;
         } else {
             let fresh = History::read(&git)?;
+            let count = fresh.len();
             let _old = std::mem::replace(&mut *history.write(), fresh);
+            self.ledger.record(format_args!("{MODULE}: read {count} commits of {}", self.root.display()));
         }
         Ok(())
     }
 
     fn read_files(&self, index: &RwLock<Index>, exclude: &[String]) {
+        let is_first_reading = index.read().paths().next().is_none();
         let mut present = HashSet::new();
         for file in
             files::walk(&self.root, exclude, None).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
@@ -105,5 +115,8 @@ impl Repository {
         }
         let gone: Vec<_> = index.read().paths().filter(|path| !present.contains(*path)).map(String::from).collect();
         gone.iter().for_each(|path| index.write().remove(path));
+        if is_first_reading && !present.is_empty() {
+            self.ledger.record(format_args!("{MODULE}: read {} files of {}", present.len(), self.root.display()));
+        }
     }
 }

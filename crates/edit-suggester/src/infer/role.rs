@@ -8,7 +8,8 @@ const CODE: [&str; 32] = [
 ];
 const PROSE: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
-const CHANGELOGS: [&str; 6] = ["changelog", "changes", "history", "news", "release-notes", "releases"];
+const CHANGELOGS: [&str; 8] =
+    ["changelog", "changelogs", "changelog.d", "changes", "history", "news", "release-notes", "releases"];
 
 /// Each manifest with its lock files.
 pub const MANIFESTS: [(&str, &[&str]); 6] = [
@@ -40,8 +41,7 @@ impl Role {
         if CODE.contains(&extension) {
             let is_test = without_test_mark(stem) != stem || folder.split('/').any(|part| TEST_FOLDERS.contains(&part));
             if is_test { Self::Test } else { Self::Source }
-        } else if (is_prose || extension.is_empty()) && CHANGELOGS.iter().any(|known| stem.eq_ignore_ascii_case(known))
-        {
+        } else if (is_prose || extension.is_empty()) && records_changes(folder, stem) {
             Self::Changelog
         } else if MANIFESTS.iter().any(|(manifest, _)| *manifest == name) {
             Self::Manifest
@@ -61,6 +61,11 @@ impl Role {
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Prose | Self::Changelog)
     }
+}
+
+fn records_changes(folder: &str, stem: &str) -> bool {
+    let is_known = |name: &str| CHANGELOGS.iter().any(|known| name.eq_ignore_ascii_case(known));
+    is_known(stem) || stem.split(['-', '_', '.']).next() == Some("CHANGELOG") || folder.split('/').any(is_known)
 }
 
 pub fn stem_and_extension(name: &str) -> (&str, &str) {

@@ -62,6 +62,11 @@ fn version_end(bytes: &[u8], start: usize) -> Option<usize> {
     Some(end)
 }
 
+/// Code often declares `--dry-run` as `"dry-run"`, so the flag stands for that name too.
+pub fn stands_for(token: &str, name: &str) -> bool {
+    token == name || token.strip_prefix("--") == Some(name)
+}
+
 pub fn is_version(token: &str) -> bool {
     token.contains('.')
 }
@@ -83,6 +88,10 @@ pub fn is_comment(line: &str) -> bool {
 
 fn regex(source: &str) -> Regex {
     Regex::new(&source.replace(r"\w", "[0-9A-Za-z_]").replace(r"\s", r"[ \t]")).expect("it is fixed")
+}
+
+pub fn compile_patterns() {
+    _ = (defined_symbol(""), defined_key(""), pinned_package(""));
 }
 
 /// The symbol that a line of code defines for use elsewhere.

@@ -123,7 +123,8 @@ impl<P> PackFile<P> {
 fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
     let name = file.display();
     let pack: Option<PackFile<P>> = if file.extension().is_some_and(|extension| extension == "json") {
-        serde_json::from_str(text).map_err(|error| anyhow!("{name}:{}: {error}", error.line()))?
+        serde_json::from_str(text)
+            .map_err(|error| anyhow!("{name}:{}: not a pack in plain JSON: {error}", error.line().max(1)))?
     } else {
         let brackets = text.matches(['[', '{']).count();
         ensure!(
@@ -134,7 +135,7 @@ fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
             // A syntax error ends the document early, which can first show as a missing field.
             let error = serde_yaml::from_str::<IgnoredAny>(text).err().unwrap_or(error);
             let line = error.location().map_or(1, |location| location.line());
-            anyhow!("{name}:{line}: {error}{}", remedy(text.lines().nth(line - 1).unwrap_or_default()))
+            anyhow!("{name}:{line}: {error}{}", remedy(text, line))
         })?
     };
     let empty =
@@ -143,11 +144,16 @@ fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
 }
 
 /// For what looks right to people, and is not YAML.
-fn remedy(line: &str) -> String {
+fn remedy(text: &str, number: usize) -> String {
+    let line = text.lines().nth(number - 1).unwrap_or_default();
     let entry = line.trim().trim_start_matches("- ");
     let value = entry.split_once(": ").map_or(entry, |(_, value)| value).trim();
     if line.starts_with('\t') || line.trim_start_matches(' ').starts_with('\t') {
         "; indent with spaces, not tabs".into()
+    } else if let Some(index) = text.lines().take(number).position(|line| line.contains(":\u{a0}")) {
+        format!("; line {} has a no-break space after its colon", index + 1)
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence".into()
     } else if value.starts_with(['*', '@', '`', '%'])
         || (value.contains(": ") && !value.starts_with(['"', '\'', '{', '[']))
     {

@@ -118,7 +118,8 @@ fn best_match<'a>(families: &'a [Family], rooted: &'a str) -> Result<Option<Matc
         let mut found = Match { family, evidence: 0.0, captures: Vec::new() };
         for signal in &family.signals {
             let regex = &signal.pattern.0;
-            let path = if regex.as_str().trim_start_matches('\\').starts_with('/') { rooted } else { &rooted[1..] };
+            let path =
+                if regex.as_str().trim_start_matches(['^', '\\']).starts_with('/') { rooted } else { &rooted[1..] };
             let gave_up = || format!("`{}` gave up on {path}; simplify its pattern {}", family.key, regex.as_str());
             if let Some(captures) = regex.captures(path).with_context(gave_up)? {
                 found.evidence += weight(signal);

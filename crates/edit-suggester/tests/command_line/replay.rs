@@ -1,0 +1,36 @@
+//! `replay`.
+
+use serde_json::json;
+
+use crate::Project;
+
+#[test]
+fn each_commit_is_scored_from_earlier_history_only() {
+    let project = Project::with_a_habit(6);
+    // The habit breaks once, and then comes a pair that history has never seen.
+    project.commit(&["api.py"]);
+    project.write("a.md", "a").write("b.md", "b").commit(&[]);
+    project.commit(&["a.md", "b.md"]);
+    let expected = json!({
+        "feedback": 0.5, "hit@3": 2.0 / 3.0, "false": 1.0 / 3.0, "precision": 2.0 / 3.0, "recall": 2.0 / 3.0,
+        "caught": 0.5, "notes": 3, "multi": 4, "single": 3,
+    });
+    assert_eq!(project.run(&["replay", "--last", "7", "--json"]).json(), expected);
+    project.run(&["replay", "--skip", "13"]).expect(0, "2 commits: 1 of several files, 1 of one. 0 notes.");
+}
+
+#[test]
+fn leftovers_are_looked_for_in_the_files_as_they_were() {
+    let project = Project::new();
+    for version in ["1.4.2", "1.5.0"] {
+        project.write("a.toml", format!("version = '{version}'")).write("b.md", format!("Get {version}")).commit(&[]);
+    }
+    assert_eq!(project.run(&["replay", "--json"]).json()["caught"], 1.0);
+    assert_eq!(project.run(&["replay", "--json", "--paths-only"]).json()["caught"], 0.0);
+}
+
+#[test]
+fn it_says_when_there_is_nothing_to_replay() {
+    Project::new().run(&["replay"]).expect(1, "0 commits");
+    Project::without_git().run(&["replay"]).expect(2, "not a git repository");
+}

@@ -1,0 +1,89 @@
+//! `suggest`, `init` and `doctor`.
+
+use crate::{PACK, PROGRAM, Project, printed};
+
+const HABIT: &str = "web/客户 端.ts: changed together in 6 of its last 6 commits";
+const LEFTOVER: &str = "docs/install.md: docs/install.md:2 still says 1.4.2";
+
+#[test]
+fn a_pack_scores_by_the_original_formula_from_any_folder() {
+    let mut project = Project::without_git();
+    project.write("src/pool.rs", "").write("tests/pool.rs", "").write("README.md", "");
+    project.run(&["suggest", "src/pool.rs"]).expect(1, "no pack");
+    project.write(".dsh/pack.yml", PACK);
+    let table = "0.78  tests/pool.rs  the tests of pool\n0.68  README.md  the overview\n";
+    assert_eq!(project.run(&["suggest", "src/pool.rs"]).out, table);
+    let score = project.run(&["suggest", "--json", "src/pool.rs"]).json()["companions"][1]["score"].as_f64().unwrap();
+    assert!((score - (0.35 + 0.25 * 0.6 + 0.25 * 0.5 + 0.15 / 3.0)).abs() < 1e-9);
+
+    let absolute = project.root.join("src/pool.rs");
+    project.root.push("tests");
+    assert_eq!(project.suggest(&[absolute.to_str().unwrap(), "pool.rs"]), ["README.md: the overview"]);
+    project.run(&["suggest", "../src"]).expect(2, "is a folder");
+    project.run(&["suggest"]).expect(2, "not a git repository");
+}
+
+#[test]
+fn a_broken_pack_is_explained() {
+    let project = Project::new();
+    project.write(".dsh/pack.yml", PACK.replace("README.md", "*/README.md").replace("{ path", "path"));
+    project.run(&["suggest", "a"]).expect(2, "pack.yml:6: ");
+    project.run(&["doctor"]).expect(1, "quote it: '*/README.md");
+    project.write(".dsh/pack.yml", PACK.replace("2.5", "'2.5'"));
+    project.run(&["suggest", "src/a.rs"]).expect(1, "written as a number");
+    assert!(project.run(&["doctor"]).out.contains("`edit/Module` can never reach its threshold"));
+}
+
+#[test]
+fn without_a_path_it_judges_the_uncommitted_changes() {
+    let project = Project::new();
+    project.write("package.json", "{\n\"version\": \"1.4.2\"\n}").write("docs/install.md", "Run:\nnpm i kiln@1.4.2");
+    project.write(".gitignore", "made/").write("made/a.md", "1.4.2").write("dist/a.md", "1.4.2").commit(&[]);
+    project.run(&["suggest", "--infer"]).expect(1, "nothing has changed");
+    project.write("package.json", "\u{feff}{\r\n\"version\": \"1.5.0\"\r\n}");
+    assert_eq!(project.suggest(&["--infer"]), [LEFTOVER]);
+    project.git(&["add", "."]);
+    assert_eq!(project.suggest(&["--infer", "package.json"]), [LEFTOVER]);
+    assert!(project.suggest(&[]).is_empty());
+    project.write("docs/install.md", "Run:\nnpm i kiln@1.5.0");
+    assert!(project.suggest(&["--infer"]).is_empty());
+}
+
+#[test]
+fn history_serves_a_clone_a_shallow_clone_and_a_worktree() {
+    let mut project = Project::with_a_habit(6);
+    assert_eq!(project.suggest(&["--infer", "api.py"]), [HABIT]);
+    for depth in ["1", "9"] {
+        project.git(&["clone", "--no-local", "--depth", depth, ".", &format!("../depth{depth}")]);
+    }
+    project.git(&["worktree", "add", "../worktree"]);
+    for (folder, expected) in
+        [("worktree", vec![HABIT]), ("depth9", vec![&HABIT.replace('6', "4")]), ("depth1", vec![])]
+    {
+        project.root.set_file_name(folder);
+        assert_eq!(project.suggest(&["--infer", "api.py"]), expected, "{folder}");
+    }
+}
+
+#[test]
+fn markers_serve_with_no_commit_no_repository_and_no_git_program() {
+    for project in [Project::new(), Project::without_git()] {
+        project.write("a.py", "# LINT.IfChange\nA = 1\n# LINT.ThenChange(b.ts)\n").write("b.ts", "");
+        let reason = "LINT.IfChange at a.py:1 names it";
+        let without_program = printed(project.command(PROGRAM).env("PATH", "").args(["suggest", "--infer", "a.py"]));
+        without_program.expect(0, reason);
+        assert_eq!(project.suggest(&["--infer", "a.py"]), [format!("b.ts: {reason}")]);
+    }
+}
+
+#[test]
+fn init_writes_a_pack_that_works_and_never_overwrites_one() {
+    let project = Project::with_a_habit(6);
+    project.run(&["init"]).expect(0, "2 families from its history");
+    assert_eq!(project.suggest(&["api.py"]), [HABIT]);
+    project.run(&["init"]).expect(2, "already there");
+
+    let project = Project::without_git();
+    project.write("pool.go", "").write("pool_test.go", "").run(&["init"]).expect(0, "the built-in families");
+    assert_eq!(project.suggest(&["pool.go"]), ["pool_test.go: its tests"]);
+}
