@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::postings::{List, PADDING};
-use super::segment::{BLOCK_BITS, Doc, Log, SECTIONS, SEPARATOR, TokenEntry, letter_bit};
+use super::segment::{BLOCK_BITS, Doc, Log, SECTIONS, SEPARATOR, Span, TokenEntry, letter_bit};
 use crate::log::{Message, Role, Summary, Transcript};
 use crate::text::fold::fold;
 use crate::text::{pinyin, tokens};
@@ -18,8 +18,8 @@ pub fn weight(lengths: impl Iterator<Item = usize>) -> usize {
 pub struct Builder {
     logs: Vec<Log>,
     docs: Vec<Doc>,
-    starts: Vec<u32>,
-    position: u32,
+    spans: Vec<Span>,
+    blocks: Vec<u32>,
     titles: Vec<u8>,
     text: Vec<u8>,
     vocabulary: Vocabulary,
@@ -85,20 +85,23 @@ impl Builder {
     }
 
     fn add_doc(&mut self, summary: &Summary, message: &Message) {
-        self.starts.push(self.position);
+        let start = (self.blocks.len() as u32) << BLOCK_BITS;
+        let mut position = start;
         let (mut letters, mut wording) = (0, 0u32);
         let (folded, mut at) = (fold(&message.text), 0);
         for found in tokens(&folded) {
             at += usize::from(found.spaced);
             let token = self.vocabulary.token(found.text, &folded.as_bytes()[at..]);
-            token.list.push(self.position << 1 | u32::from(found.spaced));
+            token.list.push(position << 1 | u32::from(found.spaced));
             letters |= token.letters;
             wording = wording.wrapping_mul(31).wrapping_add(token.hash);
-            self.position += found.width();
+            position += found.width();
             at += found.text.len();
         }
         // The gap keeps a phrase from running on into the next doc.
-        self.position += 1;
+        position += 1;
+        self.spans.push(Span { start, length: position - start });
+        self.blocks.resize(position.div_ceil(1 << BLOCK_BITS) as usize, self.docs.len() as u32);
 
         let mut flags = if message.seq < summary.inherited { Doc::INHERITED } else { 0 };
         flags |= match message.role {
@@ -127,7 +130,7 @@ impl Builder {
     }
 
     /// The segment's sections.
-    pub fn finish(mut self) -> [Vec<u8>; SECTIONS] {
+    pub fn finish(self) -> [Vec<u8>; SECTIONS] {
         let Vocabulary { mut spellings, tokens, .. } = self.vocabulary;
         spellings.push_str(SEPARATOR);
         let mut postings =
@@ -140,17 +143,12 @@ impl Builder {
         entries.push(TokenEntry { spelling: spellings.len() as u32, postings: postings.len() as u32 });
         postings.extend([0; PADDING]);
 
-        self.starts.push(self.position);
-        let mut blocks = Vec::new();
-        for (doc, end) in (0u32..).zip(&self.starts[1..]) {
-            blocks.resize(end.div_ceil(1 << BLOCK_BITS) as usize, doc);
-        }
         [
             serde_json::to_vec(&self.logs).expect("a log is plain data"),
             self.titles,
             bytemuck::cast_slice(&self.docs).to_vec(),
-            bytemuck::cast_slice(&self.starts).to_vec(),
-            bytemuck::cast_slice(&blocks).to_vec(),
+            bytemuck::cast_slice(&self.spans).to_vec(),
+            bytemuck::cast_slice(&self.blocks).to_vec(),
             spellings.into_bytes(),
             bytemuck::cast_slice(&entries).to_vec(),
             postings,

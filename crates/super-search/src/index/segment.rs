@@ -19,8 +19,8 @@ use crate::log::{Message, Role, Summary, Transcript};
 /// Also tells a file of the other byte order.
 const MAGIC: u64 = u64::from_le_bytes(*b"dshsrch1");
 const ALIGNMENT: usize = 8;
-/// [`Section::Blocks`] has an entry for each `1 << BLOCK_BITS` positions.
-pub const BLOCK_BITS: u32 = 7;
+/// [`Section::Blocks`] has an entry for each `1 << BLOCK_BITS` positions. No two docs share a block.
+pub const BLOCK_BITS: u32 = 6;
 /// Stands before and after each token of the vocabulary.
 pub const SEPARATOR: &str = "\n";
 
@@ -30,7 +30,7 @@ enum Section {
     Logs,
     Titles,
     Docs,
-    Starts,
+    Spans,
     Blocks,
     Vocabulary,
     Tokens,
@@ -122,6 +122,14 @@ pub fn letter_bit(byte: u8) -> u64 {
         b'0'..=b'9' => 1 << (byte - b'0' + 26),
         _ => 0,
     }
+}
+
+/// A doc's positions.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Span {
+    pub start: u32,
+    pub length: u32,
 }
 
 /// Where a token's spelling and its list start. One more entry marks the ends.
@@ -228,22 +236,15 @@ impl Segment {
         self.section(Section::Docs)
     }
 
-    /// Each doc's first position, and then the end of the last.
-    pub fn starts(&self) -> &[u32] {
-        self.section(Section::Starts)
+    /// For each doc.
+    pub fn spans(&self) -> &[Span] {
+        self.section(Section::Spans)
     }
 
     /// A function from a position to its doc.
     pub fn doc_finder(&self) -> impl Fn(u32) -> usize {
-        let (starts, blocks) = (self.starts(), self.section::<u32>(Section::Blocks));
-        move |position| {
-            let mut doc = blocks[(position >> BLOCK_BITS) as usize] as usize;
-            doc += usize::from(starts[doc + 1] <= position);
-            while starts[doc + 1] <= position {
-                doc += 1;
-            }
-            doc
-        }
+        let blocks = self.section::<u32>(Section::Blocks);
+        move |position| blocks[(position >> BLOCK_BITS) as usize] as usize
     }
 
     /// Empty if the disk fails, which costs a snippet and no more.

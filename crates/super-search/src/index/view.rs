@@ -6,12 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 
 use super::State;
 use super::builder::Builder;
 use super::segment::{Doc, Log, Segment};
 use crate::log::{Role, Skipped, Summary, Transcript};
 use crate::search::Workspace;
+use crate::search::scope::{Scope, Visible};
 
 pub struct View {
     pub parts: Vec<Part>,
@@ -25,18 +27,24 @@ pub struct View {
     /// The time of the latest message.
     pub newest: i64,
     pub workspaces: OnceLock<Vec<Workspace>>,
+    /// The last scope and what is in it, since that stays the same while a person types.
+    pub visible: Mutex<Option<(Scope, Arc<Visible>)>>,
 }
 
 /// A segment, and which of the view's sessions lie in it.
 pub struct Part {
     pub segment: Arc<Segment>,
     pub sessions: Range<usize>,
+    /// For each doc, what its role and age are worth. Ranking then reads a twelfth of the bytes.
+    pub priors: OnceLock<Vec<f32>>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Session {
     pub part: usize,
     log: usize,
+    /// Its first doc in its segment, which is its title if it has one.
+    pub first_doc: usize,
     /// An index into [`View::directories`].
     pub workspace: usize,
 }
@@ -111,14 +119,14 @@ impl View {
                         directories[workspace] = cwd.clone().min(directories[workspace].take());
                         workspace
                     });
-                    sessions.push(Session { part, log: at, workspace });
+                    sessions.push(Session { part, log: at, first_doc: log.docs.start, workspace });
                 }
             }
-            parts.push(Part { segment: segment.clone(), sessions: first..sessions.len() });
+            parts.push(Part { segment: segment.clone(), sessions: first..sessions.len(), priors: OnceLock::new() });
         }
         damaged.sort_by(|one, other| one.path.cmp(&other.path));
-        let mut view =
-            Self { parts, sessions, directories, copies: Vec::new(), damaged, newest: 0, workspaces: OnceLock::new() };
+        let (copies, newest, workspaces, visible) = Default::default();
+        let mut view = Self { parts, sessions, directories, copies, damaged, newest, workspaces, visible };
         view.copies = view.find_copies();
         view.newest = view.conversations().filter_map(|session| Some(session.docs().last()?.time)).max().unwrap_or(0);
         Ok(view)

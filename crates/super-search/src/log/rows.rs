@@ -17,7 +17,7 @@ use crate::text::utf16_prefix;
 pub const EVENT_TYPES: [&str; 5] =
     ["user/message", "assistant/message", "steering/message", "session/title", "session/end-seed"];
 const NEWEST_VERSION: u64 = 4;
-/// The most conversation text that is kept of one session.
+/// The most that is kept of one session, by [`size`].
 const MAX_SESSION_TEXT: usize = 128 << 20;
 const MAX_TITLE: usize = 1000;
 
@@ -151,7 +151,7 @@ impl Extractor {
 
     pub fn resume(mut transcript: Transcript) -> Self {
         transcript.summary.problem = None;
-        let text_bytes = transcript.messages.iter().map(|message| message.text.len()).sum();
+        let text_bytes = transcript.messages.iter().map(size).sum();
         Self { transcript, unsigned: HashSet::default(), text_bytes }
     }
 
@@ -192,7 +192,7 @@ impl Extractor {
     pub fn forget(&mut self, is_known: impl Fn(&Message) -> bool) {
         self.transcript.messages.retain(|message| !is_known(message));
         self.transcript.title.take_if(|title| is_known(title));
-        self.text_bytes = self.transcript.messages.iter().map(|message| message.text.len()).sum();
+        self.text_bytes = self.transcript.messages.iter().map(size).sum();
     }
 
     /// Only now is it known where a fork's own events start, and so who wrote each prompt.
@@ -232,15 +232,24 @@ impl Extractor {
         let blocks: Vec<_> =
             content.iter().filter(|block| *block.r#type.0 == *b"text").map(|block| block.text.text()).collect();
         let text = blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
-        self.text_bytes += text.len();
+        if text.is_empty() {
+            return;
+        }
+        let id = id.as_ref().map(|id| utf16_prefix(&id.text(), MAX_TITLE).to_owned()).unwrap_or_default();
+        let message = Message { role, seq, time, id, text };
+        self.text_bytes += size(&message);
         if self.text_bytes > MAX_SESSION_TEXT {
             summary.problem = Some(format!("its messages past the first {} MiB are left out", MAX_SESSION_TEXT >> 20));
-        } else if !text.is_empty() {
-            if role == Role::User && summary.depth > 0 && source.as_ref().is_none_or(|source| source.rpc_id.is_none()) {
-                self.unsigned.insert(seq);
-            }
-            let id = id.as_ref().map(|id| utf16_prefix(&id.text(), MAX_TITLE).to_owned()).unwrap_or_default();
-            self.transcript.messages.push(Message { role, seq, time, id, text });
+            return;
         }
+        if role == Role::User && summary.depth > 0 && source.as_ref().is_none_or(|source| source.rpc_id.is_none()) {
+            self.unsigned.insert(seq);
+        }
+        self.transcript.messages.push(message);
     }
+}
+
+/// With its overhead, so that a great many tiny messages count too.
+fn size(message: &Message) -> usize {
+    size_of::<Message>() + message.id.len() + message.text.len()
 }

@@ -92,7 +92,7 @@ impl<'a> Matcher<'a> {
 
     /// Counts matches by their positions.
     fn note(&mut self, positions: impl Iterator<Item = u32>, fit: Fit) {
-        let (doc_at, starts) = (self.segment.doc_finder(), self.segment.starts());
+        let (doc_at, spans) = (self.segment.doc_finder(), self.segment.spans());
         let (all, found, mut found_count) = (self.evidence.as_mut_slice(), self.found.as_mut_slice(), self.found_count);
         for position in positions {
             let doc = doc_at(position);
@@ -103,7 +103,7 @@ impl<'a> Matcher<'a> {
             evidence.count += 1;
             evidence.fit = evidence.fit.max(fit);
             if self.with_spots {
-                let share = (position - starts[doc]) as f32 / (starts[doc + 1] - starts[doc]) as f32;
+                let share = (position - spans[doc].start) as f32 / spans[doc].length as f32;
                 evidence.spots |= 1 << ((share * 64.0) as u32).min(63);
             }
         }
@@ -159,13 +159,12 @@ impl<'a> Matcher<'a> {
         }
         pieces.sort_by_cached_key(|piece| piece.tokens.iter().map(|token| token.list.len()).sum::<usize>());
 
-        let end = self.segment.starts().last().map_or(0, |&end| end as usize);
-        let mut allowed = Bits::new(end);
-        let (mut inside, mut unfinished) = (Bits::new(end), Bits::new(end));
+        let (mut allowed, mut inside, mut unfinished): (Bits, Bits, Bits) = Default::default();
         let mut starts = Vec::new();
         for (round, piece) in pieces.iter().enumerate() {
             let earlier = std::mem::take(&mut starts);
-            earlier.iter().for_each(|&start| allowed.set(start));
+            // Backwards, so that the set gets its size at once.
+            earlier.iter().rev().for_each(|&start| allowed.set(start));
             for token in &piece.tokens {
                 let from = starts.len();
                 let positions = self
@@ -218,8 +217,7 @@ impl<'a> Matcher<'a> {
             }
             previous = Some(list);
         }
-        let doc_at = segment.doc_finder();
-        let (whole, covered) = pairs::matches(&found, |position| segment.starts()[doc_at(position) + 1]);
+        let (whole, covered) = pairs::matches(&found, segment.doc_finder());
         self.note(whole.into_iter(), Fit::Exact);
         self.note(covered.into_iter().map(|span| span.start), Fit::Pairs);
     }
@@ -240,19 +238,20 @@ fn adjacent(first: &[u32], second: &[u32]) -> Vec<u32> {
 }
 
 /// A set of positions.
+#[derive(Default)]
 struct Bits(Vec<u64>);
 
 impl Bits {
-    fn new(end: usize) -> Self {
-        Self(vec![0; end / 64 + 1])
-    }
-
     fn get(&self, position: u32) -> bool {
-        self.0[position as usize / 64] >> (position % 64) & 1 == 1
+        self.0.get(position as usize / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
     }
 
     fn set(&mut self, position: u32) {
-        self.0[position as usize / 64] |= 1 << (position % 64);
+        let word = position as usize / 64;
+        if word >= self.0.len() {
+            self.0.resize(word + 1, 0);
+        }
+        self.0[word] |= 1 << (position % 64);
     }
 
     fn clear_around(&mut self, position: u32) {

@@ -126,6 +126,11 @@ pub struct Hit {
 
 impl Library {
     pub fn search(&self, request: &Request) -> Results {
+        // Entering the pool once, and not for each parallel step, saves waking its threads as often.
+        rayon::scope(|_| self.search_in_pool(request))
+    }
+
+    fn search_in_pool(&self, request: &Request) -> Results {
         let (view, Request { query, scope, offset, limit, .. }) = (&*self.view, request);
         let visible = scope.apply(view);
         let mut results =

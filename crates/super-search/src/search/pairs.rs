@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::query::PAIR_SLACK;
 
 /// Takes the sorted positions of each of a run's adjacent pairs. Returns where the run stands whole, and the other
-/// spans in which pairs cover all its characters. `limit` gives the end of the text that a position lies in.
-pub fn matches(pairs: &[Vec<u32>], limit: impl Fn(u32) -> u32) -> (Vec<u32>, Vec<Range<u32>>) {
+/// spans in which pairs cover all its characters. `text_at` tells apart the texts that positions lie in.
+pub fn matches(pairs: &[Vec<u32>], text_at: impl Fn(u32) -> usize) -> (Vec<u32>, Vec<Range<u32>>) {
     let characters = pairs.len() + 1;
     let reach = (characters + PAIR_SLACK) as u32;
     let (mut whole, mut covered) = (Vec::new(), Vec::<Range<u32>>::new());
@@ -32,8 +32,8 @@ pub fn matches(pairs: &[Vec<u32>], limit: impl Fn(u32) -> u32) -> (Vec<u32>, Vec
             for (pair, positions) in rest.iter().enumerate() {
                 near.extend(positions.iter().take_while(is_near).map(|&position| (position, pair)));
             }
-            let end = limit(anchor);
-            near.retain(|&(position, _)| limit(position) == end);
+            let text = text_at(anchor);
+            near.retain(|&(position, _)| text_at(position) == text);
             near.sort_unstable();
             covered.extend(narrowest(&near, &mut counts).filter(|span| span.end - span.start <= reach));
         }

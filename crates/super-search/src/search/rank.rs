@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::matching::{Evidence, Fit, Matcher};
 use super::scope::{HIDDEN, Visible};
+use crate::index::segment::Doc;
 use crate::index::view::{Part, Place, View};
 use crate::log::Role;
 use crate::query::{Query, Term};
@@ -26,6 +27,8 @@ const HALF_RECENCY_MS: f32 = 30.0 * 86_400_000.0;
 /// A score is divided by one plus these, for each better hit of the same session and of the same wording.
 const SAME_SESSION: f32 = 0.35;
 const SAME_WORDING: f32 = 2.0;
+/// Only this many parts keep their postings in memory between searches.
+const RESIDENT_PARTS: usize = 4;
 
 /// A doc that matches.
 #[derive(Clone, Copy)]
@@ -76,11 +79,18 @@ struct Tally {
 /// For each part, every doc in scope that has all the terms. If there is none, those with half of them, and `true`.
 pub fn candidates(view: &View, visible: &Visible, query: &Query) -> (Vec<Vec<Ranked>>, bool) {
     let any_whole = AtomicBool::new(false);
-    let in_part = |(part, owners): (&Part, &Vec<u32>)| match owners.iter().any(|&owner| owner != HIDDEN) {
-        true => search_part(view, part, owners, query, &any_whole),
-        false => Found::default(),
+    let in_part = |(index, (part, owners)): (usize, (&Part, &Vec<u32>))| {
+        if owners.iter().all(|&owner| owner == HIDDEN) {
+            return Found::default();
+        }
+        let found = search_part(view, part, owners, query, &any_whole);
+        if index >= RESIDENT_PARTS {
+            part.segment.release_postings();
+        }
+        found
     };
-    let mut found: Vec<_> = view.parts.par_iter().zip(&visible.owners).map(in_part).collect();
+    let mut found: Vec<_> =
+        view.parts.par_iter().zip(&visible.owners).enumerate().with_max_len(1).map(in_part).collect();
     let loose = !any_whole.into_inner();
     found.iter_mut().filter(|found| found.loose != loose).for_each(|found| found.docs.clear());
     let docs = visible.messages.iter().flatten().map(|messages| messages + 1).sum::<usize>() as f32;
@@ -100,15 +110,9 @@ pub fn candidates(view: &View, visible: &Visible, query: &Query) -> (Vec<Vec<Ran
     (found.into_iter().map(|found| found.docs).collect(), loose)
 }
 
-fn search_part(
-    view: &View,
-    Part { segment, .. }: &Part,
-    owners: &[u32],
-    query: &Query,
-    any_whole: &AtomicBool,
-) -> Found {
-    let (terms, starts) = (query.terms.len(), segment.starts());
-    let length = |doc: usize| (starts[doc + 1] - starts[doc]) as f32;
+fn search_part(view: &View, part: &Part, owners: &[u32], query: &Query, any_whole: &AtomicBool) -> Found {
+    let (terms, segment, spans) = (query.terms.len(), &part.segment, part.segment.spans());
+    let length = |doc: usize| spans[doc].length as f32;
     let mut matcher = Matcher::new(segment, terms > 1);
     let mut tallies = vec![Tally::default(); owners.len()];
     let mut strengths = vec![0u8; owners.len() * terms];
@@ -123,7 +127,6 @@ fn search_part(
     for term in &query.excluded {
         matcher.find(term).for_each(|(doc, _)| tallies[doc].matched = 0);
     }
-    segment.release_postings();
 
     // Partial matches are gathered now, in case no part has better, so that no term is looked up twice.
     let is_whole = |(tally, &owner): (&Tally, &u32)| usize::from(tally.matched) == terms && owner != HIDDEN;
@@ -133,31 +136,39 @@ fn search_part(
         return found;
     }
     let needed = if loose { terms.div_ceil(2) } else { terms };
-    let (docs, mut titled) = (segment.docs(), (HIDDEN, 0.0));
+    let priors = part.priors.get_or_init(|| segment.docs().iter().map(|doc| prior(doc, view.newest)).collect());
+    let most = tallies.iter().filter(|tally| usize::from(tally.matched) >= needed).count();
+    found.docs.reserve_exact(most);
+    found.strengths.reserve_exact(most * terms);
+    let mut titled = (HIDDEN, 0.0);
     for (at, (tally, &session)) in tallies.iter().zip(owners).enumerate() {
         if usize::from(tally.matched) < needed || session == HIDDEN || (loose && !tally.has_word) {
             continue;
         }
-        let (doc, share) = (&docs[at], |tally: &Tally| f32::from(tally.matched) / terms as f32);
+        let share = |tally: &Tally| f32::from(tally.matched) / terms as f32;
         if titled.0 != session {
-            let first = view.conversation(session as usize).log.docs.start;
-            let counts = docs[first].role() == Role::Title && tallies[first].demotion == 0;
-            titled = (session, if counts { share(&tallies[first]) } else { 0.0 });
+            let first = view.sessions[session as usize].first_doc;
+            let title = &tallies[first];
+            let counts = title.matched > 0 && title.demotion == 0 && segment.docs()[first].role() == Role::Title;
+            titled = (session, if counts { share(title) } else { 0.0 });
         }
-        let role = match doc.role() {
-            Role::Title | Role::User => 1.15,
-            Role::Assistant => 1.0,
-        };
-        let age = view.newest.saturating_sub(doc.time).max(0) as f32;
-        let merit = role
+        let merit = priors[at]
             * share(tally)
             * (1.0 + PROXIMITY_BOOST * tally.closeness / (terms - 1).max(1) as f32)
-            * (1.0 + TITLE_BOOST * titled.1)
-            * (1.0 + RECENCY_BOOST * HALF_RECENCY_MS / (HALF_RECENCY_MS + age));
+            * (1.0 + TITLE_BOOST * titled.1);
         found.docs.push(Ranked { place: Place { session, doc: at as u32 }, tier: 2 - tally.demotion, merit });
         (0..terms).for_each(|term| found.strengths.push(strengths[at * terms + term]));
     }
     found
+}
+
+fn prior(doc: &Doc, newest: i64) -> f32 {
+    let role = match doc.role() {
+        Role::Title | Role::User => 1.15,
+        Role::Assistant => 1.0,
+    };
+    let age = newest.saturating_sub(doc.time).max(0) as f32;
+    role * (1.0 + RECENCY_BOOST * HALF_RECENCY_MS / (HALF_RECENCY_MS + age))
 }
 
 fn strength(Evidence { count, fit, .. }: Evidence, length: f32) -> u8 {

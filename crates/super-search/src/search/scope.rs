@@ -1,5 +1,7 @@
 //! Which messages a search looks at.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -15,7 +17,7 @@ use crate::log::Role;
 pub const HIDDEN: u32 = u32::MAX;
 
 /// The filters. Each that is set has to hold.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Scope {
     /// A directory, or `none` for sessions without one. `all` is the same as no filter.
     pub workspace: Option<String>,
@@ -57,7 +59,13 @@ impl Scope {
         view.directories.iter().map(is_wanted).collect()
     }
 
-    pub fn apply(&self, view: &View) -> Visible {
+    pub fn apply(&self, view: &View) -> Arc<Visible> {
+        let last = view.visible.lock().clone().filter(|(scope, _)| scope == self);
+        let visible = last.map_or_else(|| self.select(view).into(), |(_, visible)| visible);
+        view.visible.lock().insert((self.clone(), visible)).1.clone()
+    }
+
+    fn select(&self, view: &View) -> Visible {
         let workspaces = self.workspaces(view);
         let (mut owners, messages): (Vec<_>, Vec<_>) =
             view.parts.par_iter().map(|part| self.in_part(view, part, &workspaces)).unzip();
@@ -117,15 +125,20 @@ impl Scope {
 
 /// The workspaces that the scope allows, with the most messages first. Its other filters do not count.
 pub fn workspaces(view: &View, scope: &Scope) -> Vec<Workspace> {
-    let all = view.workspaces.get_or_init(|| {
+    let count = || {
         let mut all: Vec<_> =
             view.directories.iter().map(|cwd| Workspace { cwd: cwd.clone(), sessions: 0, messages: 0 }).collect();
-        for (session, messages) in view.sessions.iter().zip(Scope::default().apply(view).messages) {
+        for (session, messages) in view.sessions.iter().zip(&Scope::default().apply(view).messages) {
             all[session.workspace].sessions += usize::from(messages.is_some());
             all[session.workspace].messages += messages.unwrap_or(0);
         }
         all
-    });
+    };
+    // Counted outside the cell: a thread of the pool takes on other searches while it waits, and they would need it too.
+    if view.workspaces.get().is_none() {
+        _ = view.workspaces.set(count());
+    }
+    let all = view.workspaces.wait();
     let allowed =
         all.iter().zip(scope.workspaces(view)).filter(|&(workspace, allowed)| allowed && workspace.sessions > 0);
     let mut allowed: Vec<_> = allowed.map(|(workspace, _)| workspace.clone()).collect();
