@@ -15,11 +15,13 @@ pub struct Companion {
     pub prior: f64,
     pub graph: f64,
     pub literal: f64,
+    /// Too weak to be named alone.
+    pub is_runner_up: bool,
 }
 
 impl Companion {
     pub fn new(path: String, reason: String, prior: f64) -> Self {
-        Self { path, reason, prior, graph: NO_EVIDENCE, literal: NO_EVIDENCE }
+        Self { path, reason, prior, graph: NO_EVIDENCE, literal: NO_EVIDENCE, is_runner_up: false }
     }
 }
 
@@ -87,11 +89,14 @@ impl Proposal {
         Self { abstention: Some(abstention), ..Self::default() }
     }
 
-    /// Drops companions. If that leaves none of a proposal that stood, it abstains for this reason.
+    /// Drops companions. If that leaves none that could stand alone, it abstains for this reason.
     pub fn drop_companions(&mut self, reason: Abstention, mut unwanted: impl FnMut(&str) -> bool) {
         self.companions.retain(|companion| !unwanted(&companion.path));
-        if self.companions.is_empty() {
+        if self.companions.iter().all(|companion| companion.is_runner_up) {
+            self.companions.clear();
             self.abstention.get_or_insert(reason);
+        } else if self.inferred {
+            self.confidence = self.companions.iter().map(|companion| companion.prior).fold(0.0, f64::max);
         }
     }
 
@@ -104,7 +109,8 @@ impl Proposal {
         let mut leader = proposals.next().unwrap_or_else(|| Self::silent(Abstention::NoSignal));
         for other in proposals.filter(|other| other.abstention.is_none()) {
             let backs_a_pack = other.inferred && !leader.inferred;
-            other.companions.into_iter().for_each(|companion| leader.add(companion, backs_a_pack));
+            let strong = other.companions.into_iter().filter(|companion| !companion.is_runner_up);
+            strong.for_each(|companion| leader.add(companion, backs_a_pack));
         }
         leader
     }
@@ -117,7 +123,7 @@ impl Proposal {
         if backs_a_pack && has_no_evidence && known.reason != companion.reason {
             known.reason = format!("{}; {}", known.reason, companion.reason);
             (known.graph, known.literal) = (companion.graph, companion.literal);
-        } else if companion.literal > known.literal {
+        } else if known.is_runner_up || companion.literal > known.literal {
             *known = companion;
         }
     }

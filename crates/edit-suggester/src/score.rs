@@ -77,7 +77,7 @@ pub struct Ranked {
 /// The best companions, best first. Ties keep their order.
 pub fn rank(companions: Vec<Companion>, rates: &Rates, settings: &Settings) -> Vec<Ranked> {
     let weights = Table::weights(settings).numbers();
-    let weigh = |(index, Companion { path, reason, prior, graph, literal }): (usize, Companion)| {
+    let weigh = |(index, Companion { path, reason, prior, graph, literal, .. }): (usize, Companion)| {
         let history = rates.companions.get(index).copied().unwrap_or(NEUTRAL_RATE);
         let values = Table { scope: 1.0, graph, prior, literal, history, accept: rates.family };
         let score = values.numbers().iter().zip(weights).map(|(value, weight)| value * weight).sum();

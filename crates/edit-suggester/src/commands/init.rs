@@ -71,11 +71,10 @@ fn family(habit: &Proposal) -> String {
     } else {
         format!("'{}'", pattern.replace('\'', "''"))
     };
-    let targets =
-        habit.companions.iter().filter(|row| row.prior >= MIN_PROBABILITY).take(MAX_TARGETS).map(|companion| {
-            let (path, reason) = (quoted(&companion.path), quoted(&companion.reason));
-            format!("      - path: {path}\n        prior: {:.2}\n        reason: {reason}\n", companion.prior)
-        });
+    let targets = habit.companions.iter().filter(|row| !row.is_runner_up).take(MAX_TARGETS).map(|companion| {
+        let (path, reason) = (quoted(&companion.path), quoted(&companion.reason));
+        format!("      - path: {path}\n        prior: {:.2}\n        reason: {reason}\n", companion.prior)
+    });
     let targets: String = targets.collect();
     format!(
         "\n  {key}:\n    id: {id}\n    signals:\n      - pattern: {pattern}\n        weight: 2.5\n    targets:\n{targets}"

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::index::{MAX_LINE_BYTES, MIN_LINE_BYTES, MIN_TOKEN_BYTES};
 use super::role::Role;
-use super::tokens::{defined_key, defined_symbol, is_comment, is_distinctive, is_version, tokens};
+use super::tokens::{defined_key, defined_symbol, is_comment, is_distinctive, is_quoted, is_version, tokens};
 use crate::advisor::Texts;
 
 /// Of a larger edit, only the first lines are searched for clues.
@@ -141,8 +141,7 @@ impl<'a> Change<'a> {
                 () if is_version(name) && has_new_version && !is_address(name) => Kind::Version,
                 () if remaining.contains(name) => continue,
                 () if successors.contains_key(name) && (is_distinctive(name) || is_key()) => Kind::Renamed,
-                () if self.role == Role::Source && is_declared_flag(name, line) => Kind::Key,
-                () if self.role == Role::Other && is_key() && is_distinctive(name) => Kind::Key,
+                () if self.declares(name, line) => Kind::Key,
                 () if is_distinctive(name) || is_key() => Kind::Name,
                 () => continue,
             };
@@ -160,6 +159,15 @@ impl<'a> Change<'a> {
         strongest
             .map(|&(kind, text, line)| Clue { kind, text, line, successor: successors.get(text).copied() })
             .collect()
+    }
+
+    /// Whether the line is where a configuration key or a flag comes from, and not one of its uses.
+    pub fn declares(&self, name: &str, line: &str) -> bool {
+        match self.role {
+            Role::Source => name.starts_with("--") && is_quoted(name, line),
+            Role::Other => defined_key(line) == Some(name) && is_distinctive(name),
+            _ => false,
+        }
     }
 
     /// Each token that is all that differs between a removed line and an added one, with the token that replaced it.
@@ -180,11 +188,6 @@ fn examined<'a>(lines: &[&'a str]) -> impl Iterator<Item = &'a str> {
 /// Such as `127.0.0.1`.
 fn is_address(version: &str) -> bool {
     version.matches('.').count() >= 3 && !version.contains('-')
-}
-
-/// In quotes of its own, and not as part of a command that is run.
-fn is_declared_flag(name: &str, line: &str) -> bool {
-    name.starts_with("--") && ['"', '\''].iter().any(|quote| line.contains(&format!("{quote}{name}{quote}")))
 }
 
 /// Whether a place in a line of code is within a trailing comment, a quoted sentence, or a line of nothing but words.

@@ -9,7 +9,7 @@ use super::change::{Change, Clue, Kind};
 use super::index::{Index, is_past};
 use super::role::Role;
 use super::tokens::{
-    defined_key, defined_symbol, is_comment, is_distinctive, is_version, pinned_package, stands_for, tokens,
+    defined_key, defined_symbol, is_comment, is_distinctive, is_quoted, is_version, pinned_package, stands_for, tokens,
 };
 
 /// A version may well be in every manifest of a monorepo. A name in that many files is part of the vocabulary.
@@ -81,7 +81,9 @@ impl Search<'_> {
         let is_new = |name: &str| self.index.holders(name, self.edited, 0, self.deadline).is_some();
         match clue.kind {
             Kind::Symbol | Kind::Renamed | Kind::Key if sightings.iter().any(defines) => Kind::Name,
-            Kind::Renamed if !sightings.is_empty() && !clue.successor.is_some_and(is_new) => Kind::Name,
+            Kind::Renamed if !sightings.is_empty() && !clue.successor.is_some_and(is_new) => {
+                if self.change.declares(clue.text, clue.line) { Kind::Key } else { Kind::Name }
+            }
             kind => kind,
         }
     }
@@ -89,8 +91,13 @@ impl Search<'_> {
     /// What it means that this line holds the clue, if anything.
     fn judge(&self, clue: &Clue, kind: Kind, path: &str, line: &str) -> Option<Kind> {
         let role = Role::of(path);
-        match clue.kind {
+        let is_its_flag = || {
+            let is_declared = Role::of(self.edited) == Role::Source && is_quoted(clue.text, clue.line);
+            is_declared && tokens(line).any(|(_, token)| token.strip_prefix("--") == Some(clue.text))
+        };
+        match kind {
             Kind::Line => Some(kind),
+            Kind::Name if is_its_flag() => Some(Kind::Key),
             Kind::Mention => (role.is_code() && defined_symbol(line) == Some(clue.text)).then_some(kind),
             // Two files of one kind, such as workflows, need not set the same keys.
             Kind::Key if role == Role::Other && defined_key(line) == Some(clue.text) => Some(Kind::Name),
@@ -162,9 +169,6 @@ fn is_used_as_name(word: &str, role: Role, line: &str) -> bool {
     };
     let is_unquoted_code =
         |at: usize| role.is_code() && !is_comment(line) && line[..at].matches('"').count().is_multiple_of(2);
-    let is_quoted_alone =
-        |at: usize| line[..at].ends_with(['"', '\'']) && line[at + word.len()..].starts_with(['"', '\'']);
-    tokens(line)
-        .filter(|(_, token)| *token == word)
-        .any(|place| is_marked(place) || is_unquoted_code(place.0) || is_quoted_alone(place.0))
+    let mut places = tokens(line).filter(|(_, token)| *token == word);
+    is_quoted(word, line) || places.any(|place| is_marked(place) || is_unquoted_code(place.0))
 }

@@ -78,6 +78,7 @@ impl Evidence<'_> {
             _ => None,
         };
         companions.truncate(if passing > 0 { passing.max(with_runners_up) } else { SHORT_LIST });
+        companions[passing..].iter_mut().for_each(|companion| companion.is_runner_up = passing > 0);
         Proposal {
             edited: edited.to_owned(),
             family: String::new(),

@@ -19,10 +19,9 @@ use crate::score::sigmoid;
 /// threshold that suits a known change.
 const PATH_ONLY_ALLOWANCE: f64 = 0.3;
 
-/// The least probability of a file that still has the old version or name, whatever its history.
-const LEFTOVER_FLOOR: f64 = 0.5;
-/// The same for a file that has nearly always changed with the edited one, however long ago that last changed.
-const HABIT_FLOOR: f64 = 0.45;
+/// The least probability where one piece of evidence is enough: the file still has the old version or name, or has
+/// nearly always changed with the edited one, however long ago that last changed.
+const FLOOR: f64 = 0.5;
 
 /// Each is 0 where its evidence is missing.
 pub type Features = Vec<(&'static str, f64)>;
@@ -102,9 +101,9 @@ impl Edited<'_> {
             |count: &Count| count.recent >= 4 && 4 * count.recent >= 3 * self.own.all.recent && count.missed <= 2;
         let is_only_comments = self.shape.as_ref().is_some_and(|shape| shape.is_only_comments);
         if pair.has_telling_leftover() {
-            LEFTOVER_FLOOR + (1.0 - LEFTOVER_FLOOR) * fitted
+            FLOOR + (1.0 - FLOOR) * fitted
         } else if self.own.with.get(pair.path).is_some_and(is_habit) && !is_only_comments {
-            fitted.max(HABIT_FLOOR)
+            fitted.max(FLOOR)
         } else {
             fitted
         }

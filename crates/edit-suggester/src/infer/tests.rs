@@ -103,6 +103,8 @@ fn a_renamed_or_removed_symbol_key_or_flag_is_enough() {
         ("a.yml", "a: 1\nmax_retries: 3", "a: 1", "config['max_retries']", "max_retries"),
         ("a.py", "add('--dry-run')", "add('--simulate')", "run('kiln --dry-run')", "--dry-run"),
         ("a.py", "add('-v')\nadd('--dry-run')", "add('-v')", "run('kiln --dry-run')", "--dry-run"),
+        ("a.yml", "max_retries: 3", "config: 3", "config['max_retries']", "max_retries"),
+        ("a.go", "a()\nflag.Bool(\"dry-run\")", "a()", "run('kiln --dry-run')", "dry-run"),
         ("a.go", "flag.Bool(\"dry-run\")", "flag.Bool(\"simulate\")", "run('kiln --dry-run')", "dry-run"),
     ] {
         let longer = other.replace(name, &format!("{name}_all"));
@@ -153,6 +155,19 @@ fn a_firm_habit_holds_however_long_ago_and_a_rare_one_does_not() {
     assert_eq!(sample.edit("a.py", "# Cold", "# Hot enough"), NOTHING);
     sample.commit(20, &["a.py"]).commit(2, &["a.py", "b.md"]).commit(2, &["a.py"]);
     assert_eq!(sample.touch("a.py"), NOTHING);
+}
+
+#[test]
+fn a_runner_up_is_never_named_alone() {
+    let mut sample = Sample::default();
+    for _ in 0..4 {
+        sample.commit(1, &["a.py", "b.py", "c.py"]).commit(1, &["a.py", "b.py"]);
+    }
+    let mut proposal = sample.commit(1, &["a.py", "b.py"]).propose("a.py", None);
+    let rows: Vec<_> = proposal.companions.iter().map(|row| (row.path.as_str(), row.is_runner_up)).collect();
+    assert_eq!(rows, [("b.py", false), ("c.py", true)]);
+    proposal.drop_companions(Abstention::AlreadyTouched, |path| path == "b.py");
+    assert_eq!(proposal.abstention, Some(Abstention::AlreadyTouched));
 }
 
 #[test]

@@ -80,6 +80,11 @@ pub fn is_distinctive(token: &str) -> bool {
         && (has_inner_capital || token.contains(['_', '-']))
 }
 
+/// Whether the line has the name in quotes of its own.
+pub fn is_quoted(name: &str, line: &str) -> bool {
+    ['"', '\''].iter().any(|quote| line.contains(&format!("{quote}{name}{quote}")))
+}
+
 pub fn is_comment(line: &str) -> bool {
     let line = line.trim_start();
     ["//", "/*", "* ", "*/", "# ", "##", "-- ", "<!--", "\"\"\""].iter().any(|mark| line.starts_with(mark))
