@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use dsh_core::{Ledger, Turn};
 use tokio::sync::watch;
@@ -38,7 +39,14 @@ struct Answer {
 
 impl Lookup {
     /// Asks for the quick hits and then the reranked ones, in the background.
-    pub fn start(search: &Search, query: Query, server: Arc<Server>, catalog: Arc<Catalog>, turn: Turn) -> Self {
+    pub fn start(
+        search: &Search,
+        query: Query,
+        server: Arc<Server>,
+        catalog: Arc<Catalog>,
+        turn: Turn,
+        wait: Duration,
+    ) -> Self {
         let (sender, answers) = watch::channel(None);
         let lookup = Self::over(search, query.meaning.clone(), answers);
         tokio::spawn(async move {
@@ -48,7 +56,7 @@ impl Lookup {
                 let hits = spawn_blocking(move || hit::usable(results, &catalog, is_local)).await.ok()?;
                 sender.send(Some(Answer { hits, reranked })).ok()
             };
-            let quick = server.quick(&query).await?;
+            let quick = server.quick(&query, wait).await?;
             let has_candidates = !quick.is_empty();
             publish(quick, false).await.filter(|()| has_candidates)?;
             publish(server.reranked(&query, &turn).await?, true).await

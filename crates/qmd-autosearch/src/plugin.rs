@@ -174,7 +174,7 @@ impl Autosearch {
         }
         let query = Query::new(&memory.request, &search.patterns, catalog.names_for(&searched), &self.context.config());
         let query = query.ok_or("neither the message nor the pattern has words to search for")?;
-        lookups.push(Lookup::start(search, query, server.clone(), catalog, turn));
+        lookups.push(Lookup::start(search, query, server.clone(), catalog, turn, self.context.config().wait()));
         Ok(())
     }
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 const RECENT_RERANKS: usize = 3;
+/// Quick hits within this time are not held against a rerank, however short the wait is.
+const TOLERABLE: Duration = Duration::from_secs(1);
 
 /// A pause that doubles with each failure in a row.
 pub struct Backoff {
@@ -56,10 +58,41 @@ impl Timings {
         self.ended.truncate(RECENT_RERANKS);
     }
 
+    pub fn is_in_flight(&self) -> bool {
+        self.in_flight.is_some()
+    }
+
     /// False until one has ended.
     pub fn all_within(&self, wait: Duration) -> bool {
         let so_far = self.in_flight.map_or(Duration::ZERO, |began| began.elapsed());
         self.ended.iter().max().is_some_and(|slowest| so_far.max(*slowest) <= wait)
+    }
+}
+
+/// Pauses reranking where it takes so much of QMD's machine that the quick hits miss their step.
+pub struct Crowding(Backoff);
+
+impl Crowding {
+    pub fn new(backoff: Backoff) -> Self {
+        Self(backoff)
+    }
+
+    /// Takes note of a quick query that ran beside a rerank. Returns whether that has begun a pause.
+    pub fn saw(&mut self, took: Duration, wait: Duration) -> bool {
+        if self.is_pausing() {
+            return false;
+        }
+        let was_crowded = took > wait.max(TOLERABLE);
+        if was_crowded {
+            self.0.fail()
+        } else {
+            self.0.succeed()
+        }
+        was_crowded
+    }
+
+    pub fn is_pausing(&self) -> bool {
+        self.0.is_pausing()
     }
 }
 
@@ -83,6 +116,18 @@ mod tests {
             pauses.push(failed.elapsed().as_secs());
         }
         assert_eq!(pauses, [1, 2, 4, 5, 5, 1]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_quick_hits_that_miss_their_step_pause_reranking() {
+        let second = Duration::from_secs(1);
+        let mut crowding = Crowding::new(Backoff::between(30 * second, 900 * second));
+        assert!(!crowding.saw(second, Duration::ZERO) && !crowding.saw(2 * second, 5 * second));
+        assert!(crowding.saw(2 * second, second));
+        // The same rerank may slow down several queries, and be over before others end.
+        assert!(!crowding.saw(2 * second, second) && !crowding.saw(Duration::ZERO, second) && crowding.is_pausing());
+        tokio::time::advance(30 * second).await;
+        assert!(!crowding.is_pausing());
     }
 
     #[tokio::test(start_paused = true)]

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use super::Found;
 use super::client::{Client, Refusal};
-use super::pace::{Backoff, Timings};
+use super::pace::{Backoff, Crowding, Timings};
 use crate::catalog::Catalog;
 use crate::query::Query;
 use crate::settings::Target;
@@ -47,10 +47,15 @@ struct State {
     queried: Option<Instant>,
     outage: Backoff,
     rerank_outage: Backoff,
+    crowding: Crowding,
     reranks: Timings,
 }
 
 impl State {
+    fn pauses_reranking(&self) -> bool {
+        self.rerank_outage.is_pausing() || self.crowding.is_pausing()
+    }
+
     fn is_complete(&self) -> bool {
         self.catalog.as_ref().is_some_and(|catalog| catalog.is_complete())
     }
@@ -59,13 +64,15 @@ impl State {
 impl Server {
     /// Starts to ask for the catalog.
     pub fn connect(target: Target, ledger: Ledger) -> Arc<Self> {
+        let rerank_pauses = || Backoff::between(Duration::from_secs(30), Duration::from_secs(900));
         let state = Mutex::new(State {
             catalog: None,
             probed: None,
             is_sluggish: false,
             queried: None,
             outage: Backoff::between(Duration::from_secs(1), Duration::from_secs(30)),
-            rerank_outage: Backoff::between(Duration::from_secs(30), Duration::from_secs(900)),
+            rerank_outage: rerank_pauses(),
+            crowding: Crowding::new(rerank_pauses()),
             reranks: Timings::default(),
         });
         let (client, probe) = (Client::new(target.url.clone()), Arc::new(Semaphore::new(1)));
@@ -111,16 +118,20 @@ impl Server {
     pub async fn warm_up(&self, collections: Vec<String>) {
         if is_older(self.state.lock().queried, STAYS_WARM) {
             self.ledger.record("warming QMD up");
-            self.quick(&Query::warm_up(collections)).await;
+            self.quick(&Query::warm_up(collections), Duration::MAX).await;
         }
     }
 
-    /// The hits before reranking. A failure is in the ledger.
-    pub async fn quick(&self, query: &Query) -> Option<Vec<Found>> {
+    /// The hits before reranking, which are wanted within `wait`. A failure is in the ledger.
+    pub async fn quick(&self, query: &Query, wait: Duration) -> Option<Vec<Found>> {
         let started = Instant::now();
         self.state.lock().queried = Some(started);
+        let is_beside_rerank = self.state.lock().reranks.is_in_flight();
         let answer = self.client.query(query, false).await;
         match &answer {
+            Ok(_) if is_beside_rerank && self.state.lock().crowding.saw(started.elapsed(), wait) => {
+                self.ledger.record("reranking pauses, since it has made quick hits miss their step");
+            }
             Ok(_) => {}
             Err(error) if error.is::<Refusal>() => self.ledger.fault(format_args!("QMD refused a query: {error}")),
             Err(error) => self.went_down(error, started),
@@ -131,7 +142,7 @@ impl Server {
     /// The reranked hits, unless the reranker is failing or busy, or the turn ends before it is free.
     pub async fn reranked(&self, query: &Query, turn: &Turn) -> Option<Vec<Found>> {
         let _only_one = timeout(MAX_WAIT_FOR_RERANKER, self.reranker.acquire()).await.ok()?;
-        if turn.has_ended() || self.state.lock().rerank_outage.is_pausing() {
+        if turn.has_ended() || self.state.lock().pauses_reranking() {
             return None;
         }
         self.state.lock().reranks.begin();
