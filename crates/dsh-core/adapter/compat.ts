@@ -6,6 +6,9 @@ import { join } from 'node:path'
 import type { Agent, Connection, Context, Event, Header, Persistence, Session, Snapshot } from './host.ts'
 import type { AgentInfo, RequestOrigin, SessionStore } from './wire.ts'
 
+/** A SQLite store otherwise waits for as long as another process has the session's JSONL log open. */
+const OPEN_MS = 10_000
+
 export interface Log {
   header: Header
   inheritedEvents: number
@@ -55,10 +58,10 @@ export function storedSessions(store: Persistence): Promise<Snapshot[]> {
   return store.listSnapshots?.() ?? store.list()
 }
 
-/** Never through `load`, or a handle for writing: both can change the log. */
+/** Never through `load`, or a handle for writing: both can add events to the log. */
 export async function storedLog(store: Persistence, id: string): Promise<Log> {
   if (store.open) {
-    const handle = await store.open(id, 'read')
+    const handle = await store.open(id, 'read', { signal: AbortSignal.timeout(OPEN_MS) })
     try {
       const read = await handle.read()
       const events = 'events' in read ? read.events : read

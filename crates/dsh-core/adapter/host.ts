@@ -140,7 +140,7 @@ export interface Persistence {
   list(): Promise<Snapshot[]>
   listSnapshots?(): Promise<Snapshot[]>
   inspect?(id: string): Promise<{ meta: Header; events: readonly Event[] }>
-  open?(id: string, access: 'read'): Promise<StoredHandle>
+  open?(id: string, access: 'read', options: { signal: AbortSignal }): Promise<StoredHandle>
 }
 
 interface StoredHandle {

@@ -14,7 +14,7 @@ test("a note's source follows the log's version, after a tool and before a step"
   const searcher = await new StandIn().load(t, 'qmd-autosearch')
   for (const version of [0, 1, 2, 3, 4, 5]) {
     const asker = searcher.agent({ version })
-    await searcher.step(asker, 1, 'How long until a customer gets their money back?')
+    await searcher.step(asker, 1, said(0, 'How long until a customer gets their money back?').data)
     await searcher.finish(asker, 'grep', { pattern: 'refund', path: 'notes' }, { matches: [] })
     const notes = {
       'qmd-autosearch': await searcher.step(asker, 2),
@@ -29,6 +29,22 @@ test("a note's source follows the log's version, after a tool and before a step"
       assert.ok(summary.length > 0 && summary.length <= 120)
       assert.deepEqual(Object.keys(note).sort(), ['content', 'id', 'role', 'source'])
     }
+  }
+})
+
+test("a relayed message is a subagent's task, and not a parent's", async t => {
+  const host = await new StandIn().load(t, 'qmd-autosearch')
+  const task = 'How long until a customer gets their money back?'
+  const content = ['Agent lead sent a message: ', task].map(text => ({ type: 'text', text }))
+  for (const [origin, query] of [
+    ['subagent', task],
+    [undefined, 'refund'],
+  ]) {
+    const agent = host.agent({ origin })
+    await host.step(agent, 1, { content, source: { kind: 'agent-message', form: 'relay' } })
+    await host.finish(agent, 'grep', { pattern: 'refund', path: 'notes' }, { matches: [] })
+    const [note] = await host.step(agent, 2)
+    assert.ok(note.content[0].text.includes(`for "${query}"`), note.content[0].text)
   }
 })
 
@@ -128,8 +144,8 @@ for (const [shape, result] of Object.entries({ 'a list': events => events, 'an o
     const sessionPersistence = {
       root,
       list: async () => [{ header, revision: 'r1' }],
-      async open(id, access) {
-        assert.deepEqual([id, access], [header.id, 'read'])
+      async open(id, access, { signal }) {
+        assert.deepEqual([id, access, signal.aborted], [header.id, 'read', false])
         open++
         return { header, inheritedEventCount: 0, read: async () => result(events), close: async () => void open-- }
       },

@@ -75,8 +75,7 @@ export class StandIn {
   }
 
   /** The notes that enter a step. */
-  async step(agent, step, typed) {
-    const messages = typed ? [{ content: [{ type: 'text', text: typed }], source: { kind: 'user' } }] : []
+  async step(agent, step, ...messages) {
     const decision = await this.emit('agent/pre-step', { agent, step, messages }, async () => ({
       kind: 'enter',
       messages,

@@ -52,7 +52,8 @@ impl<P: Plugin> Dispatcher<P> {
                 });
             }
             ToEngine::Step { agent, first, entering } => {
-                self.step(id, agent, Step { first, typed: typed(entering) })?
+                let typed = typed(entering, agent.subagent);
+                self.step(id, agent, Step { first, typed })?
             }
             ToEngine::BeforeTool { call } => {
                 let (plugin, call) = (self.plugin()?, self.call(call));
@@ -171,9 +172,14 @@ impl<P: Plugin> Dispatcher<P> {
     }
 }
 
-/// Notices arrive in the user's role too, under ever new kinds, so only `user` counts.
-fn typed(entering: Vec<Entering>) -> Option<String> {
-    entering.into_iter().rfind(|message| message.kind == "user").map(|message| message.texts.join("\n"))
+/// Notices arrive in the user's role too, under ever new kinds, so only the kinds of a prompt count.
+fn typed(entering: Vec<Entering>, for_subagent: bool) -> Option<String> {
+    entering.into_iter().rev().find_map(|Entering { kind, texts }| match (kind.as_str(), &texts[..]) {
+        ("user", prompt) => Some(prompt.join("\n")),
+        // How later hosts give a subagent its task.
+        ("agent-message", [_sender, task @ ..]) if for_subagent => Some(task.join("\n")),
+        _ => None,
+    })
 }
 
 async fn route<P: Plugin>(plugin: Arc<P>, request: RouteRequest, origin: Option<RequestOrigin>) -> Result<RouteReply> {

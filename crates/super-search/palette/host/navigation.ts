@@ -59,7 +59,8 @@ export function createNavigation(ctx: HostContext): Navigation {
 
 /** The host does this when it switches conversations, but in vain while a modal dialog is up. */
 export function focusComposer(): void {
-  document.querySelector<HTMLElement>('[data-composer-card] textarea')?.focus({ preventScroll: true })
+  const composer = document.querySelector<HTMLElement>('[data-composer-card] :is(textarea, [data-composer-input])')
+  composer?.focus({ preventScroll: true })
 }
 
 async function loaded(session: Session, signal: AbortSignal): Promise<void> {
