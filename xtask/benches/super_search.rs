@@ -5,13 +5,13 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xtask::harness::{Host, Rig, engine};
+use xtask::harness::{Host, Rig, Signal, engine, wait_until};
 use xtask::workspace::{Run, entries, files_below, shared_dir};
 use xtask::{history, tools};
 
@@ -29,8 +29,10 @@ const QUERIES: [(&str, &str); 9] = [
     ("Chinese run", "工具调用"),
 ];
 const RUNS: usize = 3;
+/// A host is busy for a while after it has started, with or without plugins.
+const SETTLING: Duration = Duration::from_secs(15);
 
-/// Runs `input.call` of the host `input.times` times, with `input.pause` ms before each, while a 1 ms timer ticks.
+/// Makes a call `input.times` times, with `input.pause` ms before each, while a timer ticks every `input.tick` ms.
 /// The processor time that the host's thread uses between two ticks is how long it was held.
 const WATCHED: &str = "
     const search = argument => ctx.get('superSearch').search(argument)
@@ -43,7 +45,7 @@ const WATCHED: &str = "
     }[input.call]
     const used = () => { const { user, system } = process.threadCpuUsage(); return (user + system) / 1000 }
     let [held, last, outcome] = [0, used()]
-    const timer = setInterval(() => { const now = used(); held = Math.max(held, now - last); last = now }, 1)
+    const timer = setInterval(() => { const now = used(); held = Math.max(held, now - last); last = now }, input.tick)
     const pause = ms => new Promise(resolve => setTimeout(resolve, ms))
     const times = []
     while (times.length < input.times) {
@@ -121,20 +123,27 @@ fn commands(rig: &Rig, baseline: &Baseline) -> Result<()> {
     let slowest = slowest.into_iter().fold(0.0, f64::max);
     row("First result after a restart: whole command, slowest query", baseline.load_ms, slowest, "ms", 100);
     println!("| Index on disk | | {:.0} MiB | | |", size_mib(&cache, |file| Ok(file.metadata()?.len()))?);
-    Ok(fs::remove_dir_all(&cache)?)
+    Ok(())
 }
 
 fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
     let host = rig.boot()?;
-    let build = watch(&host, "build", Value::Null, 1, 0)?;
     let agent = host.agent(&rig.workspace())?;
+    thread::sleep(SETTLING);
+    let idle = watch(&host, "idle", Value::Null, 1, 3000)?;
+    // A new engine, with nothing to start from.
+    let first = rig.engine(ID).context("the engine runs")?;
+    fs::remove_dir_all(rig.dsh_home().join("cache"))?;
+    first.signal(Signal::Kill)?;
+    wait_until("the engine is back", || rig.engine(ID).is_some_and(|new| new.pid != first.pid))?;
+    let build = watch(&host, "build", Value::Null, 1, 0)?;
     let mut held = [0.0; 3];
     for ((kind, query), scan) in QUERIES.iter().zip(&baseline.results) {
-        let service = watch(&host, "service", json!({"query": query}), 21, 2)?;
+        let service = watch(&host, "service", json!({"query": query}), 5, 2)?;
         let total = service.outcome.as_u64().context("a result has a total")?;
         // Titles, folding and pairs only add hits.
         ensure!(total >= scan.hits || query.starts_with('"'), "{query}: {total} hits, but the scan has {}", scan.hits);
-        row(&format!("{kind}: `{query}`, {total} hits"), scan.ms, median(service.times), "ms", 20);
+        row(&format!("{kind}: `{query}`, {total} hits"), scan.ms, time(&host, query, 41, 2)?, "ms", 20);
 
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
         let route = watch(&host, "route", json!(format!("{}/api/super-search?q={encoded}", host.url()?)), 5, 2)?;
@@ -144,12 +153,10 @@ fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
         held = [service.held.max(held[0]), route.held.max(held[1]), tool.held.max(held[2])];
     }
     let largest = watch(&host, "service", json!({"query": QUERIES[6].1, "limit": 200}), 5, 2)?;
-    let rested = watch(&host, "service", json!({"query": QUERIES[1].1}), 5, 1500)?;
     let name = "`the` after a pause, with a look at every log";
-    println!("| {name} | | {:.1} ms | | |", median(rested.times));
+    println!("| {name} | | {:.1} ms | | |", time(&host, QUERIES[1].1, 7, 1500)?);
     row("Peak memory of the engine: build and all queries", baseline.peak_mi_b, peak_mib(rig)?, "MiB", 3);
 
-    let idle = watch(&host, "idle", Value::Null, 1, 3000)?;
     println!("\n| Longest hold of the host's thread (target 5 ms) | |\n|---|---|");
     let names =
         ["Idle host", "First build", "Service", "Route, with its client", "Tool", "Service, 200 hits with their text"];
@@ -160,8 +167,15 @@ fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
 }
 
 fn watch(host: &Host, call: &str, argument: Value, times: usize, pause_ms: u64) -> Result<Watched> {
-    let input = json!({"call": call, "argument": argument, "times": times, "pause": pause_ms});
+    let input = json!({"call": call, "argument": argument, "times": times, "pause": pause_ms, "tick": 1});
     Ok(serde_json::from_value(host.eval(WATCHED, input)?)?)
+}
+
+/// The median for a query, without the quick timer, which would take a core from the engine.
+fn time(host: &Host, query: &str, times: usize, pause_ms: u64) -> Result<f64> {
+    let input =
+        json!({"call": "service", "argument": {"query": query}, "times": times, "pause": pause_ms, "tick": 60_000});
+    Ok(median(serde_json::from_value::<Watched>(host.eval(WATCHED, input)?)?.times))
 }
 
 fn row(name: &str, scan: f64, ours: f64, unit: &str, target: u32) {
