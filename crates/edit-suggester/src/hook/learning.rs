@@ -41,6 +41,12 @@ pub enum Verdict {
     Rejected,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Store {
+    Pattern,
+    Memory,
+}
+
 /// One companion of one family.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Suggestion {
@@ -112,7 +118,8 @@ impl Learning {
         Self { context, rates, decisions, rejections, service_timed_out }
     }
 
-    pub async fn rates(&self, root: &Path, proposal: &Proposal) -> Rates {
+    /// Also says where they came from, which spares the decision's record a second look for the service.
+    pub async fn rates(&self, root: &Path, proposal: &Proposal) -> (Rates, Store) {
         let companions = proposal.companions.iter().map(|companion| record_id(root, "companion", &companion.path));
         let ids: Vec<_> = [record_id(root, "family", &proposal.family)].into_iter().chain(companions).collect();
         let served = self.use_service(async {
@@ -123,14 +130,17 @@ impl Learning {
             }
             Ok(Some(rates))
         });
-        let mut companions = served.await.unwrap_or_else(|| ids.iter().map(|id| self.remembered_rate(id)).collect());
-        Rates { family: companions.remove(0), companions }
+        let (mut companions, store) = match served.await {
+            Some(rates) => (rates, Store::Pattern),
+            None => (ids.iter().map(|id| self.remembered_rate(id)).collect(), Store::Memory),
+        };
+        (Rates { family: companions.remove(0), companions }, store)
     }
 
     /// Stores a decision, and says where.
-    pub async fn remember(&self, decision: &Decision, outcome: &str) -> &'static str {
+    pub async fn remember(&self, decision: &Decision, outcome: &str, store: Store) -> &'static str {
         let record = decision.record(outcome);
-        if self.use_service(self.call("Put", vec![record.clone()])).await.is_some() {
+        if store == Store::Pattern && self.use_service(self.call("Put", vec![record.clone()])).await.is_some() {
             return "pattern";
         }
         self.keep(&self.decisions, decision.id(), record);
@@ -154,9 +164,10 @@ impl Learning {
                 }
                 self.call("Record", vec![json!(id), json!(outcome)]).await?;
             }
-            Ok(Some(()))
+            Ok(Some(Store::Pattern))
         });
-        if served.await.is_none() {
+        let store = served.await.unwrap_or(Store::Memory);
+        if store == Store::Memory {
             for (id, _) in &rows {
                 self.keep(&self.rates, id.clone(), (self.remembered_rate(id) + step).clamp(0.0, 1.0));
             }
@@ -166,7 +177,7 @@ impl Learning {
             let count = self.rejections(&suggestion) + 1;
             self.keep(&self.rejections, suggestion, count);
         }
-        self.remember(decision, outcome).await;
+        self.remember(decision, outcome, store).await;
     }
 
     pub fn is_silenced(&self, suggestion: &Suggestion) -> bool {

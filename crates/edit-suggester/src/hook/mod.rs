@@ -22,7 +22,7 @@ use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Rates};
 use crate::{MODULE, commands, files, pack};
 use calls::{Snapshot, Snapshots};
-use learning::{Decision, Learning, Suggestion, Verdict};
+use learning::{Decision, Learning, Store, Suggestion, Verdict};
 use noise::TurnState;
 
 pub struct EditSuggester {
@@ -159,18 +159,22 @@ impl EditSuggester {
             }
         }
 
-        let rates = if settings.learn { self.learning.rates(&root, &proposal).await } else { Rates::neutral() };
+        let (rates, store) = if settings.learn {
+            self.learning.rates(&root, &proposal).await
+        } else {
+            (Rates::neutral(), Store::Memory)
+        };
         let ranked = score::rank(std::mem::take(&mut proposal.companions), &rates, settings);
         let decision = Decision::new(&root, &proposal, ranked, settings);
         if proposal.abstention.is_some() {
-            self.record(&decision, settings).await;
+            self.record(&decision, store, settings).await;
             return None;
         }
         if let Err(rule) = state.lock().admit(&decision, settings) {
             self.log(format_args!("suppressed {rule} {family}"));
             return None;
         }
-        self.record(&decision, settings).await;
+        self.record(&decision, store, settings).await;
         self.log(format_args!(
             "suggest {family} {confidence:.2} {} companions {}",
             decision.companions.len(),
@@ -189,11 +193,11 @@ impl EditSuggester {
         });
     }
 
-    async fn record(&self, decision: &Decision, settings: &Settings) {
+    async fn record(&self, decision: &Decision, store: Store, settings: &Settings) {
         if !settings.learn {
             return;
         }
-        let store = self.learning.remember(decision, "pending").await;
+        let store = self.learning.remember(decision, "pending", store).await;
         let Decision { family, confidence, companions, weights, .. } = decision;
         let top = companions.first().map_or("none none".into(), |top| format!("{} {}", top.path, top.values));
         let count = companions.len();

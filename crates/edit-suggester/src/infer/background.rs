@@ -70,3 +70,7 @@ impl<T: Send + Sync + 'static> Background<T> {
         self.value.try_read_until(deadline)
     }
 }
+
+pub fn is_past(deadline: Option<Instant>) -> bool {
+    deadline.is_some_and(|deadline| Instant::now() > deadline)
+}

@@ -3,10 +3,10 @@
 //! It may be behind the disk, and two texts may share a hash: what it finds is always checked in the file itself.
 
 use std::hash::BuildHasher;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
+use foldhash::HashMap;
 use foldhash::quality::FixedState;
-use indexmap::IndexMap;
 
 use super::conventions::Tree;
 use super::role::Role;
@@ -16,8 +16,8 @@ pub const MIN_TOKEN_BYTES: usize = 3;
 pub const MIN_LINE_BYTES: usize = 12;
 /// A longer line is minified or generated.
 pub const MAX_LINE_BYTES: usize = 2000;
-/// At four bytes each. Files beyond that are known by name only.
-const MAX_HASHES: usize = 48 << 20;
+/// At six bytes each. Files beyond that are known by name only.
+const MAX_POSTINGS: usize = 32 << 20;
 
 /// A file's size and time when it was read.
 pub type Stamp = Option<(u64, SystemTime)>;
@@ -25,14 +25,31 @@ pub type Stamp = Option<(u64, SystemTime)>;
 #[derive(Default)]
 pub struct Index {
     pub tree: Tree,
-    files: IndexMap<String, Entry>,
-    hash_count: usize,
+    files: HashMap<String, Reading>,
+    /// A file gets a new number each time it is read, so that its earlier postings lapse without being looked for.
+    paths: HashMap<u32, String>,
+    last_number: u32,
+    /// By the upper half of the hash.
+    buckets: HashMap<u16, Vec<Posting>>,
+    live_postings: usize,
+    lapsed_postings: usize,
+}
+
+struct Reading {
+    number: u32,
+    stamp: Stamp,
+    postings: usize,
+}
+
+#[repr(C, packed(2))]
+struct Posting {
+    lower_half: u16,
+    number: u32,
 }
 
 pub struct Entry {
     stamp: Stamp,
-    /// Sorted.
-    hashes: Box<[u32]>,
+    hashes: Vec<u32>,
 }
 
 impl Entry {
@@ -47,59 +64,62 @@ impl Entry {
         }
         hashes.sort_unstable();
         hashes.dedup();
-        Self { stamp, hashes: hashes.into() }
-    }
-
-    /// Hashes are spread evenly, so each is close to where its value says.
-    fn holds(&self, hash: u32) -> bool {
-        let guess = ((u64::from(hash) * self.hashes.len() as u64) >> 32) as usize;
-        let (below, above) = self.hashes.split_at(guess);
-        above.iter().find(|&&known| known >= hash) == Some(&hash)
-            || below.iter().rfind(|&&known| known <= hash) == Some(&hash)
+        Self { stamp, hashes }
     }
 }
 
 impl Index {
     pub fn is_current(&self, path: &str, stamp: Stamp) -> bool {
-        self.files.get(path).is_some_and(|entry| entry.stamp == stamp)
+        self.files.get(path).is_some_and(|reading| reading.stamp == stamp)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str)
     }
 
-    pub fn insert(&mut self, path: String, mut entry: Entry) {
-        if self.hash_count + entry.hashes.len() > MAX_HASHES {
-            entry.hashes = Box::default();
+    pub fn insert(&mut self, path: String, Entry { stamp, mut hashes }: Entry) {
+        self.remove(&path);
+        if self.live_postings + hashes.len() > MAX_POSTINGS {
+            hashes.clear();
         }
-        self.hash_count += entry.hashes.len();
+        self.last_number += 1;
+        let number = self.last_number;
+        for &hash in &hashes {
+            let bucket = self.buckets.entry((hash >> 16) as u16).or_default();
+            // Doubling would leave up to half of the index's memory unused.
+            if bucket.len() == bucket.capacity() {
+                bucket.reserve_exact(bucket.len() / 4 + 4);
+            }
+            bucket.push(Posting { lower_half: hash as u16, number });
+        }
+        self.live_postings += hashes.len();
         self.tree.add(&path);
-        self.hash_count -= self.files.insert(path, entry).map_or(0, |old| old.hashes.len());
+        self.paths.insert(number, path.clone());
+        self.files.insert(path, Reading { number, stamp, postings: hashes.len() });
     }
 
     pub fn remove(&mut self, path: &str) {
+        let Some(Reading { number, postings, .. }) = self.files.remove(path) else { return };
         self.tree.remove(path);
-        self.hash_count -= self.files.swap_remove(path).map_or(0, |old| old.hashes.len());
-    }
-
-    /// The files other than `except` that hold a token or a line. `None` if more than `limit` do, or time is up.
-    pub fn holders(&self, text: &str, except: &str, limit: usize, deadline: Option<Instant>) -> Option<Vec<&str>> {
-        let hash = hash(text);
-        let mut holders = Vec::new();
-        for (number, (path, entry)) in self.files.iter().enumerate() {
-            if entry.holds(hash) && path != except {
-                holders.push(path.as_str());
-            }
-            if holders.len() > limit || (number % 4096 == 0 && is_past(deadline)) {
-                return None;
-            }
+        self.paths.remove(&number);
+        self.live_postings -= postings;
+        self.lapsed_postings += postings;
+        if self.lapsed_postings > self.live_postings / 4 {
+            let is_live = |posting: &Posting| self.paths.contains_key(&{ posting.number });
+            self.buckets.values_mut().for_each(|bucket| bucket.retain(is_live));
+            self.lapsed_postings = 0;
         }
-        Some(holders)
     }
-}
 
-pub fn is_past(deadline: Option<Instant>) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() > deadline)
+    /// The files other than `except` that hold a token or a line. `None` if more than `limit` do.
+    pub fn holders(&self, text: &str, except: &str, limit: usize) -> Option<Vec<&str>> {
+        let hash = hash(text);
+        let postings = self.buckets.get(&((hash >> 16) as u16)).into_iter().flatten();
+        let numbers = postings.filter(|posting| posting.lower_half == hash as u16).map(|posting| posting.number);
+        let paths = numbers.filter_map(|number| self.paths.get(&number)).map(String::as_str);
+        let holders: Vec<_> = paths.filter(|path| *path != except).take(limit + 1).collect();
+        (holders.len() <= limit).then_some(holders)
+    }
 }
 
 fn hash(text: &str) -> u32 {
@@ -125,7 +145,7 @@ mod tests {
             }
             index.remove("e");
             disk.retain(|path, text| *path != "e" && text.split_whitespace().any(|word| word == wanted));
-            let mut holders = index.holders(&wanted, "", 9, None).unwrap();
+            let mut holders = index.holders(&wanted, "", 9).unwrap();
             holders.sort_unstable();
             prop_assert_eq!(holders, disk.into_keys().collect::<Vec<_>>());
         }

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use dsh_core::text;
 
+use super::background::is_past;
 use super::change::{Change, Clue, Kind};
-use super::index::{Index, is_past};
+use super::index::Index;
 use super::role::Role;
 use super::tokens::{
     defined_key, defined_symbol, is_comment, is_distinctive, is_quoted, is_version, pinned_package, stands_for, tokens,
@@ -47,7 +48,7 @@ impl Search<'_> {
         let mut leftovers = Leftovers::default();
         let mut texts: HashMap<&str, String> = HashMap::new();
         for clue in self.change.clues() {
-            let Some(holders) = self.index.holders(clue.text, self.edited, max_holders(&clue), self.deadline) else {
+            let Some(holders) = self.index.holders(clue.text, self.edited, max_holders(&clue)) else {
                 continue;
             };
             leftovers.new_names += usize::from(clue.kind == Kind::Mention && holders.is_empty());
@@ -78,7 +79,7 @@ impl Search<'_> {
         let defines = |(path, lines): &(&str, Vec<(usize, &str)>)| {
             Role::of(path).is_code() && lines.iter().any(|(_, line)| defined_symbol(line) == Some(clue.text))
         };
-        let is_new = |name: &str| self.index.holders(name, self.edited, 0, self.deadline).is_some();
+        let is_new = |name: &str| self.index.holders(name, self.edited, 0).is_some();
         match clue.kind {
             Kind::Symbol | Kind::Renamed | Kind::Key if sightings.iter().any(defines) => Kind::Name,
             Kind::Renamed if !sightings.is_empty() && !clue.successor.is_some_and(is_new) => {

@@ -9,8 +9,7 @@ use anyhow::Result;
 use dsh_core::Ledger;
 use parking_lot::{Mutex, RwLock};
 
-use super::background::Background;
-use super::index::is_past;
+use super::background::{Background, is_past};
 use super::{Entry, Evidence, History, Index, MAX_COMMITS};
 use crate::advisor::Texts;
 use crate::config::Settings;
