@@ -18,6 +18,11 @@ const CALLS: usize = 300;
 /// The context that the JavaScript plugin has its users write.
 const ORIGINAL_CONTEXT: &str =
     "prompt: ''\nexcluded_tools: [create_text_file, read_file, execute_shell_command, find_file, list_dir]\n";
+/// A tool that fails at once, to time what the host spends on any tool's call.
+const ADD_EMPTY_TOOL: &str = "ctx.tools.register({
+    name: 'empty', description: 'Fails', parameters: {type: 'object', properties: {}},
+    output: {schema: {type: 'string'}, render: () => []}, execute: async () => { throw new Error('refused') },
+})";
 
 fn main() -> Result<()> {
     let rig = Rig::new(&[PLUGIN])?;
@@ -64,6 +69,8 @@ fn main() -> Result<()> {
     let host = rig.boot()?;
     let (agent, bare_waits) = first_requests(&rig, &host, false)?;
     let bare_read = read(&host, &agent)?;
+    host.eval(ADD_EMPTY_TOOL, Value::Null)?;
+    let empty_call = timed_calls(&host, &agent, "empty", json!({}), "refused")?;
     host.stop()?;
 
     println!("| {AGENTS} agents, one workspace | Baseline | serena-guide | Result | Target |\n|---|---|---|---|---|");
@@ -80,7 +87,9 @@ fn main() -> Result<()> {
     println!(
         "| Later agents' prompt to request, median | {bare:.0} ms without Serena | {usual:.0} ms | worst {worst:.0} ms | |"
     );
-    for (name, baseline, ours) in [("A Serena call", direct_call, call), ("A guarded `read`", bare_read, guarded_read)]
+    let serena_call = format!("A Serena call ({direct_call:.2} ms in Serena, {empty_call:.2} ms in the host)");
+    for (name, baseline, ours) in
+        [(&*serena_call, direct_call + empty_call, call), ("A guarded `read`", bare_read, guarded_read)]
     {
         println!(
             "| {name}, median | {baseline:.2} ms | {ours:.2} ms | {:+.2} ms | under 2 ms added |",

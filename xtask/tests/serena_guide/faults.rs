@@ -27,15 +27,15 @@ fn without_a_working_serena_the_turn_goes_on_unless_the_user_wants_otherwise() -
     wait_until("the turn fails", || host.turn(&agent, "Try", [Reply::text("Done")]).is_ok_and(refused))?;
 
     // Serena starts, and lists its tools, although its language server cannot.
-    let mut config: Value = serde_json::from_slice(&fs::read(shop.serena_config())?)?;
-    config["ls_specific_settings"]["python"]["ls_path"] = json!(rig.path().join("no-pyright"));
-    fs::write(shop.serena_config(), config.to_string())?;
+    let broken = write_script(rig, "broken-pyright", "#!/bin/sh\necho 'error: no licence' >&2; sleep 1; exit 1")?;
+    shop.edit_serena_config(|config| config["ls_specific_settings"]["python"]["ls_path"] = json!(broken))?;
     shop.configure(json!({}))?;
     let completes = || host.turn(&agent, "Try", [Reply::text("Done")]).is_ok_and(|turn| turn.end == "completed");
     wait_until("the turn completes", completes)?;
     assert!(!is_offered(&host, &agent)?);
     assert_eq!(denials(&play(&host, &agent, greps(3))?), [false; 3]);
-    shop.wait_for_ledger("Serena cannot analyse this code", 1)?;
+    shop.wait_for_ledger("Serena cannot analyse this code: its language server said: error: no licence", 1)?;
+    assert!(!rig.ledger(PLUGIN).contains("IMPORTANT: Stop"), "{}", rig.ledger(PLUGIN));
     host.stop()?;
     rig.wait_until_nothing_runs()
 }
@@ -44,11 +44,11 @@ fn without_a_working_serena_the_turn_goes_on_unless_the_user_wants_otherwise() -
 fn a_slow_language_server_delays_only_the_guard() -> Result<()> {
     let shop = Shop::new()?;
     let rig = &shop.rig;
-    let mut config: Value = serde_json::from_slice(&fs::read(shop.serena_config())?)?;
-    let pyright = &mut config["ls_specific_settings"]["python"]["ls_path"];
-    let script = format!("#!/bin/sh\nuntil [ -e \"$0.go\" ]; do sleep 0.1; done\nexec {pyright} \"$@\"");
-    *pyright = json!(write_script(rig, "slow-pyright", &script)?);
-    fs::write(shop.serena_config(), config.to_string())?;
+    shop.edit_serena_config(|config| {
+        let pyright = &mut config["ls_specific_settings"]["python"]["ls_path"];
+        let script = format!("#!/bin/sh\nuntil [ -e \"$0.go\" ]; do sleep 0.1; done\nexec {pyright} \"$@\"");
+        *pyright = json!(write_script(rig, "slow-pyright", &script).unwrap());
+    })?;
     shop.configure(json!({"startupTimeoutMs": 3000}))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;

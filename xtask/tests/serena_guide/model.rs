@@ -4,7 +4,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 use xtask::harness::{Reply, Rig, wait_until};
 
 use crate::shop::*;
@@ -113,12 +113,14 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
     let shop = Shop::with(Rig::new(&[PLUGIN])?, "1.7.0")?;
     let (rig, other) = (&shop.rig, shop.project("other")?);
     std::os::unix::fs::symlink(other.join("shop/cart.py"), rig.workspace().join("linked.py"))?;
+    shop.edit_serena_config(|config| config["excluded_tools"] = json!(["safe_delete_symbol"]))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     let mut linked = replace_total(7);
     linked["relative_path"] = json!("linked.py");
     let turn = play(&host, &agent, [(REPLACE, replace_total(42)), (REPLACE, linked)])?;
-    assert_eq!(serena_tools(&turn.requests[0]).len(), 11);
+    assert_eq!(serena_tools(&turn.requests[0]).len(), 10, "the user has excluded one");
+    assert!(!turn.requests[0].system().contains("safe_delete_symbol"));
     assert!(turn.results()[1].contains("outside the workspace"), "{:?}", turn.results());
     assert_eq!(fs::read_to_string(other.join("shop/cart.py"))?, CART);
 
@@ -138,9 +140,8 @@ fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     let (rig, other) = (&shop.rig, shop.project("other")?);
     let context = "prompt: Mine\r\nexcluded_tools: [rename_symbol]\r\n";
     rig.write(shop.serena_config().with_file_name("contexts/dsh.yml"), context)?;
-    let mut config: Value = serde_json::from_slice(&fs::read(shop.serena_config())?)?;
-    config["project_serena_folder_location"] = json!(rig.path().join("meta/$projectFolderName"));
-    fs::write(shop.serena_config(), config.to_string())?;
+    let location = json!(rig.path().join("meta/$projectFolderName"));
+    shop.edit_serena_config(|config| config["project_serena_folder_location"] = location)?;
 
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;

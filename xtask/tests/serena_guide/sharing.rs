@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 use xtask::harness::{Reply, Rig};
 use xtask::tools::SERENA;
+use xtask::workspace::Run;
 
 use crate::shop::*;
 
@@ -32,8 +33,18 @@ fn a_workspace_gets_one_serena_at_its_first_prompt_if_it_has_code() -> Result<()
     })?;
     assert_eq!(shop.serenas().len(), 1);
 
-    // oraios/serena#1496: the same names in another folder.
-    rig.write(empty.join("shop/cart.py"), CART)?;
+    // oraios/serena#1496: the folder becomes a second worktree, with the first one's `project.yml` and project name.
+    let git = |arguments: &str| {
+        rig.command("git")?
+            .args(["-c", "user.name=t", "-c", "user.email=t@example.com"])
+            .args(arguments.split(','))
+            .read()
+    };
+    fs::remove_file(empty.join("notes.md"))?;
+    for arguments in ["init,-q", "add,.", "commit,-qm,Start", "worktree,add,-q,--detach,../新 project"] {
+        git(arguments)?;
+    }
+    assert!(empty.join(".serena/project.yml").exists());
     xtask::harness::wait_until("the folder has Serena", || is_offered(&host, &in_empty).unwrap())?;
     play(&host, &in_empty, [(REPLACE, replace_total(2))])?;
     play(&host, &agents[2], [(REPLACE, replace_total(1))])?;

@@ -54,6 +54,13 @@ impl Shop {
         self.rig.path().join("serena-home/serena_config.yml")
     }
 
+    /// Changes the user's own Serena configuration, before Serena has rewritten it as YAML.
+    pub fn edit_serena_config(&self, edit: impl FnOnce(&mut Value)) -> Result<()> {
+        let mut config = serde_json::from_slice(&fs::read(self.serena_config())?)?;
+        edit(&mut config);
+        Ok(fs::write(self.serena_config(), config.to_string())?)
+    }
+
     /// Another project beside the workspace.
     pub fn project(&self, name: &str) -> Result<PathBuf> {
         self.rig.write(self.rig.path().join(name).join("shop/cart.py"), CART)?;
