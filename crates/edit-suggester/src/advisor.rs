@@ -114,7 +114,7 @@ impl Advisor {
             }
         }
         faults.dedup_by_key(|fault| fault.to_string());
-        Advice { faults, ..from_one_root(proposals, &files) }
+        Advice { faults, ..from_one_root(proposals, &files, &cwd) }
     }
 
     fn repository(&self, root: &Path) -> Arc<Repository> {
@@ -138,10 +138,13 @@ fn evidence_root<'a>(folder: &'a Path, pack_root: Option<&'a Path>, cwd: &'a Pat
         .find(|root| folder.starts_with(root) && !home.starts_with(root) && root.parent().is_some())
 }
 
-/// A pack may sit below or above the top of the git repository: paths then start at the outer one.
-fn from_one_root(proposals: Vec<(PathBuf, Proposal)>, files: &[PathBuf]) -> Advice {
+/// A pack may sit below or above the top of the git repository: paths then start at the outer one. Of
+/// separate repositories, the one that is being worked in counts.
+fn from_one_root(proposals: Vec<(PathBuf, Proposal)>, files: &[PathBuf], cwd: &Path) -> Advice {
     let roots = proposals.iter().map(|(root, _)| root);
-    let Some(root) = roots.reduce(|outer, root| if outer.starts_with(root) { root } else { outer }).cloned() else {
+    let is_better =
+        |root: &Path, best: &Path| best.starts_with(root) || (cwd.starts_with(root) && !cwd.starts_with(best));
+    let Some(root) = roots.reduce(|best, root| if is_better(root, best) { root } else { best }).cloned() else {
         return Advice { proposals: vec![Proposal::silent(Abstention::ForeignWorkspace)], ..Advice::default() };
     };
     let rebase = |(own_root, mut proposal): (PathBuf, Proposal)| {

@@ -55,7 +55,8 @@ fn evidence_gives_notes_and_is_kept_current() -> Result<()> {
     insta::assert_snapshot!("inferred_notes", notes.join("\n\n"));
     let typo = play(&rig, &host, &agent, &[edit("docs/install.md", "recieve", "receive")])?;
     assert_eq!(typo.ledger, ["abstained cosmetic Doc 0.00"]);
-    let both = play(&rig, &host, &agent, &[edit("web/client.ts", "end", "m = 2\nend"), edit("api.py", "n + 1", "n + 2")])?;
+    let both =
+        play(&rig, &host, &agent, &[edit("web/client.ts", "end", "m = 2\nend"), edit("api.py", "n + 1", "n + 2")])?;
     assert_eq!((both.named(), both.lines(&["accepted"]).len()), (vec!["api.py"], 1));
 
     commit(&rig, 8, &["a.sql", "b.md"])?;

@@ -72,7 +72,7 @@ fn family(habit: &Proposal) -> String {
         format!("'{}'", pattern.replace('\'', "''"))
     };
     let targets = habit.companions.iter().filter(|row| !row.is_runner_up).take(MAX_TARGETS).map(|companion| {
-        let (path, reason) = (quoted(&companion.path), quoted(&companion.reason));
+        let (path, reason) = (quoted(&format!("/{}", companion.path)), quoted(&companion.reason));
         format!("      - path: {path}\n        prior: {:.2}\n        reason: {reason}\n", companion.prior)
     });
     let targets: String = targets.collect();

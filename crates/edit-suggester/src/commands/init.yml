@@ -15,6 +15,8 @@ families:
   #   targets:
   #     - path: tests/$1.rs           # a file, a folder or a glob; $1 is the pattern's first group
   #       reason: the tests of $1     # a target without a reason is never named
+  #     - path: /README.md            # with a leading /, only the one at the root
+  #       reason: the overview
   #     - path: '*/CHANGELOG.md'      # quote a path that starts with *
   #       prior: 0.4                  # higher comes first; 0.6 by default
   #       reason: the release notes

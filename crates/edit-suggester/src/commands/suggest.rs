@@ -1,5 +1,6 @@
 //! The `suggest` command.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anstream::{eprintln, println};
@@ -45,6 +46,9 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
         return Err(fault);
     }
     let root = cwd.join(&advice.root);
+    if advice.root.is_absolute() && advice.edited.len() < edits.len() {
+        eprintln!("warning: files outside {} are left out", root.display());
+    }
     let proposal = advice.conclude(&[]);
     let companions = if proposal.abstention.is_none() { proposal.companions } else { Vec::new() };
     let ranked = score::rank(companions, &Rates::neutral(), &settings);
@@ -98,18 +102,13 @@ fn uncommitted(cwd: &Path) -> Result<Vec<Edit>> {
 /// A file with uncommitted changes is judged by them, and any other by its path.
 fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
     let files: Vec<_> = given.iter().map(|path| paths::real(&paths::resolve(cwd, path))).collect();
-    let git = Git::containing(&files[0]);
-    let changes = git.as_ref().map(|git| git.uncommitted()).transpose().unwrap_or_else(|error| {
-        eprintln!("warning: changes and history are left out: {error:#}");
-        None
-    });
-    let mut reader = git.zip(changes).and_then(|(git, changes)| Some((git.blobs().ok()?, git, changes)));
+    let mut repositories = HashMap::new();
     let judge = |path: PathBuf| {
         ensure!(!path.is_dir(), "{} is a folder; name files, or none for the uncommitted changes", path.display());
-        let changed = reader.as_mut().and_then(|(blobs, git, changes)| {
+        let changed = Git::containing(&path).and_then(|git| {
+            let (changes, blobs) = repositories.entry(git.0.clone()).or_insert_with(|| open(&git)).as_mut()?;
             let name = files::relative(&git.0, &path);
-            let change = changes.iter().find(|change| change.path() == name.as_deref())?;
-            edit(git, blobs, change)
+            edit(&git, blobs, changes.iter().find(|change| change.path() == name.as_deref())?)
         });
         if changed.is_none() && !path.exists() {
             eprintln!("warning: {} does not exist, so it is judged by its name alone", path.display());
@@ -119,9 +118,19 @@ fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
     files.into_iter().map(judge).collect()
 }
 
+fn open(git: &Git) -> Option<(Vec<FileChange>, Blobs)> {
+    let opened = git.uncommitted().and_then(|changes| Ok((changes, git.blobs()?)));
+    opened.inspect_err(|error| eprintln!("warning: changes and history are left out: {error:#}")).ok()
+}
+
 fn edit(git: &Git, blobs: &mut Blobs, change: &FileChange) -> Option<Edit> {
     let path = git.0.join(change.path()?);
     let before = change.old.as_ref().map_or(Some(String::new()), |old| blobs.text("HEAD", old));
     let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
-    Some(Edit { path, texts })
+    let is_only_moved = change.old != change.new && texts.as_ref().is_some_and(|texts| texts.before == texts.after);
+    match &change.old {
+        // History knows it by its old name.
+        Some(old) if is_only_moved => Some(Edit { path: git.0.join(old), texts: None }),
+        _ => Some(Edit { path, texts }),
+    }
 }

@@ -82,7 +82,9 @@ impl<'a> Change<'a> {
         if old_words.len() > new_words.len() {
             old_words.dedup_by_key(|(_, word)| *word);
         }
-        if old_words.len() != new_words.len() || outline(old) != outline(new) {
+        let (old_outline, new_outline) = (outline(old), outline(new));
+        let is_respelled = is_text && differ_in_one_letter(&old_outline, &new_outline);
+        if old_words.len() != new_words.len() || (old_outline != new_outline && !is_respelled) {
             return None;
         }
         let mended = old_words.iter().zip(&new_words).filter(|((_, old), (_, new))| old != new).map(
@@ -96,7 +98,7 @@ impl<'a> Change<'a> {
                 (is_word(before) && is_word(after) && (is_text || is_in_words(old, at)) && is_close()).then_some(1)
             },
         );
-        mended.sum()
+        mended.chain(is_respelled.then_some(Some(1))).sum()
     }
 
     /// The lines that are neither prose nor comments.
@@ -190,6 +192,14 @@ fn is_address(version: &str) -> bool {
     version.matches('.').count() >= 3 && !version.contains('-')
 }
 
+/// For what is not spelled in ASCII, such as Chinese: one letter was replaced, added or dropped.
+fn differ_in_one_letter(old: &str, new: &str) -> bool {
+    let head: usize = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
+    let (old, new) = (&old[head..], &new[head..]);
+    let endings = |text| [Some(text), str::strip_prefix(text, char::is_alphabetic)].into_iter().flatten();
+    old != new && endings(old).any(|ending| endings(new).any(|other| other == ending))
+}
+
 /// Whether a place in a line of code is within a trailing comment, a quoted sentence, or a line of nothing but words.
 fn is_in_words(line: &str, at: usize) -> bool {
     let (head, tail) = line.split_at(at);
@@ -197,9 +207,11 @@ fn is_in_words(line: &str, at: usize) -> bool {
         let around = head.rsplit(quote).next().into_iter().chain(tail.split(quote).next());
         head.matches(quote).count() % 2 == 1 && around.into_iter().any(|part| part.contains(' '))
     };
+    let code = &line[..[" // ", " # "].iter().filter_map(|mark| line.find(mark)).min().unwrap_or(line.len())];
+    let is_key = defined_key(line).is_some_and(|key| line.find(key) == Some(at));
     let is_sentence =
-        line.split_whitespace().count() >= 5 && !line.contains(['=', '(', '{', ';']) && !line.contains("import ");
-    head.contains(" // ") || head.contains(" # ") || ['"', '\''].into_iter().any(is_quoted_with_spaces) || is_sentence
+        code.split_whitespace().count() >= 5 && !code.contains(['=', '(', '{', ';']) && !code.contains("import ");
+    at > code.len() || ['"', '\''].into_iter().any(is_quoted_with_spaces) || (is_sentence && !is_key)
 }
 
 /// Both texts without the whole lines that they start and end with alike, which is most of them.

@@ -111,8 +111,13 @@ impl Search<'_> {
     fn judge_version(&self, clue: &Clue, role: Role, line: &str) -> Option<Kind> {
         let holds = |text: &str, name: &str| tokens(text).any(|(_, token)| token.eq_ignore_ascii_case(name));
         let edited_role = Role::of(self.edited);
-        let pin = |line, role: Role| pinned_package(line).filter(|_| !role.is_prose());
-        let is_of_this = match (pin(clue.line, edited_role), pin(line, role)) {
+        // `VER = "1.4.2"` pins a package only in a list of packages, or where a setting has just been changed.
+        let pins = |line: &str, role: Role, may_be_setting: bool| {
+            let lists_packages = matches!(role, Role::Manifest | Role::Lock) || (may_be_setting && role == Role::Other);
+            !role.is_prose() && (lists_packages || line.contains('@') || line.contains("=="))
+        };
+        let edited_pin = pinned_package(clue.line).filter(|_| pins(clue.line, edited_role, true));
+        let is_of_this = match (edited_pin, pinned_package(line).filter(|_| pins(line, role, false))) {
             (Some(package), _) => holds(line, package),
             (None, Some(package)) => {
                 self.change.texts.after.lines().take(20).any(|own| holds(own, package) && !own.contains('.'))

@@ -37,8 +37,9 @@ impl Role {
     pub fn of(path: &str) -> Self {
         let (folder, name) = files::split(path);
         let (stem, extension) = stem_and_extension(name);
-        let is_prose = PROSE.contains(&extension) || name == "README";
-        if CODE.contains(&extension) {
+        let is_among = |known: &[&str]| known.iter().any(|known| extension.eq_ignore_ascii_case(known));
+        let is_prose = is_among(&PROSE) || name.eq_ignore_ascii_case("README");
+        if is_among(&CODE) {
             let is_test = without_test_mark(stem) != stem || folder.split('/').any(|part| TEST_FOLDERS.contains(&part));
             if is_test { Self::Test } else { Self::Source }
         } else if (is_prose || extension.is_empty()) && records_changes(folder, stem) {

@@ -92,6 +92,21 @@ fn a_leftover_version_is_enough_and_is_matched_whole() {
 }
 
 #[test]
+fn a_word_before_a_version_is_no_other_package() {
+    for (path, line) in [
+        ("cli.js", "print('Kiln CLI v1.4.2')"),
+        ("about.ts", "const VER = \"1.4.2\""),
+        ("install.sh", "KILN_VER=\"1.4.2\""),
+        ("action.yml", "default: \"1.4.2\""),
+        ("index.html", "<footer>Current v1.4.2"),
+    ] {
+        let sample = Sample::with(&[(path, line), ("ci.yml", "uses: a/cache@v1.4.2"), ("run.sh", "pip rich==1.4.2")]);
+        let named = sample.edit("package.json", "\"version\": \"1.4.2\"", "\"version\": \"1.5.0\"");
+        assert_eq!(named, [format!("{path}:1 still says 1.4.2")]);
+    }
+}
+
+#[test]
 fn a_renamed_or_removed_symbol_key_or_flag_is_enough() {
     for (edited, before, after, other, name) in [
         ("a.rs", "pub fn load_config() {}", "pub fn read_config() {}", "a::load_config();", "load_config"),
@@ -100,6 +115,8 @@ fn a_renamed_or_removed_symbol_key_or_flag_is_enough() {
         ("a.ts", "export const maxHeat = 1", "export const topHeat = 2", "burn(maxHeat)", "maxHeat"),
         ("a.yml", "max_retries: 3", "retry_limit: 3", "config['max_retries']", "max_retries"),
         ("a.toml", "timeout = 3", "deadline = 3", "config.timeout", "timeout"),
+        ("a.yml", "colour: red  # tint of the banner", "color: red  # tint of the banner", "c['colour']", "colour"),
+        ("a.yml", "colour: the tint of the banner", "color: the tint of the banner", "c['colour']", "colour"),
         ("a.yml", "a: 1\nmax_retries: 3", "a: 1", "config['max_retries']", "max_retries"),
         ("a.py", "add('--dry-run')", "add('--simulate')", "run('kiln --dry-run')", "--dry-run"),
         ("a.py", "add('-v')\nadd('--dry-run')", "add('-v')", "run('kiln --dry-run')", "--dry-run"),
@@ -200,6 +217,9 @@ fn a_convention_counts_as_far_as_it_has_held() {
 fn a_typo_fix_gets_no_note_whatever_the_history() {
     for (edited, before, after) in [
         ("a.md", "We recieve teh mail", "We receive the mail."),
+        ("A.MD", "recieve mail", "receive mail"),
+        ("a.md", "请先登录帐号。", "请先登录账号。"),
+        ("a.md", "请先登录录账号", "请先登录账号"),
         ("a.md", "Fire the the kiln", "Fire the kiln"),
         ("a.rs", "// Retrun the heat\nfire();", "// Return the heat\nfire();"),
         ("a.py", "fail('cannot conect to it')", "fail('cannot connect to it')"),
@@ -209,6 +229,9 @@ fn a_typo_fix_gets_no_note_whatever_the_history() {
         let texts = Texts { before: before.into(), after: after.into() };
         let proposal = sample.commit(10, &[edited, "b.md"]).propose(edited, Some(texts));
         assert_eq!(proposal.abstention, Some(Abstention::Cosmetic), "{before}");
+    }
+    for (before, after) in [("重试 3 次", "重试 5 次"), ("删除日志", "保留日志")] {
+        assert_eq!(Sample::default().commit(10, &["a.md", "b.md"]).edit("a.md", before, after).len(), 1, "{before}");
     }
 }
 

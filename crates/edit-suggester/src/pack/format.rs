@@ -4,24 +4,23 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use fancy_regex::{Regex, RegexBuilder};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::values::{Lenient, List, Names, Text, checked_text};
+use super::pattern::{Pattern, look_arounds};
+use super::values::{Lenient, List, Names, Text};
 
 const FORMAT_VERSION: f64 = 1.0;
 const DOMAIN: &str = "edit/";
 const MAX_FAMILIES: usize = 100;
 const MAX_PATTERNS: usize = 300;
+/// Each is compiled as a pattern of its own.
+const MAX_LOOK_AROUNDS: usize = 300;
 /// The YAML scanner takes time in proportion to the text's length times its open brackets.
 const MAX_YAML_BRACKETS: usize = 2000;
-const MAX_COMPILED_BYTES: usize = 512 << 10;
-const MAX_BACKTRACKS: usize = 100_000;
 
 /// Which files belong together in a repository.
 #[derive(Deserialize, JsonSchema)]
@@ -93,18 +92,17 @@ pub struct Target {
 /// The `edit/` families by key, in their order.
 pub struct Families<P = Pattern>(pub Vec<(String, FamilyRow<P>)>);
 
-#[derive(Clone)]
-pub struct Pattern(pub Arc<Regex>);
-
 impl PackFile {
     /// An error names the file, the line and the cause.
     pub fn parse(file: &Path, text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         // Patterns are counted before any is compiled, since an alias can repeat them without making the file longer.
         let outline: PackFile<Text> = decode(file, text)?;
-        let patterns: usize = outline.rows().iter().flat_map(|(_, row)| &row.signals).map(|list| list.0.len()).sum();
-        let name = file.display();
+        let signals = || outline.rows().iter().flat_map(|(_, row)| &row.signals).flat_map(|list| &list.0);
+        let (name, patterns) = (file.display(), signals().count());
         ensure!(patterns <= MAX_PATTERNS, "{name}: it has {patterns} signals, and the limit is {MAX_PATTERNS}");
+        let looks: usize = signals().map(|signal| look_arounds(&signal.pattern.0)).sum();
+        ensure!(looks <= MAX_LOOK_AROUNDS, "{name}: it has {looks} look-arounds, and the limit is {MAX_LOOK_AROUNDS}");
         let version = outline.version.0.unwrap_or(FORMAT_VERSION);
         ensure!(
             version < FORMAT_VERSION + 1.0,
@@ -164,18 +162,6 @@ fn remedy(text: &str, number: usize) -> String {
         "; use single quotes around a backslash".into()
     } else {
         String::new()
-    }
-}
-
-impl<'de> Deserialize<'de> for Pattern {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        checked_text(deserializer, |source| {
-            let built = RegexBuilder::new(source)
-                .backtrack_limit(MAX_BACKTRACKS)
-                .delegate_size_limit(MAX_COMPILED_BYTES)
-                .build();
-            built.map(|regex| Self(regex.into())).map_err(|error| format!("not a usable regular expression ({error})"))
-        })
     }
 }
 

@@ -7,96 +7,110 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use dsh_core::paths;
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use parking_lot::Mutex;
 
 use crate::files;
 
 pub const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
 const MAX_MATCHES: usize = 200;
-const MAX_CACHED: usize = 256;
+const MAX_CACHED_LISTINGS: usize = 64;
+const MAX_CACHED_PATTERNS: usize = 256;
 /// Up to this many folders are checked for changes in the call itself. More are walked again in the background.
 const MAX_CHECKED_FOLDERS: usize = 100;
 const MIN_WALK_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default)]
-pub struct Globs(Arc<Mutex<HashMap<Query, Arc<Expansion>>>>);
+pub struct Globs(Arc<Mutex<HashMap<Walk, Arc<Listing>>>>);
 
+/// Globs that differ only in a capture share one.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Query {
-    root: PathBuf,
-    base: PathBuf,
-    glob: String,
+struct Walk {
+    start: PathBuf,
+    depth: Option<usize>,
     exclude: Vec<String>,
 }
 
-struct Expansion {
-    matches: Vec<String>,
+struct Listing {
+    /// Paths from the start, in order, each with whether it is a folder.
+    entries: Vec<(String, bool)>,
+    matches: Mutex<HashMap<String, Vec<String>>>,
     folders: Vec<(PathBuf, Option<SystemTime>)>,
     walked: Instant,
     renewing: AtomicBool,
 }
 
+pub fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
+    let glob = GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
+    Ok(glob?.compile_matcher())
+}
+
 impl Globs {
     /// The files that match under `base`, as paths from `root`, in order. Ignore files are respected.
     pub fn expand(&self, root: &Path, base: &Path, glob: &str, exclude: &[String]) -> Vec<String> {
-        let query = Query { root: root.into(), base: base.into(), glob: glob.into(), exclude: exclude.into() };
-        let known = self.0.lock().get(&query).cloned();
+        let fixed_end = glob.find(GLOB_MARKS).and_then(|mark| glob[..mark].rfind('/')).map_or(0, |slash| slash + 1);
+        let (fixed, pattern) = glob.split_at(fixed_end);
+        let start = paths::resolve(base, fixed);
+        if !start.starts_with(root) {
+            return Vec::new();
+        }
+        let depth = (!pattern.contains("**")).then(|| pattern.trim_end_matches('/').split('/').count());
+        let listing = self.listing(Walk { start: start.clone(), depth, exclude: exclude.into() });
+        let found = listing.matching(pattern).into_iter().map(|path| start.join(path));
+        found.filter(|path| path.exists()).filter_map(|path| files::relative(root, &path)).collect()
+    }
+
+    fn listing(&self, walk: Walk) -> Arc<Listing> {
+        let known = self.0.lock().get(&walk).cloned();
         match known {
             Some(known) if known.folders.len() > MAX_CHECKED_FOLDERS => {
                 if known.walked.elapsed() > MIN_WALK_INTERVAL && !known.renewing.swap(true, Ordering::Relaxed) {
                     let globs = self.clone();
-                    std::thread::spawn(move || globs.renew(query));
+                    std::thread::spawn(move || globs.renew(walk));
                 }
-                known.matches.iter().filter(|path| root.join(path).exists()).cloned().collect()
+                known
             }
-            Some(known) if known.folders.iter().all(|(folder, time)| files::modified(folder) == *time) => {
-                known.matches.clone()
-            }
-            _ => self.renew(query),
+            Some(known) if known.folders.iter().all(|(folder, time)| files::modified(folder) == *time) => known,
+            _ => self.renew(walk),
         }
     }
 
-    fn renew(&self, query: Query) -> Vec<String> {
-        let expansion = query.walk();
-        let matches = expansion.matches.clone();
+    fn renew(&self, walk: Walk) -> Arc<Listing> {
+        let listing = Arc::new(Listing::of(&walk));
         let mut known = self.0.lock();
-        if known.len() == MAX_CACHED {
+        if known.len() == MAX_CACHED_LISTINGS {
             known.clear();
         }
-        known.insert(query, expansion.into());
-        matches
+        known.insert(walk, listing.clone());
+        listing
     }
 }
 
-impl Query {
-    fn walk(&self) -> Expansion {
-        let fixed_end =
-            self.glob.find(GLOB_MARKS).and_then(|mark| self.glob[..mark].rfind('/')).map_or(0, |slash| slash + 1);
-        let (fixed, pattern) = self.glob.split_at(fixed_end);
-        let start = paths::resolve(&self.base, fixed);
-        let mut folders = vec![(start.clone(), files::modified(&start))];
-        let mut matches = Vec::new();
-        let glob =
-            GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
-        if let (Ok(glob), true) = (glob, start.starts_with(&self.root)) {
-            let matcher = glob.compile_matcher();
-            let depth = (!pattern.contains("**")).then(|| pattern.trim_end_matches('/').split('/').count());
-            for entry in files::walk(&start, &self.exclude, depth) {
-                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-                if is_folder && Some(entry.depth()) != depth {
-                    folders.push((entry.path().to_owned(), files::modified(entry.path())));
-                }
-                if is_folder == pattern.ends_with('/')
-                    && entry.path().strip_prefix(&start).is_ok_and(|path| matcher.is_match(path))
-                {
-                    matches.extend(files::relative(&self.root, entry.path()));
-                }
+impl Listing {
+    fn of(Walk { start, depth, exclude }: &Walk) -> Self {
+        let mut folders = vec![(start.clone(), files::modified(start))];
+        let mut entries = Vec::new();
+        for entry in files::walk(start, exclude, *depth) {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            if is_folder && Some(entry.depth()) != *depth && folders.len() <= MAX_CHECKED_FOLDERS {
+                folders.push((entry.path().to_owned(), files::modified(entry.path())));
             }
+            entries.extend(files::relative(start, entry.path()).map(|path| (path, is_folder)));
         }
-        matches.sort();
-        matches.truncate(MAX_MATCHES);
-        folders.truncate(MAX_CHECKED_FOLDERS + 1);
-        Expansion { matches, folders, walked: Instant::now(), renewing: false.into() }
+        entries.sort_unstable();
+        Self { entries, matches: Mutex::default(), folders, walked: Instant::now(), renewing: false.into() }
+    }
+
+    fn matching(&self, pattern: &str) -> Vec<String> {
+        let mut known = self.matches.lock();
+        if known.len() == MAX_CACHED_PATTERNS {
+            known.clear();
+        }
+        let search = || {
+            let Ok(matcher) = matcher(pattern) else { return Vec::new() };
+            let of_its_kind = self.entries.iter().filter(|(_, is_folder)| *is_folder == pattern.ends_with('/'));
+            of_its_kind.map(|(path, _)| path).filter(|path| matcher.is_match(path)).take(MAX_MATCHES).cloned().collect()
+        };
+        known.entry(pattern.to_owned()).or_insert_with(search).clone()
     }
 }

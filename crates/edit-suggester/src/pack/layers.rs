@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::Pack;
 use super::format::PackFile;
+use crate::files;
 
 const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_BASES: usize = 16;
@@ -61,6 +62,7 @@ impl Packs {
         let slug = own.as_ref().and_then(|layer| layer.content.slug.0.clone()).unwrap_or_else(folder_name);
         let user = self.layer(user_folders, &slug)?;
 
+        let is_named_only = own.is_none();
         let mut stack =
             Stack { packs: self, user_folders, named: HashSet::new(), layers: Vec::new(), missing: Vec::new() };
         for layer in own.iter().chain(&user) {
@@ -69,9 +71,11 @@ impl Packs {
         let Stack { mut layers, missing, .. } = stack;
         layers.extend(user.into_iter().chain(own));
         let signature = layers.iter().rev().find_map(|layer| layer.content.signature.as_ref());
-        let is_signed =
-            signature.is_none_or(|paths| paths.0.is_empty() || paths.0.iter().any(|path| root.join(path).exists()));
-        if layers.is_empty() || !is_signed {
+        let applies = || match signature.filter(|paths| !paths.0.is_empty()) {
+            Some(paths) => paths.0.iter().any(|path| root.join(path).exists()),
+            None => !is_named_only || is_top(root),
+        };
+        if layers.is_empty() || !applies() {
             return Ok(None);
         }
         let families = super::merge(layers.iter().map(|layer| &*layer.content));
@@ -106,6 +110,15 @@ impl Packs {
             parsed.insert(file.to_owned(), Parsed { text, content });
         }
         parsed[file].content.clone().map_err(|message| anyhow!(message))
+    }
+}
+
+/// A project often has an inner folder of its own name, such as `kiln/src/kiln`, which its user pack does not mean.
+fn is_top(folder: &Path) -> bool {
+    let name = |folder: &Path| folder.file_name().map(|name| name.to_string_lossy().to_lowercase());
+    match files::git_root(folder) {
+        Some(root) => root == folder,
+        None => folder.ancestors().skip(1).all(|outer| name(outer) != name(folder)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod format;
 mod globs;
 mod layers;
+mod pattern;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use crate::score::sigmoid;
 use format::{FamilyRow, PackFile, Signal, Target};
 pub use globs::Globs;
 pub use layers::Packs;
+use pattern::Pattern;
 
 const GATE_BIAS: f64 = 0.6;
 
@@ -95,6 +97,9 @@ impl Pack {
             for target in targets.iter().filter(|target| target.reason.0.is_none()) {
                 flaws.push((format!("`{key}` never names {}", target.path.0), "give that target a `reason`".into()));
             }
+            for error in targets.iter().filter_map(|target| globs::matcher(&target.path.0.replace('\\', "/")).err()) {
+                flaws.push((format!("`{key}`: {error}"), "only a file of just that name would be found".into()));
+            }
         }
         flaws
     }
@@ -117,10 +122,9 @@ fn best_match<'a>(families: &'a [Family], rooted: &'a str) -> Result<Option<Matc
     for family in families {
         let mut found = Match { family, evidence: 0.0, captures: Vec::new() };
         for signal in &family.signals {
-            let regex = &signal.pattern.0;
-            let path =
-                if regex.as_str().trim_start_matches(['^', '\\']).starts_with('/') { rooted } else { &rooted[1..] };
-            let gave_up = || format!("`{}` gave up on {path}; simplify its pattern {}", family.key, regex.as_str());
+            let Pattern { source, regex } = &signal.pattern;
+            let path = if source.trim_start_matches(['^', '\\']).starts_with('/') { rooted } else { &rooted[1..] };
+            let gave_up = || format!("`{}` gave up on {path}; simplify its pattern {source}", family.key);
             if let Some(captures) = regex.captures(path).with_context(gave_up)? {
                 found.evidence += weight(signal);
                 found.captures.push(captures);

@@ -36,6 +36,7 @@ pub fn resolve(
     for target in targets {
         let Some(reason) = &target.reason.0 else { continue };
         let written = target.path.0.replace('\\', "/");
+        let bases = if written.starts_with('/') { &[root] } else { &bases[..] };
         let written = written.trim_start_matches("./").trim_start_matches('/');
         let Some(path) = substitute(written, captures, |text| text.into()) else { continue };
         let found = if is_example(written) {

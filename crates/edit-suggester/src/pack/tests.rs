@@ -129,6 +129,8 @@ fn targets_are_real_files_or_examples() {
         (r"(?<!_test)\.go$", "*/seed.sql", "a.go", "a/seed.sql b/seed.sql"),
         (r"^/src/[\w.-]+$", "b/**/*.sql", "src/a.rs", "b/c/seed.sql b/seed.sql"),
         (r"\/a\.rs$", r".\文档\使用 说明.md", "src/a.rs", "文档/使用 说明.md"),
+        (r"^src/[\w-.]{1,64}/\d{4}\\?\w+$", "tests/", "src/a-b.c/2024x", "tests/"),
+        (r"^\w+$", "tests/", "文档", ""),
         ("a", "tests/", "a", "tests/"),
         ("a", "docs/<table>.md", "a", "docs/<table>.md"),
         ("a", "../secret", "a", ""),
@@ -146,6 +148,19 @@ fn a_target_is_also_looked_for_in_the_package_and_beside_it() {
     let scratch = Scratch::with_family("src", &["NEWS", "*/package.json"], &files);
     let expected = ["packages/a/NEWS", "NEWS", "packages/a/package.json", "packages/b/package.json"];
     assert_eq!(scratch.named("packages/a/src/x.ts"), expected);
+    assert_eq!(Scratch::with_family("src", &["/NEWS"], &files).named("packages/a/src/x.ts"), ["NEWS"]);
+}
+
+#[test]
+fn a_glob_follows_the_disk_and_a_broken_one_is_a_flaw() {
+    let scratch = Scratch::with_family("^(.)$", &["**/test_$1.*", "*.{md,rst"], &["t/test_a.py"]);
+    assert_eq!((scratch.named("a"), scratch.named("b")), (vec!["t/test_a.py".to_owned()], vec![]));
+    fs::rename(scratch.root.join("t/test_a.py"), scratch.root.join("test_b.py")).unwrap();
+    // A folder's time can be too coarse to tell two changes apart.
+    fs::File::open(&scratch.root).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    assert_eq!((scratch.named("a"), scratch.named("b")), (vec![], vec!["test_b.py".to_owned()]));
+    let flaws = scratch.pack().unwrap().flaws(&Settings::default());
+    assert!(flaws.len() == 1 && flaws[0].0.contains("*.{md,rst"), "{flaws:?}");
 }
 
 #[test]
@@ -178,6 +193,20 @@ fn a_user_pack_applies_alone_or_by_slug() {
 }
 
 #[test]
+fn a_user_pack_passes_over_an_inner_folder_of_its_name_unless_its_signature_is_there() {
+    for files in [&["src/kiln/go.mod"][..], &["src/kiln/go.mod", ".git/HEAD"]] {
+        let scratch = Scratch::new("", files);
+        let root = || scratch.packs.nearest(&scratch.root.join("src/kiln")).unwrap().unwrap().root;
+        scratch.user_pack("kiln.yml", SCHEMA_PACK);
+        assert_eq!(root(), scratch.root);
+        fs::remove_dir_all(scratch.root.join(".dsh")).unwrap();
+        assert_eq!(root(), scratch.root);
+        scratch.user_pack("kiln.yml", "signature: go.mod");
+        assert_eq!(root(), scratch.root.join("src/kiln"));
+    }
+}
+
+#[test]
 fn a_signature_is_checked_only_where_stated() {
     for (signature, applies) in [("", true), ("signature: go.mod", false), ("signature: [go.mod, src]", true)] {
         let scratch = Scratch::new(&format!("{signature}\n{SCHEMA_PACK}"), &["src/schema.rs"]);
@@ -207,6 +236,7 @@ fn a_broken_pack_gets_its_file_line_and_cause() {
         ("families:", "```yaml\nfamilies:", 1, "Markdown fence"),
         ("families:", "version:\u{a0}1\nfamilies:", 2, "line 1 has a no-break space"),
         ("(^|/)", "(^|/", 4, "not a usable regular expression"),
+        ("[^/]", "[z-a]", 4, "invalid character class range"),
         ("'", "\"", 4, "single quotes"),
         ("- path", "- file", 7, "missing field `path`"),
         ("- pattern", "  pattern", 4, "a list"),

@@ -50,6 +50,26 @@ fn without_a_path_it_judges_the_uncommitted_changes() {
 }
 
 #[test]
+fn a_file_of_another_repository_hides_nothing() {
+    let project = Project::new();
+    project.write("package.json", "\"version\": \"1.4.2\"").write("docs/install.md", "\nkiln@1.4.2").commit(&[]);
+    project.write("package.json", "\"version\": \"1.5.0\"");
+    for other in ["inner", "../outer"] {
+        project.git(&["init", other]);
+        let file = format!("{other}/a.py");
+        assert_eq!(project.write(&file, "").suggest(&["--infer", &file, "package.json"]), [LEFTOVER]);
+    }
+    project.run(&["suggest", "--infer", "../outer/a.py", "package.json"]).expect(0, "are left out");
+}
+
+#[test]
+fn a_moved_file_is_judged_by_the_history_of_its_old_name() {
+    let project = Project::with_a_habit(6);
+    project.git(&["mv", "api.py", "routes.py"]);
+    assert_eq!(project.suggest(&["--infer"]), [HABIT]);
+}
+
+#[test]
 fn history_serves_a_clone_a_shallow_clone_and_a_worktree() {
     let mut project = Project::with_a_habit(6);
     assert_eq!(project.suggest(&["--infer", "api.py"]), [HABIT]);
