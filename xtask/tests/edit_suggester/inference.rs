@@ -68,6 +68,24 @@ fn evidence_gives_notes_and_is_kept_current() -> Result<()> {
 }
 
 #[test]
+fn a_history_that_is_late_is_skipped() -> Result<()> {
+    let rig = rig()?;
+    git(&rig, &["init"])?;
+    commit(&rig, 9, &["api.py", "web/client.ts"])?;
+    // Git cannot read its configuration from a pipe until someone opens the other end.
+    let config = rig.workspace().join(".git/config");
+    std::fs::remove_file(&config)?;
+    rig.command("mkfifo")?.arg(&config).read()?;
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    let played = play(&rig, &host, &agent, &[edit("api.py", "end", "limit = n + 1\nend")])?;
+    assert_eq!(played.lines(&["abstained", "suggest"]), ["abstained not-ready Symbol 0.00"]);
+    let _other_end = std::fs::File::options().read(true).write(true).open(&config)?;
+    std::fs::remove_file(config)?;
+    host.stop()
+}
+
+#[test]
 fn leftovers_are_found_without_git_before_a_first_commit_and_when_git_fails() -> Result<()> {
     let rig = rig()?;
     let folders = ["plain", "unborn", "damaged"].map(|name| rig.path().join(name));

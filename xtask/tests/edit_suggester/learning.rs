@@ -43,6 +43,24 @@ fn a_suggestion_that_keeps_being_ignored_stops_in_that_repository_only() -> Resu
 }
 
 #[test]
+fn rates_are_forgotten_past_the_limit_and_not_kept_without_learning() -> Result<()> {
+    let rig = rig_with_pack(&[ID])?;
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    let follow = || play(&rig, &host, &agent, &[write("src/cart.py"), write("tests/test_cart.py")]);
+    follow()?;
+    assert!(follow()?.lines(&["decided"])[0].contains("history=0.43,accept=0.43"));
+
+    reconfigure(&rig, json!({"learn": false}))?;
+    let played = follow()?;
+    assert!(played.notes().len() == 1 && played.lines(&["decided"]).is_empty(), "{:?}", played.ledger);
+    reconfigure(&rig, json!({"storeLimit": 1}))?;
+    assert!(follow()?.lines(&["decided"])[0].contains("history=0.53,accept=0.53"));
+    assert!(follow()?.lines(&["decided"])[0].contains("=0.33"));
+    host.stop()
+}
+
+#[test]
 fn the_pattern_service_is_used_while_it_is_there_and_works() -> Result<()> {
     let rig = rig_with_pack(&[ID])?;
     let host = rig.boot()?;
