@@ -115,6 +115,9 @@ pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
                 Some(session) => terminal::conversation(&session.label, &preview),
                 None => eprintln!("There is no session {}.", one_line(&window.session_id, 200)),
             }
+            if !common.json {
+                terminal::skipped(&library.progress);
+            }
             preview.session.is_some()
         }
         Command::Index { rebuild, common } => {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 const MASK: &str = "[masked]";
+const MAX_NAME_BYTES: usize = 64;
 
 /// Each has one group: the secret.
 const PATTERNS: [&str; 7] = [
@@ -23,26 +24,36 @@ static KNOWN_SHAPES: LazyLock<Regex> =
 
 /// A telling name, what joins it to its value, and the value.
 static NAMED_VALUES: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?i:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|(?:api|access|secret|private|account)[_ -]?key|密码|密碼|密钥|口令|令牌)";
-    let joint = r#"["'`*]*[ \t]*(?<joint>[:=：]|[ \t]is[ \t]|是|为|[ \t])[ \t*]*"#;
+    let name = r"(?i:pass(?:word|wd|phrase)|pwd|_pass|secret|token|credentials?|(?:api|access|secret|private|account)[_ -]?key(?:_base)?|密码|密碼|密钥|口令|令牌)";
+    let joint = r#"["'`*]*[ \t]*(?<joint>:=|=>|[:=：]|[ \t]is[ \t:]|[是为為][:：]?|[ \t])[ \t*]*"#;
     let value = r#"(?<value>"[^"\n]{4,}"|'[^'\n]{4,}'|`[^`\n]{4,}`|[!-~&&[^"'`,;]]{4,})"#;
     Regex::new(&format!("{name}{joint}{value}")).expect("the pattern is valid")
 });
 
 /// The text with each secret replaced by `[masked]`.
 pub fn credentials(text: &str) -> Cow<'_, str> {
-    let without = |found: &Captures, secret: regex::Match| {
-        let (whole, start) = (&found[0], found.get_match().start());
-        [&whole[..secret.start() - start], MASK, &whole[secret.end() - start..]].concat()
-    };
     let shapes = KNOWN_SHAPES.replace_all(text, |found: &Captures| {
-        without(found, found.iter().skip(1).flatten().next().expect("each pattern has a group"))
+        let secret = found.iter().skip(1).flatten().next().expect("each pattern has a group");
+        [&text[found.get_match().start()..secret.start()], MASK, &text[secret.end()..found.get_match().end()]].concat()
     });
-    let named = NAMED_VALUES.replace_all(&shapes, |found: &Captures| match found.name("value") {
-        Some(value) if is_secret(&found["joint"], value.as_str()) => without(found, value),
-        _ => found[0].to_owned(),
-    });
-    if named == text { text.into() } else { named.into_owned().into() }
+    let named = without_named_values(&shapes);
+    if named == text { text.into() } else { named.into() }
+}
+
+fn without_named_values(text: &str) -> String {
+    let (mut masked, mut copied, mut from) = (String::new(), 0, 0);
+    while let Some(found) = NAMED_VALUES.captures_at(text, from) {
+        let value = found.name("value").expect("each match has one");
+        from = value.end();
+        if is_secret(&found["joint"], value.as_str()) {
+            masked.extend([&text[copied..value.start()], MASK]);
+            copied = value.end();
+        } else if value.len() <= MAX_NAME_BYTES {
+            // What seemed a value may be the real name, as in "the secret token is".
+            from = value.start();
+        }
+    }
+    masked + &text[copied..]
 }
 
 /// After `=` or `:` anything is. In a sentence, such as "the token is expired", only what is not a plain word.
@@ -51,7 +62,7 @@ fn is_secret(joint: &str, value: &str) -> bool {
     match joint.trim() {
         _ if value.contains(MASK) || value.starts_with(['$', '<']) => false,
         "" => has_digit && value.len() >= 8,
-        "is" => {
+        "is" | "is:" => {
             has_digit
                 || value.starts_with(['"', '\'', '`'])
                 || value.trim_end_matches('.').contains(|c: char| !c.is_alphabetic())
@@ -74,6 +85,14 @@ mod tests {
             "export DEEPSEEK_API_KEY=§ and run",
             "the password is § ok",
             "数据库密码是§，别外传",
+            "数据库密码是：§",
+            "密码为: §",
+            "my password is: §",
+            "the secret password: §",
+            "the secret token is §",
+            "password := §",
+            "'password' => §",
+            "DB_PASS=§ SECRET_KEY_BASE=§",
             "mysql --password § -h db",
             "postgres://app:§@db/main",
             "/hook?access_token=§",
@@ -90,7 +109,7 @@ mod tests {
 
     #[test]
     fn ordinary_talk_is_left_alone() {
-        let talk = "The token is expired. Rotate the kiln key; max_tokens: 4096; a bearer token; TOKEN=$TOKEN; \
+        let talk = "The token is expired. Tests pass: true. Rotate the kiln key; max_tokens: 4096; a bearer token; TOKEN=$TOKEN; \
                     task-0123456789abcdefgh; commit 0123456789abcdef0123456789abcdef01234567; http://localhost:80/a@b";
         assert_eq!(credentials(talk), talk);
     }

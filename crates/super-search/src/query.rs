@@ -10,6 +10,7 @@ pub const PAIR_SLACK: usize = 16;
 
 /// Marks that belong to the sentence around a word, and not to the word.
 const CLOSING_MARKS: &[char] = &['.', '?', '!', ':'];
+const OPERATORS: [&str; 9] = ["??", "?.", "?:", "!!", "..", "...", "[]", "{}", "()"];
 const BRACKETS: [(char, char); 5] = [('(', ')'), ('[', ']'), ('{', '}'), ('`', '`'), ('\'', '\'')];
 
 /// What was asked for.
@@ -58,7 +59,7 @@ impl Query {
             }
             negated = part == "-" || part.ends_with(" -");
             for chunk in part.split(' ') {
-                match chunk.strip_prefix('-').filter(|rest| rest.starts_with(|c| is_word(c) || is_cjk(c) || c == '.')) {
+                match excluded(chunk) {
                     Some(rest) => {
                         add(&mut query.excluded, bare(rest.trim_end_matches(is_separator)), true);
                         flags.push(chunk);
@@ -74,6 +75,12 @@ impl Query {
         }
         query
     }
+}
+
+/// What follows the `-` of an exclusion. In `exit code -1` it is the sign of a number.
+fn excluded(chunk: &str) -> Option<&str> {
+    let starts_word = |c: char| (is_word(c) && !c.is_ascii_digit()) || is_cjk(c) || c == '.';
+    chunk.strip_prefix('-').filter(|rest| rest.starts_with(starts_word))
 }
 
 fn add(terms: &mut Vec<Term>, text: &str, strict: bool) {
@@ -110,9 +117,12 @@ fn is_separator(c: char) -> bool {
     matches!(c, ',' | ';' | '、' | '。' | '〈'..='】' | '・' | '—' | '¿' | '¡' | '«' | '»')
 }
 
-/// The word without the punctuation of its sentence. The brackets of `main()` are its own.
+/// The word without the punctuation of its sentence. That of `main()`, `std::`, `./...` and `??` is its own.
 fn bare(mut word: &str) -> &str {
     loop {
+        if word.ends_with("::") || word.ends_with("/...") || OPERATORS.contains(&word) {
+            return word;
+        }
         let before = word.len();
         word = word.trim_end_matches(CLOSING_MARKS);
         for (open, close) in BRACKETS {
@@ -154,6 +164,8 @@ mod tests {
             ),
             ("续期Nginx，前端/后端。《證書》？", "续期|nginx|前端|后端|证书"),
             (r#""disk  full" -var -"no space" “as typed"#, "disk full|as typed|NOT var|NOT no space"),
+            ("std:: ./... ?? ?. [] wait...", "std::|./...|??|?.|[]|wait"),
+            ("exit code -1 -\"404\"", "exit|code|-1|NOT 404"),
             ("-rf", "-rf"),
             ("a - b", "a|b"),
             ("??? \"\"", ""),

@@ -47,6 +47,7 @@ pub fn results(results: &Results) {
         }
         _ => println!("{total} {} {searched}.", if *total == 1 { "hit" } else { "hits" }),
     }
+    results.exclusion_notice().inspect(|notice| println!("{notice}"));
     skipped(&results.index);
 }
 
@@ -57,7 +58,8 @@ pub fn conversation(label: &Label, preview: &Preview) {
     }
     for message in &preview.messages {
         println!("\n{BOLD}{:?}{BOLD:#} {DIM}{}, seq {}{DIM:#}", message.role, local(message.time), message.seq);
-        println!("{}", message.text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', ""));
+        let text = anstream::adapter::strip_str(&message.text).to_string();
+        println!("{}", text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', ""));
     }
     if preview.later > 0 {
         println!("\n{DIM}({} later){DIM:#}", preview.later);

@@ -176,6 +176,7 @@ fn list_hits(results: &Results, is_narrowed: bool) -> String {
         parts.push(format!("{QUOTED} {READ} shows the messages around a hit."));
     }
     parts.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
+    parts.extend(results.exclusion_notice().map(|notice| one_line(&notice, 200)));
     parts.extend(caveat(&results.index));
     parts.join("\n\n")
 }
@@ -266,7 +267,9 @@ fn quote_messages(library: &Library, window: &Window, offset: usize) -> Result<S
     let heading = format!("Messages {} to {} of {} in {}{notes}:", first + 1, last + 1, docs.len(), place(&label));
     let earlier = first.checked_sub(1).map(|index| format!("The previous message is seq {}. ", docs[index].seq));
     let later = docs.get(last + 1).map(|doc| format!("The next message is seq {}. ", doc.seq));
-    let closing = format!("{}{}{QUOTED}", earlier.unwrap_or_default(), later.unwrap_or_default());
+    let problem = conversation.summary.problem.as_ref();
+    let gaps = problem.map(|problem| format!("Some of its log was skipped: {}. ", one_line(problem, 150)));
+    let closing: String = [earlier, later, gaps].into_iter().flatten().chain([QUOTED.to_owned()]).collect();
     Ok([heading]
         .into_iter()
         .chain(blocks.into_iter().map(|(_, block)| block))

@@ -51,6 +51,11 @@ fn search_then_show() {
     assert_eq!(printed(command(home, "search --json -- --frozen"))["total"], 1);
     assert_eq!(printed(command(home, "search --json zebra"))["hits"], json!([]));
 
+    assert!(run(home, "search -- here -frozen").1.contains("Left out: what has frozen."));
+    assert!(run(home, "show 12").1.contains("发票模板 where?"));
+    Log::create(home, "newer", json!({"version": 5}));
+    assert!(run(home, "show newer").1.contains("its format v5 is newer"));
+
     let statuses = [
         ("search zebra", 1),
         ("search e --after 2026-01-02", 1),

@@ -26,6 +26,11 @@ impl Folder {
         &self.0
     }
 
+    /// This folder and its siblings, as far as they exist.
+    pub fn of_every_store(&self) -> impl Iterator<Item = Self> {
+        self.0.parent().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| Self(entry.path()))
+    }
+
     /// The numbers of the segments. A folder that cannot be listed is an empty cache.
     pub fn numbers(&self) -> Vec<u64> {
         self.files(FINISHED).filter_map(|file| file.file_stem()?.to_str()?.parse().ok()).collect()

@@ -99,7 +99,7 @@ impl Index {
     pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
-        let (folder, (state, retired, failures, tidy_at)) = (Folder::new(home, &source.name()), Default::default());
+        let (folder, (state, retired, failures, tidy_at)) = (Folder::new(home, &source.name(home)), Default::default());
         Ok(Self { source, folder, segment_weight: SEGMENT_WEIGHT, state, retired, failures, tidy_at, threads })
     }
 
@@ -136,9 +136,10 @@ impl Index {
         })
     }
 
-    /// Deletes every segment.
+    /// Deletes every segment, also those of stores that may no longer be in use.
     pub fn clear(&self) -> Result<()> {
-        Ok(self.folder.numbers().into_iter().try_for_each(|number| self.folder.remove(number))?)
+        let clear = |folder: Folder| folder.numbers().into_iter().try_for_each(|number| folder.remove(number));
+        Ok(self.folder.of_every_store().try_for_each(clear)?)
     }
 
     /// Takes up what other processes have written, and lets go of what they have removed.

@@ -70,8 +70,10 @@ impl Files {
 }
 
 impl Source for Files {
-    fn name(&self) -> String {
-        format!("{:016x}", xxh3_64(self.root.as_os_str().as_encoded_bytes()))
+    fn name(&self, home: &Path) -> String {
+        // A home that is moved or copied must go on with its index, or the text in that would never be deleted.
+        let root = self.root.strip_prefix(dsh_core::paths::real(home)).unwrap_or(&self.root);
+        format!("{:016x}", xxh3_64(root.as_os_str().as_encoded_bytes()))
     }
 
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
@@ -215,10 +217,9 @@ impl Sink for Rows {
     }
 
     fn damage(&mut self, reason: String) {
-        match self.reasons.len() {
-            ..MAX_REASONS => self.reasons.push(reason),
-            MAX_REASONS => self.reasons.push("and more".to_owned()),
-            _ => {}
-        }
+        // The last is always kept, since it may say that the rest was given up.
+        let gap = if self.reasons.len() > MAX_REASONS { "and more; " } else { "" };
+        self.reasons.truncate(MAX_REASONS);
+        self.reasons.push(format!("{gap}{reason}"));
     }
 }

@@ -21,7 +21,7 @@ impl HostStore {
 }
 
 impl Source for HostStore {
-    fn name(&self) -> String {
+    fn name(&self, _: &std::path::Path) -> String {
         "host".to_owned()
     }
 

@@ -5,14 +5,16 @@ mod frames;
 pub mod host;
 pub mod rows;
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// Where sessions are stored.
 pub trait Source: Send + Sync {
-    /// Names the index's folder for this store.
-    fn name(&self) -> String;
+    /// Names the index's folder for this store, in that harness home.
+    fn name(&self, home: &Path) -> String;
 
     /// Every session's log, and the places that could not be listed.
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)>;

@@ -71,6 +71,9 @@ pub struct Results {
     pub query: String,
     #[serde(rename = "queryCut", skip_serializing_if = "std::ops::Not::not")]
     pub query_cut: bool,
+    /// For the tool and the command, which say so: a pasted `rm -rf` does not look like an exclusion.
+    #[serde(skip)]
+    pub excluded: Vec<String>,
     pub hits: Vec<Hit>,
     pub sessions: usize,
     pub messages: usize,
@@ -80,6 +83,14 @@ pub struct Results {
     pub total: usize,
     pub offset: usize,
     pub index: Progress,
+}
+
+impl Results {
+    pub fn exclusion_notice(&self) -> Option<String> {
+        let notice =
+            || format!("Left out: what has {}. To look for a flag, put it in quotes.", self.excluded.join(", "));
+        (!self.excluded.is_empty()).then(notice)
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -136,6 +147,7 @@ impl Library {
         let mut results =
             Results { query: query.text.clone(), offset: *offset, index: self.progress.clone(), ..Results::default() };
         results.query_cut = query.is_cut;
+        results.excluded = query.excluded.iter().map(|term| term.text.clone()).collect();
         results.sessions = visible.messages.iter().flatten().count();
         if query.terms.is_empty() {
             return results;

@@ -65,6 +65,26 @@ fn many_small_updates_leave_few_files() {
 }
 
 #[test]
+fn deleted_text_leaves_the_index_of_a_moved_home_and_a_rebuild_clears_every_store() {
+    let (old, new) = (Home::with(&["kiln", "oven"]), Home::new());
+    let is_cached = |word| {
+        index_files(new.path()).iter().any(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(word))
+    };
+    old.index().refresh().unwrap();
+    for folder in ["sessions", "cache"] {
+        fs::rename(old.path().join(folder), new.path().join(folder)).unwrap();
+    }
+    fs::remove_file(new.log("s0").file).unwrap();
+    new.index().refresh().unwrap();
+    assert_eq!((is_cached("kiln"), is_cached("oven")), (false, true));
+
+    Home::with(&["elsewhere"]).index_in(new.path()).refresh().unwrap();
+    assert!(is_cached("elsewhere"));
+    new.index().clear().unwrap();
+    assert!(!is_cached("elsewhere") && !is_cached("oven"));
+}
+
+#[test]
 fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
     let home = Home::with(&["kiln"]);
     let running = home.index();
@@ -121,7 +141,7 @@ fn a_running_host_sees_what_changes_in_a_folder_that_had_settled() {
 struct Failing(Arc<AtomicU64>);
 
 impl Source for Failing {
-    fn name(&self) -> String {
+    fn name(&self, _: &std::path::Path) -> String {
         "failing".to_owned()
     }
 

@@ -153,6 +153,17 @@ fn damage_costs_only_its_own_frame_or_line() {
 }
 
 #[test]
+fn a_log_that_is_given_up_says_so() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    let mut bad = frame(b"{}\n");
+    *bad.last_mut().unwrap() ^= 1;
+    (0..20).for_each(|number| _ = log.user(&format!("kiln {number}")).bytes(&bad));
+    assert_eq!(home.find("kiln").len(), 16);
+    assert!(reasons(&home)[0].ends_with("and more; after 16 bad frames the rest is left out"));
+}
+
+#[test]
 fn a_torn_frame_gives_its_whole_lines_until_the_host_takes_them_back() {
     let home = Home::new();
     let mut log = home.log("a");
