@@ -9,11 +9,13 @@ use dsh_core::paths;
 use crate::languages::Languages;
 
 const MAX_ENTRIES: usize = 200_000;
-/// More than one, since a file may define nothing, or be in Serena's `ignored_paths`.
-const SAMPLES: usize = 4;
+/// A file may define nothing, and a folder may be in Serena's `ignored_paths`, so samples are spread out.
+const SAMPLES: usize = 8;
+const SAMPLES_OF_A_TOP_FOLDER: usize = 4;
+const SAMPLES_OF_A_FOLDER: usize = 2;
 /// A file of about this size has symbols, and is quick to analyse.
 const IDEAL_SAMPLE_BYTES: u64 = 2000;
-const DEPENDENCY_FOLDERS: [&str; 4] = ["node_modules", "site-packages", "venv", "__pycache__"];
+const DEPENDENCY_FOLDERS: [&str; 6] = ["node_modules", "site-packages", "venv", "__pycache__", "vendor", "dist"];
 
 /// The code of one workspace. Paths are relative to it.
 #[derive(Debug, Default)]
@@ -28,6 +30,25 @@ struct Files {
     count: usize,
     /// The best first, each with its distance from the ideal size.
     samples: Vec<(u64, PathBuf)>,
+}
+
+impl Files {
+    fn add(&mut self, file: &Path, bytes: u64) {
+        self.count += 1;
+        self.samples.push((bytes.abs_diff(IDEAL_SAMPLE_BYTES), file.to_owned()));
+        self.samples.sort();
+        self.keep_best(SAMPLES_OF_A_FOLDER, |other| other.parent() == file.parent());
+        self.keep_best(SAMPLES_OF_A_TOP_FOLDER, |other| other.iter().next() == file.iter().next());
+        self.samples.truncate(SAMPLES);
+    }
+
+    fn keep_best(&mut self, limit: usize, is_rival: impl Fn(&Path) -> bool) {
+        let mut rivals = 0;
+        self.samples.retain(|(_, path)| {
+            rivals += usize::from(is_rival(path));
+            rivals <= limit || !is_rival(path)
+        });
+    }
 }
 
 impl Survey {
@@ -67,11 +88,7 @@ impl Survey {
             let languages = self.folders.entry(folder.to_owned()).or_default();
             *languages = languages.with(language);
         }
-        let files = self.languages.entry(language).or_default();
-        files.count += 1;
-        files.samples.push((bytes.abs_diff(IDEAL_SAMPLE_BYTES), file.to_owned()));
-        files.samples.sort();
-        files.samples.truncate(SAMPLES);
+        self.languages.entry(language).or_default().add(file, bytes);
     }
 
     fn walk(root: &Path) -> Self {
@@ -113,6 +130,7 @@ mod tests {
             (".gitignore", "\u{feff}build/\r\n\r\n"),
             ("build/a.go", ""),
             ("node_modules/a/a.js", ""),
+            ("vendor/a/a.go", ""),
             (".venv/a.py", ""),
             ("docs/a.md", ""),
         ];
@@ -123,6 +141,16 @@ mod tests {
         let below = ["", "my 源码", "docs", "build"].map(|folder| survey.below(Path::new(folder)).names());
         assert_eq!(below, ["bash, python", "python", "", ""]);
         assert_eq!(survey.samples()[0].1[0], Path::new("my 源码/shop/cart.py"));
+    }
+
+    #[test]
+    fn generated_code_cannot_take_every_sample() {
+        for generated in ["gen/§/a.py", "src/gen/§.py"] {
+            let mut survey = Survey::default();
+            survey.add(Path::new("src/cart.py"), 50);
+            (0..20).for_each(|number| survey.add(Path::new(&generated.replace('§', &number.to_string())), 2000));
+            assert!(survey.samples()[0].1.contains(&Path::new("src/cart.py")), "{generated}");
+        }
     }
 
     #[tokio::test]

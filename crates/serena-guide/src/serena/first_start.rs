@@ -48,6 +48,8 @@ impl FirstStart {
     pub fn explain(&self, complaint: &str, language_server_errors: &[String]) -> Problem {
         let file = self.project_file.display();
         if self.project_file.exists() && !names_a_language(&self.project_file) {
+            // Serena got as far as answering, so the file is finished, and what the user writes there has to stay.
+            _ = fs::remove_file(&self.marker);
             let fix = "list yours under `language_servers` there, or delete the file for Serena to detect it";
             return Problem::new(format_args!("{file} names no language"), fix);
         }
@@ -129,5 +131,13 @@ mod tests {
         fs::write(&file, UNFINISHED).unwrap();
         let third = begin(root, "home").await.unwrap();
         assert!(third.explain("", &[]).cause.ends_with("project.yml names no language"));
+        drop(third);
+
+        fs::remove_file(&file).unwrap();
+        let found_no_language = begin(root, "home").await.unwrap();
+        fs::write(&file, UNFINISHED).unwrap();
+        found_no_language.explain("", &[]);
+        drop(found_no_language);
+        assert!(begin(root, "home").await.is_some() && file.exists());
     }
 }
