@@ -85,10 +85,15 @@ impl Catalog {
         self.roots.iter().any(|root| folder.starts_with(root) || root.starts_with(&folder))
     }
 
-    /// The collections' names, starting with the innermost one that holds `searched`.
+    /// The collections' names, starting with the innermost one that holds `searched`. For one on another machine,
+    /// a folder of its name stands in.
     pub fn names_for(&self, searched: &Path) -> Vec<String> {
         let depth = |collection: &&Collection| {
-            let holder = collection.folder.as_ref().filter(|folder| searched.starts_with(folder));
+            let is_it = |folder: &&Path| match &collection.folder {
+                Some(own) => own == folder,
+                None => folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(&collection.name)),
+            };
+            let holder = searched.ancestors().find(is_it);
             std::cmp::Reverse(holder.map(|folder| folder.components().count()))
         };
         let mut collections: Vec<_> = self.collections.iter().collect();
@@ -189,6 +194,13 @@ mod tests {
             let names = catalog.trigger(search, Some(&result)).map(|searched| catalog.names_for(&searched));
             assert_eq!(names.as_ref().map(|names| names[0].as_str()), first, "{tool} {arguments} in {cwd:?}");
         }
+    }
+
+    #[test]
+    fn a_remote_collection_comes_first_in_a_folder_of_its_name() {
+        let remote = |name: &str| Collection { name: name.into(), documents: Some(1), folder: None };
+        let catalog = Catalog { collections: ["a", "b"].map(remote).into(), roots: vec![], problems: vec![] };
+        assert_eq!(catalog.names_for(Path::new("/mirror/B/2024")), ["b", "a"]);
     }
 
     #[test]

@@ -74,10 +74,11 @@ async fn ask(
 
     let mut request = Request::default();
     request.hear(question);
-    // A word or two is what a model would grep for.
-    let pattern = pattern
-        .map(Pattern::Regex)
-        .or_else(|| Topic::of(question).is_none().then(|| Pattern::Literal(question.into())));
+    let mut pattern = pattern.map(Pattern::Regex);
+    if Topic::of(question).is_none() {
+        warn("this question is too short to search by, so it would be the model's pattern that counts".into());
+        pattern.get_or_insert_with(|| Pattern::Literal(question.into()));
+    }
     let collections = catalog.names_for(&paths::real(&std::env::current_dir().unwrap_or_default()));
     let query =
         Query::new(&request, pattern.as_slice(), collections, settings).context("there are no words to search for")?;

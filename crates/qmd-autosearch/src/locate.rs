@@ -28,11 +28,22 @@ pub fn file(folder: &Path, name: &str, docid: &str) -> Option<PathBuf> {
         alike.map(|entry| entry.path()).take(MAX_CANDIDATES).collect()
     });
     candidates.retain(|candidate| candidate.is_file());
-    if candidates.len() > 1 {
+    // A file that was edited has another docid, so it counts by its name if nothing else can be meant.
+    let is_renamed_so = |file: &Path| is_renaming(name, &file.strip_prefix(folder).unwrap_or(file).to_string_lossy());
+    if !matches!(&candidates[..], [only] if is_renamed_so(only)) {
         candidates.retain(|candidate| has_docid(candidate, docid));
         candidates.sort();
     }
     candidates.into_iter().next()
+}
+
+/// `C++.md` is no renaming of `C#.md`, nor `2024-1-11.md` of `2024-11-1.md`: those are files that are gone.
+fn is_renaming(name: &str, path: &str) -> bool {
+    let words = |text: &str| -> Vec<_> {
+        let parts = text.split(|c: char| essence(&c.to_string()).is_empty());
+        parts.map(essence).filter(|word| !word.is_empty()).collect()
+    };
+    name.chars().all(|c| c.is_alphanumeric() || "-./$".contains(c)) && words(name) == words(path)
 }
 
 /// What renaming leaves of a name: letters and digits in lower case, and emoji as their hexadecimal numbers.
@@ -62,9 +73,17 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let folder = top.path().join("notes");
         let (pool, demand, elephant) = ("My Notes/Pool_Tuning (v2).md", "经济 笔记/扩大 内需.md", "🐘 tips.md");
-        for (name, text) in
-            [(pool, ""), (demand, ""), (elephant, ""), ("a b.md", ""), ("A_B.md", "abc"), ("../out.md", "")]
-        {
+        for (name, text) in [
+            (pool, ""),
+            (demand, ""),
+            (elephant, ""),
+            ("a b.md", ""),
+            ("A_B.md", "abc"),
+            ("../out.md", ""),
+            ("C#.md", ""),
+            ("2024-11-1.md", ""),
+            ("甲，乙.md", ""),
+        ] {
             fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
             fs::write(folder.join(name), text).unwrap();
         }
@@ -78,6 +97,9 @@ mod tests {
             ("a-b.md", "#ba7816", Some("A_B.md")),
             ("a-b.md", "#e3b0c4", Some("a b.md")),
             ("a-b.md", "#000000", None),
+            ("甲-乙.md", "", Some("甲，乙.md")),
+            ("C++.md", "#000000", None),
+            ("2024-1-11.md", "#000000", None),
             ("deleted.md", "", None),
             ("my-notes", "", None),
             ("../out.md", "", None),

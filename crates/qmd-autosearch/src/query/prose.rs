@@ -17,8 +17,11 @@ const FILLER: &str = "a about again agreed ahead all alright also an and any any
     yep yes you your";
 /// The same for Chinese, longest first, since it has no spaces to split at.
 const CHINESE_FILLER: &str = "没问题 下一步 为什么 继续 接着 然后 可以 谢谢 多谢 麻烦 一下 一次 一遍 下去 这个 那个 这样 那样 什么 \
-    怎么 看看 试试 找找 搜索 查找 开始 明白 知道 不错 没错 收到 重试 现在 其他 别的 还有 往下 好 的 了 吧 吗 呢 啊 嗯 哦 请 帮 \
-    我 你 再 就 是 对 行 那 做 试 找 查 看 搜 很";
+    怎么 看看 试试 找找 搜索 查找 开始 明白 知道 不错 没错 收到 重试 现在 其他 别的 还有 往下";
+/// These count as filler only at the ends of a run: within one they are part of a word, as in 申请 or 测试.
+const CHINESE_PARTICLES: &str = "好的了吧吗呢啊嗯哦请帮我你再就是对行那做试找查看搜很";
+/// With one of these, a single word is a topic.
+const QUESTION_WORDS: &str = "what how why where when who 什么 怎么 如何 哪";
 
 /// A message with something to search for, on one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +33,7 @@ impl Topic {
         // QMD refuses a line break, and takes a hyphen for an exclusion, which it also refuses.
         let words = typed.split(|c: char| c.is_whitespace() || c.is_control() || matches!(c, '-' | '\u{feff}'));
         let text = shorten(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "));
-        (topic_words(&text) >= MIN_TOPIC_WORDS).then_some(Self(text))
+        (topic_words(&text) + usize::from(is_question(&text)) >= MIN_TOPIC_WORDS).then_some(Self(text))
     }
 }
 
@@ -57,8 +60,15 @@ fn topic_words(text: &str) -> usize {
     let text = CHINESE_FILLER.split(' ').fold(text.to_lowercase(), |text, filler| text.replace(filler, " "));
     let words = text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
     let spaced = words.filter(|word| word.chars().nth(1).is_some() && !FILLER.split(' ').any(|filler| filler == *word));
-    // Most Chinese words have two characters.
-    spaced.count() + text.chars().filter(|&c| is_unspaced(c)).count() / 2
+    let runs = text.split(|c| !is_unspaced(c)).map(|run| run.trim_matches(|c| CHINESE_PARTICLES.contains(c)));
+    // Most Chinese words have two characters, and trimming may have taken one.
+    spaced.count() + runs.flat_map(str::chars).count().div_ceil(2)
+}
+
+fn is_question(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let has = |asks: &str| text.split(|c: char| !c.is_alphabetic()).any(|word| word == asks);
+    QUESTION_WORDS.split(' ').any(|asks| if asks.is_ascii() { has(asks) } else { text.contains(asks) })
 }
 
 #[cfg(test)]
@@ -73,6 +83,8 @@ mod tests {
             "Yes please, let's do that!",
             "thanks, that looks good. Try again",
             "好的，请继续吧",
+            "帮我再查一下看看",
+            "what now?",
             "pool?",
             "👍",
         ] {
@@ -82,8 +94,21 @@ mod tests {
 
     #[test]
     fn a_question_does() {
-        for typed in ["burn rate?", "ok, now the pool size", "如何扩大内需", "Nginx 证书", "Wie groß ist der Pool?"]
-        {
+        for typed in [
+            "burn rate?",
+            "ok, now the pool size",
+            "如何扩大内需",
+            "Nginx 证书",
+            "Wie groß ist der Pool?",
+            "What is Kubernetes?",
+            "how do I get time off?",
+            "请假流程是什么？",
+            "测试计划",
+            "怎么申请年假",
+            "银行对账怎么做",
+            "帮我查一下面试安排",
+            "什么是内需",
+        ] {
             assert_eq!(Topic::of(typed).unwrap().0, typed);
         }
     }
