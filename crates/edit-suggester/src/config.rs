@@ -73,7 +73,7 @@ impl Default for Settings {
         Self {
             enabled: true,
             infer: false,
-            infer_threshold: 0.45,
+            infer_threshold: 0.47,
             infer_wait_ms: 40,
             threshold: 0.75,
             tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),
