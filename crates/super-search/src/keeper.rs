@@ -32,13 +32,15 @@ const IDLE_REFRESH: Duration = Duration::from_secs(600);
 /// The most skipped logs that an answer lists.
 const MAX_SKIPPED: usize = 20;
 
+/// Of the index and of the live sessions.
+type Revisions = (u64, u64);
+
 pub struct Keeper {
     pub context: Context<Settings>,
     pub live: Mutex<Live>,
     index: OnceCell<Arc<Index>>,
     archived: Mutex<Arc<HashSet<String>>>,
-    /// With the revisions of the index and of `live` that it shows.
-    view: Mutex<Option<((u64, u64), Arc<View>)>>,
+    view: Mutex<Option<(Revisions, Arc<View>)>>,
     wanted: Notify,
     last: watch::Sender<Option<Refresh>>,
     /// What the ledger has been told, so that it is told once.
