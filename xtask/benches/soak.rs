@@ -11,6 +11,11 @@ use xtask::harness::{Host, Reply, Rig, Signal, wait_until};
 const AGENTS: usize = 20;
 const ROUNDS: usize = 10;
 const CALLS_A_ROUND: usize = 1000;
+const GROUPS: [(&str, &[&str]); 3] = [
+    ("Reads and searches", &["read", "grep", "glob"]),
+    ("Writes", &["write"]),
+    ("All", &["read", "grep", "glob", "write"]),
+];
 
 /// Runs calls through the host's tool pipeline, and returns the time that each spent inside the two waterfalls.
 /// Our listeners are the outermost, so every plugin's are inside them, and the tool's own work is not.
@@ -26,14 +31,15 @@ const ROUND: &str = "
         inHooks = 0
         const { isError, text } = await driver.call(call)
         if (isError) throw new Error(text)
-        times.push(inHooks)
+        times.push([call.tool, inHooks])
     }
     for (const remove of listeners) remove()
     gc()
     return { times, heap: process.memoryUsage().heapUsed }";
 
 struct Round {
-    times: Vec<f64>,
+    /// Each call's tool and milliseconds.
+    times: Vec<(String, f64)>,
     heap_mib: f64,
     engines_mib: f64,
 }
@@ -41,10 +47,12 @@ struct Round {
 fn main() -> Result<()> {
     let (bare, ours) = (soak(&[])?, soak(&PLUGINS)?);
     println!("\n{AGENTS} agents, {} tool calls\n", ROUNDS * CALLS_A_ROUND);
-    println!("| Time in hooks, a call | Host alone | With four plugins | Added |\n|---|---|---|---|");
-    for (name, share) in [("Median", 0.5), ("95th percentile", 0.95), ("99th percentile", 0.99)] {
-        let (without, with) = (percentile(&bare, share), percentile(&ours, share));
-        println!("| {name} | {without:.2} ms | {with:.2} ms | {:.2} ms |", with - without);
+    println!("| Time in hooks, a call | | Host alone | With four plugins | Added |\n|---|---|---|---|---|");
+    for (calls, tools) in GROUPS {
+        for (name, share) in [("Median", 0.5), ("99th percentile", 0.99)] {
+            let (without, with) = (percentile(&bare, tools, share), percentile(&ours, tools, share));
+            println!("| {calls} | {name} | {without:.2} ms | {with:.2} ms | {:.2} ms |", with - without);
+        }
     }
     println!(
         "\n| After calls | Host's heap, alone | Host's heap, with four plugins | Four engines |\n|---|---|---|---|"
@@ -97,8 +105,9 @@ fn call(agent: &str, n: usize) -> Value {
     json!({"agent": agent, "tool": tool, "arguments": arguments})
 }
 
-fn percentile(rounds: &[Round], share: f64) -> f64 {
-    let mut times: Vec<f64> = rounds.iter().flat_map(|round| round.times.clone()).collect();
+fn percentile(rounds: &[Round], tools: &[&str], share: f64) -> f64 {
+    let calls = rounds.iter().flat_map(|round| &round.times).filter(|(tool, _)| tools.contains(&tool.as_str()));
+    let mut times: Vec<f64> = calls.map(|&(_, ms)| ms).collect();
     times.sort_by(f64::total_cmp);
     times[(times.len() as f64 * share) as usize]
 }

@@ -245,7 +245,8 @@ fn a_turn_is_cancelled_while_it_waits_for_an_engine_and_then_the_host_is_killed(
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     let engine = rig.engine("qmd-autosearch").context("the engine runs")?;
-    // Cancels as the next call enters the hooks, where the stopped engine holds it.
+    // Cancels once the next calls have begun. The stopped engine holds the step after them, and then reads of the
+    // calls and of the turn's end all at once.
     let cancel_in_hook = "const off = ctx.on('tools/pre-execute', (exec, next) => {
         off(); setTimeout(() => driver.cancel(input), 50); return next() }, { prepend: true })";
     let hold = || host.eval(cancel_in_hook, json!(agent)).and_then(|_| engine.signal(Signal::Stop));

@@ -76,6 +76,12 @@ function entering({ source, content }: Message): Entering {
 }
 
 function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
+  const consult = async <T>(exec: Execution, message: () => ToEngine): Promise<T | null> => {
+    if (!mirror.watches('observedTools', exec.name)) return engine.hook<T>(message, exec.signal)
+    if (!exec.signal?.aborted) contain('a hook was skipped', () => engine.notify(message()))
+    return null
+  }
+
   // A guard cannot wait, so the verdict is fetched just before it.
   const denials = new WeakMap<Execution, string>()
   ctx.tools.guard(exec => denials.get(exec))
@@ -83,7 +89,7 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
     const decision = await next()
     if (decision.kind === 'deny' || !mirror.watches('beforeTool', exec.name)) return decision
     const message = (): ToEngine => ({ method: 'beforeTool', params: { call: describeCall(ctx, exec) } })
-    const denial = await engine.hook<string>(message, exec.signal)
+    const denial = await consult<string>(exec, message)
     if (denial !== null) denials.set(exec, denial)
     return decision
   })
@@ -94,7 +100,7 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
     const value = mirror.watches('toolValues', exec.name) ? (result.value ?? null) : null
     const outcome = { failed: result.isError, blocked: decision.kind === 'block', value }
     const message = (): ToEngine => ({ method: 'afterTool', params: { call: describeCall(ctx, exec), outcome } })
-    const note = await engine.hook<Note>(message, exec.signal)
+    const note = await consult<Note>(exec, message)
     return note ? { ...decision, additionalContexts: [note, ...(decision.additionalContexts ?? [])] } : decision
   })
 }

@@ -8,7 +8,7 @@ import { contain } from './ledger.ts'
 import { mountRoute } from './routes.ts'
 import type { Hooks, Section, Service, Surface, Tool } from './wire.ts'
 
-type ToolHook = 'beforeTool' | 'afterTool' | 'toolValues'
+type ToolHook = 'beforeTool' | 'afterTool' | 'toolValues' | 'observedTools'
 
 /** What to register, under a key that changes whenever it has to be registered anew. */
 type Wanted = [key: string, mount: () => Disposer | undefined]
@@ -46,7 +46,15 @@ export class Mirror {
   readonly #agents = new Map<string, { agent: Agent; registrations: Registrations }>()
   #patterns: Partial<Record<ToolHook, RegExp>> = {}
   #values: Service['values'] = {}
-  hooks: Hooks = { prepare: null, step: null, beforeTool: [], afterTool: [], toolValues: [], sessionEvents: [] }
+  hooks: Hooks = {
+    prepare: null,
+    step: null,
+    beforeTool: [],
+    afterTool: [],
+    toolValues: [],
+    observedTools: [],
+    sessionEvents: [],
+  }
 
   constructor(ctx: Context, engine: Engine) {
     this.#ctx = ctx

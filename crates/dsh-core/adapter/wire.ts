@@ -122,6 +122,11 @@ afterTool: Array<string>,
  */
 toolValues: Array<string>, 
 /**
+ * Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
+ * The agent's later hooks still run after these.
+ */
+observedTools: Array<string>, 
+/**
  * The event types for [`Plugin::session_event`](crate::Plugin::session_event).
  */
 sessionEvents: Array<string>, };

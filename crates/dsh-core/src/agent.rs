@@ -14,7 +14,11 @@ use crate::{Host, Inbox, Surface, paths};
 
 /// A handle on one of the host's agents; cheap to clone.
 #[derive(Clone)]
-pub struct Agent(Arc<AgentInner>);
+pub struct Agent {
+    shared: Arc<AgentInner>,
+    /// The turn that this handle stays with, after it has ended too.
+    pinned: Option<Turn>,
+}
 
 struct AgentInner {
     id: String,
@@ -29,7 +33,7 @@ struct AgentInner {
 impl Agent {
     pub(crate) fn new(info: AgentInfo, host: Host) -> Self {
         let (id, info) = (info.id.clone(), Mutex::new(info));
-        Self(Arc::new(AgentInner {
+        let shared = Arc::new(AgentInner {
             id,
             host,
             info,
@@ -37,7 +41,8 @@ impl Agent {
             registered: <_>::default(),
             turn: <_>::default(),
             states: <_>::default(),
-        }))
+        });
+        Self { shared, pinned: None }
     }
 
     /// An agent of no host, for commands and tests.
@@ -48,17 +53,17 @@ impl Agent {
 
     /// Its id, which is also its session's.
     pub fn id(&self) -> &str {
-        &self.0.id
+        &self.shared.id
     }
 
     /// The directory that it works in now. A session may have none.
     pub fn cwd(&self) -> Option<PathBuf> {
-        self.0.info.lock().cwd.clone()
+        self.shared.info.lock().cwd.clone()
     }
 
     /// Whether another agent's model gave it its task.
     pub fn is_subagent(&self) -> bool {
-        self.0.info.lock().subagent
+        self.shared.info.lock().subagent
     }
 
     /// A tool's path argument as an absolute path, without `.` or `..`. Links are not followed.
@@ -69,54 +74,61 @@ impl Agent {
 
     /// The last [`Step::typed`](crate::Step::typed), in this turn or an earlier one.
     pub fn prompt(&self) -> Option<String> {
-        self.0.prompt.lock().clone()
+        self.shared.prompt.lock().clone()
     }
 
-    /// The turn under way, or the next one.
+    /// The turn under way, or the next one. For the agent of a [`ToolCall`](crate::ToolCall), the turn of that call.
     pub fn turn(&self) -> Turn {
-        self.0.turn.lock().clone()
+        self.pinned.clone().unwrap_or_else(|| self.shared.turn.lock().clone())
     }
 
     /// The plugin's value of this type for this agent. It starts as the default, and is dropped with the agent.
     pub fn state<T: Default + Send + 'static>(&self) -> Arc<Mutex<T>> {
-        self.0.states.get()
+        self.shared.states.get()
     }
 
     /// Replaces the tools and sections that this agent alone has. What stays equal is left untouched in the host,
     /// also across a restart of the engine.
     pub fn register(&self, surface: Surface) {
-        self.0.host.notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised() });
+        self.shared
+            .host
+            .notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised() });
     }
 
     /// Whether the host held anything [registered](Self::register) for it, perhaps by an earlier engine, when the
     /// latest [`Plugin::prepare`](crate::Plugin::prepare) began.
     pub fn has_registered(&self) -> bool {
-        self.0.registered.load(Ordering::Relaxed)
+        self.shared.registered.load(Ordering::Relaxed)
     }
 
     /// What the host lets this agent write, now; `None` on a host that has no such policy.
     pub async fn sandbox_policy(&self) -> Result<Option<SandboxPolicy>> {
-        self.0.host.ask(&ToAdapter::SandboxPolicy { agent: self.id().to_owned() }).await
+        self.shared.host.ask(&ToAdapter::SandboxPolicy { agent: self.id().to_owned() }).await
+    }
+
+    /// The hook for an observed call can run after its turn has ended, and must leave nothing in the next.
+    pub(crate) fn pinned_to_turn(self) -> Self {
+        Self { pinned: Some(self.turn()), ..self }
     }
 
     pub(crate) fn log_version(&self) -> u32 {
-        self.0.info.lock().log_version
+        self.shared.info.lock().log_version
     }
 
     pub(crate) fn update(&self, info: AgentInfo) {
-        *self.0.info.lock() = info;
+        *self.shared.info.lock() = info;
     }
 
     pub(crate) fn set_registered(&self, registered: bool) {
-        self.0.registered.store(registered, Ordering::Relaxed);
+        self.shared.registered.store(registered, Ordering::Relaxed);
     }
 
     pub(crate) fn remember_prompt(&self, prompt: String) {
-        *self.0.prompt.lock() = Some(prompt);
+        *self.shared.prompt.lock() = Some(prompt);
     }
 
     pub(crate) fn end_turn(&self) {
-        let ended = std::mem::take(&mut *self.0.turn.lock());
+        let ended = std::mem::take(&mut *self.shared.turn.lock());
         ended.0.ended.store(true, Ordering::Relaxed);
         ended.0.states.clear();
     }
@@ -124,7 +136,7 @@ impl Agent {
     /// State may hold a clone of the agent, so dropping the handle would not be enough.
     pub(crate) fn close(&self) {
         self.end_turn();
-        self.0.states.clear();
+        self.shared.states.clear();
     }
 }
 
@@ -188,5 +200,15 @@ mod tests {
         assert!(first.has_ended() && !agent.turn().has_ended());
         assert!(agent.turn().inbox().take().is_empty());
         assert_eq!((*agent.turn().state::<u32>().lock(), *agent.state::<u32>().lock()), (0, 8));
+    }
+
+    #[test]
+    fn a_late_hook_keeps_the_turn_of_its_call() {
+        let agent = Agent::detached("/work");
+        let of_call = agent.clone().pinned_to_turn();
+        agent.end_turn();
+        *of_call.turn().state::<u32>().lock() = 7;
+        assert!(of_call.turn().has_ended());
+        assert_eq!(*agent.turn().state::<u32>().lock(), 0);
     }
 }

@@ -51,7 +51,8 @@ impl Plugin for Autosearch {
             let searching = Vec::from(search::TOOLS.map(String::from));
             let after_tool = [searching.clone(), vec!["read".into()]].concat();
             let (before_tool, tool_values) = (searching.clone(), searching);
-            Hooks { step: Some(settings.wait_ms), before_tool, after_tool, tool_values, ..Hooks::default() }
+            let (step, observed_tools) = (Some(settings.wait_ms), after_tool.clone());
+            Hooks { step, before_tool, after_tool, tool_values, observed_tools, ..Hooks::default() }
         });
         let mut server = self.server.lock();
         if server.as_ref().map(|server| &server.target) != target.as_ref() {
@@ -161,6 +162,9 @@ impl Autosearch {
         let searched =
             catalog.trigger(search, result).ok_or("neither it nor its matches are in a folder that triggers")?;
         let (turn, signature) = (agent.turn(), search.signature());
+        if turn.has_ended() {
+            return Err("its turn has ended");
+        }
         let (pending, memory) = (turn.state::<Pending>(), agent.state::<Memory>());
         let (lookups, memory) = (&mut pending.lock().lookups, memory.lock());
         if memory.answered.contains(signature) {

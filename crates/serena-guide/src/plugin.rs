@@ -50,7 +50,8 @@ impl Plugin for SerenaGuide {
         let mut hooks = Hooks { prepare: Some(settings.startup_timeout_ms), ..Hooks::default() };
         if settings.guard {
             hooks.before_tool = WATCHED_TOOLS.map(String::from).into();
-            hooks.before_tool.push(toolbox::prefix(&settings.server_name) + "*");
+            hooks.observed_tools = vec![toolbox::prefix(&settings.server_name) + "*"];
+            hooks.before_tool.extend_from_slice(&hooks.observed_tools);
         }
         self.context.host.register(Surface { hooks, ..Surface::default() });
     }

@@ -168,7 +168,7 @@ impl<P: Plugin> Dispatcher<P> {
 
     fn call(&mut self, Call { agent, id, name, arguments, nested }: Call) -> ToolCall {
         let nobody = || AgentInfo { id: String::new(), cwd: None, log_version: 0, subagent: false };
-        ToolCall { agent: self.agent(agent.unwrap_or_else(nobody)), id, name, arguments, nested }
+        ToolCall { agent: self.agent(agent.unwrap_or_else(nobody)).pinned_to_turn(), id, name, arguments, nested }
     }
 }
 

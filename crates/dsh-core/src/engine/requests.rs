@@ -22,8 +22,13 @@ impl Requests {
         Self { peer, running: HashMap::new() }
     }
 
-    pub fn answer<T: Serialize>(&mut self, id: Option<u64>, work: impl Future<Output = Result<T>> + Send + 'static) {
-        let Some(id) = id else { return };
+    /// Without an id the work is done all the same, and nobody hears of it.
+    pub fn answer<T: Serialize + 'static>(
+        &mut self,
+        id: Option<u64>,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) {
+        let Some(id) = id else { return drop(tokio::spawn(work.map(drop))) };
         let peer = self.peer.clone();
         let task = tokio::spawn(async move {
             let outcome = AssertUnwindSafe(work).catch_unwind().await;

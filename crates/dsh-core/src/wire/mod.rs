@@ -42,7 +42,7 @@ pub enum ToEngine {
         first: bool,
         entering: Vec<Entering>,
     },
-    /// Answered with a reason to deny, or null.
+    /// Answered with a reason to deny, or null. For an observed tool, this and `AfterTool` are notifications.
     BeforeTool {
         call: Call,
     },

@@ -50,6 +50,9 @@ pub struct Hooks {
     pub after_tool: Vec<String>,
     /// Those of `after_tool` whose result it needs too.
     pub tool_values: Vec<String>,
+    /// Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
+    /// The agent's later hooks still run after these.
+    pub observed_tools: Vec<String>,
     /// The event types for [`Plugin::session_event`](crate::Plugin::session_event).
     pub session_events: Vec<String>,
 }
