@@ -22,6 +22,8 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
         (scratch.as_ref(), "<scratch>"),
         (r"session-[0-9a-f-]{36}", "<session>"),
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "<time>"),
+        // The host logs the title before or after the answer.
+        (r"seq \d+", "seq <n>"),
         // QMD's reranked hits may or may not be in time, and its scores differ with the processor.
         (r"(?s)<system-reminder>\nQMD.*", "<QMD's note>"),
     ];
