@@ -92,7 +92,7 @@ impl Agent {
     pub fn register(&self, surface: Surface) {
         self.shared
             .host
-            .notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised() });
+            .notify(&ToAdapter::Register { agent: Some(self.id().to_owned()), surface: surface.sanitised().into() });
     }
 
     /// Whether the host held anything [registered](Self::register) for it, perhaps by an earlier engine, when the

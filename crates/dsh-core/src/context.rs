@@ -65,7 +65,7 @@ impl Host {
     pub fn register(&self, surface: Surface) {
         let mut hooks = self.hooks.write();
         hooks.clone_from(&surface.hooks);
-        self.notify(&ToAdapter::Register { agent: None, surface: surface.sanitised() });
+        self.notify(&ToAdapter::Register { agent: None, surface: surface.sanitised().into() });
     }
 
     /// Calls a method of another plugin's service. `None` if there is no such service now, or it lacks one of the

@@ -79,7 +79,7 @@ pub enum ToEngine {
 pub enum ToAdapter {
     Register {
         agent: Option<String>,
-        surface: Surface,
+        surface: Box<Surface>,
     },
     /// Answered with null if the service is absent, or else with its answer as a list of one.
     CallService {
