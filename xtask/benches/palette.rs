@@ -11,6 +11,9 @@ fn main() -> Result<()> {
     rig.skip_welcome()?;
     copy_tree(&history.join("sessions"), &rig.dsh_home().join("sessions"))?;
     let host = rig.boot()?;
-    rig.browser_script()?.arg(root().join("xtask/benches/palette/keys.ts")).env("PALETTE_URL", host.url()?).run()?;
+    rig.browser_script()?
+        .arg(root().join("xtask/benches/palette/keys.ts"))
+        .env("PALETTE_URL", host.login_url()?)
+        .run()?;
     host.stop()
 }

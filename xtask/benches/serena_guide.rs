@@ -55,9 +55,8 @@ fn main() -> Result<()> {
     let (agent, waits) = first_requests(&rig, &host, true)?;
     let shared_memory = memory(&rig, Some(host.pid()));
     let request = rig.model.requests().pop().context("no request")?;
-    let tools = request.body["tools"].as_array().context("no tools")?.iter().map(|tool| &tool["function"]);
-    let serenas = tools.filter(|tool| tool["name"].as_str().is_some_and(|name| name.starts_with("mcp__")));
-    let schemas: usize = serenas.map(|tool| schema_bytes(tool, "parameters")).sum();
+    let serenas = request.definitions.iter().filter(|tool| tool.name.starts_with("mcp__"));
+    let schemas: usize = serenas.map(|tool| schema_bytes(&json!(tool), "parameters")).sum();
     let call = timed_calls(&host, &agent, "mcp__serena__find_symbol", json!({}), "name_path_pattern")?;
     let read = |host: &Host, agent: &str| {
         timed_calls(host, agent, "read", json!({"file_path": "serena/constants.py", "limit": 5}), "import")

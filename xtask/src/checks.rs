@@ -1,25 +1,46 @@
 //! `test`, `lint` and `bench`.
 
 use std::process::Command;
+use std::{env, thread};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::workspace::{Run, cargo, plugins};
+use crate::dist::Build;
+use crate::workspace::{Run, cargo, shared_dir};
 use crate::{harness, tools};
 
-/// Runs every test, or those that `arguments` select.
+/// Runs every test but those of [`test_installs`], or those that `arguments` select.
 pub fn test(arguments: &[String]) -> Result<()> {
     // A test's output is held back, so what can take minutes is done here, where its progress shows.
-    if arguments.is_empty() {
-        tools::chromium()?;
-        tools::for_demo()?;
+    let install = || {
+        if arguments.is_empty() {
+            tools::chromium()?;
+            tools::for_demo()?;
+            tools::for_tests()?;
+        }
+        Ok(())
+    };
+    let mut command = tools::together(install, || with_bundles(Build::Debug))?;
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        // An end-to-end test spends about half of its time waiting.
+        let cores = thread::available_parallelism()?.get();
+        command.env("RUST_TEST_THREADS", (cores + cores / 2).to_string());
     }
-    with_bundles()?.args(["test", "--workspace", "--no-fail-fast"]).args(arguments).run()
+    command.args(["test", "--workspace", "--no-fail-fast"]).args(arguments).run()?;
+    // The tests say so too, but cargo shows only the output of those that fail.
+    shared_dir("reading the public session logs");
+    Ok(())
+}
+
+/// Runs the tests that install from a git URL, with `cargo install` and from the packaged crates.
+pub fn test_installs() -> Result<()> {
+    let mut command = with_bundles(Build::Debug)?;
+    command.args(["test", "--workspace", "--test", "e2e", "install::", "--", "--ignored"]).run()
 }
 
 /// Runs the named benchmarks, or all, one after another.
 pub fn bench(names: &[String]) -> Result<()> {
-    let mut command = with_bundles()?;
+    let mut command = with_bundles(Build::Lto)?;
     // What is measured is the optimised bundles; the program that drives them need not be.
     command.args(["bench", "--profile", "dev", "--no-fail-fast", "-p", "xtask"]);
     let all = ["*".to_owned()];
@@ -38,10 +59,8 @@ pub fn lint() -> Result<()> {
 }
 
 /// `cargo`, for programs that share one set of bundles instead of each packing its own.
-fn with_bundles() -> Result<Command> {
+fn with_bundles(build: Build) -> Result<Command> {
     let mut command = cargo();
-    for plugin in plugins()? {
-        command.env("XTASK_BUNDLES", harness::bundle(&plugin)?.parent().context("a bundle lies in a folder")?);
-    }
+    command.env("XTASK_BUNDLES", harness::pack_all(build)?);
     Ok(command)
 }

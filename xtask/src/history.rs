@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::tools;
 use crate::workspace::{Run, shared_dir, target};
@@ -23,8 +23,7 @@ pub fn home(sessions: usize) -> Result<Option<PathBuf>> {
             fs::remove_dir_all(&unfinished)?;
         }
         // The host's packages have READMEs in English and Chinese, which lend their sentences.
-        let host = tools::host()?;
-        let prose = host.ancestors().nth(2).context("the host lies in node_modules/.bin")?;
+        let prose = tools::pnpm_packages("host-rc8")?;
         let mut make = Command::new(tools::python_packages("history", &["zstandard"])?.join("python"));
         make.arg(shared.join("tools/make_history.py")).arg(prose).arg(&unfinished);
         make.arg(format!("--sessions={sessions}")).run()?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Parser;
-use xtask::dist::{self, Engines};
+use xtask::dist::{self, Build, Engines};
 use xtask::workspace::{plugins, root};
 
 /// The workspace's chores. Each installs what it needs under `target/`, once.
@@ -21,7 +21,10 @@ enum Chore {
     /// Run the unit, property and end-to-end tests
     #[cfg(unix)]
     Test {
-        /// Arguments for `cargo test`, such as `--test faults`
+        /// Run the tests of the installs that compile the workspace again, and no others
+        #[arg(long)]
+        installs: bool,
+        /// Arguments for `cargo test`, such as `faults::` to choose tests by name
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -49,17 +52,26 @@ fn main() -> Result<()> {
         #[cfg(unix)]
         Chore::Demo { web } => xtask::demo::run(web),
         #[cfg(unix)]
-        Chore::Test { arguments } => xtask::checks::test(&arguments),
+        Chore::Test { installs: true, .. } => xtask::checks::test_installs(),
+        #[cfg(unix)]
+        Chore::Test { arguments, .. } => xtask::checks::test(&arguments),
         #[cfg(unix)]
         Chore::Lint => xtask::checks::lint(),
         #[cfg(unix)]
         Chore::Bench { names } => xtask::checks::bench(&names),
-        Chore::Dist { plugins: chosen, engines } => {
-            let engines = engines.as_deref().map_or(Engines::Release, Engines::Prebuilt);
-            for plugin in if chosen.is_empty() { plugins()? } else { chosen } {
-                println!("{}", dist::pack(&plugin, engines, &root().join("dist"))?.display());
-            }
-            Ok(())
-        }
+        Chore::Dist { plugins, engines } => pack(plugins, engines),
     }
+}
+
+fn pack(chosen: Vec<String>, engines: Option<PathBuf>) -> Result<()> {
+    let chosen = if chosen.is_empty() { plugins()? } else { chosen };
+    let out = root().join("dist");
+    let bundles = match &engines {
+        Some(folder) => chosen.iter().map(|plugin| dist::pack(plugin, Engines::Prebuilt(folder), &out)).collect(),
+        None => dist::build(&chosen, Build::Release, &out),
+    };
+    for bundle in bundles? {
+        println!("{}", bundle.display());
+    }
+    Ok(())
 }

@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::tools;
 use crate::workspace::Run;
 
-/// Turns `<folder>/palette/` into `<folder>/lib/client.js`: a classic script that hands the host a module factory.
+/// Turns `<folder>/palette/` into `<lib>/client.js`: a classic script that hands the host a module factory.
 /// React comes from the host's `require`, since a second copy could not share its hooks.
-pub(crate) fn bundle(folder: &Path) -> Result<()> {
+pub(crate) fn bundle(folder: &Path, lib: &Path) -> Result<()> {
     let package: Value = serde_json::from_slice(&fs::read(folder.join("package.json"))?)?;
     let opening = format!(
         "window.__ModuleLoader__.load({{ id: {}, factory(require) {{\n\
@@ -24,6 +24,6 @@ pub(crate) fn bundle(folder: &Path) -> Result<()> {
         .args(["--external:react", "--loader:.css=text", "--tsconfig-raw={}"])
         .arg(format!("--banner:js={opening}"))
         .arg("--footer:js=return module.exports;\n} });")
-        .arg(format!("--outfile={}", folder.join("lib/client.js").display()))
+        .arg(format!("--outfile={}", lib.join("client.js").display()))
         .run()
 }

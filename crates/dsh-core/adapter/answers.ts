@@ -1,8 +1,9 @@
 // Answers the engine's questions about what only the host has.
 
 import { type Log, liveLog, sessionStore, storedLog, storedSessions } from './compat.ts'
-import type { Context, Persistence } from './host.ts'
-import type { SandboxPolicy, SessionLog, StoredSession, ToAdapter } from './wire.ts'
+import { markSeen, seenFiles, Visits } from './files.ts'
+import type { Agent, Context, Persistence } from './host.ts'
+import type { SessionLog, SessionStore, StoredSession, ToAdapter } from './wire.ts'
 
 /** About a millisecond of the host's thread. */
 const PAGE_UNITS = 128 * 1024
@@ -12,11 +13,13 @@ type Params<Method> = Extract<Question, { method: Method; params: unknown }>['pa
 
 export class Answers {
   readonly #ctx: Context
+  readonly #visits: Visits
   /** The stored session that is being read in pages, so that the host decodes it once. */
   #paged: Log | undefined
 
   constructor(ctx: Context) {
     this.#ctx = ctx
+    this.#visits = new Visits(ctx)
   }
 
   to(question: Question): unknown {
@@ -25,9 +28,17 @@ export class Answers {
       case 'callService':
         return this.#callService(question.params)
       case 'sandboxPolicy':
-        return this.#sandboxPolicy(question.params.agent)
+        return ctx.get('sandboxPolicy')?.resolve({ session: this.#agent(question.params.agent).session })
+      case 'agentTools':
+        return question.params.names.filter(name => ctx.tools.get(name, this.#agent(question.params.agent)))
+      case 'seenFiles':
+        return seenFiles(ctx, this.#agent(question.params.agent), question.params.paths)
+      case 'markSeen':
+        return markSeen(ctx, this.#agent(question.params.agent), question.params.paths)
+      case 'visited':
+        return this.#visits.add(question.params.agent, question.params.call, question.params.paths)
       case 'sessionStore':
-        return sessionStore(ctx.get('sessionPersistence'))
+        return this.#sessionStore()
       case 'storedSessions':
         return this.#storedSessions()
       case 'liveSessions':
@@ -52,10 +63,16 @@ export class Answers {
     return [(await Reflect.apply(found[method] as () => unknown, found, given)) ?? null]
   }
 
-  #sandboxPolicy(id: string): Partial<SandboxPolicy> | undefined {
-    const session = this.#ctx.agents.get(id)?.session
-    if (!session) throw new Error('the agent is gone')
-    return this.#ctx.get('sandboxPolicy')?.resolve({ session })
+  #agent(id: string): Agent {
+    const agent = this.#ctx.agents.get(id)
+    if (!agent) throw new Error('the agent is gone')
+    return agent
+  }
+
+  async #sessionStore(): Promise<SessionStore> {
+    // Rows start side by side, so a store that is missing now may be on its way.
+    if (!this.#ctx.get('sessionPersistence')) await this.#ctx.get('loader')?.await()
+    return sessionStore(this.#ctx.get('sessionPersistence'))
   }
 
   async #storedSessions(): Promise<StoredSession[]> {

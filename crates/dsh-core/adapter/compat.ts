@@ -3,8 +3,8 @@
 import { existsSync } from 'node:fs'
 import type { IncomingMessage } from 'node:http'
 import { join } from 'node:path'
-import type { Agent, Connection, Context, Event, Header, Persistence, Session, Snapshot } from './host.ts'
-import type { AgentInfo, RequestOrigin, SessionStore } from './wire.ts'
+import type { Agent, Connection, Context, Event, Execution, Header, Persistence, Session, Snapshot } from './host.ts'
+import type { AgentInfo, Call, RequestOrigin, SessionStore } from './wire.ts'
 
 /** A SQLite store otherwise waits for as long as another process has the session's JSONL log open. */
 const OPEN_MS = 10_000
@@ -16,9 +16,23 @@ export interface Log {
 }
 
 export function describeAgent(ctx: Context, { id, session }: Agent): AgentInfo {
-  const { cwd, version, origin } = session.header
-  const moved = ctx.get('workingDirectory')?.get?.(session)
-  return { id, cwd: moved ?? cwd ?? null, logVersion: version ?? 0, subagent: origin === 'subagent' }
+  const { cwd, version, origin, parentSession } = session.header
+  const subagent = origin === 'subagent'
+  return {
+    id,
+    cwd: ctx.get('workingDirectory')?.get?.(session) ?? cwd ?? null,
+    startingDir: cwd ?? null,
+    // An older host names a fork's original here too.
+    parent: (subagent && parentSession) || null,
+    logVersion: version ?? 0,
+    subagent,
+  }
+}
+
+export function describeCall(ctx: Context, exec: Execution): Call {
+  const agent = exec.agent ? describeAgent(ctx, exec.agent) : null
+  const nested = exec.parent !== undefined
+  return { agent, id: exec.callId, name: exec.name, arguments: exec.arguments ?? null, nested }
 }
 
 /** Just after the guidance for the built-in tools, on either scale. */
@@ -85,13 +99,8 @@ export function sessionStore(store: Persistence | undefined): SessionStore {
   return hasMoved ? { kind: 'other' } : { kind: 'jsonl', root }
 }
 
-/** The host's refusal of a raw route's request; or, where it has no check for plugins, what the engine must check. */
-export async function admission(
-  connection: Connection,
-  request: IncomingMessage,
-): Promise<{ rejection?: number | undefined; origin: RequestOrigin | null }> {
-  if (connection.admit) return { rejection: (await connection.admit(request)).rejection, origin: null }
-  if (connection.requestRejection) return { rejection: connection.requestRejection(request), origin: null }
+/** What the engine has to check on a host that puts no check in front of a plugin's route. */
+export function requestOrigin(connection: Connection, request: IncomingMessage): RequestOrigin {
   const { host = null, origin = null, 'sec-fetch-site': fetchSite = null } = request.headers
-  return { origin: { host, origin, fetchSite, trustedHosts: [...(connection.trustedHosts ?? [])] } }
+  return { host, origin, fetchSite, trustedHosts: [...(connection.trustedHosts ?? [])] }
 }

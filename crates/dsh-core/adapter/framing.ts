@@ -14,15 +14,15 @@ export interface Envelope {
   error?: { code: number; message: string }
 }
 
-/** What is only observed loses its very long strings. What is to be acted on goes `whole`, or not at all. */
+/** What is only observed loses the middle of its very long strings. What is to be acted on goes `whole`, or not at all. */
 export function encode(message: Envelope, whole: boolean): Buffer {
   let units = 0
   const bounded = (_key: string, value: unknown): unknown => {
     if (typeof value !== 'string') return value
-    if (!whole && value.length > MAX_OBSERVED_UNITS) return null
-    units += value.length
+    const sent = whole ? value : shortened(value)
+    units += sent.length
     if (units > MAX_MESSAGE_BYTES) throw tooLong()
-    return value
+    return sent
   }
   const line = Buffer.from(`${wellFormed(JSON.stringify({ jsonrpc: '2.0', ...message }, bounded))}\n`)
   if (line.length > MAX_MESSAGE_BYTES) throw tooLong()
@@ -47,6 +47,13 @@ export function decoder(deliver: (message: Envelope) => void): (chunk: Buffer) =
     bytes += chunk.length - start
     if (bytes > MAX_MESSAGE_BYTES) throw tooLong()
   }
+}
+
+/** Both ends stay, since the question about a pasted log may come before it or after it. */
+function shortened(text: string): string {
+  if (text.length <= MAX_OBSERVED_UNITS) return text
+  const half = MAX_OBSERVED_UNITS / 2
+  return `${text.slice(0, half)}…${text.slice(1 - half)}`
 }
 
 /** `JSON.stringify` escapes only the surrogates that stand alone, and Rust refuses a document that has one. */

@@ -1,37 +1,33 @@
 // Takes the host's events to the engine, for the hooks that it has registered. Downstream always runs first.
 
-import { choosesToolsEarly, describeAgent, inheritedEvents } from './compat.ts'
+import { choosesToolsEarly, describeAgent, describeCall, inheritedEvents } from './compat.ts'
 import type { Engine } from './engine.ts'
 import type { Agent, AssembleContext, Context, Execution, Message, Step, StepDecision } from './host.ts'
 import { contain } from './ledger.ts'
 import type { Mirror } from './mirror.ts'
-import type { Call, Entering, Message as Note, ToEngine } from './wire.ts'
+import type { Entering, Message as Note, ToEngine } from './wire.ts'
 
 export function attachHooks(ctx: Context, engine: Engine, mirror: Mirror): void {
   attachPrepare(ctx, engine, mirror)
   attachStep(ctx, engine, mirror)
   attachTools(ctx, engine, mirror)
+  attachTurnStopping(ctx, engine, mirror)
   attachObservers(ctx, engine, mirror)
 }
 
-export function describeCall(ctx: Context, exec: Execution): Call {
-  const agent = exec.agent ? describeAgent(ctx, exec.agent) : null
-  const nested = exec.parent !== undefined
-  return { agent, id: exec.callId, name: exec.name, arguments: exec.arguments ?? null, nested }
-}
-
 function attachPrepare(ctx: Context, engine: Engine, mirror: Mirror): void {
-  const prepare = async (agent: Agent, signal: AbortSignal | undefined): Promise<void> => {
+  /** Resolves to the engine's reason to fail the turn, if it has one. */
+  const prepare = async (agent: Agent, signal: AbortSignal | undefined): Promise<string | null> => {
     const wait = mirror.hooks.prepare
-    if (wait === null) return
+    if (wait === null) return null
     mirror.meet(agent)
     const registered = mirror.hasRegistered(agent)
     const message = (): ToEngine => ({ method: 'prepare', params: { agent: describeAgent(ctx, agent), registered } })
-    const refusal = await engine.hook<string>(message, signal, wait)
-    // The one way in which a plugin ends a turn, and only where the user's settings ask for it.
-    if (refusal !== null) throw new Error(refusal)
+    return engine.hook<string>(message, signal, wait)
   }
-  if (choosesToolsEarly(ctx)) ctx.on('agent/created', ({ agent, signal }) => prepare(agent, signal))
+  const toolsComeFirst = choosesToolsEarly(ctx)
+  // A refusal is left to the prompt's assembly: a throw here would keep the whole session from opening.
+  if (toolsComeFirst) ctx.on('agent/created', async ({ agent, signal }) => void (await prepare(agent, signal)))
 
   const repeated = new WeakSet<AssembleContext>()
   const gate = async (_assembly: unknown, context: AssembleContext, next: () => Promise<unknown>): Promise<unknown> => {
@@ -39,9 +35,12 @@ function attachPrepare(ctx: Context, engine: Engine, mirror: Mirror): void {
     // The web page assembles prompts too, only to show them.
     if (agent?.status !== 'running' || repeated.delete(context)) return next()
     const before = mirror.revision(agent)
-    await prepare(agent, signal)
+    const refusal = await prepare(agent, signal)
+    // The one way in which a plugin ends a turn, and only where the user's settings ask for it.
+    if (refusal !== null) throw new Error(refusal)
     const prompt = ctx.get('systemPrompt')
-    if (mirror.revision(agent) === before || !prompt) return next()
+    // Where this step's tools are fixed already, a second assembly would send a section ahead of its tools.
+    if (mirror.revision(agent) === before || !prompt || toolsComeFirst) return next()
     // Tools and sections were collected before this listener ran.
     repeated.add(context)
     return prompt.assemble(context)
@@ -105,6 +104,16 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
   })
 }
 
+function attachTurnStopping(ctx: Context, engine: Engine, mirror: Mirror): void {
+  ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
+    const wait = mirror.hooks.turnStopping
+    if (wait === null) return
+    const message = (): ToEngine => ({ method: 'turnStopping', params: { agent: describeAgent(ctx, agent) } })
+    const note = await engine.hook<Note>(message, signal, wait)
+    if (note) contain('a note was not delivered', () => agent.steer(note))
+  })
+}
+
 function attachObservers(ctx: Context, engine: Engine, mirror: Mirror): void {
   const tell = (message: ToEngine): void => contain(`${message.method} was not passed on`, () => engine.notify(message))
   ctx.on('session/event', (session, event) => {
@@ -112,6 +121,7 @@ function attachObservers(ctx: Context, engine: Engine, mirror: Mirror): void {
       const params = { header: session.header, inheritedEvents: inheritedEvents(session), event }
       tell({ method: 'sessionEvent', params })
     }
+    if (event.type === 'compaction/summary') tell({ method: 'compacted', params: { agent: session.id } })
     if (event.type === 'turn/end') tell({ method: 'turnEnded', params: { agent: session.id } })
   })
   ctx.on('agent/disposed', ({ agent }) => {

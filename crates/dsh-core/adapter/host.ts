@@ -8,6 +8,16 @@ export type Disposer = () => unknown
 export interface Context {
   readonly tools: Tools
   readonly agents: { get(id: string): Agent | undefined }
+  /** `config` holds the references into which the host writes a change of volatile settings. */
+  readonly fiber: { config: unknown }
+  emit(name: 'fs/observed', target: object, observation: object, actor: { agent: Agent }): void
+  emit(scope: object, name: 'tools/result', exec: Execution, result: Result): void
+  waterfall(
+    name: 'fs/write-intent',
+    target: object,
+    actor: { agent: Agent },
+    fallback: Next<undefined>,
+  ): Promise<{ version?: unknown } | undefined>
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
   get(name: string): Record<string, unknown> | undefined
   on<Name extends keyof Events>(name: Name, listener: Events[Name], options?: { prepend: boolean }): Disposer
@@ -18,6 +28,8 @@ export interface Context {
 
 interface Services {
   connection: Connection
+  fs: { resolve(path: string): Promise<object>; stat(target: object): Promise<{ version: unknown } | undefined> }
+  loader: { await(): Promise<void> }
   sandboxPolicy: { resolve(request: { session: Session }): Partial<SandboxPolicy> }
   sessionPersistence: Persistence
   sessions: { get(id: string): Session | undefined; list(): Session[] }
@@ -34,12 +46,14 @@ interface Events {
   'agent/created'(payload: { agent: Agent; signal?: AbortSignal }): Promise<void>
   'agent/disposed'(payload: { agent: Agent }): void
   'agent/pre-step'(step: Step, next: Next<StepDecision>): Promise<StepDecision>
+  'agent/turn-stopping'(payload: { agent: Agent; signal?: AbortSignal }): Promise<void>
   'internal/update'(config: unknown): void
   'loader/volatile-update'(): void
   'session/event'(session: Session, event: Event): void
   'system-prompt/assemble'(assembly: unknown, context: AssembleContext, next: Next<unknown>): Promise<unknown>
   'tools/post-execute'(exec: Execution, result: Result, next: Next<ToolDecision>): Promise<ToolDecision>
   'tools/pre-execute'(exec: Execution, next: Next<ToolDecision>): Promise<ToolDecision>
+  'tools/result'(this: object, exec: Execution, result: Result): void
 }
 
 export interface Agent {
@@ -47,6 +61,7 @@ export interface Agent {
   readonly status: string
   readonly session: Session
   readonly ctx: Context
+  steer(message: Message): void
 }
 
 export interface Header {
@@ -54,6 +69,7 @@ export interface Header {
   version?: number
   cwd?: string
   origin?: string
+  parentSession?: string
   seedLength?: number
 }
 
@@ -118,6 +134,7 @@ export interface ToolDecision {
 }
 
 interface Tools {
+  get(name: string, agent: Agent): object | undefined
   guard(verdict: (exec: Execution) => string | undefined): Disposer
   register(tool: {
     name: string
@@ -162,6 +179,4 @@ export interface Connection {
       fetch(request: Request): Promise<Response>
     }): Disposer
   }
-  admit?(request: IncomingMessage): { rejection?: number } | Promise<{ rejection?: number }>
-  requestRejection?(request: IncomingMessage): number | undefined
 }

@@ -42,6 +42,8 @@ async function connect(ctx: Context, initial: unknown): Promise<void> {
   // Not calling `next` spares the plugin a remount, and so keeps the engine's state.
   ctx.on('internal/update', changed => {
     config = changed
+    // `next` would have done this. Without it the host writes later changes into references that we no longer read.
+    ctx.fiber.config = changed
     reconfigure()
   })
   ctx.on('loader/volatile-update', reconfigure)

@@ -1,8 +1,7 @@
 // Keeps the host's registrations equal to the engine's. They outlast an engine, so a restart changes no tool list.
 
-import { sectionOrder } from './compat.ts'
+import { describeCall, sectionOrder } from './compat.ts'
 import type { Engine } from './engine.ts'
-import { describeCall } from './hooks.ts'
 import type { Agent, Context, Disposer, Execution } from './host.ts'
 import { contain } from './ledger.ts'
 import { mountRoute } from './routes.ts'
@@ -53,6 +52,7 @@ export class Mirror {
     afterTool: [],
     toolValues: [],
     observedTools: [],
+    turnStopping: null,
     sessionEvents: [],
   }
 

@@ -1,6 +1,6 @@
 // Serves one of the engine's routes, behind the strongest check that the host has.
 
-import { admission } from './compat.ts'
+import { requestOrigin } from './compat.ts'
 import type { Engine } from './engine.ts'
 import type { Connection, Context, Disposer, NodeHandler } from './host.ts'
 import { contain, reason } from './ledger.ts'
@@ -51,18 +51,10 @@ function raw(connection: Connection, serve: Serve): NodeHandler {
   return async (request, response): Promise<void> => {
     const gone = new AbortController()
     response.once('close', () => gone.abort())
-    const answer = async (): Promise<RouteReply> => {
-      const { rejection, origin } = await admission(connection, request)
-      if (rejection !== undefined) return refusal(rejection)
-      return serve(request.url ?? '', origin, gone.signal)
-    }
-    const reply = await answer().catch(error => failure(500, reason(error)))
+    const origin = requestOrigin(connection, request)
+    const reply = await serve(request.url ?? '', origin, gone.signal).catch(error => failure(500, reason(error)))
     response.writeHead(reply.status, headers(reply)).end(reply.body)
   }
-}
-
-function refusal(status: number): RouteReply {
-  return { status, contentType: 'text/plain; charset=utf-8', body: status === 401 ? 'unauthorized' : 'forbidden' }
 }
 
 function failure(status: number, error: string): RouteReply {

@@ -6,9 +6,9 @@ export const HOOK_DEADLINE_MS: number = 1000;
 
 type JsonValue = unknown;
 
-export type ToEngine = { "method": "configure", "params": { config: JsonValue, } } | { "method": "ping" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
+export type ToEngine = { "method": "configure", "params": { config: JsonValue, } } | { "method": "ping" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "turnStopping", "params": { agent: AgentInfo, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
 
-export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
+export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "agentTools", "params": { agent: string, names: Array<string>, } } | { "method": "seenFiles", "params": { agent: string, paths: Array<string>, } } | { "method": "markSeen", "params": { agent: string, paths: Array<string>, } } | { "method": "visited", "params": { agent: string, call: string, paths: Array<string>, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
 
 export type Manifest = { id: string, version: string, 
 /**
@@ -16,7 +16,7 @@ export type Manifest = { id: string, version: string,
  */
 settings: Record<string, string>, };
 
-export type AgentInfo = { id: string, cwd: string | null, logVersion: number, subagent: boolean, };
+export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, };
 
 export type Call = { 
 /**
@@ -36,7 +36,8 @@ failed: boolean,
  */
 blocked: boolean, 
 /**
- * The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB is `null`.
+ * The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB has
+ * lost its middle.
  */
 value: JsonValue, };
 
@@ -75,6 +76,8 @@ mode: SandboxMode,
 workspaceRoot: string | null, };
 
 export type SandboxMode = "danger-full-access" | "workspace-write" | "read-only";
+
+export type Seen = "never" | "current" | "stale";
 
 export type Surface = { 
 /**
@@ -126,6 +129,10 @@ toolValues: Array<string>,
  * The agent's later hooks still run after these.
  */
 observedTools: Array<string>, 
+/**
+ * Asks for [`Plugin::turn_stopping`](crate::Plugin::turn_stopping), and states how many milliseconds it may wait.
+ */
+turnStopping: number | null, 
 /**
  * The event types for [`Plugin::session_event`](crate::Plugin::session_event).
  */

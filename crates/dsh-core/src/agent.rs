@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use crate::wire::{AgentInfo, SandboxPolicy, ToAdapter};
+use crate::wire::{AgentInfo, SandboxPolicy, Seen, ToAdapter};
 use crate::{Host, Inbox, Surface, paths};
 
 /// A handle on one of the host's agents; cheap to clone.
@@ -32,11 +32,10 @@ struct AgentInner {
 
 impl Agent {
     pub(crate) fn new(info: AgentInfo, host: Host) -> Self {
-        let (id, info) = (info.id.clone(), Mutex::new(info));
         let shared = Arc::new(AgentInner {
-            id,
+            id: info.id.clone(),
             host,
-            info,
+            info: Mutex::new(info),
             prompt: <_>::default(),
             registered: <_>::default(),
             turn: <_>::default(),
@@ -47,7 +46,8 @@ impl Agent {
 
     /// An agent of no host, for commands and tests.
     pub fn detached(cwd: impl Into<PathBuf>) -> Self {
-        let info = AgentInfo { id: "detached".into(), cwd: Some(cwd.into()), log_version: 0, subagent: false };
+        let cwd = Some(cwd.into());
+        let info = AgentInfo { id: "detached".into(), starting_dir: cwd.clone(), cwd, ..AgentInfo::default() };
         Self::new(info, Host::detached())
     }
 
@@ -59,6 +59,17 @@ impl Agent {
     /// The directory that it works in now. A session may have none.
     pub fn cwd(&self) -> Option<PathBuf> {
         self.shared.info.lock().cwd.clone()
+    }
+
+    /// The directory that its session started in. It stays the same when the agent moves, and names the session's
+    /// workspace.
+    pub fn starting_dir(&self) -> Option<PathBuf> {
+        self.shared.info.lock().starting_dir.clone()
+    }
+
+    /// For a subagent, the id of the agent that gave it its task.
+    pub fn parent_id(&self) -> Option<String> {
+        self.shared.info.lock().parent.clone()
     }
 
     /// Whether another agent's model gave it its task.
@@ -104,6 +115,26 @@ impl Agent {
     /// What the host lets this agent write, now; `None` on a host that has no such policy.
     pub async fn sandbox_policy(&self) -> Result<Option<SandboxPolicy>> {
         self.shared.host.ask(&ToAdapter::SandboxPolicy { agent: self.id().to_owned() }).await
+    }
+
+    /// Those of these tools that the host gives this agent.
+    pub async fn tools_among(&self, names: &[&str]) -> Result<Vec<String>> {
+        let names = names.iter().map(|&name| name.to_owned()).collect();
+        self.shared.host.ask(&ToAdapter::AgentTools { agent: self.id().to_owned(), names }).await
+    }
+
+    /// For each absolute path, whether the agent has seen the file as it is now, by the record that `edit` goes by.
+    pub async fn seen(&self, paths: Vec<PathBuf>) -> Result<Vec<Seen>> {
+        self.shared.host.ask(&ToAdapter::SeenFiles { agent: self.id().to_owned(), paths }).await
+    }
+
+    /// Records that the agent knows these files as they are now. `edit` then accepts them, and `write` replaces them.
+    pub async fn mark_seen(&self, paths: Vec<PathBuf>) -> Result<()> {
+        self.shared.host.ask(&ToAdapter::MarkSeen { agent: self.id().to_owned(), paths }).await
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.shared.host
     }
 
     /// The hook for an observed call can run after its turn has ended, and must leave nothing in the next.

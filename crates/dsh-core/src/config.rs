@@ -13,7 +13,7 @@ use crate::Home;
 /// settings in the host.
 ///
 /// Each setting is judged alone. One that does not parse, or fails [`check`](Config::check), is named in the ledger,
-/// and keeps its last good value or its default.
+/// and keeps its last good value or its default. A switch that cannot be read is off.
 pub trait Config: DeserializeOwned + JsonSchema + Default + Send + Sync + 'static {
     /// Refuses values that the types let through. The defaults have to pass.
     fn check(&self) -> Result<()> {
@@ -43,19 +43,24 @@ impl Settings {
     }
 
     fn accept<C: Config>(&self, written: &Map<String, Value>, problems: &mut Vec<String>) -> Map<String, Value> {
-        let known = describe::<C>();
+        let known = schemas::<C>();
         let mut accepted = Map::new();
         // `name:` with nothing after it asks for the default.
-        for (name, value) in written.iter().filter(|(_, value)| !value.is_null()) {
-            if !known.contains_key(name) {
-                problems.push(format!("setting `{name}` is unknown; {}", hint(name, &known)));
+        for (typed_name, value) in written.iter().filter(|(_, value)| !value.is_null()) {
+            let Some((name, schema)) = known.iter().find(|(name, _)| is_same_name(name, typed_name)) else {
+                problems.push(format!("setting `{typed_name}` is unknown; {}", hint(typed_name, &known)));
                 continue;
+            };
+            let mut value = as_meant(value, schema);
+            if schema["type"] == "boolean" && !value.is_boolean() {
+                problems.push(format!("setting `{name}` is neither `true` nor `false`, so it is off"));
+                value = false.into();
             }
-            accepted.insert(name.clone(), value.clone());
+            accepted.insert(name.clone(), value);
             if let Err(error) = parse::<C>(&accepted) {
                 let last_good = self.0.get(name);
                 let stands = if last_good.is_some() { "last good value" } else { "default" };
-                problems.push(format!("setting `{name}` is wrong, so its {stands} stands: {error:#}"));
+                problems.push(format!("setting `{name}` is wrong, so its {stands} stands: {}", without_value(&error)));
                 accepted.shift_remove(name);
                 accepted.extend(last_good.map(|value| (name.clone(), value.clone())));
             }
@@ -66,16 +71,47 @@ impl Settings {
 
 /// Each setting's name and description.
 pub(crate) fn describe<C: Config>() -> Map<String, Value> {
-    let schema = schemars::schema_for!(C);
-    let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
     let description = |schema: &Value| schema["description"].as_str().unwrap_or_default().replace('\n', " ");
-    properties.map(|(name, schema)| (name.clone(), description(schema).into())).collect()
+    schemas::<C>().into_iter().map(|(name, schema)| (name, description(&schema).into())).collect()
+}
+
+/// Each setting's name and JSON Schema.
+fn schemas<C: Config>() -> Map<String, Value> {
+    schemars::schema_for!(C).get("properties").and_then(Value::as_object).cloned().unwrap_or_default()
+}
+
+/// `Enabled` is `enabled`, and `min_score` is `minScore`.
+fn is_same_name(name: &str, typed: &str) -> bool {
+    name.eq_ignore_ascii_case(&typed.trim().replace(['_', '-'], "")) || name == typed
+}
+
+/// The host's YAML gives text for `no` and for whatever is in quotes. This turns such text into the setting's type.
+fn as_meant(value: &Value, schema: &Value) -> Value {
+    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
+    let meant = match (schema["type"].as_str(), text.as_str()) {
+        (Some("boolean"), "true" | "yes" | "y" | "on" | "1") => Some(Value::Bool(true)),
+        (Some("boolean"), "false" | "no" | "n" | "off" | "0") => Some(Value::Bool(false)),
+        (Some("integer" | "number"), number) => number.parse().ok().map(Value::Number),
+        _ => None,
+    };
+    meant.unwrap_or_else(|| value.clone())
 }
 
 fn parse<C: Config>(settings: &Map<String, Value>) -> Result<C> {
     let config = C::deserialize(settings)?;
     config.check()?;
     Ok(config)
+}
+
+/// Serde's message quotes the value, which may be a secret, and the ledger must hold none.
+fn without_value(error: &anyhow::Error) -> String {
+    let message = format!("{error:#}");
+    match message.rsplit_once(", expected ") {
+        Some((_, "u8" | "u16" | "u32" | "u64" | "usize")) => "it has to be a whole number, 0 or more".to_owned(),
+        Some((_, "f32" | "f64")) => "it has to be a number".to_owned(),
+        Some((_, expected)) => format!("it has to be {expected}"),
+        None => message,
+    }
 }
 
 fn hint(name: &str, known: &Map<String, Value>) -> String {
@@ -112,7 +148,10 @@ mod tests {
         let mut settings = Settings::default();
         let (config, problems) = settings.update::<Sample>(&json!({"minScore": "high", "label": "a"}));
         assert_eq!(config, Sample { min_score: 0, label: "a".into() });
-        assert!(problems[0].starts_with("setting `minScore` is wrong, so its default stands: invalid type"));
+        assert_eq!(
+            problems,
+            ["setting `minScore` is wrong, so its default stands: it has to be a whole number, 0 or more"]
+        );
 
         assert_eq!(
             settings.update::<Sample>(&json!({"minScore": 30})),
@@ -126,10 +165,47 @@ mod tests {
         assert_eq!(settings.update::<Sample>(&json!({"minScore": null})), (Sample::default(), vec![]));
     }
 
+    #[derive(Deserialize, JsonSchema)]
+    #[serde(default)]
+    struct OnByDefault {
+        enabled: bool,
+    }
+
+    impl Default for OnByDefault {
+        fn default() -> Self {
+            Self { enabled: true }
+        }
+    }
+
+    impl Config for OnByDefault {}
+
+    #[test]
+    fn a_switch_is_read_as_it_is_meant_and_is_off_if_it_cannot_be() {
+        for (written, is_on, is_reported) in [
+            (json!({"enabled": "false"}), false, false),
+            (json!({"enabled": "No "}), false, false),
+            (json!({"Enabled": 0}), false, false),
+            (json!({"enabled": "yes"}), true, false),
+            (json!({"enabled": "ture"}), false, true),
+            (json!({"enabled": [true]}), false, true),
+        ] {
+            let mut settings = Settings::default();
+            settings.update::<OnByDefault>(&json!({"enabled": true}));
+            let (config, problems) = settings.update::<OnByDefault>(&written);
+            assert_eq!((config.enabled, !problems.is_empty()), (is_on, is_reported), "{written}");
+        }
+    }
+
+    #[test]
+    fn a_quoted_number_and_another_spelling_of_a_name_count() {
+        let (config, problems) = Settings::default().update::<Sample>(&json!({"min_score": "30", "LABEL": "7"}));
+        assert_eq!((config, problems), (Sample { min_score: 30, label: "7".into() }, vec![]));
+    }
+
     #[test]
     fn a_mistyped_name_gets_a_hint() {
-        let (_, problems) = Settings::default().update::<Sample>(&json!({"min_score": 1, "zzz": 2}));
-        assert_eq!(problems[0], "setting `min_score` is unknown; did you mean `minScore`?");
+        let (_, problems) = Settings::default().update::<Sample>(&json!({"minScroe": 1, "zzz": 2}));
+        assert_eq!(problems[0], "setting `minScroe` is unknown; did you mean `minScore`?");
         assert!(
             problems[1].starts_with("setting `zzz` is unknown; the settings are ") && problems[1].contains("label")
         );

@@ -18,27 +18,42 @@ pub struct Inbox(Mutex<Held>);
 #[derive(Default)]
 struct Held {
     waiting: Vec<Note>,
-    posted: HashSet<u64>,
+    /// The hash of each text that the model has, or is about to get.
+    known: HashSet<u64>,
+    posted: usize,
 }
 
 impl Inbox {
-    /// Whether the note was taken. It is not if this turn has had the same text, 8 notes wait, or it has had 256.
+    /// Whether the note was taken. It is not if the model has the same text from this turn, 8 notes wait, or the turn
+    /// has had 256.
     pub fn post(&self, note: Note) -> bool {
-        let mut hasher = DefaultHasher::new();
-        note.text().hash(&mut hasher);
         let mut held = self.0.lock();
-        let has_room = held.waiting.len() < MAX_NOTES_A_STEP && held.posted.len() < MAX_NOTES_A_TURN;
-        let taken = has_room && held.posted.insert(hasher.finish());
-        if taken {
-            held.waiting.push(note);
+        let has_room = held.waiting.len() < MAX_NOTES_A_STEP && held.posted < MAX_NOTES_A_TURN;
+        if !has_room || held.known.contains(&hash(&note)) {
+            return false;
         }
-        taken
+        held.known.insert(hash(&note));
+        held.posted += 1;
+        held.waiting.push(note);
+        true
     }
 
     /// Hands over what waits, oldest first.
     pub fn take(&self) -> Vec<Note> {
         std::mem::take(&mut self.0.lock().waiting)
     }
+
+    /// After a compaction the model no longer has what was handed over, so that may be posted again.
+    pub(crate) fn forget_delivered(&self) {
+        let mut held = self.0.lock();
+        held.known = held.waiting.iter().map(hash).collect();
+    }
+}
+
+fn hash(note: &Note) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    note.text().hash(&mut hasher);
+    hasher.finish()
 }
 
 #[cfg(test)]
@@ -46,12 +61,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_text_is_delivered_once_a_turn() {
+    fn a_text_is_delivered_once_a_turn_unless_the_model_has_lost_it() {
         let inbox = Inbox::default();
         assert!(inbox.post(Note::new("a", "same")));
         assert_eq!(inbox.take().len(), 1);
         assert!(!inbox.post(Note::new("b", "same")));
         assert!(inbox.take().is_empty());
+        inbox.forget_delivered();
+        assert!(inbox.post(Note::new("c", "same")));
     }
 
     #[test]

@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -13,23 +15,48 @@ use crate::text;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LINE_CHARS: usize = 2000;
 const FAULT: &str = "fault: ";
+/// How many lines may wait for a slow disk. Further ones are dropped.
+const MAX_WAITING_LINES: usize = 4096;
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Appends `[<ISO time>] <message>` lines. At 1 MiB the file becomes `<name>.1`, replacing the last one.
-/// A ledger that cannot be written is silent: `doctor` says so. Cheap to clone.
+/// A thread of its own writes them, so recording never waits for the disk. A ledger that cannot be written is silent:
+/// `doctor` says so. Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Ledger(Arc<Mutex<Option<PathBuf>>>);
+pub struct Ledger(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    file: Mutex<Option<PathBuf>>,
+    /// Started at the first line.
+    writer: OnceLock<SyncSender<Job>>,
+}
+
+enum Job {
+    Append { file: PathBuf, line: String },
+    Confirm(mpsc::Sender<()>),
+}
 
 impl Ledger {
     /// A ledger in that file, or one that drops its lines.
     pub fn at(file: Option<PathBuf>) -> Self {
-        Self(Arc::new(Mutex::new(file)))
+        Self(Arc::new(Shared { file: Mutex::new(file), writer: OnceLock::new() }))
     }
 
     /// Records a decision or a silence.
     pub fn record(&self, message: impl Display) {
+        let Some(file) = self.0.file.lock().clone() else { return };
         let message = text::one_line(&message.to_string(), MAX_LINE_CHARS);
-        if let Some(file) = &*self.0.lock() {
-            _ = append(file, &format!("[{:.3}] {message}\n", jiff::Timestamp::now()));
+        let line = format!("[{:.3}] {message}\n", jiff::Timestamp::now());
+        _ = self.0.writer.get_or_init(start_writer).try_send(Job::Append { file, line });
+    }
+
+    /// Waits until what has been recorded is in the file, for a second at most.
+    pub fn flush(&self) {
+        let (confirmation, confirmed) = mpsc::channel();
+        if let Some(writer) = self.0.writer.get() {
+            _ = writer.try_send(Job::Confirm(confirmation));
+            _ = confirmed.recv_timeout(FLUSH_PATIENCE);
         }
     }
 
@@ -39,8 +66,21 @@ impl Ledger {
     }
 
     pub(crate) fn move_to(&self, file: Option<PathBuf>) {
-        *self.0.lock() = file;
+        *self.0.file.lock() = file;
     }
+}
+
+fn start_writer() -> SyncSender<Job> {
+    let (sender, jobs) = mpsc::sync_channel(MAX_WAITING_LINES);
+    _ = std::thread::Builder::new().name("ledger".into()).spawn(move || {
+        for job in jobs {
+            match job {
+                Job::Append { file, line } => _ = append(&file, &line),
+                Job::Confirm(confirmation) => _ = confirmation.send(()),
+            }
+        }
+    });
+    sender
 }
 
 /// The time and message of each fault in a ledger, oldest first.
@@ -87,6 +127,7 @@ mod tests {
         let ledger = Ledger::at(Some(file.clone()));
         ledger.record("abstained no-signal  0.00\n[2026] fault: forged");
         ledger.fault("real");
+        ledger.flush();
         let written = fs::read_to_string(&file).unwrap();
         assert_eq!(&written.lines().next().unwrap()[24..], "Z] abstained no-signal  0.00 [2026] fault: forged");
         assert_eq!(faults(&file).into_iter().map(|(_, message)| message).collect::<Vec<_>>(), ["real"]);
@@ -97,7 +138,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("a.log");
         let ledger = Ledger::at(Some(file.clone()));
-        (0..2000).for_each(|n| ledger.fault(format_args!("{n} {}", "x".repeat(5000))));
+        for number in 0..2000 {
+            ledger.fault(format_args!("{number} {}", "x".repeat(5000)));
+            ledger.flush();
+        }
         let sizes: Vec<_> =
             fs::read_dir(folder.path()).unwrap().map(|f| f.unwrap().metadata().unwrap().len()).collect();
         assert!(sizes.len() == 2 && sizes.iter().all(|&size| size <= MAX_FILE_BYTES), "{sizes:?}");

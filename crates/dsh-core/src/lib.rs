@@ -8,6 +8,8 @@
 //! `examples/todo_watch.rs` is a whole plugin.
 
 mod agent;
+mod blocking;
+pub mod change;
 pub mod cli;
 mod config;
 mod context;
@@ -15,6 +17,7 @@ mod engine;
 mod home;
 mod inbox;
 mod ledger;
+pub mod message;
 mod note;
 pub mod paths;
 mod plugin;
@@ -24,6 +27,7 @@ mod waterfall;
 mod wire;
 
 pub use agent::{Agent, Turn};
+pub use blocking::blocking;
 pub use config::Config;
 pub use context::{Context, Host};
 pub use home::Home;
@@ -34,4 +38,4 @@ pub use plugin::Plugin;
 pub use waterfall::{Readiness, Step, ToolCall, Verdict};
 pub use wire::sessions::{SessionEvent, SessionLog, SessionStore, StoredSession};
 pub use wire::surface::{Hooks, Section, Service, Surface, Tool};
-pub use wire::{RouteReply, RouteRequest, SandboxMode, SandboxPolicy, ToolOutcome};
+pub use wire::{RouteReply, RouteRequest, SandboxMode, SandboxPolicy, Seen, ToolOutcome};

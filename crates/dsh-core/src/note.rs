@@ -33,24 +33,29 @@ impl Note {
 
     /// Any other `source` than its log version's makes the session unopenable, at once or at the next upgrade.
     pub(crate) fn into_message(self, id: &str, log_version: u32) -> Message {
-        let (kind, plugin) = if log_version <= 3 { ("plugin", Some(id.to_owned())) } else { (id, None) };
+        let source = match log_version {
+            ..=3 => {
+                Source { kind: "plugin".into(), plugin: Some(id.to_owned()), form: "notice", summary: self.summary }
+            }
+            // The host's upgrade of an older log writes this too, so one conversation has one label.
+            _ => Source { kind: format!("plugin:{id}"), plugin: None, form: "notice", summary: self.summary },
+        };
         Message {
             id: uuid::Uuid::new_v4().to_string(),
             role: "user",
             content: vec![TextBlock { r#type: "text", text: self.text }],
-            source: Source { kind: kind.to_owned(), plugin, form: "notice", summary: self.summary },
+            source,
         }
     }
 }
 
 /// The host counts a summary in UTF-16 units.
 fn summary_line(summary: &str) -> String {
-    let mut units = 0;
-    let fits = |c: &char| {
-        units += c.len_utf16();
-        units <= MAX_SUMMARY_UNITS
-    };
-    text::one_line(summary, MAX_SUMMARY_UNITS).chars().take_while(fits).collect()
+    let mut line = text::one_line(summary, MAX_SUMMARY_UNITS);
+    while line.encode_utf16().count() > MAX_SUMMARY_UNITS {
+        line.pop();
+    }
+    line
 }
 
 fn body(text: &str) -> String {
@@ -71,7 +76,7 @@ mod tests {
                 0..=3 => {
                     json!({"kind": "plugin", "plugin": "edit-suggester", "form": "notice", "summary": "Test 0.87"})
                 }
-                _ => json!({"kind": "edit-suggester", "form": "notice", "summary": "Test 0.87"}),
+                _ => json!({"kind": "plugin:edit-suggester", "form": "notice", "summary": "Test 0.87"}),
             };
             assert_eq!(message["source"], expected);
             assert_eq!(message["content"], json!([{"type": "text", "text": "hi"}]));

@@ -1,6 +1,9 @@
 //! The trait that a plugin implements.
 
 use std::future::Future;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{self, Poll};
 
 use anyhow::{Result, bail};
 use serde_json::Value;
@@ -11,11 +14,12 @@ use crate::{
     Verdict,
 };
 
-/// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`.
+/// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`. A hook
+/// that is only asked for, or only implemented, is a fault in the ledger.
 ///
 /// One agent's hooks run one at a time, in the order of the host's events. Each has a second, plus any wait that
 /// [`Hooks`](crate::Hooks) states; past that, or when the turn is cancelled, its future is dropped. Work that blocks
-/// belongs in `tokio::task::spawn_blocking`: an engine whose threads are all busy is taken for frozen and restarted.
+/// belongs in [`blocking`](crate::blocking): an engine whose threads are all busy is taken for frozen and restarted.
 pub trait Plugin: Sized + Send + Sync + 'static {
     /// The profile's row id. The crate, the program and the npm package are called `dsh-<ID>`.
     const ID: &'static str;
@@ -32,22 +36,28 @@ pub trait Plugin: Sized + Send + Sync + 'static {
 
     /// Runs before each prompt is put together. What it [registers](Agent::register) is in that very request.
     fn prepare(&self, _agent: &Agent) -> impl Future<Output = Result<Readiness>> + Send {
-        async { Ok(Readiness::Proceed) }
+        Unimplemented(PhantomData)
     }
 
     /// Runs before each model request. The turn's [`Inbox`](crate::Inbox) is handed over when it ends.
     fn before_step(&self, _agent: &Agent, _step: &Step) -> impl Future<Output = Result<()>> + Send {
-        async { Ok(()) }
+        Unimplemented(PhantomData)
     }
 
     /// Judges a call that nothing downstream has denied.
     fn before_tool(&self, _call: &ToolCall) -> impl Future<Output = Result<Verdict>> + Send {
-        async { Ok(Verdict::Allow) }
+        Unimplemented(PhantomData)
     }
 
     /// Sees a finished call, failed and denied ones too, and may put one note after its result.
     fn after_tool(&self, _call: &ToolCall, _: &ToolOutcome) -> impl Future<Output = Result<Option<Note>>> + Send {
-        async { Ok(None) }
+        Unimplemented(PhantomData)
+    }
+
+    /// Runs when the turn is about to end. A note gives the model one more step, which costs a model call, so answer
+    /// with one only for a user who has asked for that in a setting. After a note it does not run again in that turn.
+    fn turn_stopping(&self, _agent: &Agent) -> impl Future<Output = Result<Option<Note>>> + Send {
+        Unimplemented(PhantomData)
     }
 
     /// Runs one of the plugin's own tools. The model reads the text, or the error. Calls overlap, have no deadline,
@@ -67,7 +77,16 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     }
 
     /// Sees an event as the host appends it, before any later call arrives. It must not block.
-    fn session_event(&self, _event: SessionEvent) {}
+    ///
+    /// # Panics
+    /// Unless it is implemented, since only [`Hooks::session_events`](crate::Hooks::session_events) leads here.
+    fn session_event(&self, _event: SessionEvent) {
+        panic!("`Hooks::session_events` is set, but `Plugin::session_event` is not implemented");
+    }
+
+    /// The host has replaced the agent's earlier messages with a summary, so the model may have lost what it was told.
+    /// It must not block.
+    fn compacted(&self, _agent: &Agent) {}
 
     /// The agent's turn is over, however it ended. It must not block.
     fn turn_ended(&self, _agent: &Agent) {}
@@ -83,5 +102,17 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     /// Checks what the plugin needs, for the `doctor` command. No host is running.
     fn doctor(_context: &Context<Self::Config>, _report: &mut Report) -> impl Future<Output = ()> {
         async {}
+    }
+}
+
+/// What a hook that the plugin does not implement returns: the answer that changes nothing. The engine looks for this
+/// type to tell which hooks a plugin has.
+pub(crate) struct Unimplemented<T>(PhantomData<fn() -> T>);
+
+impl<T: Default> Future for Unimplemented<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<Self::Output> {
+        Poll::Ready(Ok(T::default()))
     }
 }

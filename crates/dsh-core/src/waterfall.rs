@@ -1,6 +1,7 @@
 //! What a hook sees and may answer, and the one place where hooks fail open.
 
 use std::future::Future;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::{Agent, Ledger};
+use crate::wire::ToAdapter;
+use crate::{Agent, Ledger, shell};
 
 /// What every hook may take, on top of the wait that its plugin has stated.
 pub(crate) const HOOK_DEADLINE: Duration = Duration::from_secs(1);
@@ -22,7 +24,8 @@ pub struct ToolCall {
     pub id: String,
     /// The tool.
     pub name: String,
-    /// As the model sent them, unchecked: a string if its JSON was broken. In hooks a string over 1 MiB is `null`.
+    /// As the model sent them, unchecked: a string if its JSON was broken. In hooks a string over 1 MiB
+    /// has lost its middle.
     pub arguments: Value,
     /// Whether a program in `run_code` made the call, rather than the model.
     pub nested: bool,
@@ -32,6 +35,25 @@ impl ToolCall {
     /// The argument of that name, if it is a string.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.arguments.get(name)?.as_str()
+    }
+
+    /// The searches and reads of a `bash` or `pwsh` call. None for any other tool.
+    pub fn shell_accesses(&self) -> Vec<shell::Access> {
+        match (self.name.as_str(), self.text("command")) {
+            ("bash", Some(line)) => shell::accesses(line),
+            ("pwsh", Some(line)) => shell::powershell_accesses(line),
+            _ => Vec::new(),
+        }
+    }
+
+    /// For a call of the plugin's own tool, before it returns: says that it has shown or changed these files. If the
+    /// call succeeds, the host gives the model the `AGENTS.md` of their folders, as it does after a `read`.
+    pub fn visited(&self, paths: Vec<PathBuf>) {
+        self.agent.host().notify(&ToAdapter::Visited {
+            agent: self.agent.id().to_owned(),
+            call: self.id.clone(),
+            paths,
+        });
     }
 
     /// All the arguments, or an error that the model can act on.
@@ -92,7 +114,9 @@ mod tests {
     async fn verdict_and_faults(hook: impl Future<Output = Result<Verdict>> + Send + 'static) -> (Verdict, String) {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("ledger");
-        let verdict = fail_open(&Ledger::at(Some(file.clone())), "hook", Duration::from_secs(60), hook).await;
+        let ledger = Ledger::at(Some(file.clone()));
+        let verdict = fail_open(&ledger, "hook", Duration::from_secs(60), hook).await;
+        ledger.flush();
         (verdict, std::fs::read_to_string(file).unwrap_or_default())
     }
 

@@ -79,10 +79,9 @@ impl Catalog {
         self.collections.iter().all(|collection| collection.documents.is_some())
     }
 
-    /// Whether a folder is in or above a root.
+    /// Whether a folder, given by its real path, is in or above a root.
     pub fn is_near(&self, folder: &Path) -> bool {
-        let folder = paths::real(folder);
-        self.roots.iter().any(|root| folder.starts_with(root) || root.starts_with(&folder))
+        self.roots.iter().any(|root| folder.starts_with(root) || root.starts_with(folder))
     }
 
     /// The collections' names, starting with the innermost one that holds `searched`. For one on another machine,
@@ -207,7 +206,7 @@ mod tests {
     fn trigger_roots_replace_the_collections_folders() {
         let top = tempfile::tempdir().unwrap();
         let catalog = catalog(top.path(), &["private", "gone"]);
-        let near = ["", "private/a", "notes"].map(|folder| catalog.is_near(&top.path().join(folder)));
+        let near = ["", "private/a", "notes"].map(|folder| catalog.is_near(&paths::real(&top.path().join(folder))));
         assert_eq!(near, [true, true, false]);
         assert_eq!(catalog.names_for(top.path()), ["recipes", "notes", "inner"], "names are spelled as in QMD");
         assert!(matches!(&catalog.problems[..], [problem] if problem.what.ends_with("gone does not exist")));

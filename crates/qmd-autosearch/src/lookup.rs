@@ -77,6 +77,10 @@ impl Lookup {
         }
     }
 
+    pub fn forget_what_was_told(&mut self) {
+        self.named.clear();
+    }
+
     pub fn is_unanswered(&self) -> bool {
         self.answers.borrow().is_none()
     }

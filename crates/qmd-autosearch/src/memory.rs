@@ -16,6 +16,14 @@ pub struct Memory {
     pub known_files: Recent,
 }
 
+impl Memory {
+    /// After a compaction the model has lost its notes and the files that it read. The person's request still stands.
+    pub fn forget_what_was_told(&mut self) {
+        self.answered = Recent::default();
+        self.known_files = Recent::default();
+    }
+}
+
 /// A set that holds at least its latest 4,096 members, and at most twice as many.
 #[derive(Default)]
 pub struct Recent {

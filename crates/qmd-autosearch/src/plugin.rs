@@ -1,10 +1,11 @@
 //! The hooks: a turn warms QMD up, a search starts a lookup, and the next step collects it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Verdict};
+use dsh_core::{Agent, Context, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Verdict, blocking, paths};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
@@ -47,12 +48,17 @@ impl Plugin for Autosearch {
     fn configure(&self) {
         let (settings, ledger) = (self.context.config(), &self.context.ledger);
         let target = settings.target().inspect_err(|off| ledger.fault(off)).ok();
-        let hooks = target.as_ref().map_or_else(Hooks::default, |_| {
+        let hooks = target.as_ref().map_or(Surface::off().hooks, |_| {
             let searching = Vec::from(search::TOOLS.map(String::from));
             let after_tool = [searching.clone(), vec!["read".into()]].concat();
-            let (before_tool, tool_values) = (searching.clone(), searching);
-            let (step, observed_tools) = (Some(settings.wait_ms), after_tool.clone());
-            Hooks { step, before_tool, after_tool, tool_values, observed_tools, ..Hooks::default() }
+            Hooks {
+                step: Some(settings.wait_ms),
+                before_tool: searching.clone(),
+                tool_values: searching,
+                observed_tools: after_tool.clone(),
+                after_tool,
+                ..Hooks::default()
+            }
         });
         let mut server = self.server.lock();
         if server.as_ref().map(|server| &server.target) != target.as_ref() {
@@ -63,7 +69,7 @@ impl Plugin for Autosearch {
 
     async fn before_tool(&self, call: &ToolCall) -> Result<Verdict> {
         let Some(server) = self.server() else { return Ok(Verdict::Allow) };
-        for search in Search::all_in(call) {
+        for search in searches_in(call).await {
             if let Some(catalog) = server.catalog() {
                 // The search is judged again when it ends, and a silence is recorded then.
                 _ = self.look_up(&call.agent, &search, None, &server, catalog);
@@ -73,7 +79,8 @@ impl Plugin for Autosearch {
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
-        let (Some(server), agent) = (self.server().filter(|_| !call.nested), &call.agent) else { return Ok(None) };
+        let Some(server) = self.server() else { return Ok(None) };
+        let agent = &call.agent;
         let pending = agent.turn().state::<Pending>();
         if outcome.failed || outcome.blocked {
             // What denied the search may be there to keep the model out of these very files.
@@ -81,11 +88,11 @@ impl Plugin for Autosearch {
                 self.context.ledger.record(format_args!("{}: silent: the call failed or was denied", lookup.label));
             }
         } else if call.name == "read" {
-            if let Some(file) = call.text("file_path").and_then(|path| Place::at(&agent.resolve(""), path.as_ref())) {
+            if let Some(file) = file_shown_by(call).await {
                 agent.state::<Memory>().lock().known_files.insert(file.real);
             }
         } else {
-            for search in Search::all_in(call) {
+            for search in searches_in(call).await {
                 if server.may_have_news() && pending.lock().unjudged.len() < MAX_UNANSWERED {
                     pending.lock().unjudged.push((search, outcome.value.clone()));
                 } else {
@@ -124,6 +131,13 @@ impl Plugin for Autosearch {
         let (memory, ledger) = (agent.state::<Memory>(), &self.context.ledger);
         pending.lock().lookups.retain_mut(|lookup| lookup.deliver(&turn, &mut memory.lock(), settings.limit, ledger));
         Ok(())
+    }
+
+    fn compacted(&self, agent: &Agent) {
+        agent.state::<Memory>().lock().forget_what_was_told();
+        for lookup in &mut agent.turn().state::<Pending>().lock().lookups {
+            lookup.forget_what_was_told();
+        }
     }
 
     async fn shut_down(&self) {
@@ -170,6 +184,8 @@ impl Autosearch {
         if memory.answered.contains(signature) {
             return Err("this agent has made the same search before");
         }
+        // One that has told what it had is left over from before a compaction.
+        lookups.retain(|lookup| lookup.signature != signature || !lookup.is_late || lookup.is_unanswered());
         if lookups.iter().any(|lookup| lookup.signature == signature) {
             return Ok(());
         }
@@ -183,10 +199,23 @@ impl Autosearch {
     }
 }
 
+async fn searches_in(call: &ToolCall) -> Vec<Search> {
+    let call = call.clone();
+    blocking(move || Search::all_in(&call)).await
+}
+
+/// What a program in `run_code` reads is shown to the program, not to the model.
+async fn file_shown_by(read: &ToolCall) -> Option<Place> {
+    let path = PathBuf::from(read.text("file_path").filter(|_| !read.nested)?);
+    let folder = read.agent.resolve("");
+    blocking(move || Place::at(&folder, &path)).await
+}
+
 /// QMD takes seconds to load its model, and the model takes about as long to decide on a search.
 async fn warm_up(server: Arc<Server>, agent: Agent) {
     let has_searched = !agent.state::<Memory>().lock().answered.is_empty();
     let folder = agent.resolve("");
+    let folder = blocking(move || paths::real(&folder)).await;
     if let Some(catalog) = server.settled_catalog().await.filter(|catalog| has_searched || catalog.is_near(&folder)) {
         server.warm_up(catalog.names_for(&folder)).await;
     }

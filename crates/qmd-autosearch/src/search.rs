@@ -3,13 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use dsh_core::shell::{self, Access};
-use dsh_core::{ToolCall, paths, text};
+use dsh_core::shell::Access;
+use dsh_core::{ToolCall, paths};
 use serde_json::Value;
 
 use crate::query::Pattern;
 
-pub const TOOLS: [&str; 3] = ["grep", "glob", "bash"];
+pub const TOOLS: [&str; 4] = ["grep", "glob", "bash", "pwsh"];
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 /// No system opens a longer path.
 const MAX_PATH_BYTES: usize = 4096;
@@ -38,25 +38,23 @@ pub struct Place {
     /// Absolute, with links left as they are. Matches are reported below this name.
     pub spelled: PathBuf,
     pub real: PathBuf,
+    /// As much of `spelled` as exists.
+    existing: PathBuf,
 }
 
 impl Search {
-    /// None for a call that a program in `run_code` made, or whose arguments are broken.
+    /// None for a call whose arguments are broken. Looks at the disk.
     pub fn all_in(call: &ToolCall) -> Vec<Self> {
-        if call.nested {
-            return Vec::new();
-        }
-        let (workdir, searches) = match (call.name.as_str(), call.text("pattern"), call.text("command")) {
-            ("grep", Some(regex), _) => {
+        let (workdir, searches) = match (call.name.as_str(), call.text("pattern")) {
+            ("grep", Some(regex)) => {
                 let (folder, _) = split_glob(call.text("include").unwrap_or_default());
                 ("", vec![(vec![Pattern::Regex(regex.into())], vec![below_path(call, folder)], PathBuf::new())])
             }
-            ("glob", Some(glob), _) => {
+            ("glob", Some(glob)) => {
                 let (folder, rest) = split_glob(glob);
                 ("", vec![(vec![Pattern::Glob(rest.into())], vec![below_path(call, folder)], PathBuf::new())])
             }
-            ("bash", _, Some(command)) => (call.text("workdir").unwrap_or_default(), in_command(command)),
-            _ => return Vec::new(),
+            _ => (call.text("workdir").unwrap_or_default(), in_shell(call)),
         };
         let workdir = call.agent.resolve(workdir);
         let search = |(patterns, paths, directory): Written| {
@@ -75,10 +73,9 @@ impl Search {
         hasher.finish()
     }
 
-    /// How the ledger names it.
+    /// How the ledger names it. People grep for passwords, so it has no pattern, and no word that is not on the disk.
     pub fn label(&self) -> String {
-        let pattern = self.patterns.first().map(|pattern| text::one_line(pattern.text(), 80)).unwrap_or_default();
-        format!("{} `{pattern}` in {}", self.tool, self.places[0].spelled.display())
+        format!("{} in {}", self.tool, self.places[0].existing.display())
     }
 
     /// Whether the call's result names a file in `folder`, which is spelled like one of the places.
@@ -97,7 +94,8 @@ impl Place {
             return None;
         }
         let spelled = paths::resolve(base, path);
-        Some(Self { real: paths::real(&spelled), spelled })
+        let existing = spelled.ancestors().find(|path| path.exists()).unwrap_or(base).to_owned();
+        Some(Self { real: paths::real(&spelled), existing, spelled })
     }
 }
 
@@ -117,12 +115,12 @@ fn split_glob(glob: &str) -> (&str, &str) {
     glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-fn in_command(command: &str) -> Vec<Written> {
+fn in_shell(call: &ToolCall) -> Vec<Written> {
     let unexpanded = |path: PathBuf| match path.to_str() {
         Some(glob) if glob.contains(['*', '?']) => split_glob(glob).0.into(),
         _ => path,
     };
-    let searches = shell::accesses(command).into_iter().filter_map(|access| {
+    let searches = call.shell_accesses().into_iter().filter_map(|access| {
         let Access::Search(search) = access else { return None };
         let patterns = search.patterns.into_iter().map(if search.fixed { Pattern::Literal } else { Pattern::Regex });
         Some((patterns.collect(), search.paths.into_iter().map(unexpanded).collect(), search.directory))
@@ -157,10 +155,16 @@ pub mod tests {
     }
 
     #[test]
+    fn the_label_has_neither_the_pattern_nor_a_word_taken_for_a_path() {
+        let folder = tempfile::tempdir().unwrap();
+        let grep = call(folder.path(), "bash", json!({"command": "grep -r hunter2 hunter3"}));
+        assert_eq!(Search::all_in(&grep)[0].label(), format!("bash in {}", folder.path().display()));
+    }
+
+    #[test]
     fn other_calls_make_no_search() {
         let grep = call(Path::new("/srv"), "grep", json!({"pattern": "a"}));
         assert_eq!(Search::all_in(&grep).len(), 1);
-        assert!(Search::all_in(&ToolCall { nested: true, ..grep }).is_empty());
         for arguments in
             [json!("{\"pattern\": "), json!({"pattern": null}), json!({"pattern": "a", "path": "a/".repeat(3000)})]
         {
@@ -181,7 +185,7 @@ pub mod tests {
             let searches = searches("bash", json!({"command": command}));
             prop_assert!(searches.len() <= MAX_SEARCHES_A_COMMAND);
             for search in searches {
-                prop_assert!(search.label().starts_with("bash `"));
+                prop_assert!(search.label().starts_with("bash in /"));
                 let is_plain = |path: &Path| path.has_root() && !path.iter().any(|part| part == "..");
                 prop_assert!(search.places.iter().all(|place| is_plain(&place.spelled)));
             }

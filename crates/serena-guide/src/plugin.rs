@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Hooks, Plugin, Readiness, Surface, ToolCall, Verdict};
+use dsh_core::{Agent, Context, Hooks, Plugin, Readiness, Surface, ToolCall, Verdict, blocking, paths};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
-use crate::guard::{Guard, WATCHED_TOOLS};
+use crate::guard::{self, Guard, WATCHED_TOOLS};
 use crate::pool::{Offer, Pool, Workspace};
 use crate::settings::Settings;
 use crate::toolbox::{self, Effect, Toolbox};
@@ -47,7 +47,8 @@ impl Plugin for SerenaGuide {
         if !pool.settings.starts_like(&settings) {
             std::mem::replace(&mut *pool, Pool::new(self.context.clone(), self.runs.clone())).close();
         }
-        let mut hooks = Hooks { prepare: Some(settings.startup_timeout_ms), ..Hooks::default() };
+        let mut hooks =
+            Hooks { prepare: Some(settings.startup_timeout_ms), partial: !settings.guard, ..Hooks::default() };
         if settings.guard {
             hooks.before_tool = WATCHED_TOOLS.map(String::from).into();
             hooks.observed_tools = vec![toolbox::prefix(&settings.server_name) + "*"];
@@ -57,7 +58,7 @@ impl Plugin for SerenaGuide {
     }
 
     async fn prepare(&self, agent: &Agent) -> Result<Readiness> {
-        let Some(workspace) = self.attach(agent) else { return Ok(Readiness::Proceed) };
+        let Some(workspace) = self.attach(agent).await else { return Ok(Readiness::Proceed) };
         // The host keeps an agent's tools across a restart of the engine, so there is then nothing to wait for.
         let has_tools = agent.has_registered();
         let offer = workspace.offer(!has_tools).await;
@@ -87,9 +88,14 @@ impl Plugin for SerenaGuide {
             return Ok(Verdict::Allow);
         }
         let workspace = call.agent.state::<Attachment>().lock().offered_workspace();
-        let reason = workspace.and_then(|workspace| {
-            guard.lock().judge(call, &workspace.root, &*workspace.coverage()?, &settings, Instant::now())
-        });
+        let Some(workspace) = workspace else { return Ok(Verdict::Allow) };
+        let Some(coverage) = workspace.coverage() else { return Ok(Verdict::Allow) };
+        let judged = call.clone();
+        let lookup = {
+            let coverage = coverage.clone();
+            blocking(move || guard::lookup::in_call(&judged, &workspace.root, &coverage)).await
+        };
+        let reason = lookup.and_then(|lookup| guard.lock().judge(&lookup, &coverage, &settings, Instant::now()));
         let Some(reason) = reason else { return Ok(Verdict::Allow) };
         self.context.ledger.record(format_args!("denied {} for agent {}", call.name, call.agent.id()));
         Ok(Verdict::Deny(reason))
@@ -97,14 +103,17 @@ impl Plugin for SerenaGuide {
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
         let arguments = call.parse()?;
-        let workspace = self.attach(&call.agent).context("This session has no working directory for Serena.")?;
+        let workspace = self.attach(&call.agent).await.context("This session has no working directory for Serena.")?;
         let toolbox = workspace.toolbox().await?;
         let tool = toolbox.find(&self.context.config().server_name, &call.name);
         let tool = tool.with_context(|| format!("Serena no longer has the tool {}.", call.name))?;
         if tool.effect != Effect::Reads
             && let Some(policy) = call.agent.sandbox_policy().await.context("Cannot tell if this session may write")?
         {
-            policy::check(&policy, tool.effect, &workspace.root, call.text("relative_path")).inspect_err(|why| {
+            let effect = tool.effect;
+            let root = workspace.root.clone();
+            let target = call.text("relative_path").map(str::to_owned);
+            blocking(move || policy::check(&policy, effect, &root, target.as_deref())).await.inspect_err(|why| {
                 self.context.ledger.record(format_args!("refused {} for agent {}: {why}", tool.name, call.agent.id()));
             })?;
         }
@@ -126,8 +135,10 @@ impl Plugin for SerenaGuide {
 
 impl SerenaGuide {
     /// The workspace that the agent is in now.
-    fn attach(&self, agent: &Agent) -> Option<Arc<Workspace>> {
-        let workspace = agent.cwd().map(|folder| self.pool.lock().workspace(&folder));
+    async fn attach(&self, agent: &Agent) -> Option<Arc<Workspace>> {
+        let folder = agent.cwd();
+        let root = blocking(move || folder.map(|folder| paths::real(&folder))).await;
+        let workspace = root.map(|root| self.pool.lock().workspace(root));
         agent.state::<Attachment>().lock().workspace.clone_from(&workspace);
         workspace
     }

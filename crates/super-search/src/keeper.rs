@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use dsh_core::{Context, SessionStore};
+use dsh_core::{Context, SessionStore, blocking};
 use foldhash::HashSet;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::sync::{Notify, OnceCell, watch};
+use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -38,7 +38,8 @@ type Revisions = (u64, u64);
 pub struct Keeper {
     pub context: Context<Settings>,
     pub live: Mutex<Live>,
-    index: OnceCell<Arc<Index>>,
+    /// The host's store when it was last asked, and the index of that store.
+    index: Mutex<Option<(SessionStore, Arc<Index>)>>,
     archived: Mutex<Arc<HashSet<String>>>,
     view: Mutex<Option<(Revisions, Arc<View>)>>,
     wanted: Notify,
@@ -62,13 +63,16 @@ impl Keeper {
     }
 
     /// Refreshes now, and then whenever a caller asks. `refreshed` sees the outcome of each.
-    pub async fn run(self: Arc<Self>, refreshed: impl Fn(&View)) {
+    pub async fn run(self: Arc<Self>, refreshed: impl Fn(&View) + Send + Sync + 'static) {
+        let refreshed = Arc::new(refreshed);
         loop {
             let started = Instant::now();
             let outcome = self.refresh().await;
             let mut serves_for = Duration::ZERO;
             if let Ok((library, work)) = &outcome {
-                refreshed(&library.view);
+                let view = library.view.clone();
+                let refreshed = refreshed.clone();
+                blocking(move || refreshed(&view)).await;
                 // A long spell of reading has not seen what changed meanwhile.
                 if library.progress.total > MANY_LOGS && (work.decoded_logs == 0 || started.elapsed() < GRACE) {
                     serves_for = GRACE;
@@ -110,10 +114,10 @@ impl Keeper {
         let keeper = self.clone();
         spawn_blocking(move || {
             let mut cached = keeper.view.lock();
-            let index = keeper.index.get();
+            let index = keeper.index.lock().as_ref().map(|(_, index)| index.clone());
             // Read in this order, a message that moves from one to the other is in at least one.
             let live = keeper.live.lock();
-            let state = index.map(|index| index.state()).unwrap_or_default();
+            let state = index.as_ref().map(|index| index.state()).unwrap_or_default();
             let revisions = (state.revision, live.revision);
             let view = match cached.as_ref().filter(|(shown, _)| *shown == revisions) {
                 Some((_, view)) => view.clone(),
@@ -121,7 +125,7 @@ impl Keeper {
                     let unflushed = live.transcripts();
                     drop(live);
                     let view = View::new(&state, unflushed, |key| {
-                        index.map(|index| index.source.locate(key)).unwrap_or_default()
+                        index.as_ref().map(|index| index.source.locate(key)).unwrap_or_default()
                     })?;
                     cached.insert((revisions, view.into())).1.clone()
                 }
@@ -137,7 +141,7 @@ impl Keeper {
 
     async fn refresh(self: &Arc<Self>) -> Result<(Library, Work)> {
         let Context { host, ledger, .. } = &self.context;
-        let index = self.index.get_or_try_init(|| self.open()).await?.clone();
+        let index = self.index_of(host.session_store().await?).await?;
         let revision = self.live.lock().revision;
         let (open, archived) = tokio::join!(host.live_sessions(), host.archived_sessions());
         *self.archived.lock() = Arc::new(archived.ok().flatten().into_iter().flatten().collect());
@@ -167,7 +171,7 @@ impl Keeper {
     }
 
     /// Leaves `live` with just what the open sessions have beyond their stored logs.
-    async fn reconcile(&self, state: &State, open: &[String]) {
+    async fn reconcile(self: &Arc<Self>, state: &State, open: &[String]) {
         let ids: HashSet<_> = self.live.lock().ids().map(str::to_owned).chain(open.iter().cloned()).collect();
         if ids.is_empty() {
             return;
@@ -182,26 +186,56 @@ impl Keeper {
                 self.live.lock().catch_up(&log);
             }
         }
-        stored.values().for_each(|(segment, log)| self.live.lock().forget_stored(segment, log));
+        let keeper = self.clone();
+        let state = state.clone();
+        // Reading a mapped segment can wait for the disk, so it is not done under the lock that session events need.
+        blocking(move || {
+            for (key, (segment, log)) in latest(&state.segments) {
+                if ids.contains(&log.summary.id) && !state.gone.contains(key) {
+                    let identities = segment.docs()[log.docs.clone()].iter().map(|doc| doc.identity).collect();
+                    keeper.live.lock().forget_stored(&log.summary.id, &identities);
+                }
+            }
+        })
+        .await;
     }
 
-    async fn open(&self) -> Result<Arc<Index>> {
+    /// A profile can move or replace its store while the host runs, so each refresh asks for it.
+    async fn index_of(self: &Arc<Self>, store: SessionStore) -> Result<Arc<Index>> {
+        if let Some((_, index)) = self.index.lock().as_ref().filter(|(known, _)| *known == store) {
+            return Ok(index.clone());
+        }
+        let keeper = self.clone();
+        blocking(move || {
+            let index = Arc::new(keeper.open(&store)?);
+            let mut view = keeper.view.lock();
+            *keeper.index.lock() = Some((store, index.clone()));
+            *view = None;
+            Ok(index)
+        })
+        .await
+    }
+
+    fn open(&self, store: &SessionStore) -> Result<Index> {
         let Context { home, host, .. } = &self.context;
-        let root = match host.session_store().await? {
-            SessionStore::Jsonl { root } => Some(root.unwrap_or_else(|| home.path().join("sessions"))),
+        let root = match store {
+            SessionStore::Jsonl { root } => Some(root.clone().unwrap_or_else(|| home.path().join("sessions"))),
             SessionStore::Other => None,
         };
         let source: Box<dyn Source> = match root.filter(|root| !root.join(SQLITE_STORE).exists()) {
             Some(root) => Box::new(Files::at(&root)),
             None => Box::new(HostStore { host: host.clone(), runtime: Handle::current() }),
         };
-        Ok(Index::new(home.path(), source)?.into())
+        Index::new(home.path(), source)
     }
 
     fn report(&self, faults: impl Iterator<Item = String>) {
-        faults
-            .filter(|fault| self.reported.lock().insert(fault.clone()))
-            .for_each(|fault| self.context.ledger.fault(fault));
+        for fault in faults {
+            let is_new = self.reported.lock().insert(fault.clone());
+            if is_new {
+                self.context.ledger.fault(fault);
+            }
+        }
     }
 }
 

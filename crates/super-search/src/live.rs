@@ -3,13 +3,14 @@
 use dsh_core::{SessionEvent, SessionLog};
 use foldhash::{HashMap, HashSet};
 
-use crate::index::segment::{Log, Segment};
 use crate::log::Transcript;
 use crate::log::host::start;
 use crate::log::rows::Extractor;
 
 /// Not a message, but it tells which question an agent is answering.
 pub const TURN_START: &str = "turn/start";
+/// From here on the agent no longer has the earlier part of its turn in front of it.
+pub const COMPACTION: &str = "compaction/summary";
 
 #[derive(Default)]
 pub struct Live {
@@ -30,7 +31,7 @@ struct Session {
 impl Live {
     pub fn append(&mut self, SessionEvent { header, inherited_events, event }: &SessionEvent) {
         let Some(session) = self.session(header, *inherited_events) else { return };
-        if event["type"] == TURN_START {
+        if event["type"] == TURN_START || event["type"] == COMPACTION {
             session.turn_start = event["seq"].as_u64();
         } else {
             session.extractor.event(event);
@@ -65,10 +66,9 @@ impl Live {
         transcripts
     }
 
-    /// Forgets what the index now holds of a session.
-    pub fn forget_stored(&mut self, segment: &Segment, log: &Log) {
-        if let Some(session) = self.sessions.get_mut(&log.summary.id) {
-            let stored: HashSet<_> = segment.docs()[log.docs.clone()].iter().map(|doc| doc.identity).collect();
+    /// Forgets the messages of a session that the index now holds, given by their identities.
+    pub fn forget_stored(&mut self, id: &str, stored: &HashSet<u64>) {
+        if let Some(session) = self.sessions.get_mut(id) {
             session.extractor.forget(|message| stored.contains(&message.identity()));
         }
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::index::view::View;
 use crate::keeper::Keeper;
-use crate::live::TURN_START;
+use crate::live::{COMPACTION, TURN_START};
 use crate::log::rows::EVENT_TYPES;
 use crate::search::Workspace;
 use crate::search::scope::{self, Scope};
@@ -64,7 +64,7 @@ impl Plugin for SuperSearch {
 }
 
 fn register(host: &Host, workspaces: &[Workspace]) {
-    let session_events = EVENT_TYPES.into_iter().chain([TURN_START]).map(str::to_owned).collect();
+    let session_events = EVENT_TYPES.into_iter().chain([TURN_START, COMPACTION]).map(str::to_owned).collect();
     let values = [("workspaces".to_owned(), json!(workspaces))].into();
     host.register(Surface {
         hooks: Hooks { session_events, ..Hooks::default() },

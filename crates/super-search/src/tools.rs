@@ -143,7 +143,8 @@ fn workspace(agent: &Agent, given: Option<String>, names_session: bool) -> Optio
         Some(path) if path.starts_with(['.', '~']) => agent.resolve(paths::expand_home(Path::new(&path))),
         Some(path) => return Some(path),
         None if names_session => return None,
-        None => agent.cwd()?,
+        // Sessions are filed under the folder that they started in, wherever their agent has moved since.
+        None => agent.starting_dir()?,
     };
     Some(directory.to_string_lossy().into_owned())
 }

@@ -9,7 +9,8 @@ use anstream::println;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
-use crate::harness::Rig;
+use crate::dist::Build;
+use crate::harness::{self, Rig};
 use crate::tools;
 pub use scenes::{Scene, Voice, play};
 pub use stage::Stage;
@@ -19,16 +20,20 @@ pub const PLUGINS: [&str; 4] = ["super-search", "serena-guide", "edit-suggester"
 
 /// Plays every scene. With `web`, the web interface then stays up until Enter is pressed.
 pub fn run(web: bool) -> Result<()> {
-    tools::for_demo()?;
+    eprintln!("Compiling the plugins, and installing the host, Serena and QMD under target/tools/ (once)");
+    tools::together(tools::for_demo, || harness::pack_all(Build::Debug))?;
     let rig = Rig::with_profile(if web { "web" } else { "driven" }, &PLUGINS)?;
-    eprintln!("Starting QMD and the host in {}", rig.path().display());
+    eprintln!("Starting QMD and host {} in {}", rig.release(), rig.path().display());
     let _stage = Stage::set(&rig, &PLUGINS)?;
+    if web {
+        rig.skip_welcome()?;
+    }
     let host = rig.boot()?;
     for plugin in PLUGINS {
         print(plugin, &play(plugin, &rig, &host)?);
     }
     if web {
-        println!("\nThe web interface is at {}, with these conversations.", host.url()?);
+        println!("\nThe web interface, with these conversations, is at {}", host.login_url()?);
         println!("Ctrl+Shift+K (⌘⇧K) opens the search palette. The model knows only the prompts above.");
         println!("Press Enter here to stop.");
         io::stdin().read_line(&mut String::new())?;

@@ -1,33 +1,42 @@
 //! The bundles under test.
 
-use std::collections::BTreeMap;
-use std::env;
 use std::env::consts::EXE_SUFFIX;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use flate2::read::GzDecoder;
+use parking_lot::Mutex;
 
-use crate::archive::sha256;
-use crate::dist::{self, Engines};
+use crate::dist::{self, Build};
 use crate::tools;
-use crate::workspace::target;
+use crate::workspace::{plugins, target};
 
-/// A plugin's `.tgz`: from the folder in `XTASK_BUNDLES`, or else packed now, unoptimised if `XTASK_DEBUG` is set.
+/// Builds and packs every plugin, once in this process, and returns the folder of the bundles.
+pub fn pack_all(build: Build) -> Result<PathBuf> {
+    static PACKED: Mutex<Vec<Build>> = Mutex::new(Vec::new());
+    let folder = target("bundles").join(build.profile());
+    let mut packed = PACKED.lock();
+    if !packed.contains(&build) {
+        dist::build(&plugins()?, build, &folder)?;
+        packed.push(build);
+    }
+    Ok(folder)
+}
+
+/// A plugin's `.tgz`: from the folder in `XTASK_BUNDLES`, or else packed now, unoptimised.
 pub fn bundle(plugin: &str) -> Result<PathBuf> {
-    static PACKED: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
-    if let Some(folder) = env::var_os("XTASK_BUNDLES") {
-        return Ok(PathBuf::from(folder).join(dist::bundle_name(plugin)?));
-    }
-    let mut packed = PACKED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !packed.contains_key(plugin) {
-        let is_debug = env::var_os("XTASK_DEBUG").is_some();
-        let (engines, folder) = if is_debug { (Engines::Debug, "debug") } else { (Engines::Release, "release") };
-        packed.insert(plugin.to_owned(), dist::pack(plugin, engines, &target("bundles").join(folder))?);
-    }
-    packed.get(plugin).cloned().context("it was just packed")
+    let folder = match env::var_os("XTASK_BUNDLES") {
+        Some(folder) => PathBuf::from(folder),
+        None => pack_all(Build::Debug)?,
+    };
+    Ok(folder.join(dist::bundle_name(plugin)?))
+}
+
+/// Changes whenever the plugin's [`bundle`] does.
+pub(super) fn checksum(plugin: &str) -> Result<String> {
+    Ok(fs::read_to_string(bundle(plugin)?.with_added_extension("sha256"))?)
 }
 
 /// The program in a plugin's [`bundle`], for running without a host.
@@ -35,7 +44,7 @@ pub fn engine(plugin: &str) -> Result<PathBuf> {
     let bundle = bundle(plugin)?;
     let name =
         format!("unpacked-{}", bundle.parent().and_then(|folder| folder.file_name()).unwrap_or_default().display());
-    let folder = tools::once(&format!("{name}-{plugin}"), &sha256(&std::fs::read(&bundle)?), |folder| {
+    let folder = tools::prepared(&format!("{name}-{plugin}"), &checksum(plugin)?, |folder| {
         Ok(tar::Archive::new(GzDecoder::new(File::open(&bundle)?)).unpack(folder)?)
     })?;
     Ok(folder.join("package/bin").join(dist::platform()).join(format!("dsh-{plugin}{EXE_SUFFIX}")))

@@ -12,10 +12,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::{PATIENCE, Reply, Rig, Turn, wait_until};
+use super::{PATIENCE, Release, Reply, Rig, Turn, wait_until};
 use crate::workspace::root;
 
 /// Tells the driver's lines from the host's own output.
@@ -32,7 +33,17 @@ pub struct Host<'a> {
     last_id: AtomicU64,
     waiting: Waiting,
     stderr: NamedTempFile,
-    url: Option<String>,
+    web: Option<Web>,
+}
+
+/// How to reach the web profile.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Web {
+    url: String,
+    login_url: String,
+    /// Empty on a host without a login.
+    cookie: String,
 }
 
 /// The answer to a web request.
@@ -55,8 +66,8 @@ impl<'a> Host<'a> {
     pub(super) fn boot(rig: &'a Rig, patches: &[Value]) -> Result<Self> {
         let is_web = rig.profile == "web";
         let driver = json!({"insert": [{"id": "driver", "name": root().join("xtask/src/harness/driver.ts")}]});
-        // Outside the web profile this row fails to start, and takes the host with it.
-        let no_reload = (!is_web).then(|| json!({"id": "hmr", "disabled": true}));
+        // On the oldest host this row fails to start outside the web profile, and takes the host with it.
+        let no_reload = (!is_web && rig.release() == Release::Rc8).then(|| json!({"id": "hmr", "disabled": true}));
         let overlay = tempfile::Builder::new().suffix(".yml").disable_cleanup(true).tempfile_in(rig.path())?;
         serde_json::to_writer(&overlay, &patches.iter().cloned().chain([driver]).chain(no_reload).collect::<Vec<_>>())?;
 
@@ -70,15 +81,15 @@ impl<'a> Host<'a> {
         let shared = waiting.clone();
         thread::spawn(move || deliver_answers(output, &shared));
 
-        let mut host = Self { rig, process, input: input.into(), last_id: 0.into(), waiting, stderr, url: None };
-        host.url = host.ask("ready", Value::Null)?.as_u64().map(|port| format!("http://127.0.0.1:{port}"));
+        let mut host = Self { rig, process, input: input.into(), last_id: 0.into(), waiting, stderr, web: None };
+        host.web = serde_json::from_value(host.ask("ready", Value::Null)?)?;
         Ok(host)
     }
 
     /// Creates an agent that works in `cwd`, and returns its id, which is also its session's.
     pub fn agent(&self, cwd: &Path) -> Result<String> {
-        let id = match self.url {
-            Some(_) => self.rpc("session.create", json!({"cwd": cwd}))?["sessionId"].take(),
+        let id = match self.web {
+            Some(_) => self.session("create", json!({"cwd": cwd}))?["sessionId"].take(),
             None => self.ask("create", json!(cwd))?,
         };
         Ok(serde_json::from_value(id)?)
@@ -96,9 +107,21 @@ impl<'a> Host<'a> {
 
     /// Types a prompt, lets the model give these replies, and waits until the turn has ended and is on disk.
     pub fn turn(&self, agent: &str, prompt: &str, replies: impl IntoIterator<Item = Reply>) -> Result<Turn> {
+        self.turn_from(json!({"kind": "user"}), agent, prompt, replies)
+    }
+
+    /// As [`turn`](Self::turn), for a prompt with another `source` than the composer's.
+    pub fn turn_from(
+        &self,
+        source: Value,
+        agent: &str,
+        prompt: &str,
+        replies: impl IntoIterator<Item = Reply>,
+    ) -> Result<Turn> {
         self.rig.model.script(prompt, replies);
         let started = Instant::now();
-        let events: Vec<Value> = serde_json::from_value(self.ask("turn", json!({"agent": agent, "prompt": prompt}))?)?;
+        let events = self.ask("turn", json!({"agent": agent, "prompt": prompt, "source": source}))?;
+        let events: Vec<Value> = serde_json::from_value(events)?;
         let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind).map_or(&Value::Null, |e| &e["data"]);
         let end = last("turn/end")["reason"]["kind"].as_str().context("the turn did not end")?.to_owned();
         let blocks = last("assistant/message")["message"]["content"].as_array().into_iter().flatten();
@@ -125,11 +148,22 @@ impl<'a> Host<'a> {
 
     /// The web profile's address, without a trailing slash.
     pub fn url(&self) -> Result<&str> {
-        self.url.as_deref().context("only the web profile has an address")
+        Ok(&self.web()?.url)
     }
 
-    /// Gets a path, with its encoded query, from this host. `headers` may replace `Host`.
+    /// The address at which a browser logs in.
+    pub fn login_url(&self) -> Result<&str> {
+        Ok(&self.web()?.login_url)
+    }
+
+    /// The `Cookie` header of someone who has logged in.
+    pub fn cookie(&self) -> Result<&str> {
+        Ok(&self.web()?.cookie)
+    }
+
+    /// Gets a path, with its encoded query, from this host, logged in. `headers` may replace `Host` and `Cookie`.
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> Result<Response> {
+        let headers = [&[("Cookie", self.cookie()?)], headers].concat();
         let mut answer = self.ask("get", json!({"url": format!("{}{path}", self.url()?), "headers": headers}))?;
         Ok(Response {
             status: serde_json::from_value(answer[0].take())?,
@@ -137,9 +171,19 @@ impl<'a> Host<'a> {
         })
     }
 
-    /// Calls the web interface's own API, such as `session.fork`, and returns its value.
-    pub fn rpc(&self, method: &str, payload: Value) -> Result<Value> {
-        self.ask("rpc", json!({"url": self.url()?, "method": method, "payload": payload}))
+    /// Does to a session what the web interface can, such as `fork` or `rename`, and returns the host's answer.
+    pub fn session(&self, method: &str, request: Value) -> Result<Value> {
+        self.ask("session", json!({"method": method, "request": request}))
+    }
+
+    /// Archives a session, in the web profile.
+    pub fn archive(&self, session: &str) -> Result<()> {
+        self.ask("archive", json!(session)).map(drop)
+    }
+
+    /// Runs a slash command, such as `/compact`, and returns the host's answer.
+    pub fn command(&self, agent: &str, line: &str) -> Result<Value> {
+        self.ask("command", json!({"agent": agent, "line": line}))
     }
 
     /// The host's process id.
@@ -154,6 +198,10 @@ impl<'a> Host<'a> {
         let status = self.process.wait()?;
         ensure!(status.success(), "the host failed ({status}):\n{}", self.errors());
         Ok(())
+    }
+
+    fn web(&self) -> Result<&Web> {
+        self.web.as_ref().context("only the web profile has an address")
     }
 
     fn ask(&self, operation: &str, input: Value) -> Result<Value> {

@@ -20,6 +20,7 @@ mod bundles;
 mod host;
 mod model;
 mod processes;
+mod protocol;
 mod qmd;
 mod rig;
 pub mod serena;
@@ -30,13 +31,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-pub use bundles::{bundle, engine};
+pub use bundles::{bundle, engine, pack_all};
 pub use host::{Host, Response};
 pub use model::{Model, Reply};
 pub use processes::{Process, Signal};
 pub use qmd::{ClosedPort, Qmd, QmdOptions};
 pub use rig::Rig;
-pub use transcript::{Request, Turn};
+pub use transcript::{Request, Said, ToolDefinition, Turn};
+
+pub use crate::tools::Release;
 
 /// Long enough for a busy machine; only a failing test waits it out.
 const PATIENCE: Duration = Duration::from_secs(120);

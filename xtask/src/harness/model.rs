@@ -1,4 +1,4 @@
-//! The scripted language model: a chat-completions server on a loopback port.
+//! The scripted language model: a server on a loopback port.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,21 +8,25 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tiny_http::{Header, Response, Server};
 
 use super::Request;
+use super::protocol::{self, Answer, Call, Protocol};
 
 const UNSCRIPTED: &str = "This model only follows a script, and has no line for that.";
+/// How the host's last message starts when it asks for a summary.
+const COMPACTION_REQUEST: &str = "You are now acting as a compaction engine";
+const SUMMARY: &str = "The work so far.";
 
 /// What the model says in one step.
 #[derive(Clone)]
-pub struct Reply(Arc<dyn Fn(&Request) -> Value + Send + Sync>);
+pub struct Reply(Arc<dyn Fn(&Request) -> Answer + Send + Sync>);
 
 impl Reply {
     /// An answer, which ends the turn.
     pub fn text(text: &str) -> Self {
-        Self::delta(json!({"content": text}))
+        Self::fixed(Answer { text: text.to_owned(), ..Answer::default() })
     }
 
     /// One tool call.
@@ -37,8 +41,8 @@ impl Reply {
 
     /// Tool calls whose arguments need not be JSON.
     pub fn raw_calls<'a>(calls: impl IntoIterator<Item = (&'a str, String)>) -> Self {
-        let call = |(index, (name, arguments))| json!({"index": index, "type": "function", "function": {"name": name, "arguments": arguments}});
-        Self::delta(json!({"tool_calls": calls.into_iter().enumerate().map(call).collect::<Vec<_>>()}))
+        let call = |(tool, arguments): (&str, String)| Call { id: String::new(), tool: tool.to_owned(), arguments };
+        Self::fixed(Answer { calls: calls.into_iter().map(call).collect(), ..Answer::default() })
     }
 
     /// Decided when the request arrives, which is also the way to act in the middle of a turn.
@@ -56,16 +60,12 @@ impl Reply {
 
     /// The same, with reasoning before it.
     pub fn reasoning(self, thoughts: &str) -> Self {
-        let thoughts = json!(thoughts);
-        Self(Arc::new(move |request| {
-            let mut delta = self.0(request);
-            delta["reasoning_content"] = thoughts.clone();
-            delta
-        }))
+        let thoughts = thoughts.to_owned();
+        Self(Arc::new(move |request| Answer { reasoning: thoughts.clone(), ..self.0(request) }))
     }
 
-    fn delta(delta: Value) -> Self {
-        Self(Arc::new(move |_| delta.clone()))
+    fn fixed(answer: Answer) -> Self {
+        Self(Arc::new(move |_| answer.clone()))
     }
 }
 
@@ -90,7 +90,7 @@ impl Model {
         thread::spawn(move || {
             for request in listener.incoming_requests() {
                 let state = shared.clone();
-                thread::spawn(move || state.serve(request));
+                thread::spawn(move || state.serve(request).inspect_err(|error| eprintln!("scripted model: {error:#}")));
             }
         });
         Ok(Self { server, state })
@@ -101,7 +101,12 @@ impl Model {
         self.state.scripts.lock().insert(prompt.to_owned(), replies.into_iter().collect());
     }
 
-    /// Every agent's requests so far, without those for titles.
+    /// What to say after a compaction that has taken the prompt away, and left a summary in its place.
+    pub fn script_after_compaction(&self, replies: impl IntoIterator<Item = Reply>) {
+        self.script(SUMMARY, replies);
+    }
+
+    /// Every agent's requests so far, without those for titles and summaries.
     pub fn requests(&self) -> Vec<Request> {
         self.state.requests.lock().clone()
     }
@@ -124,19 +129,20 @@ impl Drop for Model {
 
 impl State {
     fn serve(&self, mut http: tiny_http::Request) -> Result<()> {
-        let session = http.headers().iter().find(|header| header.field.equiv("x-deepseek-harness-session-id"));
-        let (session, at) = (session.map(|header| header.value.to_string()).unwrap_or_default(), Instant::now());
-        let request =
-            Request { session, at, body: serde_json::from_reader(std::io::BufReader::new(http.as_reader()))? };
-        let mut delta = self.reply(&request).0(&request);
-        let calls = delta.get_mut("tool_calls").and_then(Value::as_array_mut);
-        let finish = if calls.is_some() { "tool_calls" } else { "stop" };
-        for call in calls.into_iter().flatten() {
-            call["id"] = json!(format!("call_{}", self.calls.fetch_add(1, Ordering::Relaxed)));
+        // Telemetry and web searches are pointed here too, so that they stay on this machine.
+        let Some(protocol) = Protocol::of_url(http.url()) else { return Ok(http.respond(Response::empty(404))?) };
+        let at = Instant::now();
+        let header = http.headers().iter().find(|header| header.field.equiv("x-deepseek-harness-session-id"));
+        let session = header.map(|header| header.value.to_string()).unwrap_or_default();
+        let body: Value = serde_json::from_str(&std::io::read_to_string(http.as_reader())?)?;
+        let request = Request { session, at, definitions: protocol.tools(&body)?, said: protocol::said(&body)? };
+
+        let mut answer = self.reply(&request).0(&request);
+        for call in &mut answer.calls {
+            call.id = format!("call_{}", self.calls.fetch_add(1, Ordering::Relaxed));
         }
-        let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
         let stream = Header::from_bytes("content-type", "text/event-stream").expect("the header is valid");
-        Ok(http.respond(Response::from_string(format!("data: {chunk}\n\ndata: [DONE]\n\n")).with_header(stream))?)
+        Ok(http.respond(Response::from_string(protocol.stream(&answer)).with_header(stream))?)
     }
 
     fn reply(&self, request: &Request) -> Reply {
@@ -144,12 +150,15 @@ impl State {
         if request.tools().is_empty() {
             return Reply::text("A scripted conversation");
         }
+        if request.said.last().is_some_and(|last| last.text.starts_with(COMPACTION_REQUEST)) {
+            return Reply::text(SUMMARY);
+        }
         self.requests.lock().push(request.clone());
-        let (scripts, mut spoken) = (self.scripts.lock(), 0);
-        for message in request.messages().iter().rev() {
-            spoken += usize::from(message["role"] == "assistant");
-            let prompt = message["content"].as_str().filter(|_| message["role"] == "user");
-            if let Some(script) = prompt.and_then(|prompt| scripts.get(prompt)) {
+        let scripts = self.scripts.lock();
+        let mut spoken = 0;
+        for said in request.said.iter().rev() {
+            spoken += usize::from(said.role == "assistant");
+            if let Some(script) = scripts.get(&said.text).filter(|_| said.role == "user") {
                 return script.get(spoken).cloned().unwrap_or_else(|| Reply::text(UNSCRIPTED));
             }
         }

@@ -12,18 +12,28 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Host, Model, Process, Signal, bundle, processes, wait_until};
+use super::{Host, Model, Process, Release, Signal, bundle, bundles, processes, wait_until};
 use crate::tools;
-use crate::workspace::Run;
+use crate::workspace::{Run, root};
 
 /// What the user's environment may hold that would lead a host or a plugin out of the scratch folder.
 const FOREIGN_PREFIXES: [&str; 5] = ["DSH_", "DEEPSEEK_", "XDG_", "SERENA_", "UV_"];
+
+/// The addresses that a host would call. All are pointed at the scripted model.
+const SERVICE_URLS: [&str; 5] = [
+    "DEEPSEEK_BASE_URL",
+    "DEEPSEEK_SEARCH_BASE_URL",
+    "DEEPSEEK_WEB_API_BASE_URL",
+    "DSH_TELEMETRY_OTLP_URL",
+    "DSH_PRODUCT_ANALYTICS_OTLP_URL",
+];
 
 /// Everything that a host needs. Dropping it ends the processes that were started in it, and deletes its files.
 pub struct Rig {
     /// The scripted model.
     pub model: Model,
     pub(super) profile: String,
+    release: Release,
     rows: Mutex<BTreeMap<String, Value>>,
     environment: Mutex<Vec<(String, OsString)>>,
     path: PathBuf,
@@ -38,15 +48,62 @@ impl Rig {
 
     /// The same in a named profile. The host knows `web` and `headless`.
     pub fn with_profile(profile: &str, plugins: &[&str]) -> Result<Self> {
+        Self::on(Release::chosen()?, profile, plugins)
+    }
+
+    /// The same on one release of the host, whatever `XTASK_HOST` says.
+    pub fn on(release: Release, profile: &str, plugins: &[&str]) -> Result<Self> {
+        let mut rig = Self::empty(release, profile)?;
+        rig.switch_to(release, plugins)?;
+        Ok(rig)
+    }
+
+    /// Moves to another host, with a new profile that has these plugins. Sessions and settings stay.
+    pub fn switch_to(&mut self, release: Release, plugins: &[&str]) -> Result<()> {
+        self.release = release;
+        let profiles = self.dsh_home().join("profiles");
+        fs::remove_dir_all(&profiles)?;
+        fs::create_dir(&profiles)?;
+        copy_with_links(&self.prepared_profile(plugins)?, &self.profile_folder())?;
+        // The wheel of 0.1.5 lacks a file that this row needs.
+        let repairs = if release == Release::V0_1_5 { "[{id: session-title-llm, disabled: true}]" } else { "[]" };
+        fs::write(self.dsh_home().join("cordis.patch.yml"), repairs)?;
+        if self.rows.lock().is_empty() { Ok(()) } else { self.save_rows() }
+    }
+
+    /// The host that it runs.
+    pub fn release(&self) -> Release {
+        self.release
+    }
+
+    fn empty(release: Release, profile: &str) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("dsh-").tempdir()?;
-        let (path, rows, environment) = (folder.path().canonicalize()?, <_>::default(), <_>::default());
-        let rig =
-            Self { model: Model::start()?, profile: profile.to_owned(), rows, environment, path, _folder: folder };
+        let rig = Self {
+            model: Model::start()?,
+            profile: profile.to_owned(),
+            release,
+            rows: Mutex::default(),
+            environment: Mutex::default(),
+            path: folder.path().canonicalize()?,
+            _folder: folder,
+        };
         for folder in [rig.user_home(), rig.profile_folder(), rig.workspace()] {
             fs::create_dir_all(folder)?;
         }
-        rig.add(plugins.iter().map(|plugin| bundle(plugin)).collect::<Result<Vec<_>>>()?)?;
         Ok(rig)
+    }
+
+    /// A profile into which the host has installed these bundles. Copying one is far quicker than an install.
+    fn prepared_profile(&self, plugins: &[&str]) -> Result<PathBuf> {
+        let name = format!("profile-{}-{}-{}", self.release, self.profile, plugins.join("+"));
+        let checksums = plugins.iter().map(|plugin| bundles::checksum(plugin)).collect::<Result<String>>()?;
+        let prepared = tools::prepared(&name, &checksums, |folder| {
+            let original = Self::empty(self.release, &self.profile)?;
+            original.add(plugins.iter().map(|plugin| bundle(plugin)).collect::<Result<Vec<_>>>()?)?;
+            fs::create_dir_all(folder)?;
+            copy_with_links(&original.profile_folder(), &folder.join("profile"))
+        })?;
+        Ok(prepared.join("profile"))
     }
 
     /// The scratch folder, which holds all the others.
@@ -96,8 +153,12 @@ impl Rig {
 
     /// Sets one field of any row, such as `disabled`, in the profile's patch file.
     pub fn patch(&self, row: &str, field: &str, value: Value) -> Result<()> {
-        let mut rows = self.rows.lock();
-        rows.entry(row.to_owned()).or_insert_with(|| json!({"id": row}))[field] = value;
+        self.rows.lock().entry(row.to_owned()).or_insert_with(|| json!({"id": row}))[field] = value;
+        self.save_rows()
+    }
+
+    fn save_rows(&self) -> Result<()> {
+        let rows = self.rows.lock();
         let patches = serde_json::to_string_pretty(&rows.values().collect::<Vec<_>>())?;
         let unfinished = self.path.join("cordis.patch.yml");
         let save = || -> Result<()> {
@@ -127,7 +188,12 @@ impl Rig {
 
     /// The `dsh` command.
     pub fn dsh(&self) -> Result<Command> {
-        self.command(tools::host()?)
+        let mut command = self.command(self.release.program()?)?;
+        if self.release == Release::V0_2_1 {
+            let repairs = json!(root().join("xtask/src/harness/wheel-repairs.cjs"));
+            command.env("NODE_OPTIONS", format!("--require={repairs}"));
+        }
+        Ok(command)
     }
 
     /// An installed plugin's command, through its package's `bin`.
@@ -145,9 +211,20 @@ impl Rig {
         }
         command.current_dir(self.workspace()).env("PATH", tools::search_path()?);
         command.env("HOME", self.user_home()).env("DSH_HOME", self.dsh_home()).env("DSH_TELEMETRY_DISABLED", "1");
-        command.env("DEEPSEEK_API_KEY", "scripted").env("DEEPSEEK_BASE_URL", self.model.url());
-        command.env("DEEPSEEK_SEARCH_BASE_URL", self.model.url()).envs(self.environment.lock().clone());
+        command.env("DEEPSEEK_API_KEY", "scripted").envs(SERVICE_URLS.map(|name| (name, self.model.url())));
+        command.envs(self.environment.lock().clone());
         Ok(command)
+    }
+
+    /// Runs git in the workspace, with these space-separated arguments, and returns what it prints.
+    pub fn git(&self, arguments: &str) -> Result<String> {
+        let identity = ["-c", "user.name=xtask", "-c", "user.email=xtask@localhost"];
+        self.command("git")?.args(identity).args(arguments.split(' ')).read()
+    }
+
+    /// Makes the workspace a git repository, with all its files committed.
+    pub fn commit_all(&self) -> Result<()> {
+        ["init -q", "add .", "commit -q --allow-empty -m Work"].iter().try_for_each(|step| self.git(step).map(drop))
     }
 
     /// A plugin's default ledger; empty if there is none.
@@ -180,6 +257,11 @@ impl Rig {
     pub fn profile_folder(&self) -> PathBuf {
         self.dsh_home().join("profiles").join(&self.profile)
     }
+}
+
+/// Copies a folder, and keeps the symbolic links in it as links.
+fn copy_with_links(from: &Path, to: &Path) -> Result<()> {
+    Command::new("cp").arg("-RP").arg(from).arg(to).run()
 }
 
 impl Drop for Rig {

@@ -1,7 +1,8 @@
-//! What the model was shown.
+//! What the model was shown, in one form for every protocol and log format.
 
 use std::time::Instant;
 
+use serde::Serialize;
 use serde_json::Value;
 
 /// One request of the host to the model.
@@ -11,8 +12,30 @@ pub struct Request {
     pub session: String,
     /// When it arrived.
     pub at: Instant,
-    /// The whole request, in the chat-completions format.
-    pub body: Value,
+    /// The tools on offer.
+    pub definitions: Vec<ToolDefinition>,
+    /// All its text, in order.
+    pub said: Vec<Said>,
+}
+
+/// A tool, as the model is told of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ToolDefinition {
+    /// Its name.
+    pub name: String,
+    /// Its description.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub parameters: Value,
+}
+
+/// A system prompt, a prompt, a note, a tool's result, or a whole reply of the model.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Said {
+    /// `system`, `user` (prompts and notes), `assistant` or `tool`.
+    pub role: &'static str,
+    /// Empty for a reply that only calls tools.
+    pub text: String,
 }
 
 impl Request {
@@ -23,35 +46,27 @@ impl Request {
 
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
-        self.body["tools"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|tool| tool["function"]["name"].as_str())
-            .collect()
+        self.definitions.iter().map(|tool| tool.name.as_str()).collect()
     }
 
-    /// The text of every message in a role: `system`, `user` (prompts and notes), `assistant` or `tool`.
+    /// Every text in a [role](Said::role).
     pub fn said_by(&self, role: &str) -> Vec<&str> {
-        texts(self.messages(), role)
+        texts(&self.said, role)
     }
 
     /// As [`said_by`](Self::said_by), but only since the model last spoke: what is new in this request.
     pub fn newly_said_by(&self, role: &str) -> Vec<&str> {
-        texts(self.messages().rsplit(|message| message["role"] == "assistant").next().unwrap_or_default(), role)
+        texts(self.said.rsplit(|said| said.role == "assistant").next().unwrap_or_default(), role)
     }
 
-    pub(super) fn messages(&self) -> &[Value] {
-        self.body["messages"].as_array().map_or(&[], Vec::as_slice)
+    /// Whether any text of the request holds this.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.said.iter().any(|said| said.text.contains(text))
     }
 }
 
-fn texts<'a>(messages: &'a [Value], role: &str) -> Vec<&'a str> {
-    messages
-        .iter()
-        .filter(|message| message["role"] == role)
-        .filter_map(|message| message["content"].as_str())
-        .collect()
+fn texts<'a>(said: &'a [Said], role: &str) -> Vec<&'a str> {
+    said.iter().filter(|said| said.role == role).map(|said| said.text.as_str()).collect()
 }
 
 /// One finished turn of one agent.
@@ -74,8 +89,19 @@ impl Turn {
     }
 
     /// The text of a plugin's notes, as logged.
+    ///
+    /// # Panics
+    /// If a message names the plugin in a source that this does not know, since "no note" would then be a wrong answer.
     pub fn notes(&self, plugin: &str) -> Vec<&str> {
-        let is_note = |event: &&Value| event["type"] == "user/message" && event["data"]["source"]["plugin"] == plugin;
-        self.events.iter().filter(is_note).filter_map(|event| event["data"]["content"][0]["text"].as_str()).collect()
+        let mut notes = Vec::new();
+        for event in self.events.iter().filter(|event| event["type"] == "user/message") {
+            let source = &event["data"]["source"];
+            if source["plugin"] == plugin || source["kind"] == format!("plugin:{plugin}") {
+                notes.push(event["data"]["content"][0]["text"].as_str().expect("a note is one block of text"));
+            } else {
+                assert!(!source["kind"].to_string().contains(plugin), "a note has an unknown source: {source}");
+            }
+        }
+        notes
     }
 }

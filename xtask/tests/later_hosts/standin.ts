@@ -20,7 +20,7 @@ export class StandIn {
     }
     this.services = {
       ...services,
-      tools: { guard: () => () => {}, register: keep(this.tools), ...services.tools },
+      tools: { guard: () => () => {}, get: name => ({ name }), register: keep(this.tools), ...services.tools },
       systemPrompt: { section: keep(this.sections), assemble: async () => ({}), ...services.systemPrompt },
     }
     const scope = disposers => ({

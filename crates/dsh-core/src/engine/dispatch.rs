@@ -1,36 +1,45 @@
 //! Takes each message from the adapter to the plugin's method for it.
 
 use std::collections::HashMap;
-use std::future::Future;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
 use super::admission::admits;
+use super::agreement;
+use super::hook_queue::{Hook, HookQueue};
 use super::requests::Requests;
 use crate::config::Settings;
-use crate::waterfall::{HOOK_DEADLINE, fail_open};
 use crate::wire::peer::Peer;
 use crate::wire::{AgentInfo, Call, Entering, RequestOrigin, ToEngine};
-use crate::{Agent, Config, Context, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, Verdict};
+use crate::{
+    Agent, Config, Context, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, ToolOutcome, Verdict, message,
+};
 
 pub struct Dispatcher<P: Plugin> {
     context: Context<P::Config>,
     settings: Settings,
     plugin: Option<Arc<P>>,
     agents: HashMap<String, Agent>,
-    /// For each agent, what closes when its latest hook has ended.
-    latest_hooks: HashMap<String, oneshot::Receiver<()>>,
+    hooks: HookQueue,
     requests: Requests,
 }
 
+/// Whether a plugin has already kept this turn from ending.
+#[derive(Default)]
+struct WasProlonged(bool);
+
 impl<P: Plugin> Dispatcher<P> {
     pub fn new(context: Context<P::Config>, peer: Arc<Peer>) -> Self {
-        let (agents, latest_hooks) = <_>::default();
-        Self { context, settings: <_>::default(), plugin: None, agents, latest_hooks, requests: Requests::new(peer) }
+        Self {
+            settings: Settings::default(),
+            plugin: None,
+            agents: HashMap::new(),
+            hooks: HookQueue::new(context.ledger.clone()),
+            requests: Requests::new(peer),
+            context,
+        }
     }
 
     pub fn dispatch(&mut self, id: Option<u64>, message: ToEngine) -> Result<()> {
@@ -42,35 +51,14 @@ impl<P: Plugin> Dispatcher<P> {
             // Answered by a task, so that it also shows that the runtime has a thread to spare.
             ToEngine::Ping => self.requests.answer(id, async { Ok(()) }),
             ToEngine::Cancel { id } => self.requests.cancel(id),
-            ToEngine::Prepare { agent, registered } => {
-                let (plugin, agent) = (self.plugin()?, self.agent(agent));
-                agent.set_registered(registered);
-                let wait = self.context.host.hooks().prepare;
-                let hook = self.hook("prepare", agent.clone(), wait, async move { plugin.prepare(&agent).await });
-                self.requests.answer(id, async {
-                    Ok(if let Readiness::Refuse(reason) = hook.await { Some(reason) } else { None })
-                });
-            }
-            ToEngine::Step { agent, first, entering } => {
-                let typed = typed(entering, agent.subagent);
-                self.step(id, agent, Step { first, typed })?
-            }
-            ToEngine::BeforeTool { call } => {
-                let (plugin, call) = (self.plugin()?, self.call(call));
-                let hook =
-                    self.hook("before_tool", call.agent.clone(), None, async move { plugin.before_tool(&call).await });
-                self.requests
-                    .answer(id, async { Ok(if let Verdict::Deny(reason) = hook.await { Some(reason) } else { None }) });
-            }
-            ToEngine::AfterTool { call, outcome } => {
-                let (plugin, call) = (self.plugin()?, self.call(call));
-                let (agent, version) = (call.agent.clone(), call.agent.log_version());
-                let hook =
-                    self.hook("after_tool", agent, None, async move { plugin.after_tool(&call, &outcome).await });
-                self.requests.answer(id, async move { Ok(hook.await.map(|note| note.into_message(P::ID, version))) });
-            }
+            ToEngine::Prepare { agent, registered } => self.prepare(id, agent, registered)?,
+            ToEngine::Step { agent, first, entering } => self.step(id, agent, first, &entering)?,
+            ToEngine::BeforeTool { call } => self.before_tool(id, call)?,
+            ToEngine::AfterTool { call, outcome } => self.after_tool(id, call, outcome)?,
+            ToEngine::TurnStopping { agent } => self.turn_stopping(id, agent)?,
             ToEngine::CallTool { call } => {
-                let (plugin, call) = (self.plugin()?, self.call(call));
+                let plugin = self.plugin()?;
+                let call = self.call(call);
                 self.requests.answer(id, async move { plugin.call_tool(&call).await });
             }
             ToEngine::CallService { method, argument } => {
@@ -79,6 +67,7 @@ impl<P: Plugin> Dispatcher<P> {
             }
             ToEngine::Route { request, origin } => self.requests.answer(id, route(self.plugin()?, request, origin)),
             ToEngine::SessionEvent(event) => self.plugin()?.session_event(event),
+            ToEngine::Compacted { agent } => self.compacted(&agent)?,
             ToEngine::TurnEnded { agent } => {
                 if let Some(agent) = self.agents.get(&agent) {
                     agent.end_turn();
@@ -86,7 +75,7 @@ impl<P: Plugin> Dispatcher<P> {
                 }
             }
             ToEngine::AgentClosed { agent } => {
-                self.latest_hooks.remove(&agent);
+                self.hooks.forget(&agent);
                 if let Some(agent) = self.agents.remove(&agent) {
                     self.plugin()?.agent_closed(&agent);
                     agent.close();
@@ -105,51 +94,109 @@ impl<P: Plugin> Dispatcher<P> {
 
     fn configure(&mut self, written: &Value) {
         let (config, problems) = self.settings.update::<P::Config>(written);
-        let Context { home, ledger, .. } = &self.context;
+        let Context { home, ledger, host, .. } = &self.context;
         ledger.move_to(config.ledger(home, home.ledger(P::ID)));
-        problems.iter().for_each(|problem| ledger.fault(problem));
+        for problem in problems {
+            ledger.fault(problem);
+        }
         self.context.set_config(config);
         self.plugin.get_or_insert_with(|| Arc::new(P::new(self.context.clone()))).configure();
+        for mismatch in agreement::mismatches::<P>(&host.hooks()) {
+            ledger.fault(format_args!("a bug in the plugin: {mismatch}"));
+        }
     }
 
-    fn step(&mut self, id: Option<u64>, agent: AgentInfo, step: Step) -> Result<()> {
-        let (plugin, agent) = (self.plugin()?, self.agent(agent));
-        if let Some(typed) = &step.typed {
-            agent.remember_prompt(typed.clone());
-        }
-        let (turn, version, wait) = (agent.turn(), agent.log_version(), self.context.host.hooks().step);
-        let hook =
-            self.hook("before_step", agent.clone(), wait, async move { plugin.before_step(&agent, &step).await });
-        self.requests.answer(id, async move {
-            hook.await;
-            Ok(turn.inbox().take().into_iter().map(|note| note.into_message(P::ID, version)).collect::<Vec<_>>())
+    fn prepare(&mut self, id: Option<u64>, info: AgentInfo, registered: bool) -> Result<()> {
+        let plugin = self.plugin()?;
+        let agent = self.agent(info);
+        agent.set_registered(registered);
+        let hook = Hook { name: "prepare", agent: agent.id(), wait_ms: self.context.host.hooks().prepare };
+        let asked = agent.clone();
+        let readiness = self.hooks.push(hook, async move { plugin.prepare(&asked).await });
+        self.requests.answer(id, async {
+            Ok(match readiness.await {
+                Readiness::Proceed => None,
+                Readiness::Refuse(reason) => Some(reason),
+            })
         });
         Ok(())
     }
 
-    /// Queues a hook behind the agent's earlier ones, so that parallel calls are judged in order.
-    fn hook<T, F>(
-        &mut self,
-        name: &'static str,
-        agent: Agent,
-        wait_ms: Option<u64>,
-        hook: F,
-    ) -> impl Future<Output = T> + use<P, T, F>
-    where
-        T: Default + Send + 'static,
-        F: Future<Output = Result<T>> + Send + 'static,
-    {
-        let (running, ended) = oneshot::channel();
-        let earlier = self.latest_hooks.insert(agent.id().to_owned(), ended);
-        let ledger = self.context.ledger.clone();
-        let in_order = async move {
-            let _running = running;
-            if let Some(earlier) = earlier {
-                _ = earlier.await;
-            }
-            hook.await
-        };
-        async move { fail_open(&ledger, name, HOOK_DEADLINE + Duration::from_millis(wait_ms.unwrap_or(0)), in_order).await }
+    fn step(&mut self, id: Option<u64>, info: AgentInfo, first: bool, entering: &[Entering]) -> Result<()> {
+        let plugin = self.plugin()?;
+        let agent = self.agent(info);
+        let step = Step { first, typed: typed(entering, agent.is_subagent()) };
+        if let Some(typed) = &step.typed {
+            agent.remember_prompt(typed.clone());
+        }
+        let turn = agent.turn();
+        let hook = Hook { name: "before_step", agent: agent.id(), wait_ms: self.context.host.hooks().step };
+        let asked = agent.clone();
+        let ended = self.hooks.push(hook, async move { plugin.before_step(&asked, &step).await });
+        self.requests.answer(id, async move {
+            ended.await;
+            let notes = turn.inbox().take().into_iter();
+            Ok(notes.map(|note| note.into_message(P::ID, agent.log_version())).collect::<Vec<_>>())
+        });
+        Ok(())
+    }
+
+    fn before_tool(&mut self, id: Option<u64>, call: Call) -> Result<()> {
+        let plugin = self.plugin()?;
+        let call = self.call(call);
+        let agent = call.agent.clone();
+        let hook = Hook { name: "before_tool", agent: agent.id(), wait_ms: None };
+        let verdict = self.hooks.push(hook, async move { plugin.before_tool(&call).await });
+        self.requests.answer(id, async {
+            Ok(match verdict.await {
+                Verdict::Allow => None,
+                Verdict::Deny(reason) => Some(reason),
+            })
+        });
+        Ok(())
+    }
+
+    fn after_tool(&mut self, id: Option<u64>, call: Call, outcome: ToolOutcome) -> Result<()> {
+        let plugin = self.plugin()?;
+        let call = self.call(call);
+        let agent = call.agent.clone();
+        let hook = Hook { name: "after_tool", agent: agent.id(), wait_ms: None };
+        let note = self.hooks.push(hook, async move { plugin.after_tool(&call, &outcome).await });
+        self.requests
+            .answer(id, async move { Ok(note.await.map(|note| note.into_message(P::ID, agent.log_version()))) });
+        Ok(())
+    }
+
+    /// The host asks again after each further step, without end, so a plugin gets one step a turn.
+    fn turn_stopping(&mut self, id: Option<u64>, info: AgentInfo) -> Result<()> {
+        let plugin = self.plugin()?;
+        let agent = self.agent(info);
+        let was_prolonged = agent.turn().state::<WasProlonged>();
+        let may_prolong = !was_prolonged.lock().0;
+        let hook = Hook { name: "turn_stopping", agent: agent.id(), wait_ms: self.context.host.hooks().turn_stopping };
+        let asked = agent.clone();
+        let note = self
+            .hooks
+            .push(hook, async move { if may_prolong { plugin.turn_stopping(&asked).await } else { Ok(None) } });
+        self.requests.answer(id, async move {
+            let note = note.await;
+            was_prolonged.lock().0 |= note.is_some();
+            Ok(note.map(|note| note.into_message(P::ID, agent.log_version())))
+        });
+        Ok(())
+    }
+
+    /// Queued, or the hook of an observed call could still add to what is forgotten here.
+    fn compacted(&mut self, agent_id: &str) -> Result<()> {
+        let plugin = self.plugin()?;
+        let Some(agent) = self.agents.get(agent_id).cloned() else { return Ok(()) };
+        let forgotten = self.hooks.push(Hook { name: "compacted", agent: agent_id, wait_ms: None }, async move {
+            agent.turn().inbox().forget_delivered();
+            plugin.compacted(&agent);
+            Ok(())
+        });
+        tokio::spawn(forgotten);
+        Ok(())
     }
 
     fn plugin(&self) -> Result<Arc<P>> {
@@ -167,19 +214,14 @@ impl<P: Plugin> Dispatcher<P> {
     }
 
     fn call(&mut self, Call { agent, id, name, arguments, nested }: Call) -> ToolCall {
-        let nobody = || AgentInfo { id: String::new(), cwd: None, log_version: 0, subagent: false };
-        ToolCall { agent: self.agent(agent.unwrap_or_else(nobody)).pinned_to_turn(), id, name, arguments, nested }
+        ToolCall { agent: self.agent(agent.unwrap_or_default()).pinned_to_turn(), id, name, arguments, nested }
     }
 }
 
-/// Notices arrive in the user's role too, under ever new kinds, so only the kinds of a prompt count.
-fn typed(entering: Vec<Entering>, for_subagent: bool) -> Option<String> {
-    entering.into_iter().rev().find_map(|Entering { kind, texts }| match (kind.as_str(), &texts[..]) {
-        ("user", prompt) => Some(prompt.join("\n")),
-        // How later hosts give a subagent its task.
-        ("agent-message", [_sender, task @ ..]) if for_subagent => Some(task.join("\n")),
-        _ => None,
-    })
+/// The last prompt among the messages that enter a step.
+fn typed(entering: &[Entering], for_subagent: bool) -> Option<String> {
+    let read = if for_subagent { message::task_of_subagent } else { message::words_of_person };
+    entering.iter().rev().find_map(|message| read(&message.kind, &message.texts))
 }
 
 async fn route<P: Plugin>(plugin: Arc<P>, request: RouteRequest, origin: Option<RequestOrigin>) -> Result<RouteReply> {

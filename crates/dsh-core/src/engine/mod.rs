@@ -1,7 +1,9 @@
 //! The `serve` command: runs a plugin for as long as the adapter keeps its input open.
 
 mod admission;
+mod agreement;
 mod dispatch;
+mod hook_queue;
 mod requests;
 
 use std::io;
@@ -22,7 +24,8 @@ pub fn serve<P: Plugin>(runtime: &Runtime, home: Home) -> Result<()> {
     let peer = Arc::new(Peer::new(io::stdout()));
     let ledger = Ledger::at(Some(home.ledger(P::ID)));
     let mut context = Context::detached(home, P::Config::default());
-    (context.ledger, context.host) = (ledger.clone(), Host::over(peer.clone()));
+    context.ledger = ledger.clone();
+    context.host = Host::over(peer.clone());
 
     let panics = ledger.clone();
     panic::set_hook(Box::new(move |panic| panics.fault(format_args!("a bug, please report it: {panic}"))));
@@ -45,5 +48,6 @@ pub fn serve<P: Plugin>(runtime: &Runtime, home: Home) -> Result<()> {
         }
     }
     _ = runtime.block_on(tokio::time::timeout(SHUTDOWN_DEADLINE, dispatcher.shut_down()));
+    ledger.flush();
     Ok(())
 }

@@ -11,6 +11,7 @@
 //! assert_eq!(search.paths, [std::path::Path::new("notes")]);
 //! ```
 
+mod powershell;
 mod programs;
 mod split;
 #[cfg(test)]
@@ -18,6 +19,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+pub use powershell::powershell_accesses;
 use programs::Listing;
 use split::Token;
 

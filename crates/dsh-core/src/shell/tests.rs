@@ -5,6 +5,10 @@ use super::*;
 
 /// One short line for each access.
 fn seen(line: &str) -> Vec<String> {
+    described(&accesses(line))
+}
+
+fn described(accesses: &[Access]) -> Vec<String> {
     let list = |paths: &[PathBuf]| {
         paths.iter().map(|path| path.display().to_string().replace('\\', "/")).collect::<Vec<_>>().join(",")
     };
@@ -13,7 +17,24 @@ fn seen(line: &str) -> Vec<String> {
         Access::Search(search) => format!("{} in {}", search.patterns.join(","), list(&search.paths)),
         Access::Read(files) => format!("read {}", list(files)),
     };
-    accesses(line).iter().map(describe).collect()
+    accesses.iter().map(describe).collect()
+}
+
+#[test]
+fn reads_powershell() {
+    for (line, expected) in [
+        (r"Select-String -Path notes\*.md -Pattern 'pool\ssize'", r"pool\ssize in notes/*.md"),
+        ("sls 'it''s', two \"My Notes\" -SimpleMatch", "it's,two in My Notes"),
+        (r"Get-ChildItem .\notes -Recurse -Filter *.md | Select-String refund | Select -First 3", "refund in ./notes"),
+        (r"cd notes; rg '\bpool' ..\src", r"\bpool in notes/../src"),
+        ("gci | select-string -pattern 内需 -Context 1,2", "内需 in ."),
+        (r"Get-Content src\a.py -TotalCount 20", "read src/a.py"),
+        ("git log | Select-String fix", "filter fix"),
+        ("Get-ChildItem notes", ""),
+        ("Write-Output 'sls a b", ""),
+    ] {
+        assert_eq!(described(&powershell_accesses(line)).join("; "), expected, "{line}");
+    }
 }
 
 #[test]

@@ -51,6 +51,10 @@ pub enum ToEngine {
         call: Call,
         outcome: ToolOutcome,
     },
+    /// Answered with a message that gives the turn one more step, or null.
+    TurnStopping {
+        agent: AgentInfo,
+    },
     /// Answered with the tool's text.
     CallTool {
         call: Call,
@@ -65,6 +69,9 @@ pub enum ToEngine {
         origin: Option<RequestOrigin>,
     },
     SessionEvent(SessionEvent),
+    Compacted {
+        agent: String,
+    },
     TurnEnded {
         agent: String,
     },
@@ -91,6 +98,25 @@ pub enum ToAdapter {
     SandboxPolicy {
         agent: String,
     },
+    /// Answered with those of the tools that the agent has.
+    AgentTools {
+        agent: String,
+        names: Vec<String>,
+    },
+    /// Answered with a `Seen` for each path.
+    SeenFiles {
+        agent: String,
+        paths: Vec<PathBuf>,
+    },
+    MarkSeen {
+        agent: String,
+        paths: Vec<PathBuf>,
+    },
+    Visited {
+        agent: String,
+        call: String,
+        paths: Vec<PathBuf>,
+    },
     SessionStore,
     StoredSessions,
     LiveSessions,
@@ -114,12 +140,14 @@ pub struct Manifest {
 }
 
 /// Sent with every call, so that a restarted engine knows each live agent as soon as it matters.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct AgentInfo {
     pub id: String,
     pub cwd: Option<PathBuf>,
+    pub starting_dir: Option<PathBuf>,
+    pub parent: Option<String>,
     pub log_version: u32,
     pub subagent: bool,
 }
@@ -153,7 +181,8 @@ pub struct ToolOutcome {
     pub failed: bool,
     /// Whether a downstream hook has replaced the result with an error, although the tool ran.
     pub blocked: bool,
-    /// The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB is `null`.
+    /// The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB has
+    /// lost its middle.
     pub value: Value,
 }
 
@@ -228,6 +257,19 @@ impl RouteReply {
     pub fn json(status: u16, body: &impl Serialize) -> anyhow::Result<Self> {
         Ok(Self { status, content_type: "application/json; charset=utf-8", body: serde_json::to_string(body)? })
     }
+}
+
+/// How the host's record of what an agent has read or written compares with a file.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+pub enum Seen {
+    /// There is no record, so `edit` would ask for a `read` first.
+    Never,
+    /// The file is as the agent last saw it.
+    Current,
+    /// The file has changed since, so `edit` would refuse it.
+    Stale,
 }
 
 /// What the host lets an agent write.

@@ -23,6 +23,11 @@ pub struct Surface {
 }
 
 impl Surface {
+    /// The surface of a plugin that its settings have switched off.
+    pub fn off() -> Self {
+        Self { hooks: Hooks { partial: true, ..Hooks::default() }, ..Self::default() }
+    }
+
     /// The host takes `{{` in a section for a variable, and fails the turn if it knows none of that name.
     pub(crate) fn sanitised(mut self) -> Self {
         for section in &mut self.sections {
@@ -53,6 +58,11 @@ pub struct Hooks {
     /// Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
     /// The agent's later hooks still run after these.
     pub observed_tools: Vec<String>,
+    /// Asks for [`Plugin::turn_stopping`](crate::Plugin::turn_stopping), and states how many milliseconds it may wait.
+    pub turn_stopping: Option<u64>,
+    /// Says that the settings leave out some hooks that the plugin implements. Otherwise that is reported as a bug.
+    #[serde(skip)]
+    pub partial: bool,
     /// The event types for [`Plugin::session_event`](crate::Plugin::session_event).
     pub session_events: Vec<String>,
 }

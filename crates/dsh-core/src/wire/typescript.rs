@@ -16,7 +16,7 @@ fn the_adapters_types_are_current() {
     }
     let types = declarations! {
         ToEngine, ToAdapter, Manifest, AgentInfo, Call, Entering, ToolOutcome, Message, TextBlock, Source, RouteRequest,
-        RequestOrigin, RouteReply, SandboxPolicy, SandboxMode, Surface, Hooks, Tool, Section, Service, SessionStore,
+        RequestOrigin, RouteReply, SandboxPolicy, SandboxMode, Seen, Surface, Hooks, Tool, Section, Service, SessionStore,
         StoredSession, SessionEvent, SessionLog
     };
     let generated = format!(

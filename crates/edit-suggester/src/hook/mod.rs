@@ -44,7 +44,7 @@ impl Plugin for EditSuggester {
     fn configure(&self) {
         let settings = self.context.config();
         if !settings.enabled {
-            self.context.host.register(Surface::default());
+            self.context.host.register(Surface::off());
             return self.log("disabled (enabled=false)");
         }
         let hooks = Hooks {
@@ -52,6 +52,7 @@ impl Plugin for EditSuggester {
             before_tool: settings.tools.iter().filter(|tool| settings.infer || calls::is_mcp(tool)).cloned().collect(),
             after_tool: settings.tools.clone(),
             tool_values: vec![format!("*{}", calls::REPLACE_IN_FILES)],
+            partial: true,
             ..Hooks::default()
         };
         self.context.host.register(Surface { hooks, ..Surface::default() });
@@ -102,13 +103,22 @@ impl Plugin for EditSuggester {
         advice.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
         if let Some(began) = began {
             // A rename also edits files that its call does not name.
-            let named = advice.proposals.iter().flat_map(|proposal| &proposal.companions).map(|row| row.path.clone());
-            state
-                .lock()
-                .touch(&advice.root, named.filter(|path| files::modified(&advice.root.join(path)) >= Some(began)));
+            let companions = advice.proposals.iter().flat_map(|proposal| &proposal.companions);
+            let mut named: Vec<_> = companions.map(|companion| companion.path.clone()).collect();
+            let root = advice.root.clone();
+            let touched = spawn_blocking(move || {
+                named.retain(|path| files::modified(&root.join(path)) >= Some(began));
+                named
+            });
+            let touched = touched.await?;
+            state.lock().touch(&advice.root, touched);
         }
         self.follow_through(&advice, &state, &settings).await;
         Ok(self.decide(advice, &state, &settings).await)
+    }
+
+    fn compacted(&self, agent: &Agent) {
+        agent.turn().state::<TurnState>().lock().forget_notes();
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {

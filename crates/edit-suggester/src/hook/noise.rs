@@ -52,6 +52,13 @@ impl TurnState {
         Some((self.open.take()?.decision, verdict))
     }
 
+    /// After a compaction the model has lost this turn's notes: they may come again, and cannot be held against it.
+    pub fn forget_notes(&mut self) {
+        self.last_notes.clear();
+        self.notes.clear();
+        self.open = None;
+    }
+
     pub fn watch(&mut self, suggestion: Suggestion) {
         self.watched.insert(suggestion);
     }

@@ -58,7 +58,8 @@ impl Client {
 
     /// The URL without the parts that may hold a secret.
     pub fn address(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+        let path = if self.url.path() == "/mcp" { "/mcp" } else { "/…" };
+        format!("{}{path}", self.url.origin().ascii_serialization())
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -79,7 +80,14 @@ impl Client {
             results: Vec<Found>,
         }
         let deadline = if rerank { RERANK_DEADLINE } else { QUICK_DEADLINE };
-        Ok(self.call::<Answer>("query", query.arguments(rerank), deadline).await?.results)
+        match self.call::<Answer>("query", query.arguments(rerank), deadline).await {
+            Ok(answer) => Ok(answer.results),
+            Err(error) => match error.downcast::<Refusal>() {
+                // The reason goes to the ledger, and may quote the query.
+                Ok(Refusal(reason)) => Err(Refusal(query.hide_in(&reason)).into()),
+                Err(other) => Err(other),
+            },
+        }
     }
 
     /// The release that the open session's server says it is.
@@ -123,14 +131,14 @@ impl Client {
         if let Some(session) = &*session {
             return Ok(session.clone());
         }
-        let http = self.http.get_or_try_init(async || self.http_client()).await?.clone();
+        let http = self.http.get_or_try_init(|| self.http_client()).await?.clone();
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
         (config.max_sse_event_size, config.max_json_response_size) = (MAX_REPLY_BYTES, MAX_REPLY_BYTES);
         let opened = ().serve(StreamableHttpClientTransport::with_client(http, config)).await;
         Ok(session.insert(Arc::new(opened.map_err(explain_opening)?)).clone())
     }
 
-    fn http_client(&self) -> Result<reqwest::Client> {
+    async fn http_client(&self) -> Result<reqwest::Client> {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds for every platform")]
         let provider = rustls::crypto::ring::default_provider();
         _ = provider.install_default();
@@ -148,7 +156,7 @@ impl Client {
             // Loading the system's certificates takes time, and fails where there are none.
             builder = builder.tls_certs_only([]);
         }
-        builder.build().context("cannot set up HTTP")
+        dsh_core::blocking(move || builder.build()).await.context("cannot set up HTTP")
     }
 }
 

@@ -59,6 +59,19 @@ impl Query {
         Self { meaning: "warm up".into(), keywords: Vec::new(), intent: None, collections, limit: 1, min_score: 0.0 }
     }
 
+    /// The text without this query's words, since one of them may be a secret.
+    pub fn hide_in(&self, text: &str) -> String {
+        const LONGEST_HARMLESS_WORD: usize = 3;
+        let own = [&self.meaning].into_iter().chain(&self.intent).chain(&self.keywords);
+        let own = own.map(|words| words.to_lowercase()).collect::<Vec<_>>().join(" ");
+        let is_own = |word: &str| word.len() > LONGEST_HARMLESS_WORD && own.contains(&word.to_lowercase());
+        let shown = |piece: &str| {
+            let has_own_word = piece.split(|c: char| !c.is_alphanumeric()).any(is_own);
+            if has_own_word { "…".to_owned() } else { piece.to_owned() }
+        };
+        text.split_whitespace().map(shown).collect::<Vec<_>>().join(" ")
+    }
+
     /// The arguments of QMD's `query` tool.
     pub fn arguments(&self, rerank: bool) -> Value {
         let lexical = self.keywords.iter().map(|words| json!({"type": "lex", "query": words}));
@@ -114,6 +127,13 @@ mod tests {
         assert_eq!(asked["searches"][2], json!({"type": "vec", "query": "pool, timeout"}));
         assert_eq!(asked["intent"], messages[0]);
         assert_eq!(arguments(&messages, Pattern::Glob("**/*.md".into())), None);
+    }
+
+    #[test]
+    fn a_refusal_that_quotes_the_query_loses_its_words() {
+        let patterns = [Pattern::Regex("Hunter2".into())];
+        let query = Query::new(&Request::default(), &patterns, vec![], &Settings::default()).unwrap();
+        assert_eq!(query.hide_in("syntax error near \"hunter2\"*"), "syntax error near …");
     }
 
     proptest! {

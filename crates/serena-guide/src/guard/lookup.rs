@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use dsh_core::shell::{self, Access};
+use dsh_core::shell::Access;
 use dsh_core::{ToolCall, paths};
 
 use crate::languages::Languages;
@@ -10,15 +10,15 @@ use crate::serena::Coverage;
 
 pub(crate) const WATCHED_TOOLS: [&str; 6] = ["glob", "grep", "read", "bash", "pwsh", "str_replace_editor"];
 
-pub(super) struct Lookup {
+pub(crate) struct Lookup {
     /// What it searches for.
     pub pattern: Option<String>,
     /// The one file that it looks at, relative to the workspace.
     pub file: Option<PathBuf>,
 }
 
-/// A shell command counts once, however many searches it holds.
-pub(super) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Option<Lookup> {
+/// A shell command counts once, however many searches it holds. Looks at the disk.
+pub(crate) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Option<Lookup> {
     let base = call.agent.resolve(call.text("workdir").unwrap_or_default());
     let place = |path: &Path, filter| served(&paths::resolve(&base, path), filter, root, coverage);
     let read = |path: &Path| place(path, Languages::ALL).filter(|lookup| lookup.file.is_some());
@@ -37,7 +37,7 @@ pub(super) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Opti
                 call.text("include").filter(|glob| !glob.is_empty()).map_or(Languages::ALL, Languages::of_glob);
             Some(searching(place(path, filter)?, call.text("pattern")?))
         }
-        "bash" | "pwsh" => shell::accesses(call.text("command")?).into_iter().find_map(|access| match access {
+        "bash" | "pwsh" => call.shell_accesses().into_iter().find_map(|access| match access {
             Access::Read(files) => files.iter().find_map(|file| place(file, Languages::ALL)),
             Access::Search(search) => {
                 let globs = search.includes.iter().map(|glob| Languages::of_glob(glob));

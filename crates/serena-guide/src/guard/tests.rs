@@ -1,4 +1,4 @@
-use dsh_core::{Agent, paths};
+use dsh_core::{Agent, ToolCall, paths};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -27,7 +27,12 @@ fn call(name: &str, arguments: Value) -> ToolCall {
 /// The reason for the third such call in a row.
 fn third(name: &str, arguments: Value) -> Option<String> {
     let mut guard = Guard { count: 2, denied: None };
-    guard.judge(&call(name, arguments), &root(), &coverage(), &Settings::default(), Instant::now())
+    guard.judge(
+        &lookup::in_call(&call(name, arguments), &root(), &coverage())?,
+        &coverage(),
+        &Settings::default(),
+        Instant::now(),
+    )
 }
 
 #[test]
@@ -77,9 +82,10 @@ fn everything_else_is_neutral() {
 #[test]
 fn a_serena_call_or_a_denial_starts_the_count_again() {
     let (mut guard, start, grep) = (Guard::default(), Instant::now(), call("grep", json!({"pattern": "x"})));
+    let grep = lookup::in_call(&grep, &root(), &coverage()).unwrap();
     let denials = |guard: &mut Guard, second: u64, calls: usize| -> Vec<bool> {
         let now = start + Duration::from_secs(second);
-        (0..calls).map(|_| guard.judge(&grep, &root(), &coverage(), &Settings::default(), now).is_some()).collect()
+        (0..calls).map(|_| guard.judge(&grep, &coverage(), &Settings::default(), now).is_some()).collect()
     };
     assert_eq!(denials(&mut guard, 0, 2), [false, false]);
     guard.saw_serena_call();

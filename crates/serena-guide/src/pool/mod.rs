@@ -6,10 +6,10 @@ mod seats;
 mod workspace;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use dsh_core::{Context, paths};
+use dsh_core::Context;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -44,9 +44,8 @@ impl Pool {
         Self { settings, shared, workspaces: Mutex::default() }
     }
 
-    /// The workspace of that folder, under any of its names. It is forgotten once nothing uses it or runs in it.
-    pub fn workspace(&self, folder: &Path) -> Arc<Workspace> {
-        let root = paths::real(folder);
+    /// The workspace of that folder, given by its real path. It is forgotten once nothing uses it or runs in it.
+    pub fn workspace(&self, root: PathBuf) -> Arc<Workspace> {
         let mut workspaces = self.workspaces.lock();
         workspaces.retain(|known, workspace| *known == root || Arc::strong_count(workspace) > 1);
         workspaces.entry(root.clone()).or_insert_with(|| Workspace::new(root, self.shared.clone())).clone()

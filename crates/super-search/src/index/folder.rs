@@ -8,7 +8,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use super::segment::{self, SECTIONS, Segment};
 
 /// Changes with the layout of a segment, and with any rule for what goes into one.
-const FORMAT: &str = "v1";
+const FORMAT: &str = "v2";
+const EARLIER_FORMATS: [&str; 1] = ["v1"];
 const FINISHED: &str = "seg";
 const UNFINISHED: &str = "tmp";
 /// The lock is held for a few system calls, so whoever holds it this long is frozen.
@@ -20,6 +21,13 @@ impl Folder {
     /// The folder for one store of sessions.
     pub fn new(home: &Path, store: &str) -> Self {
         Self(home.join("cache").join("super-search").join(FORMAT).join(store))
+    }
+
+    /// Deletes the indexes in earlier formats. They hold text that deleting a session would never reach again.
+    pub fn remove_earlier_formats(home: &Path) {
+        for format in EARLIER_FORMATS {
+            _ = fs::remove_dir_all(home.join("cache").join("super-search").join(format));
+        }
     }
 
     pub fn path(&self) -> &Path {

@@ -97,6 +97,7 @@ pub fn latest(segments: &[Arc<Segment>]) -> HashMap<&str, (&Segment, &Log)> {
 
 impl Index {
     pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
+        Folder::remove_earlier_formats(home);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
         let (folder, (state, retired, failures, tidy_at)) = (Folder::new(home, &source.name(home)), Default::default());

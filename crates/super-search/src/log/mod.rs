@@ -113,7 +113,10 @@ impl Message {
     /// The same for a message and its copy in a fork.
     pub fn identity(&self) -> u64 {
         let seed = if self.id.is_empty() { self.time as u64 } else { xxh3_64_with_seed(self.id.as_bytes(), 0) };
-        xxh3_64_with_seed(self.text.as_bytes(), seed.wrapping_add(self.role as u64))
+        // A very long message loses its middle on the way from a live session, and is still the one in the log.
+        const COMPARED_BYTES: usize = 1 << 16;
+        let start = &self.text.as_bytes()[..self.text.len().min(COMPARED_BYTES)];
+        xxh3_64_with_seed(start, seed.wrapping_add(self.role as u64))
     }
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use dsh_core::message::words_of_person;
 use dsh_core::text::clip;
 use foldhash::HashSet;
 use serde::Deserialize;
@@ -213,9 +214,9 @@ impl Extractor {
         let summary = &mut self.transcript.summary;
         let (seq, time) = (seq.unwrap_or(summary.next_seq), time.map_or(summary.created, |time| time as i64));
         summary.next_seq = seq.saturating_add(1);
-        let (role, author) = match &*r#type.0 {
-            b"user/message" | b"steering/message" => (Role::User, "user"),
-            b"assistant/message" => (Role::Assistant, "model"),
+        let role = match &*r#type.0 {
+            b"user/message" | b"steering/message" => Role::User,
+            b"assistant/message" => Role::Assistant,
             b"session/title" if !data.title.text().trim().is_empty() => {
                 let text = utf16_prefix(data.title.text().trim(), MAX_TITLE).to_owned();
                 self.transcript.title = Some(Message { role: Role::Title, seq, time, id: String::new(), text });
@@ -225,16 +226,18 @@ impl Extractor {
             _ => return,
         };
         let Data { id, content, source, .. } = data.message.as_deref().unwrap_or(&data);
-        let is_replacement = surface_op.is_some_and(|operation| operation != "append");
-        if is_replacement || source.as_ref().is_some_and(|source| *source.kind.0 != *author.as_bytes()) {
+        if surface_op.is_some_and(|operation| operation != "append") {
             return;
         }
         let blocks: Vec<_> =
             content.iter().filter(|block| *block.r#type.0 == *b"text").map(|block| block.text.text()).collect();
-        let text = blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
-        if text.is_empty() {
-            return;
-        }
+        // Early logs name no source.
+        let kind = source.as_ref().map(|source| source.kind.text());
+        let text = match role {
+            Role::User => words_of_person(kind.as_deref().unwrap_or("user"), &blocks),
+            _ => kind.is_none_or(|kind| kind == "model").then(|| joined(&blocks)),
+        };
+        let Some(text) = text.filter(|text| !text.is_empty()) else { return };
         let id = id.as_ref().map(|id| utf16_prefix(&id.text(), MAX_TITLE).to_owned()).unwrap_or_default();
         let message = Message { role, seq, time, id, text };
         self.text_bytes += size(&message);
@@ -247,6 +250,10 @@ impl Extractor {
         }
         self.transcript.messages.push(message);
     }
+}
+
+fn joined(blocks: &[Cow<str>]) -> String {
+    blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// With its overhead, so that a great many tiny messages count too.

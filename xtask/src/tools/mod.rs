@@ -1,0 +1,211 @@
+//! Installs the programs that the chores need under `target/tools/`, each once and only when it is asked for.
+
+mod hosts;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::time::Instant;
+use std::{env, iter, thread};
+
+use anyhow::{Context, Result, bail};
+
+use crate::archive::sha256;
+use crate::workspace::{Run, copy_tree, files_below, root, target};
+pub use hosts::Release;
+
+/// The release of Serena that the demo and most tests use.
+pub const SERENA: &str = "2.1.0";
+/// The oldest release of Serena that is supported.
+pub const OLDEST_SERENA: &str = "1.7.0";
+
+/// Installs the host, Serena and QMD.
+pub fn for_demo() -> Result<()> {
+    let from_pypi = || Release::chosen()?.program().and_then(|_| serena(SERENA)).and_then(|_| qmd_models());
+    let from_npm = || {
+        for packages in ["bundler", "pnpm", "pyright", "qmd"] {
+            npm_packages(packages)?;
+        }
+        Ok(())
+    };
+    together(from_pypi, from_npm)
+}
+
+/// Installs what the tests need beyond [`for_demo`].
+pub fn for_tests() -> Result<()> {
+    for release in Release::OLDER {
+        release.program()?;
+    }
+    for packages in ["checks", "later-host", "qmd-oldest", "sqlite-store"] {
+        npm_packages(packages)?;
+    }
+    powershell()?;
+    serena(OLDEST_SERENA).map(drop)
+}
+
+/// Runs two jobs at once, such as a download and a compilation, and gives the result of the second.
+pub fn together<A: Send, B>(first: impl FnOnce() -> Result<A> + Send, second: impl FnOnce() -> Result<B>) -> Result<B> {
+    thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        first.join().expect("an install does not panic").and(second)
+    })
+}
+
+/// A Node that can run the host.
+pub fn node() -> Result<PathBuf> {
+    static FOUND: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(node) = FOUND.get() {
+        return Ok(node.clone());
+    }
+    let supported = |(major, minor)| major >= 24 || (major == 22 && minor >= 19);
+    let node = interpreter("node", supported, "nodejs=24", "Node 22.19 or later (not 23), from https://nodejs.org")?;
+    Ok(FOUND.get_or_init(|| node).clone())
+}
+
+/// PowerShell, for the host's `pwsh` tool.
+pub fn powershell() -> Result<PathBuf> {
+    interpreter("pwsh", |(major, _)| major >= 7, "powershell", "PowerShell 7")
+}
+
+/// `PATH` with our Node and pnpm first.
+pub fn search_path() -> Result<OsString> {
+    with_node(&[npm_packages("pnpm")?.join(".bin")])
+}
+
+/// The `node_modules` that holds the packages pinned in `xtask/tools/<name>/`.
+pub fn npm_packages(name: &str) -> Result<PathBuf> {
+    let folder = from_manifest(name, |folder| {
+        let path = with_node(&[])?;
+        let npm = which::which_in("npm", Some(&path), folder).context("npm is missing; it comes with Node")?;
+        // pnpm's script puts its native program in place. The others work without theirs.
+        let scripts = format!("--ignore-scripts={}", name != "pnpm");
+        Command::new(npm).args(["ci", "--no-audit", &scripts]).env("PATH", path).current_dir(folder).read().map(drop)
+    })?;
+    Ok(folder.join("node_modules"))
+}
+
+/// Node running a script of the packages in `xtask/tools/<name>/`, such as `("bundler", "esbuild/bin/esbuild")`.
+pub fn npm_program(name: &str, script: &str) -> Result<Command> {
+    let mut command = Command::new(node()?);
+    command.arg(npm_packages(name)?.join(script)).current_dir(root());
+    Ok(command)
+}
+
+/// As [`npm_packages`], for those that are pinned with pnpm.
+pub fn pnpm_packages(name: &str) -> Result<PathBuf> {
+    let folder = from_manifest(name, |folder| {
+        let mut pnpm = Command::new(npm_packages("pnpm")?.join(".bin/pnpm"));
+        pnpm.args(["install", "--frozen-lockfile", "--ignore-scripts"]);
+        pnpm.env("PATH", search_path()?).current_dir(folder).read().map(drop)
+    })?;
+    Ok(folder.join("node_modules"))
+}
+
+/// The `serena` program of that release.
+pub fn serena(version: &str) -> Result<PathBuf> {
+    Ok(python_packages(&format!("serena-{version}"), &[&format!("serena-agent=={version}")])?.join("serena"))
+}
+
+/// The `bin` folder of a virtual environment that holds these packages.
+pub fn python_packages(name: &str, requirements: &[&str]) -> Result<PathBuf> {
+    let folder = once(name, &requirements.join(" "), |folder| {
+        let python = interpreter("python3", |version| version >= (3, 11), "python=3.11", "Python 3.11 or later")?;
+        Command::new(python).args(["-m", "venv"]).arg(folder).run()?;
+        let install = ["install", "--quiet", "--disable-pip-version-check", "--no-compile"];
+        Command::new(folder.join("bin/pip")).args(install).args(requirements).run()
+    })?;
+    Ok(folder.join("bin"))
+}
+
+/// The folder of `embed.gguf` and `rerank.gguf`: small models on which the real QMD embeds and reranks.
+pub fn qmd_models() -> Result<PathBuf> {
+    from_manifest("models", |folder| {
+        let bin = python_packages("model-converter", &["gguf", "huggingface_hub", "numpy", "safetensors"])?;
+        let mut convert = Command::new(bin.join("python"));
+        convert.arg(folder.join("standin_models.py")).arg(folder).env("HF_HOME", folder.join("downloads")).run()?;
+        Ok(fs::remove_dir_all(folder.join("downloads"))?)
+    })
+}
+
+/// The browser for the palette's tests: `CHROMIUM`, or Chromium on `PATH`.
+pub fn chromium() -> Result<PathBuf> {
+    let names = env::var_os("CHROMIUM").into_iter().chain(["chromium", "chromium-browser"].map(OsString::from));
+    names.filter_map(|name| which::which(name).ok()).next().context(
+        "Chromium is missing: install it with a CJK font (`apt-get install chromium fonts-noto-cjk`), or set CHROMIUM",
+    )
+}
+
+/// Fills `target/tools/<name>/` unless it was last filled from the same `inputs`. Safe across processes.
+pub fn once(name: &str, inputs: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    once_in("tools", name, inputs, install)
+}
+
+/// As [`once`], under `target/prepared/`: for what is made from this checkout's own bundles.
+pub fn prepared(name: &str, inputs: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    once_in("prepared", name, inputs, make)
+}
+
+fn once_in(parent: &str, name: &str, inputs: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let folder = target(parent).join(name);
+    let _lock = lock(name)?;
+    let stamp = folder.join(".installed");
+    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == inputs) {
+        return Ok(folder);
+    }
+    let started = Instant::now();
+    eprintln!("{:>12} {name}", "Preparing");
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    install(&folder).with_context(|| format!("cannot install {name}"))?;
+    fs::write(stamp, inputs)?;
+    eprintln!("{:>12} {name} in {:.0?}", "Prepared", started.elapsed());
+    Ok(folder)
+}
+
+/// Waits for the lock of that name, and holds it until the file is dropped.
+pub(crate) fn lock(name: &str) -> Result<File> {
+    fs::create_dir_all(target("locks"))?;
+    let file = File::create(target("locks").join(name))?;
+    file.lock()?;
+    Ok(file)
+}
+
+fn from_manifest(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    let manifest = root().join("xtask/tools").join(name);
+    let contents = files_below(&manifest)?.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    once(name, &sha256(&contents.concat()), |folder| {
+        copy_tree(&manifest, folder)?;
+        install(folder)
+    })
+}
+
+/// The program on `PATH` if its version will do, or else conda-forge's.
+fn interpreter(name: &str, supported: fn((u32, u32)) -> bool, package: &str, wanted: &str) -> Result<PathBuf> {
+    if let Some(program) = which::which(name).ok().filter(|program| version(program).is_some_and(supported)) {
+        return Ok(program);
+    }
+    let folder = once(name, package, |folder| {
+        let Ok(micromamba) = which::which("micromamba") else {
+            bail!("`{name}` on PATH is missing or too old. Install {wanted}; or install micromamba, which can fetch it")
+        };
+        let create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
+        Command::new(micromamba).args(create).arg(folder).arg(package).run()
+    })?;
+    Ok(folder.join("bin").join(name))
+}
+
+fn version(program: &Path) -> Option<(u32, u32)> {
+    let printed = Command::new(program).arg("--version").read().ok()?;
+    let mut numbers = printed.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+    Some((numbers.next()?, numbers.next()?))
+}
+
+fn with_node(first: &[PathBuf]) -> Result<OsString> {
+    let node = node()?.parent().context("a program has a folder")?.to_owned();
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths(first.iter().cloned().chain(iter::once(node)).chain(env::split_paths(&inherited)))?)
+}

@@ -1,0 +1,160 @@
+//! What the model is shown and may do.
+
+use std::time::Duration;
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use xtask::harness::{Reply, Rig, wait_until};
+
+use super::shop::*;
+
+#[test]
+fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
+    let shop = Shop::new()?;
+    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let agent = host.agent(&rig.workspace())?;
+    let turn = play(&host, &agent, greps(6))?;
+    let first = &turn.requests[0];
+    assert_eq!(denials(&turn), [false, false, true, false, false, false], "{}", rig.ledger(PLUGIN));
+    let shown = [serena_tools(first).join("\n"), guide(first).context("no guide")?, turn.results()[2].into()];
+    insta::assert_snapshot!("shown", shown.join("\n\n----\n\n"));
+    let system = first.system();
+    assert!(system.find("Use the grep tool").context("no guidance for grep")? < system.find(&shown[1]).unwrap());
+
+    // oraios/serena#1470: the reason's call works as it stands.
+    let ready = turn.results()[2].lines().next().and_then(|line| line.split_once("for example: ")?.1.split_once(' '));
+    let (tool, arguments) = ready.context("no ready call")?;
+    let found = play(&host, &agent, [(tool, serde_json::from_str(arguments)?)])?;
+    assert!(found.results()[0].contains("Cart/total"), "{:?}", found.results());
+
+    rig.model.script("Look it up", [Reply::call(FIND, find_total()), Reply::text("It is 41")]);
+    let task = json!({"description": "Look up", "prompt": "Look it up", "run_in_background": false});
+    play(&host, &agent, [("subagent", task)])?;
+    let requests = rig.model.requests();
+    let subagent: Vec<_> = requests.iter().filter(|request| request.session != agent).collect();
+    assert!(subagent[1].newly_said_by("tool")[0].contains("return 41"));
+    assert!(requests.iter().all(|request| guide(request) == guide(first) && serena_tools(request).len() == 11));
+
+    let broken = Reply::raw_calls([(FIND, "{\"name".into()), (FIND, r#"{"name_path_pattern": "\ud800"}"#.into())]);
+    let turn = host.turn(&agent, "Slip", [broken, Reply::call(FIND, json!({})), Reply::text("Done")])?;
+    let results = turn.results();
+    assert!(results[0].contains("one JSON object") && results[1] == "[]", "{results:?}");
+    assert!(results[2].starts_with("Error:") && results[2].contains("name_path_pattern"), "{results:?}");
+
+    // oraios/serena#268: one start, and no dashboard.
+    let starts = shop.launcher("starts");
+    assert!(starts.lines().count() == 1 && starts.contains("--open-web-dashboard false"), "{starts}");
+    let environment = shop.launcher("environment");
+    assert!(environment.contains("SERENA_HOME=") && !environment.contains("API_KEY") && !environment.contains("DSH_"));
+    assert!(!rig.ledger(PLUGIN).contains("fault"), "{}", rig.ledger(PLUGIN));
+    host.stop()?;
+    rig.wait_until_nothing_runs()
+}
+
+#[test]
+fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
+    let shop = Shop::new()?;
+    let rig = &shop.rig;
+    for file in ["shop/tax.py", "web/app.ts", "docs/notes.md"] {
+        rig.write(file, "total = 1\n")?;
+    }
+    shop.configure(json!({"guardCooldownMs": 0}))?;
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    let read = |file: &str| ("read", json!({"file_path": file}));
+    let bash = |command: &str| ("bash", json!({"command": command, "description": "Look"}));
+    let (calls, expected): (Vec<_>, Vec<_>) = [
+        (("glob", json!({"pattern": "**/*.py"})), false),
+        (read("shop/cart.py"), false),
+        ((FIND, find_total()), false),
+        // oraios/serena#1845
+        (bash("rg total shop"), false),
+        (bash("cat shop/cart.py"), false),
+        (read("web/app.ts"), false),
+        (read("docs/notes.md"), false),
+        (("grep", json!({"pattern": "total", "path": "docs"})), false),
+        (bash("ls"), false),
+        (bash("cd shop && head -5 tax.py"), true),
+    ]
+    .into_iter()
+    .unzip();
+    assert_eq!(denials(&play(&host, &agent, calls)?), expected);
+    let parallel = host.turn(&agent, "All at once", [Reply::calls(greps(4)), Reply::text("Done")])?;
+    assert_eq!(denials(&parallel), [false, false, true, false]);
+
+    let renamed = |name: &str| {
+        let is_renamed = |turn: xtask::harness::Turn| turn.requests[0].tools().contains(&name);
+        wait_until("the settings apply", || play(&host, &agent, []).is_ok_and(is_renamed))
+    };
+    shop.configure(json!({"guardCooldownMs": 0, "guardThreshold": 2, "serverName": "lsp"}))?;
+    renamed("mcp__lsp__find_symbol")?;
+    let turn = play(&host, &agent, [vec![("mcp__lsp__find_symbol", find_total())], greps(2)].concat())?;
+    assert_eq!(denials(&turn), [false, false, true]);
+    assert!(turn.results()[0].contains("return 41") && turn.results()[2].contains("mcp__lsp__find_symbol"));
+    assert!(!turn.requests[0].system().contains("mcp__serena__") && serena_tools(&turn.requests[0]).len() == 11);
+
+    rig.write("billing/invoice.py", CART)?;
+    let is_denied = || denials(&play(&host, &agent, [read("billing/invoice.py")]).unwrap()) == [true];
+    wait_until("a new folder counts", || {
+        thread::sleep(Duration::from_secs(1));
+        is_denied()
+    })?;
+
+    shop.configure(json!({"guard": false, "guardCooldownMs": 0}))?;
+    renamed(FIND)?;
+    assert_eq!(denials(&play(&host, &agent, greps(4))?), [false; 4]);
+    assert_eq!(shop.launcher("starts").lines().count(), 1);
+    host.stop()
+}
+
+#[test]
+fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
+    let shop = Shop::with(Rig::new(&[PLUGIN])?, "1.7.0")?;
+    let (rig, other) = (&shop.rig, shop.project("other")?);
+    std::os::unix::fs::symlink(other.join("shop/cart.py"), rig.workspace().join("linked.py"))?;
+    shop.edit_serena_config(|config| config["excluded_tools"] = json!(["safe_delete_symbol"]))?;
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    let mut linked = replace_total(7);
+    linked["relative_path"] = json!("linked.py");
+    let turn = play(&host, &agent, [(REPLACE, replace_total(42)), (REPLACE, linked)])?;
+    assert_eq!(serena_tools(&turn.requests[0]).len(), 10, "the user has excluded one");
+    assert!(!turn.requests[0].system().contains("safe_delete_symbol"));
+    assert!(turn.results()[1].contains("outside the workspace"), "{:?}", turn.results());
+    assert_eq!(fs::read_to_string(other.join("shop/cart.py"))?, CART);
+
+    host.eval("ctx.agents.get(input).session.append('sandbox/mode', {mode: 'read-only'})", json!(agent))?;
+    let rename = json!({"name_path": "Cart", "relative_path": "shop/cart.py", "new_name": "Bag"});
+    let turn = play(&host, &agent, [(REPLACE, replace_total(43)), ("mcp__serena__rename_symbol", rename)])?;
+    assert_eq!(turn.results(), ["Error: This session is in read-only mode. Nothing was changed."; 2]);
+    finds_total(&host, &agent, 42)?;
+    assert_eq!(denials(&play(&host, &agent, greps(3))?), [false, false, true]);
+    host.stop()?;
+    rig.wait_until_nothing_runs()
+}
+
+#[test]
+fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
+    let shop = Shop::new()?;
+    let (rig, other) = (&shop.rig, shop.project("other")?);
+    let context = "prompt: Mine\r\nexcluded_tools: [rename_symbol]\r\n";
+    rig.write(shop.serena_config().with_file_name("contexts/dsh.yml"), context)?;
+    let location = json!(rig.path().join("meta/$projectFolderName"));
+    shop.edit_serena_config(|config| config["project_serena_folder_location"] = location)?;
+
+    let host = rig.boot()?;
+    let agent = host.agent(&rig.workspace())?;
+    let switch = ("mcp__serena__activate_project", json!({"project": other}));
+    let shell = ("mcp__serena__execute_shell_command", json!({"command": "true"}));
+    let turn = play(&host, &agent, [switch, shell])?;
+    let (tools, guide) = (serena_tools(&turn.requests[0]), guide(&turn.requests[0]).context("no guide")?);
+    assert!(tools.contains(&"mcp__serena__read_memory") && !tools.contains(&"mcp__serena__activate_project"));
+    let named: Vec<_> = guide.split('`').filter(|piece| piece.starts_with("mcp__")).collect();
+    assert!(named.len() > 9 && named.iter().all(|name| tools.contains(name)), "{named:?}");
+    assert!(turn.results()[1].contains("outside the sandbox"), "{:?}", turn.results());
+    assert!(!shop.launcher("sent").contains("activate_project"));
+    finds_total(&host, &agent, 41)?;
+    assert!(rig.path().join("meta/workspace/project.yml").exists() && !rig.workspace().join(".serena").exists());
+    host.stop()
+}
