@@ -11,7 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 45
     env:
       CHROMIUM: google-chrome
       DATA_REPOSITORY: ${{ vars.DSH_SHARED_REPOSITORY }}
@@ -26,7 +26,11 @@ jobs:
       - run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
           rustup default 1.95
-      # The public data is other people's work, so it has a repository of its own. Without it, the tests over it fail.
+      # The public data is other people's work, so it has a repository of its own. Without it, its tests are skipped.
       - if: env.DATA_REPOSITORY != ''
-        run: git clone --depth 1 "$DATA_REPOSITORY" ../shared
-      - run: bash .ci/run
+        run: |
+          git clone --depth 1 "$DATA_REPOSITORY" ../shared
+          echo "DSH_SHARED_DIR=$(dirname "$PWD")/shared" >> "$GITHUB_ENV"
+      - run: bash .ci/install
+      - run: cargo xtask test
+      - run: cargo xtask lint

@@ -2,7 +2,8 @@ name: Release
 
 on:
   push:
-    tags: ['*-v[0-9]*']
+    # The core is a library, with no engine to build.
+    tags: ['*-v[0-9]*', '!dsh-core-v*']
 
 permissions:
   contents: read
@@ -12,11 +13,26 @@ defaults:
     shell: bash
 
 jobs:
+  installs:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/setup-python@v5
+        with:
+          python-version: '3.11'
+      - run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - run: cargo xtask test --installs
+
   engine:
     strategy:
       matrix:
         include:
-          # Zig links against an old glibc, so the engines run on any distribution since 2014.
+          # Zig links against an old glibc, so the engines run on any glibc distribution since 2014.
           - { platform: linux-x64, os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, glibc: '2.17' }
           - { platform: linux-arm64, os: ubuntu-24.04, target: aarch64-unknown-linux-gnu, glibc: '2.17' }
           - { platform: darwin-arm64, os: macos-15, target: aarch64-apple-darwin }
@@ -41,19 +57,19 @@ jobs:
           if [ -n "$GLIBC" ]; then
             python3 -m venv "$RUNNER_TEMP/zig"
             "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild ziglang
-            PATH="$RUNNER_TEMP/zig/bin:$PATH" cargo zigbuild --locked --release -p "$name" --target "$TARGET.$GLIBC"
+            PATH="$RUNNER_TEMP/zig/bin:$PATH" cargo zigbuild --locked --profile lto -p "$name" --target "$TARGET.$GLIBC"
           else
-            cargo build --locked --release -p "$name" --target "$TARGET"
+            cargo build --locked --profile lto -p "$name" --target "$TARGET"
           fi
           mkdir -p "engines/$PLATFORM"
-          cp "target/$TARGET/release/$name$SUFFIX" "engines/$PLATFORM/"
+          cp "target/$TARGET/lto/$name$SUFFIX" "engines/$PLATFORM/"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
           path: engines
 
   bundle:
-    needs: engine
+    needs: [engine, installs]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
