@@ -100,6 +100,8 @@ impl Rig {
         let prepared = tools::prepared(&name, &checksums, |folder| {
             let original = Self::empty(self.release, &self.profile)?;
             original.add(plugins.iter().map(|plugin| bundle(plugin)).collect::<Result<Vec<_>>>()?)?;
+            // pnpm's record names the store in this home, and would make it refuse an install in any other.
+            _ = fs::remove_file(original.profile_folder().join("node_modules/.modules.yaml"));
             fs::create_dir_all(folder)?;
             copy_with_links(&original.profile_folder(), &folder.join("profile"))
         })?;

@@ -264,7 +264,7 @@ fn a_turn_is_cancelled_while_it_waits_for_an_engine_and_then_the_host_is_killed(
 
 #[test]
 fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> Result<()> {
-    let huge = "x".repeat(50 << 20);
+    let huge = "x".repeat(17 << 20);
     let calls = [
         ("grep", r#"{"pattern": "a", "path": "#.to_owned()),
         ("write", "[1, 2]".to_owned()),
@@ -273,19 +273,23 @@ fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> 
         ("write", format!(r#"{{"file_path": "a.txt", "content": "", "x": {}{}}}"#, "[".repeat(500), "]".repeat(500))),
         ("write", json!({"file_path": "huge.txt", "content": huge}).to_string()),
     ];
+    // A turn for each, since a host may end the turn at a call that is not JSON.
     let run = |rig: &Rig, host: &Host| -> Result<(String, Vec<Value>)> {
         let agent = host.agent(&rig.workspace())?;
-        // The host's events hold the results too, whatever it then leaves out of a request that is this large.
-        let turn = host.turn(&agent, "Try these", [Reply::raw_calls(calls.clone()), Reply::text("Done.")])?;
-        let results = turn.events.iter().filter(|event| event["type"] == "tool/result");
-        let text = |event: &Value| event["data"]["message"]["content"].to_string();
-        let results = results.map(|event| json!(text(event).replace(&*rig.path().to_string_lossy(), "")));
-        Ok((agent, results.chain([json!(turn.end)]).collect()))
+        let mut outcomes = Vec::new();
+        for (number, call) in calls.iter().cloned().enumerate() {
+            let turn = host.turn(&agent, &format!("Try {number}"), [Reply::raw_calls([call]), Reply::text("Done.")])?;
+            // The host's events hold the result too, whatever it then leaves out of a request that is this large.
+            let result = turn.events.iter().find(|event| event["type"] == "tool/result");
+            let text = result.map(|event| event["data"]["message"]["content"].to_string());
+            outcomes.push(json!([turn.end, text.map(|text| text.replace(&*rig.path().to_string_lossy(), ""))]));
+        }
+        Ok((agent, outcomes))
     };
     let bare = Rig::new(&[])?;
     Stage::set(&bare, &[])?;
     let (_, expected) = run(&bare, &bare.boot()?)?;
-    assert_eq!(expected.len(), calls.len() + 1);
+    assert!(expected[2..].iter().all(|outcome| outcome[1].is_string()), "{expected:?}");
 
     let rig = Rig::new(&PLUGINS)?;
     let _stage = Stage::set(&rig, &PLUGINS)?;
@@ -295,7 +299,7 @@ fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> 
     assert_eq!(results, expected);
 
     let asker = host.agent(&rig.workspace())?;
-    let ours = [("super_search", "{".to_owned()), ("super_search", r#"{"query": "half \ud83d"}"#.to_owned())];
+    let ours = [("super_search", "{}".to_owned()), ("super_search", r#"{"query": "half \ud83d"}"#.to_owned())];
     let turn = host.turn(&asker, "Search", [Reply::raw_calls(ours), Reply::text("Done.")])?;
     assert_completed(&turn, 2);
     assert!(

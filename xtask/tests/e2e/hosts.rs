@@ -41,7 +41,9 @@ fn every_save_applies(rig: &Rig, stage: &Stage) -> Result<()> {
 
 /// The scenes fail unless a note is both in the log and in the request, so they show that the harness sees notes there.
 fn scenes_and_settings_work_and_resume_on_the_newest(release: Release) -> Result<()> {
-    let mut rig = Rig::on(release, "web", &PLUGINS)?;
+    // The wheel of 0.1.5 cannot read the web profile's presets, so no agent starts there.
+    let profile = if release == Release::V0_1_5 { "driven" } else { "web" };
+    let mut rig = Rig::on(release, profile, &PLUGINS)?;
     let stage = Stage::set(&rig, &PLUGINS)?;
     let host = rig.boot()?;
     let scenes = PLUGINS.iter().map(|plugin| play(plugin, &rig, &host)).collect::<Result<Vec<_>>>()?;
@@ -130,6 +132,8 @@ fn what_a_compaction_has_taken_from_the_model_is_told_again_within_the_turn() ->
     let rig = Rig::on(Release::NEWEST, "driven", &plugins)?;
     let _stage = Stage::set(&rig, &plugins)?;
     rig.patch("compaction-basic", "config", json!({"thresholdRatio": 0.03, "retainTokens": 300}))?;
+    // Otherwise the host only shortens the long results, and keeps every message.
+    rig.patch("tool-result-pruner", "disabled", json!(true))?;
     for number in 0..12 {
         rig.write(
             format!("long/{number}.txt"),
@@ -152,7 +156,7 @@ fn what_a_compaction_has_taken_from_the_model_is_told_again_within_the_turn() ->
     rig.model.script_after_compaction([again, Reply::text("Done.")]);
     let turn = host.turn(&agent, prompt, [work("MAX_ATTEMPTS = 3\n")].into_iter().chain((0..12).map(read_on)))?;
 
-    assert!(turn.events.iter().any(|event| event["type"] == "compaction/summary"), "{:#?}", turn.events);
+    assert!(turn.events.iter().any(|event| event["type"] == "compaction/summary"), "nothing was compacted");
     assert_eq!(turn.answer, "Done.");
     for (plugin, file) in [("qmd-autosearch", "returns.md"), ("edit-suggester", "tests/test_retry.py")] {
         assert_eq!(turn.notes(plugin).iter().filter(|note| note.contains(file)).count(), 2, "{}", rig.ledger(plugin));
