@@ -1,13 +1,16 @@
 //! The scripted language model: a server on a loopback port.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
+use regex::Regex;
 use serde_json::Value;
 use tiny_http::{Header, Response, Server};
 
@@ -78,6 +81,7 @@ pub struct Model {
 #[derive(Default)]
 struct State {
     scripts: Mutex<HashMap<String, Vec<Reply>>>,
+    after_compaction: Mutex<VecDeque<Reply>>,
     requests: Mutex<Vec<Request>>,
     calls: AtomicU64,
 }
@@ -103,7 +107,7 @@ impl Model {
 
     /// What to say after a compaction that has taken the prompt away, and left a summary in its place.
     pub fn script_after_compaction(&self, replies: impl IntoIterator<Item = Reply>) {
-        self.script(SUMMARY, replies);
+        self.state.after_compaction.lock().extend(replies);
     }
 
     /// Every agent's requests so far, without those for titles and summaries.
@@ -134,7 +138,7 @@ impl State {
         let at = Instant::now();
         let header = http.headers().iter().find(|header| header.field.equiv("x-deepseek-harness-session-id"));
         let session = header.map(|header| header.value.to_string()).unwrap_or_default();
-        let body: Value = serde_json::from_str(&std::io::read_to_string(http.as_reader())?)?;
+        let body: Value = serde_json::from_str(&well_formed(&std::io::read_to_string(http.as_reader())?))?;
         let request = Request { session, at, definitions: protocol.tools(&body)?, said: protocol::said(&body)? };
 
         let mut answer = self.reply(&request).0(&request);
@@ -158,10 +162,20 @@ impl State {
         let mut spoken = 0;
         for said in request.said.iter().rev() {
             spoken += usize::from(said.role == "assistant");
+            // The host keeps some of the latest steps after its summary, so here the steps cannot be counted.
+            if said.text == SUMMARY {
+                return self.after_compaction.lock().pop_front().unwrap_or_else(|| Reply::text(UNSCRIPTED));
+            }
             if let Some(script) = scripts.get(&said.text).filter(|_| said.role == "user") {
                 return script.get(spoken).cloned().unwrap_or_else(|| Reply::text(UNSCRIPTED));
             }
         }
         Reply::text(UNSCRIPTED)
     }
+}
+
+/// JavaScript escapes half of a surrogate pair, and never a whole one. Rust's strings cannot hold a half.
+fn well_formed(json: &str) -> Cow<'_, str> {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(\\\\)|\\ud[89a-f]..").expect("it is valid"));
+    ESCAPES.replace_all(json, "$1")
 }

@@ -273,11 +273,12 @@ fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> 
         ("write", format!(r#"{{"file_path": "a.txt", "content": "", "x": {}{}}}"#, "[".repeat(500), "]".repeat(500))),
         ("write", json!({"file_path": "huge.txt", "content": huge}).to_string()),
     ];
-    // A turn for each, since a host may end the turn at a call that is not JSON.
+    // A conversation for each: a host may end the turn at a call that is not JSON, and sends every call again later.
     let run = |rig: &Rig, host: &Host| -> Result<(String, Vec<Value>)> {
-        let agent = host.agent(&rig.workspace())?;
+        let mut agent = String::new();
         let mut outcomes = Vec::new();
         for (number, call) in calls.iter().cloned().enumerate() {
+            agent = host.agent(&rig.workspace())?;
             let turn = host.turn(&agent, &format!("Try {number}"), [Reply::raw_calls([call]), Reply::text("Done.")])?;
             // The host's events hold the result too, whatever it then leaves out of a request that is this large.
             let result = turn.events.iter().find(|event| event["type"] == "tool/result");
@@ -286,14 +287,16 @@ fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> 
         }
         Ok((agent, outcomes))
     };
+    // The scripted model cannot read the deep call back, and the host would try again and again.
+    let no_retries = [json!({"id": "llm-retry", "disabled": true})];
     let bare = Rig::new(&[])?;
     Stage::set(&bare, &[])?;
-    let (_, expected) = run(&bare, &bare.boot()?)?;
+    let (_, expected) = run(&bare, &bare.boot_with(&no_retries)?)?;
     assert!(expected[2..].iter().all(|outcome| outcome[1].is_string()), "{expected:?}");
 
     let rig = Rig::new(&PLUGINS)?;
     let _stage = Stage::set(&rig, &PLUGINS)?;
-    let host = rig.boot()?;
+    let host = rig.boot_with(&no_retries)?;
     let engines = PLUGINS.map(|plugin| engine_pid(&rig, plugin));
     let (agent, results) = run(&rig, &host)?;
     assert_eq!(results, expected);

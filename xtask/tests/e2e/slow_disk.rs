@@ -46,6 +46,8 @@ fn a_disk_that_stalls_restarts_no_engine() -> Result<()> {
     rig.command("cc")?.args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source).run()?;
     let flag = rig.path().join("stalled");
     rig.env("SLOW_DISK_FLAG", &flag);
+    let proof = rig.path().join("has-waited");
+    rig.env("SLOW_DISK_PROOF", &proof);
     let script = format!("#!/bin/bash\nLD_PRELOAD='{}' exec -a \"$0\" \"$0.real\" \"$@\"\n", library.display());
     PLUGINS.iter().try_for_each(|plugin| replace_engine(&rig, plugin, &script))?;
 
@@ -66,6 +68,6 @@ fn a_disk_that_stalls_restarts_no_engine() -> Result<()> {
         play("serena-guide", &rig, &host)?;
     }
     assert_eq!(engines(), before, "{:#?}", PLUGINS.map(|plugin| rig.ledger(plugin)));
-    assert!(rig.ledger("qmd-autosearch").contains("and was skipped"), "the disk was never slow");
+    assert!(proof.exists(), "the disk was never slow");
     host.stop()
 }
