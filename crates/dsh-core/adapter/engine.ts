@@ -1,8 +1,9 @@
 // Keeps an engine running, and makes calls to it fail open.
 
+import { existsSync } from 'node:fs'
 import { Child, Ended } from './child.ts'
 import { contain, fault } from './ledger.ts'
-import { packageName } from './manifest.ts'
+import { enginePath, noEngine } from './manifest.ts'
 import { HOOK_DEADLINE_MS, type ToAdapter, type ToEngine } from './wire.ts'
 
 const FIRST_RESTART_MS = 200
@@ -16,21 +17,28 @@ const GRACE_MS = 900
 
 export class Engine {
   readonly #answer: (question: ToAdapter) => unknown
+  readonly #profile: string | null
   #config: unknown
+  #whyAbsent = 'it has not started yet'
   #child: Child | undefined
   #configured = Promise.withResolvers<void>()
   #isReady = false
   #restartMs = FIRST_RESTART_MS
   #restart: NodeJS.Timeout | undefined
 
-  constructor(answer: (question: ToAdapter) => unknown) {
+  constructor(profile: string | null, answer: (question: ToAdapter) => unknown) {
+    this.#profile = profile
     this.#answer = answer
   }
 
   /** Resolves when the engine has registered what it has, or has failed to. */
   async start(config: unknown): Promise<void> {
     this.#config = config
-    await within(READY_MS, this.#launch())
+    if (existsSync(enginePath)) return within(READY_MS, this.#launch())
+    fault(noEngine)
+    this.#whyAbsent = noEngine
+    // There is no start to wait for.
+    this.#configured.resolve()
   }
 
   async stop(): Promise<void> {
@@ -44,7 +52,7 @@ export class Engine {
     this.#config = config
     try {
       if (!this.#child) return
-      await this.#child.request({ method: 'configure', params: { config } })
+      await this.#child.request({ method: 'configure', params: { config, profile: this.#profile } })
       this.#isReady = true
       this.#configured.resolve()
     } catch (error) {
@@ -59,7 +67,7 @@ export class Engine {
   /** For a tool, a service or a route, whose caller wants the answer or the reason. */
   async call<T>(message: ToEngine, signal?: AbortSignal): Promise<T> {
     if (!this.#isReady) await within(READY_MS, this.#configured.promise)
-    if (!this.#isReady || !this.#child) throw new Error(`the engine is not running; \`${packageName} doctor\` says why`)
+    if (!this.#isReady || !this.#child) throw new Error(`the engine is not running: ${this.#whyAbsent}`)
     return this.#child.request(message, signal)
   }
 
@@ -97,6 +105,7 @@ export class Engine {
     this.#isReady = false
     this.#child = undefined
     if (ranMs > STEADY_MS) this.#restartMs = FIRST_RESTART_MS
+    this.#whyAbsent = `it ${cause}`
     fault(`the engine ${cause}; it restarts in ${this.#restartMs / 1000} s`)
     this.#restart = setTimeout(() => contain('the restart failed', () => this.#launch()), this.#restartMs).unref()
     this.#restartMs = Math.min(2 * this.#restartMs, MAX_RESTART_MS)

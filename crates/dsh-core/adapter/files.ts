@@ -19,7 +19,9 @@ export function seenFiles(ctx: Context, agent: Agent, paths: string[]): Promise<
 export async function markSeen(ctx: Context, agent: Agent, paths: string[]): Promise<void> {
   for (const path of paths) {
     const { target, version } = await locate(ctx, path)
-    ctx.emit('fs/observed', target, version === undefined ? { kind: 'absent' } : { kind: 'present', version }, { agent })
+    ctx.emit('fs/observed', target, version === undefined ? { kind: 'absent' } : { kind: 'present', version }, {
+      agent,
+    })
   }
 }
 

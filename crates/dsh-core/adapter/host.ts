@@ -27,9 +27,11 @@ export interface Context {
 }
 
 interface Services {
+  commands: { register(command: { name: string; description: string; handler(): Promise<CommandResult> }): Disposer }
   connection: Connection
   fs: { resolve(path: string): Promise<object>; stat(target: object): Promise<{ version: unknown } | undefined> }
   loader: { await(): Promise<void> }
+  profileContext: { name?: string }
   sandboxPolicy: { resolve(request: { session: Session }): Partial<SandboxPolicy> }
   sessionPersistence: Persistence
   sessions: { get(id: string): Session | undefined; list(): Session[] }
@@ -38,6 +40,11 @@ interface Services {
   webServer: { register(route: { kind: 'exact'; path: string; handler: NodeHandler }): Disposer }
   workingDirectory: { get?(session: Session): string | undefined }
   workspaceRegistry: { archivedSessionIds?: Iterable<string> }
+}
+
+export interface CommandResult {
+  kind: 'success' | 'error'
+  text: string
 }
 
 type Next<T> = () => Promise<T>

@@ -1,15 +1,15 @@
-// The module that the host loads. It starts the plugin's engine and mirrors it in the host; it decides nothing.
+// The module that the host loads. It starts the plugin's engine and mirrors it in the host. It holds no plugin's rules.
 
-import { existsSync } from 'node:fs'
 import { Answers } from './answers.ts'
 import { plainConfig } from './compat.ts'
 import { Engine } from './engine.ts'
 import { attachHooks } from './hooks.ts'
 import type { Context } from './host.ts'
 import { contain, fault } from './ledger.ts'
-import { enginePath, manifest, noEngine } from './manifest.ts'
+import { manifest } from './manifest.ts'
 import { Mirror } from './mirror.ts'
 import { settingsSchema } from './schema.ts'
+import { offerStatus } from './status.ts'
 
 export const name: string = manifest.id
 
@@ -19,13 +19,12 @@ export const Config: object = await settingsSchema()
 
 /** A throw from here would stop the host. */
 export async function apply(ctx: Context, config: unknown): Promise<void> {
-  if (!existsSync(enginePath)) return fault(noEngine)
   await connect(ctx, config).catch(error => fault('the plugin could not attach to this host', error))
 }
 
 async function connect(ctx: Context, initial: unknown): Promise<void> {
   const answers = new Answers(ctx)
-  const engine = new Engine(question =>
+  const engine = new Engine(ctx.get('profileContext')?.name ?? null, question =>
     question.method === 'register'
       ? mirror.register(question.params.agent, question.params.surface)
       : answers.to(question),
@@ -36,6 +35,7 @@ async function connect(ctx: Context, initial: unknown): Promise<void> {
     return engine.stop()
   })
   attachHooks(ctx, engine, mirror)
+  offerStatus(ctx, engine)
 
   let config = initial
   const reconfigure = (): void => contain('the settings could not be read', () => engine.configure(plainConfig(config)))

@@ -17,7 +17,7 @@ interface Schemastery {
   object(fields: Record<string, Field>): StandardSchema
 }
 
-/** A bundle that is installed as a link cannot import from the host. */
+/** The host supplies it, to a linked folder too, since `package.json` names it as a peer. rc.8 does not. */
 const LIBRARY = '@deepseek-ai/schemastery'
 
 export async function settingsSchema(): Promise<StandardSchema> {
@@ -29,9 +29,10 @@ export async function settingsSchema(): Promise<StandardSchema> {
 }
 
 function described(z: Schemastery): StandardSchema {
-  const fields = Object.entries(manifest.settings).map(([name, description]) => {
+  const fields = manifest.settings.map(({ name, description, control }) => {
     const field = z.any().description(description)
-    return [name, field.volatile?.() ?? field]
+    // The host sends only volatile fields to its page, and lets the page change only those.
+    return [name, control && field.volatile ? field.volatile() : field]
   })
   const schema = z.object(Object.fromEntries(fields))
   const strict = schema['~standard']

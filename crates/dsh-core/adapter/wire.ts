@@ -6,15 +6,19 @@ export const HOOK_DEADLINE_MS: number = 1000;
 
 type JsonValue = unknown;
 
-export type ToEngine = { "method": "configure", "params": { config: JsonValue, } } | { "method": "ping" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "turnStopping", "params": { agent: AgentInfo, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
+export type ToEngine = { "method": "configure", "params": { config: JsonValue, 
+/**
+ * The host's profile, if it says.
+ */
+profile: string | null, } } | { "method": "ping" } | { "method": "statusText" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "turnStopping", "params": { agent: AgentInfo, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
 
 export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "agentTools", "params": { agent: string, names: Array<string>, } } | { "method": "seenFiles", "params": { agent: string, paths: Array<string>, } } | { "method": "markSeen", "params": { agent: string, paths: Array<string>, } } | { "method": "visited", "params": { agent: string, call: string, paths: Array<string>, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
 
 export type Manifest = { id: string, version: string, 
 /**
- * Each setting's description.
+ * Answers with a `Status`.
  */
-settings: Record<string, string>, };
+statusRoute: string, settings: Array<Setting>, };
 
 export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, };
 
@@ -223,3 +227,49 @@ events: Array<JsonValue>,
  * Long sessions come in pages, to spare the host's thread.
  */
 continuesAt: number | null, };
+
+export type Setting = { name: string, description: string, 
+/**
+ * How the form edits it. Free text has no control, since it may name a program, a file or an address.
+ */
+control: Control | null, };
+
+export type Control = { "kind": "switch" } | { "kind": "number", whole: boolean, } | { "kind": "choice", choices: Array<string>, } | { "kind": "list" };
+
+export type Status = { health: Health, 
+/**
+ * The settings in force, less any that could hold a secret.
+ */
+settings: Record<string, unknown>, 
+/**
+ * The latest ledger lines, newest first.
+ */
+recent: Array<Line>, };
+
+export type Health = { 
+/**
+ * Whether it does its job.
+ */
+state: State, 
+/**
+ * What it does, why it is off, or what is wrong. A fault is announced again if these words change.
+ */
+says: Words, 
+/**
+ * What the user can do about it.
+ */
+fix: Words | null, };
+
+export type State = "working" | "off" | "faulty";
+
+export type Words = { 
+/**
+ * In English.
+ */
+en: string, 
+/**
+ * In Chinese.
+ */
+zh: string, };
+
+export type Line = { time: string, message: string, };

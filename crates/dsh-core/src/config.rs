@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -42,6 +43,10 @@ impl Settings {
         (parse(&self.0).unwrap_or_default(), problems)
     }
 
+    pub fn accepted(&self) -> &Map<String, Value> {
+        &self.0
+    }
+
     fn accept<C: Config>(&self, written: &Map<String, Value>, problems: &mut Vec<String>) -> Map<String, Value> {
         let known = schemas::<C>();
         let mut accepted = Map::new();
@@ -69,15 +74,10 @@ impl Settings {
     }
 }
 
-/// Each setting's name and description.
-pub(crate) fn describe<C: Config>() -> Map<String, Value> {
-    let description = |schema: &Value| schema["description"].as_str().unwrap_or_default().replace('\n', " ");
-    schemas::<C>().into_iter().map(|(name, schema)| (name, description(&schema).into())).collect()
-}
-
 /// Each setting's name and JSON Schema.
-fn schemas<C: Config>() -> Map<String, Value> {
-    schemars::schema_for!(C).get("properties").and_then(Value::as_object).cloned().unwrap_or_default()
+pub(crate) fn schemas<C: Config>() -> Map<String, Value> {
+    let generator = SchemaSettings::default().with(|settings| settings.inline_subschemas = true).into_generator();
+    generator.into_root_schema_for::<C>().get("properties").and_then(Value::as_object).cloned().unwrap_or_default()
 }
 
 /// `Enabled` is `enabled`, and `min_score` is `minScore`.

@@ -1,5 +1,6 @@
 //! The file that says what a plugin did, and why it did nothing.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::text;
 
@@ -17,19 +19,31 @@ const MAX_LINE_CHARS: usize = 2000;
 const FAULT: &str = "fault: ";
 /// How many lines may wait for a slow disk. Further ones are dropped.
 const MAX_WAITING_LINES: usize = 4096;
+/// How many lines stay in memory, for the status.
+const RECENT_LINES: usize = 20;
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Appends `[<ISO time>] <message>` lines. At 1 MiB the file becomes `<name>.1`, replacing the last one.
-/// A thread of its own writes them, so recording never waits for the disk. A ledger that cannot be written is silent:
-/// `doctor` says so. Cheap to clone.
+/// A thread of its own writes them, so recording never waits for the disk. If it cannot be written, the
+/// plugin's status says so. Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Ledger(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
     file: Mutex<Option<PathBuf>>,
+    recent: Mutex<VecDeque<Line>>,
+    /// Why the last line could not be written. The writer shares it.
+    write_error: Arc<Mutex<Option<String>>>,
     /// Started at the first line.
     writer: OnceLock<SyncSender<Job>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Line {
+    pub time: String,
+    pub message: String,
 }
 
 enum Job {
@@ -40,15 +54,20 @@ enum Job {
 impl Ledger {
     /// A ledger in that file, or one that drops its lines.
     pub fn at(file: Option<PathBuf>) -> Self {
-        Self(Arc::new(Shared { file: Mutex::new(file), writer: OnceLock::new() }))
+        Self(Arc::new(Shared { file: Mutex::new(file), ..Shared::default() }))
     }
 
     /// Records a decision or a silence.
     pub fn record(&self, message: impl Display) {
-        let Some(file) = self.0.file.lock().clone() else { return };
         let message = text::one_line(&message.to_string(), MAX_LINE_CHARS);
-        let line = format!("[{:.3}] {message}\n", jiff::Timestamp::now());
-        _ = self.0.writer.get_or_init(start_writer).try_send(Job::Append { file, line });
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        if let Some(file) = self.0.file.lock().clone() {
+            let writer = self.0.writer.get_or_init(|| start_writer(self.0.write_error.clone()));
+            _ = writer.try_send(Job::Append { file, line: format!("[{time}] {message}\n") });
+        }
+        let mut recent = self.0.recent.lock();
+        recent.push_front(Line { time, message });
+        recent.truncate(RECENT_LINES);
     }
 
     /// Waits until what has been recorded is in the file, for a second at most.
@@ -66,16 +85,29 @@ impl Ledger {
     }
 
     pub(crate) fn move_to(&self, file: Option<PathBuf>) {
+        *self.0.write_error.lock() = None;
         *self.0.file.lock() = file;
+    }
+
+    /// Newest first.
+    pub(crate) fn recent(&self) -> Vec<Line> {
+        self.0.recent.lock().iter().cloned().collect()
+    }
+
+    pub(crate) fn write_error(&self) -> Option<String> {
+        self.0.write_error.lock().clone()
     }
 }
 
-fn start_writer() -> SyncSender<Job> {
+fn start_writer(write_error: Arc<Mutex<Option<String>>>) -> SyncSender<Job> {
     let (sender, jobs) = mpsc::sync_channel(MAX_WAITING_LINES);
     _ = std::thread::Builder::new().name("ledger".into()).spawn(move || {
         for job in jobs {
             match job {
-                Job::Append { file, line } => _ = append(&file, &line),
+                Job::Append { file, line } => {
+                    let written = append(&file, &line);
+                    *write_error.lock() = written.err().map(|error| error.to_string());
+                }
                 Job::Confirm(confirmation) => _ = confirmation.send(()),
             }
         }

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::cli::Report;
 use crate::{
-    Agent, Config, Context, Note, Readiness, RouteReply, RouteRequest, SessionEvent, Step, ToolCall, ToolOutcome,
-    Verdict,
+    Agent, Config, Context, Health, Note, Readiness, RouteReply, RouteRequest, SessionEvent, Step, ToolCall,
+    ToolOutcome, Verdict, Words,
 };
 
 /// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`. A hook
@@ -99,7 +99,13 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         async {}
     }
 
-    /// Checks what the plugin needs, for the `doctor` command. No host is running.
+    /// Whether it does its job now, for the Plugins page, the slash command and `doctor`. It is asked every few
+    /// seconds, so answer from what is known, and start anything slow in the background. Wrong settings need no mention.
+    fn health(&self) -> impl Future<Output = Health> + Send {
+        async { Health::working(Words::new("It has reported no problem.", "没有报告任何问题。")) }
+    }
+
+    /// Checks what the plugin needs, for the `doctor` command. It has no host to ask.
     fn doctor(_context: &Context<Self::Config>, _report: &mut Report) -> impl Future<Output = ()> {
         async {}
     }

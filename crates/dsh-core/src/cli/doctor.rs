@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use anstream::println;
 use anstyle::{AnsiColor, Style};
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Outcome, Row};
+use crate::status::Status;
+use crate::status::published::{self, Published};
 use crate::{Config, Context, Home, Plugin, ledger};
 
 const RECENT_FAULTS: usize = 5;
@@ -23,14 +27,15 @@ pub struct Report {
 
 #[derive(Serialize)]
 struct Check {
-    status: Status,
+    #[serde(rename = "status")]
+    verdict: Verdict,
     message: String,
     fix: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum Verdict {
     Ok,
     Warn,
     Fail,
@@ -39,25 +44,25 @@ enum Status {
 impl Report {
     /// Something is as it should be.
     pub fn ok(&mut self, message: impl Display) {
-        self.add(Check { status: Status::Ok, message: message.to_string(), fix: None });
+        self.add(Check { verdict: Verdict::Ok, message: message.to_string(), fix: None });
     }
 
     /// The plugin works, but less well than it could.
     pub fn warn(&mut self, message: impl Display, fix: impl Display) {
-        self.add(Check { status: Status::Warn, message: message.to_string(), fix: Some(fix.to_string()) });
+        self.add(Check { verdict: Verdict::Warn, message: message.to_string(), fix: Some(fix.to_string()) });
     }
 
     /// The plugin cannot do its job. `doctor` exits with 1.
     pub fn fail(&mut self, message: impl Display, fix: impl Display) {
-        self.add(Check { status: Status::Fail, message: message.to_string(), fix: Some(fix.to_string()) });
+        self.add(Check { verdict: Verdict::Fail, message: message.to_string(), fix: Some(fix.to_string()) });
     }
 
     fn add(&mut self, check: Check) {
         if self.shown {
-            let (label, colour) = match check.status {
-                Status::Ok => ("ok  ", AnsiColor::Green),
-                Status::Warn => ("warn", AnsiColor::Yellow),
-                Status::Fail => ("FAIL", AnsiColor::Red),
+            let (label, colour) = match check.verdict {
+                Verdict::Ok => ("ok  ", AnsiColor::Green),
+                Verdict::Warn => ("warn", AnsiColor::Yellow),
+                Verdict::Fail => ("FAIL", AnsiColor::Red),
             };
             let (style, indent) = (colour.on_default().bold(), |text: &str| text.replace('\n', "\n      "));
             println!("{style}{label}{style:#}  {}", indent(&check.message));
@@ -69,46 +74,117 @@ impl Report {
     }
 }
 
-pub async fn examine<P: Plugin>(home: Home, row: &Row, json: bool) -> Outcome {
+/// Shows a running engine's status if there is one, and only otherwise judges by the profile's files.
+pub async fn examine<P: Plugin>(home: Home, asked_profile: Option<&str>, json: bool) -> Result<Outcome> {
     let mut report = Report { shown: !json, checks: Vec::new() };
-    let (config, problems) = row.settings::<P::Config>();
-    check_row(&mut report, &home, P::ID, row, &problems);
+    let running = running_engine(&home, P::ID, asked_profile);
+    let profile = asked_profile.or(running.as_ref().and_then(|engine| engine.profile.as_deref()));
+    let mut row = Row::find(&home, P::ID, profile)?;
+    match &running {
+        Some(engine) => {
+            check_engine(&mut report, engine);
+            row.overrule(&engine.status.settings);
+        }
+        None => check_row::<P>(&mut report, &home, &row),
+    }
+
+    let (config, _) = row.settings::<P::Config>();
     let default_ledger = home.ledger(P::ID);
     let ledger = config.ledger(&home, default_ledger.clone());
-    match ledger.as_ref().map(|file| (file.display(), ledger::open(file))) {
-        Some((file, Ok(_))) => report.ok(format_args!("the ledger is {file}")),
-        Some((file, Err(error))) => {
-            report.warn(format_args!("cannot write the ledger {file}: {error}"), "make its folder writable");
-        }
-        None => report.ok("the ledger is switched off"),
+    check_ledger(&mut report, ledger.as_deref());
+    for unknown in &row.unknown {
+        report.warn(unknown, format_args!("start the host, and type /{} there", P::ID));
     }
-    P::doctor(&Context::detached(home, config), &mut report).await;
+    // With a default in place of what is unknown, these checks would be guesses.
+    if row.unknown.is_empty() {
+        P::doctor(&Context::detached(home, config), &mut report).await;
+    }
 
     let faults = recent_faults(ledger.into_iter().chain([default_ledger]));
-    let healthy = report.checks.iter().all(|check| check.status != Status::Fail);
+    let status = running.map(|engine| engine.status);
+    let healthy = report.checks.iter().all(|check| check.verdict != Verdict::Fail);
     if json {
         let faults: Vec<_> = faults.iter().map(|(time, message)| json!({"time": time, "message": message})).collect();
-        println!("{}", json!({"ok": healthy, "checks": report.checks, "faults": faults}));
-    } else if !faults.is_empty() {
-        let bold = Style::new().bold();
-        println!("\n{bold}Recent faults{bold:#}, newest first; some may be mended by now:");
-        faults.iter().for_each(|(time, message)| println!("  {time}  {message}"));
+        println!("{}", json!({"ok": healthy, "checks": report.checks, "faults": faults, "running": status}));
+    } else {
+        print_history(status.as_ref(), &faults);
     }
-    if healthy { Outcome::Done } else { Outcome::Nothing }
+    Ok(if healthy { Outcome::Done } else { Outcome::Nothing })
 }
 
-fn check_row(report: &mut Report, home: &Home, id: &str, row: &Row, problems: &[String]) {
+/// Of several, the one in the worst state.
+fn running_engine(home: &Home, id: &str, asked_profile: Option<&str>) -> Option<Published> {
+    let is_asked_for = |engine: &Published| match (asked_profile, &engine.profile) {
+        (Some(asked), Some(own)) => asked == own,
+        _ => true,
+    };
+    let engines = published::running(home, id).into_iter().filter(is_asked_for);
+    engines.max_by_key(|engine| engine.status.health.state as u8)
+}
+
+fn check_engine(report: &mut Report, Published { profile, status }: &Published) {
+    match profile {
+        Some(profile) => report.ok(format_args!("running in the profile `{profile}`")),
+        None => report.ok("running in a host"),
+    }
+    match &status.health.fix {
+        Some(fix) => report.fail(status.health.sentence(), &fix.en),
+        None => report.ok(status.health.sentence()),
+    }
+}
+
+fn check_row<P: Plugin>(report: &mut Report, home: &Home, row: &Row) {
+    let id = P::ID;
     let patch = format!("profiles/{}/cordis.patch.yml", row.profile.as_deref().unwrap_or("<profile>"));
     let edit = format!("edit the row `{id}` in {}", home.path().join(patch).display());
     match &row.profile {
-        Some(profile) if row.disabled => report.fail(format_args!("disabled in the profile `{profile}`"), &edit),
-        Some(profile) => report.ok(format_args!("installed in the profile `{profile}`")),
+        Some(profile) if row.switched_off => {
+            report.fail(format_args!("switched off in the profile `{profile}`"), "switch it on, on the Plugins page");
+        }
+        Some(profile) if row.disabled => report.fail(
+            format_args!("disabled in the profile `{profile}`"),
+            format_args!("switch it on, on the Plugins page, or {edit}"),
+        ),
+        Some(profile) => report.ok(format_args!("installed in the profile `{profile}`, and no host runs it now")),
         None => report.warn(
             format_args!("not installed in {}", home.path().display()),
             format_args!("dsh plugin --profile web add ./dsh-{id}-<version>.tgz"),
         ),
     }
-    problems.iter().for_each(|problem| report.fail(problem, &edit));
+    for problem in row.settings::<P::Config>().1 {
+        report.fail(problem, &edit);
+    }
+}
+
+fn check_ledger(report: &mut Report, ledger: Option<&Path>) {
+    let Some(file) = ledger else { return report.ok("the ledger is switched off") };
+    match try_writing(file) {
+        Ok(()) => report.ok(format_args!("the ledger is {}", file.display())),
+        Err(error) => report.warn(
+            format_args!("cannot write the ledger {}: {error}", file.display()),
+            "free some disk space, or make its folder writable",
+        ),
+    }
+}
+
+/// A full disk lets a file be opened, so a block is written beside it too.
+fn try_writing(ledger: &Path) -> io::Result<()> {
+    _ = ledger::open(ledger)?.write(&[])?;
+    let mut trial = tempfile::tempfile_in(ledger.parent().unwrap_or(ledger))?;
+    trial.write_all(&[0; 4096])
+}
+
+fn print_history(status: Option<&Status>, faults: &[(String, String)]) {
+    if let Some(status) = status {
+        println!("\n{}", status.details());
+    }
+    if !faults.is_empty() {
+        let bold = Style::new().bold();
+        println!("\n{bold}Recent faults{bold:#}, newest first; some may be mended by now:");
+    }
+    for (time, message) in faults {
+        println!("  {time}  {message}");
+    }
 }
 
 fn recent_faults(ledgers: impl Iterator<Item = PathBuf>) -> Vec<(String, String)> {

@@ -13,7 +13,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::wire::Manifest;
-use crate::{Context, Home, Plugin, config, engine};
+use crate::{Context, Home, Plugin, engine};
 pub use doctor::Report;
 use profile::Row;
 
@@ -46,7 +46,7 @@ struct Arguments<C: Subcommand> {
 enum Command<C: Subcommand> {
     #[command(flatten)]
     Own(C),
-    /// Check what the plugin needs, and show its recent faults
+    /// Show the plugin's status, and check what it needs
     Doctor {
         /// Print JSON, for scripts
         #[arg(long)]
@@ -95,17 +95,16 @@ fn execute<P: Plugin, C: Subcommand>(
     match command {
         Command::Serve => engine::serve::<P>(runtime, home).map(|()| Outcome::Done),
         Command::Manifest => {
-            let manifest = Manifest { id: P::ID, version: P::VERSION, settings: config::describe::<P::Config>() };
-            println!("{}", serde_json::to_string(&manifest)?);
+            println!("{}", serde_json::to_string(&Manifest::of::<P>())?);
             Ok(Outcome::Done)
         }
-        Command::Doctor { json } => {
-            let row = Row::find(&home, P::ID, profile.as_deref())?;
-            Ok(runtime.block_on(doctor::examine::<P>(home, &row, json)))
-        }
+        Command::Doctor { json } => runtime.block_on(doctor::examine::<P>(home, profile.as_deref(), json)),
         Command::Own(command) => {
-            let (config, problems) = Row::find(&home, P::ID, profile.as_deref())?.settings();
-            problems.iter().for_each(|problem| eprintln!("warning: {problem}"));
+            let row = Row::find(&home, P::ID, profile.as_deref())?;
+            let (config, problems) = row.settings();
+            for problem in problems.iter().chain(&row.unknown) {
+                eprintln!("warning: {problem}");
+            }
             runtime.block_on(run(command, Context::detached(home, config)))
         }
     }

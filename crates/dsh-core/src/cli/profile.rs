@@ -1,15 +1,16 @@
 //! Finds a plugin's settings in the user's profiles, for commands that run without the host.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::config::Settings;
 use crate::{Config, Home};
 
 const PATCH: &str = "cordis.patch.yml";
+const EXPRESSION: &str = "!js";
 
 /// A plugin's row, once the patches are applied.
 #[derive(Default)]
@@ -17,6 +18,10 @@ pub struct Row {
     /// The profile that it was read from, if the plugin is installed there.
     pub profile: Option<String>,
     pub disabled: bool,
+    /// Whether the main switch on the Plugins page has taken the bundle out of the profile.
+    pub switched_off: bool,
+    /// What only a host can tell, such as the value of a `!!js` expression.
+    pub unknown: Vec<String>,
     config: Value,
     /// Whether the user has written anything for it.
     patched: bool,
@@ -34,8 +39,9 @@ impl Row {
         let names =
             fs::read_dir(profiles).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
         let rows = names.map(|name| Self::read(home, id, Some(&name))).filter(|row| row.profile.is_some());
-        let preference =
-            |row: &Self| (row.disabled, !row.patched, row.profile.as_deref() != Some("web"), row.profile.clone());
+        let preference = |row: &Self| {
+            (row.disabled || row.switched_off, !row.patched, row.profile.as_deref() != Some("web"), row.profile.clone())
+        };
         Ok(rows.min_by_key(preference).unwrap_or_else(|| Self::read(home, id, None)))
     }
 
@@ -45,12 +51,24 @@ impl Row {
         (config, [self.unreadable.clone(), problems].concat())
     }
 
+    /// Takes the values that a running engine reports in place of those that were read.
+    pub fn overrule(&mut self, in_force: &Map<String, Value>) {
+        // The engine shows only the start of an address.
+        let whole = in_force.iter().filter(|(_, value)| !value.to_string().contains('…'));
+        let mut config = self.config.as_object().cloned().unwrap_or_default();
+        config.extend(whole.map(|(name, value)| (name.clone(), value.clone())));
+        self.unknown.retain(|what| !config.keys().any(|name| what.starts_with(&format!("`{name}`"))));
+        self.unknown.retain(|what| !what.starts_with("`disabled`"));
+        self.config = config.into();
+    }
+
     fn read(home: &Home, id: &str, profile: Option<&str>) -> Self {
         let mut row = Self::default();
         if let Some(name) = profile {
             let folder = home.path().join("profiles").join(name);
             let shipped = folder.join("node_modules").join(format!("dsh-{id}")).join(PATCH);
             row.profile = shipped.exists().then(|| name.to_owned());
+            row.switched_off = row.profile.is_some() && is_left_out(&folder, id);
             row.apply(&shipped, id);
             row.patched = row.apply(&folder.join(PATCH), id);
         }
@@ -60,24 +78,72 @@ impl Row {
 
     /// Applies one patch file, and says whether it names the row.
     fn apply(&mut self, file: &Path, id: &str) -> bool {
-        let Ok(text) = fs::read_to_string(file) else { return false };
-        let patches: Value = serde_yaml::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_else(|error| {
-            self.unreadable.push(format!("{} cannot be read: {error}", file.display()));
-            Value::Null
-        });
+        let patches = match fs::read_to_string(file) {
+            Ok(text) => self.parse(&text, file),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                self.unknown.push(format!("{} is not UTF-8, so it was not read", file.display()));
+                return false;
+            }
+            Err(_) => return false,
+        };
         let patches = patches.as_array().into_iter().flatten();
         let entries = patches.flat_map(|patch| patch["insert"].as_array().into_iter().flatten().chain([patch]));
         let mut named = false;
         for entry in entries.filter(|entry| entry["id"] == id) {
             named = true;
             self.disabled = entry["disabled"].as_bool().unwrap_or(self.disabled);
+            if has_expression(&entry["disabled"]) {
+                self.unknown.push(expression("disabled"));
+            }
             // A patch replaces the whole config.
             if let Some(config) = entry.get("config") {
-                self.config = config.clone();
+                self.take_config(config);
             }
         }
         named
     }
+
+    fn parse(&mut self, text: &str, file: &Path) -> Value {
+        // The parser drops a tag with two marks. One with a single mark becomes a table, whose only key is the tag.
+        let text = text.trim_start_matches('\u{feff}').replace("!!js ", &format!("{EXPRESSION} "));
+        let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text).map_err(anyhow::Error::from);
+        parsed.and_then(|yaml| Ok(serde_json::to_value(yaml)?)).unwrap_or_else(|error| {
+            self.unreadable.push(format!("{} cannot be read: {error}", file.display()));
+            Value::Null
+        })
+    }
+
+    fn take_config(&mut self, config: &Value) {
+        self.config = config.clone();
+        let Some(settings) = self.config.as_object_mut() else { return };
+        for (name, _) in settings.iter().filter(|(_, value)| has_expression(value)) {
+            self.unknown.push(expression(name));
+        }
+        settings.retain(|name, value| name != EXPRESSION && !has_expression(value));
+        if config.get(EXPRESSION).is_some() {
+            self.unknown.push(expression("config"));
+        }
+    }
+}
+
+fn has_expression(value: &Value) -> bool {
+    match value {
+        Value::Object(table) => table.contains_key(EXPRESSION) || table.values().any(has_expression),
+        Value::Array(items) => items.iter().any(has_expression),
+        _ => false,
+    }
+}
+
+fn expression(name: &str) -> String {
+    format!("`{name}` is a `!!js` expression, whose value only a running host knows")
+}
+
+/// Whether the profile lists its bundles, and this one is not among them.
+fn is_left_out(profile: &Path, id: &str) -> bool {
+    let manifest = fs::read_to_string(profile.join("package.json")).unwrap_or_default();
+    let manifest: Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let bundles = manifest["dsh"]["profile"]["bundles"].as_array();
+    bundles.is_some_and(|bundles| !bundles.contains(&format!("dsh-{id}").into()))
 }
 
 #[cfg(test)]
@@ -120,5 +186,29 @@ mod tests {
         let row = Row::find(&Home::at(folder.path()), "x", None).unwrap();
         assert_eq!(row.config, json!({"limit": 9}));
         assert!(row.unreadable[0].contains("cordis.patch.yml cannot be read"), "{:?}", row.unreadable);
+    }
+
+    #[test]
+    fn what_only_a_host_knows_is_named_and_not_guessed() {
+        let patch =
+            "- id: x\n  disabled: !!js true\n  config:\n    enabled: !!js 1 > 0\n    env: {A: !!js b}\n    limit: 3\n";
+        let folder = home_with(&[("profiles/web/cordis.patch.yml", patch)]);
+        fs::write(folder.path().join(PATCH), b"\xff\xfe[\0]\0").unwrap();
+        let mut row = Row::find(&Home::at(folder.path()), "x", None).unwrap();
+        assert_eq!(row.config, json!({"limit": 3}));
+        assert_eq!(row.unknown[..3], ["disabled", "enabled", "env"].map(expression));
+        assert!(row.unknown[3].contains("is not UTF-8"), "{:?}", row.unknown);
+
+        row.overrule(json!({"enabled": true}).as_object().unwrap());
+        assert_eq!((&row.config, &row.unknown[0]), (&json!({"limit": 3, "enabled": true}), &expression("env")));
+    }
+
+    #[test]
+    fn a_bundle_that_the_page_has_switched_off_is_seen() {
+        let manifest = r#"{"dsh": {"profile": {"bundles": ["dsh-other"]}}}"#;
+        let folder = home_with(&[("profiles/web/package.json", manifest)]);
+        let home = Home::at(folder.path());
+        assert!(Row::find(&home, "x", Some("web")).unwrap().switched_off);
+        assert_eq!(Row::find(&home, "x", None).unwrap().profile.unwrap(), "work");
     }
 }

@@ -11,8 +11,10 @@ use super::agreement;
 use super::hook_queue::{Hook, HookQueue};
 use super::requests::Requests;
 use crate::config::Settings;
+use crate::form;
+use crate::status::reporter::{Reporter, SettingsInForce};
 use crate::wire::peer::Peer;
-use crate::wire::{AgentInfo, Call, Entering, RequestOrigin, ToEngine};
+use crate::wire::{AgentInfo, Call, Entering, RequestOrigin, ToEngine, status_route};
 use crate::{
     Agent, Config, Context, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, ToolOutcome, Verdict, message,
 };
@@ -21,6 +23,7 @@ pub struct Dispatcher<P: Plugin> {
     context: Context<P::Config>,
     settings: Settings,
     plugin: Option<Arc<P>>,
+    reporter: Option<Arc<Reporter<P>>>,
     agents: HashMap<String, Agent>,
     hooks: HookQueue,
     requests: Requests,
@@ -35,6 +38,7 @@ impl<P: Plugin> Dispatcher<P> {
         Self {
             settings: Settings::default(),
             plugin: None,
+            reporter: None,
             agents: HashMap::new(),
             hooks: HookQueue::new(context.ledger.clone()),
             requests: Requests::new(peer),
@@ -44,12 +48,16 @@ impl<P: Plugin> Dispatcher<P> {
 
     pub fn dispatch(&mut self, id: Option<u64>, message: ToEngine) -> Result<()> {
         match message {
-            ToEngine::Configure { config } => {
-                self.configure(&config);
+            ToEngine::Configure { config, profile } => {
+                self.configure(&config, profile);
                 self.requests.answer(id, async { Ok(()) });
             }
             // Answered by a task, so that it also shows that the runtime has a thread to spare.
             ToEngine::Ping => self.requests.answer(id, async { Ok(()) }),
+            ToEngine::StatusText => {
+                let reporter = self.reporter()?;
+                self.requests.answer(id, async move { Ok(reporter.status().await.to_string()) });
+            }
             ToEngine::Cancel { id } => self.requests.cancel(id),
             ToEngine::Prepare { agent, registered } => self.prepare(id, agent, registered)?,
             ToEngine::Step { agent, first, entering } => self.step(id, agent, first, &entering)?,
@@ -65,7 +73,9 @@ impl<P: Plugin> Dispatcher<P> {
                 let plugin = self.plugin()?;
                 self.requests.answer(id, async move { plugin.call_service(&method, argument).await });
             }
-            ToEngine::Route { request, origin } => self.requests.answer(id, route(self.plugin()?, request, origin)),
+            ToEngine::Route { request, origin } => {
+                self.requests.answer(id, route(self.plugin()?, self.reporter()?, request, origin));
+            }
             ToEngine::SessionEvent(event) => self.plugin()?.session_event(event),
             ToEngine::Compacted { agent } => self.compacted(&agent)?,
             ToEngine::TurnEnded { agent } => {
@@ -92,17 +102,25 @@ impl<P: Plugin> Dispatcher<P> {
         }
     }
 
-    fn configure(&mut self, written: &Value) {
+    fn configure(&mut self, written: &Value, profile: Option<String>) {
         let (config, problems) = self.settings.update::<P::Config>(written);
         let Context { home, ledger, host, .. } = &self.context;
         ledger.move_to(config.ledger(home, home.ledger(P::ID)));
-        for problem in problems {
+        for problem in &problems {
             ledger.fault(problem);
         }
         self.context.set_config(config);
-        self.plugin.get_or_insert_with(|| Arc::new(P::new(self.context.clone()))).configure();
+        let plugin = self.plugin.get_or_insert_with(|| Arc::new(P::new(self.context.clone())));
+        plugin.configure();
         for mismatch in agreement::mismatches::<P>(&host.hooks()) {
             ledger.fault(format_args!("a bug in the plugin: {mismatch}"));
+        }
+
+        let is_first = self.reporter.is_none();
+        let reporter = self.reporter.get_or_insert_with(|| Arc::new(Reporter::new(plugin.clone(), ledger.clone())));
+        reporter.set_settings(SettingsInForce { shown: form::shown::<P::Config>(self.settings.accepted()), problems });
+        if is_first {
+            tokio::spawn(reporter.clone().publish(home.clone(), profile));
         }
     }
 
@@ -203,6 +221,10 @@ impl<P: Plugin> Dispatcher<P> {
         self.plugin.clone().context("the plugin has not started")
     }
 
+    fn reporter(&self) -> Result<Arc<Reporter<P>>> {
+        self.reporter.clone().context("the plugin has not started")
+    }
+
     fn agent(&mut self, info: AgentInfo) -> Agent {
         if let Some(agent) = self.agents.get(&info.id) {
             agent.update(info);
@@ -224,9 +246,17 @@ fn typed(entering: &[Entering], for_subagent: bool) -> Option<String> {
     entering.iter().rev().find_map(|message| read(&message.kind, &message.texts))
 }
 
-async fn route<P: Plugin>(plugin: Arc<P>, request: RouteRequest, origin: Option<RequestOrigin>) -> Result<RouteReply> {
+async fn route<P: Plugin>(
+    plugin: Arc<P>,
+    reporter: Arc<Reporter<P>>,
+    request: RouteRequest,
+    origin: Option<RequestOrigin>,
+) -> Result<RouteReply> {
     if origin.is_some_and(|origin| !admits(&origin)) {
         return Ok(RouteReply { status: 403, content_type: "text/plain; charset=utf-8", body: "forbidden".into() });
+    }
+    if request.path == status_route(P::ID) {
+        return RouteReply::json(200, &reporter.status().await);
     }
     plugin.serve_route(&request).await.or_else(|error| RouteReply::json(500, &json!({"error": format!("{error:#}")})))
 }

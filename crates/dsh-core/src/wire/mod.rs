@@ -13,6 +13,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Plugin;
+use crate::form::{self, Setting};
 use sessions::SessionEvent;
 use surface::Surface;
 
@@ -26,8 +28,12 @@ pub enum ToEngine {
     /// The first message, and again when settings change. Answered once the plugin has registered.
     Configure {
         config: Value,
+        /// The host's profile, if it says.
+        profile: Option<String>,
     },
     Ping,
+    /// Answered with the status as text.
+    StatusText,
     Cancel {
         id: u64,
     },
@@ -131,12 +137,28 @@ pub enum ToAdapter {
 /// What is built into a bundle's adapter, since it is needed before any engine runs.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct Manifest {
     pub id: &'static str,
     pub version: &'static str,
-    /// Each setting's description.
-    #[cfg_attr(test, ts(type = "Record<string, string>"))]
-    pub settings: serde_json::Map<String, Value>,
+    /// Answers with a `Status`.
+    pub status_route: String,
+    pub settings: Vec<Setting>,
+}
+
+impl Manifest {
+    pub fn of<P: Plugin>() -> Self {
+        Self {
+            id: P::ID,
+            version: P::VERSION,
+            status_route: status_route(P::ID),
+            settings: form::settings::<P::Config>(),
+        }
+    }
+}
+
+pub fn status_route(id: &str) -> String {
+    format!("/api/{id}/status")
 }
 
 /// Sent with every call, so that a restarted engine knows each live agent as soon as it matters.

@@ -7,6 +7,9 @@ use ts_rs::TS;
 use super::sessions::*;
 use super::surface::*;
 use super::*;
+use crate::form::Control;
+use crate::ledger::Line;
+use crate::status::{Health, State, Status, Words};
 
 #[test]
 fn the_adapters_types_are_current() {
@@ -17,7 +20,7 @@ fn the_adapters_types_are_current() {
     let types = declarations! {
         ToEngine, ToAdapter, Manifest, AgentInfo, Call, Entering, ToolOutcome, Message, TextBlock, Source, RouteRequest,
         RequestOrigin, RouteReply, SandboxPolicy, SandboxMode, Seen, Surface, Hooks, Tool, Section, Service, SessionStore,
-        StoredSession, SessionEvent, SessionLog
+        StoredSession, SessionEvent, SessionLog, Setting, Control, Status, Health, State, Words, Line
     };
     let generated = format!(
         "// Generated from src/wire/ by `UPDATE_WIRE=1 cargo test -p dsh-core`.\n\n\
