@@ -8,8 +8,11 @@
 //! `examples/todo_watch.rs` is a whole plugin.
 
 mod agent;
+mod backoff;
 mod blocking;
 pub mod change;
+#[cfg(feature = "child")]
+pub mod child;
 pub mod cli;
 mod config;
 mod context;
@@ -29,6 +32,7 @@ mod waterfall;
 mod wire;
 
 pub use agent::{Agent, Turn};
+pub use backoff::Backoff;
 pub use blocking::blocking;
 pub use config::Config;
 pub use context::{Context, Host};

@@ -1,43 +1,14 @@
-//! How long to leave a failing QMD alone, and how fast its reranker has been.
+//! How fast QMD's reranker has been, and whether it gets in the way of the quick hits.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use dsh_core::Backoff;
 use tokio::time::Instant;
 
 const RECENT_RERANKS: usize = 3;
 /// Quick hits within this time are not held against a rerank, however short the wait is.
 const TOLERABLE: Duration = Duration::from_secs(1);
-
-/// A pause that doubles with each failure in a row.
-pub struct Backoff {
-    shortest: Duration,
-    longest: Duration,
-    last_failure: Option<(Instant, Duration)>,
-}
-
-impl Backoff {
-    pub fn between(shortest: Duration, longest: Duration) -> Self {
-        Self { shortest, longest, last_failure: None }
-    }
-
-    pub fn fail(&mut self) {
-        let pause = self.last_failure.map_or(self.shortest, |(_, pause)| (pause * 2).min(self.longest));
-        self.last_failure = Some((Instant::now(), pause));
-    }
-
-    pub fn succeed(&mut self) {
-        self.last_failure = None;
-    }
-
-    pub fn is_failing(&self) -> bool {
-        self.last_failure.is_some()
-    }
-
-    pub fn is_pausing(&self) -> bool {
-        self.last_failure.is_some_and(|(failed, pause)| failed.elapsed() < pause)
-    }
-}
 
 /// The durations of the last three reranks, and of the one in flight.
 #[derive(Default)]
@@ -84,9 +55,9 @@ impl Crowding {
         }
         let was_crowded = took > wait.max(TOLERABLE);
         if was_crowded {
-            self.0.fail()
+            self.0.fail();
         } else {
-            self.0.succeed()
+            self.0.succeed();
         }
         was_crowded
     }
@@ -99,24 +70,6 @@ impl Crowding {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[tokio::test(start_paused = true)]
-    async fn the_pause_doubles_up_to_its_limit_and_starts_over_after_a_success() {
-        let mut backoff = Backoff::between(Duration::from_secs(1), Duration::from_secs(5));
-        let mut pauses = Vec::new();
-        for failure in 0..6 {
-            if failure == 5 {
-                backoff.succeed();
-            }
-            backoff.fail();
-            let failed = Instant::now();
-            while backoff.is_pausing() {
-                tokio::time::advance(Duration::from_secs(1)).await;
-            }
-            pauses.push(failed.elapsed().as_secs());
-        }
-        assert_eq!(pauses, [1, 2, 4, 5, 5, 1]);
-    }
 
     #[tokio::test(start_paused = true)]
     async fn only_quick_hits_that_miss_their_step_pause_reranking() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use dsh_core::{Ledger, Turn};
+use dsh_core::{Backoff, Ledger, Turn};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use super::Found;
 use super::client::{Client, Refusal};
-use super::pace::{Backoff, Crowding, Timings};
+use super::pace::{Crowding, Timings};
 use crate::catalog::Catalog;
 use crate::query::Query;
 use crate::settings::Target;

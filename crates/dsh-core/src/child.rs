@@ -1,0 +1,191 @@
+//! A child process that cannot outlive its handle, nor the engine, however that ends.
+
+use std::collections::VecDeque;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{blocking, text};
+
+const KEPT_LINES: usize = 5;
+const LINE_CHARS: usize = 300;
+/// The rest of a longer line is thrown away.
+const LINE_BYTES: u64 = 4096;
+
+/// A running program. Dropping the handle kills it and all that it has started.
+pub struct Child {
+    process: Box<dyn ChildWrapper>,
+    stderr: Arc<Mutex<LastLines>>,
+    draining: AbortOnDropHandle<()>,
+    _tether: Tether,
+}
+
+impl Child {
+    /// Starts the program, and returns it with its output and its input.
+    ///
+    /// Its stderr is always read, since a program hangs once that pipe is full. `keeps` sees each line of it, and says
+    /// whether the line may be one of its [last words](Self::last_words).
+    pub async fn spawn(
+        mut command: Command,
+        keeps: impl FnMut(&str) -> bool + Send + 'static,
+    ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Starting a program reads the disk.
+        let start = blocking(move || {
+            let mut command = CommandWrap::from(command);
+            let tether = Tether::tie(&mut command)?;
+            io::Result::Ok((command.spawn()?, tether))
+        });
+        let (mut process, tether) = start.await?;
+        let no_pipe = || io::Error::other("the process has no pipes");
+        let input = process.stdin().take().ok_or_else(no_pipe)?;
+        let output = process.stdout().take().ok_or_else(no_pipe)?;
+        let errors = process.stderr().take().ok_or_else(no_pipe)?;
+        let stderr = Arc::default();
+        let draining = AbortOnDropHandle::new(tokio::spawn(drain(errors, keeps, Arc::clone(&stderr))));
+        Ok((Self { process, stderr, draining, _tether: tether }, output, input))
+    }
+
+    /// Waits until the program itself has ended. What it has started ends with the handle.
+    pub async fn ended(&mut self) -> io::Result<ExitStatus> {
+        self.process.inner_mut().wait().await
+    }
+
+    /// How it ended, and then its last lines of stderr, for a program that has stopped answering.
+    pub async fn last_words(mut self) -> String {
+        const PATIENCE: Duration = Duration::from_millis(500);
+        let status = match timeout(PATIENCE, self.ended()).await {
+            Ok(Ok(status)) => status.to_string(),
+            _ => "it no longer answered".to_owned(),
+        };
+        _ = timeout(PATIENCE, &mut self.draining).await;
+        let lines = self.stderr.lock().to_vec();
+        [vec![status], lines].concat().join("\n")
+    }
+}
+
+/// The last five lines of a log that can explain a failure.
+#[derive(Default)]
+pub struct LastLines(VecDeque<String>);
+
+impl LastLines {
+    /// Leaves out a line that is not [telling](is_telling).
+    pub fn push(&mut self, line: &str) {
+        if !is_telling(line) {
+            return;
+        }
+        if self.0.len() == KEPT_LINES {
+            self.0.pop_front();
+        }
+        self.0.push_back(text::one_line(line, LINE_CHARS));
+    }
+
+    /// The lines, oldest first.
+    pub fn to_vec(&self) -> Vec<String> {
+        self.0.iter().cloned().collect()
+    }
+}
+
+/// Whether a line of a log is neither a frame of a traceback, which is indented, nor a dump of a request.
+pub fn is_telling(line: &str) -> bool {
+    line.starts_with(|c: char| !c.is_whitespace() && c != '{')
+}
+
+async fn drain(pipe: impl AsyncRead + Unpin, mut keeps: impl FnMut(&str) -> bool, kept: Arc<Mutex<LastLines>>) {
+    let mut pipe = BufReader::new(pipe);
+    let mut piece = Vec::new();
+    let mut starts_line = true;
+    while let Ok(1..) = (&mut pipe).take(LINE_BYTES).read_until(b'\n', &mut piece).await {
+        let line = String::from_utf8_lossy(&piece);
+        if starts_line && keeps(&line) {
+            kept.lock().push(&line);
+        }
+        starts_line = piece.ends_with(b"\n");
+        piece.clear();
+    }
+}
+
+/// A shell that leads the child's process group, and kills the group when we write a line or die. Linux's parent-death
+/// signal would miss a program behind a launcher script, and macOS has none.
+#[cfg(unix)]
+struct Tether(io::PipeWriter);
+
+#[cfg(unix)]
+impl Tether {
+    /// When we die the child's input closes too. It gets a second to end in good order.
+    const SCRIPT: &str = "trap '' HUP; read line || sleep 1; kill -s KILL 0";
+
+    fn tie(command: &mut CommandWrap) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", Self::SCRIPT, "dsh-tether"]).process_group(0);
+        let shell = shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let group = shell.id().and_then(|id| id.try_into().ok()).ok_or_else(|| io::Error::other("no process id"))?;
+        command.command_mut().process_group(group).kill_on_drop(true);
+        Ok(Self(writer))
+    }
+}
+
+#[cfg(unix)]
+impl Drop for Tether {
+    fn drop(&mut self) {
+        _ = io::Write::write_all(&mut self.0, b"\n");
+    }
+}
+
+/// A job object, whose processes Windows kills when our handle on it closes.
+#[cfg(windows)]
+struct Tether;
+
+#[cfg(windows)]
+impl Tether {
+    fn tie(command: &mut CommandWrap) -> io::Result<Self> {
+        use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject);
+        Ok(Self)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    async fn shell(script: &str) -> (Child, ChildStdout, ChildStdin) {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", script]);
+        Child::spawn(command, |line| !line.contains("noise")).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_flood_on_stderr_is_drained_and_its_end_is_kept() {
+        let (mut child, ..) = shell("(seq 100000; echo '  frame'; echo 'KeyError: a'; echo noise) >&2; exit 3").await;
+        child.ended().await.unwrap();
+        assert_eq!(child.last_words().await, "exit status: 3\n99997\n99998\n99999\n100000\nKeyError: a");
+    }
+
+    #[tokio::test]
+    async fn a_long_line_is_cut_and_a_dump_is_left_out() {
+        let log = format!("{{{}\r\n{}", "x".repeat(100_000), "汉".repeat(100_000));
+        let kept = Arc::default();
+        drain(log.as_bytes(), |_| true, Arc::clone(&kept)).await;
+        assert_eq!(kept.lock().to_vec(), [format!("{}…", "汉".repeat(LINE_CHARS - 1))]);
+    }
+
+    #[tokio::test]
+    async fn what_a_launcher_started_ends_with_the_handle() {
+        let (child, mut output, _input) = shell("trap '' TERM HUP; sleep 600 & echo started; wait").await;
+        output.read_u8().await.unwrap();
+        drop(child);
+        // The pipe closes only when `sleep` is gone too.
+        timeout(Duration::from_secs(60), output.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+    }
+}
