@@ -1,5 +1,6 @@
 //! Asks the pack and the evidence about a set of edits. The hook and the command line both come through here.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,6 +39,8 @@ pub struct Advice {
     pub edited: Vec<String>,
     pub proposals: Vec<Proposal>,
     pub faults: Vec<anyhow::Error>,
+    /// The fields of packs that were ignored.
+    pub mistakes: BTreeSet<String>,
 }
 
 pub struct Advisor {
@@ -86,6 +89,7 @@ impl Advisor {
         let cwd = paths::real(cwd);
         let files: Vec<_> = edits.iter().map(|edit| paths::real(&edit.path)).collect();
         let mut faults = Vec::new();
+        let mut mistakes = BTreeSet::new();
         let mut proposals: Vec<(PathBuf, Proposal)> = Vec::new();
         let judged = if deadline.is_some() { MAX_JUDGED_FILES } else { MAX_JUDGED_FILES_AT_LEISURE };
         for (edit, file) in edits.iter().zip(&files).take(judged) {
@@ -101,6 +105,7 @@ impl Advisor {
                 None
             });
             if let Some(pack) = &pack {
+                mistakes.extend(pack.mistakes.iter().cloned());
                 faults.extend(ask(&pack.root, &|path| pack.propose(path, &self.globs, settings)).err());
             }
             if let (Some(root), true) =
@@ -114,7 +119,7 @@ impl Advisor {
             }
         }
         faults.dedup_by_key(|fault| fault.to_string());
-        Advice { faults, ..from_one_root(proposals, &files, &cwd) }
+        Advice { faults, mistakes, ..from_one_root(proposals, &files, &cwd) }
     }
 
     fn repository(&self, root: &Path) -> Arc<Repository> {
@@ -155,5 +160,5 @@ fn from_one_root(proposals: Vec<(PathBuf, Proposal)>, files: &[PathBuf], cwd: &P
     };
     let proposals = proposals.into_iter().filter(|(own_root, _)| own_root.starts_with(&root)).map(rebase).collect();
     let edited = files.iter().filter_map(|file| files::relative(&root, file)).collect();
-    Advice { root, edited, proposals, faults: Vec::new() }
+    Advice { root, edited, proposals, ..Advice::default() }
 }

@@ -81,7 +81,7 @@ impl Default for Settings {
             max_note_chars: 1200,
             cooldown_calls: 6,
             max_notes_per_turn: 3,
-            exclude: ["node_modules", "Target", ".git", "dist"].map(String::from).into(),
+            exclude: ["node_modules", "target", "Target", ".git", "dist"].map(String::from).into(),
             learn: true,
             learn_window: 3,
             heuristics: HEURISTICS.map(String::from).into(),

@@ -6,6 +6,8 @@ use std::time::SystemTime;
 
 use ignore::{DirEntry, WalkBuilder};
 
+use crate::secrets;
+
 /// A larger file is data, or generated: its text is never read.
 pub const MAX_TEXT_BYTES: u64 = 1 << 20;
 const MAX_WALKED_ENTRIES: usize = 300_000;
@@ -38,14 +40,18 @@ pub fn modified(path: &Path) -> Option<SystemTime> {
 /// A file's text, which is empty if there is no such file. `None` for one that is binary, too large or unreadable.
 pub fn text(path: &Path) -> Option<String> {
     match fs::metadata(path) {
-        Ok(metadata) if metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES => decode(&fs::read(path).ok()?),
+        Ok(metadata) if metadata.is_file() && metadata.len() <= MAX_TEXT_BYTES => {
+            decode(&path.to_string_lossy(), &fs::read(path).ok()?)
+        }
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Some(String::new()),
         _ => None,
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Option<String> {
-    (!bytes.contains(&0)).then(|| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+/// The one way from a file's bytes to its text, which is UTF-8 or has a BOM. A file of secrets loses its values here.
+pub fn decode(path: &str, bytes: &[u8]) -> Option<String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    (!text.contains('\0')).then(|| secrets::without_values(path, text.into_owned()))
 }
 
 /// The folder and the name of a path with `/`.

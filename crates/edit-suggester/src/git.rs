@@ -151,7 +151,7 @@ impl Blobs {
         let mut bytes = Vec::new();
         content.read_to_end(&mut bytes).ok()?;
         bytes.pop();
-        files::decode(&bytes)
+        files::decode(path, &bytes)
     }
 }
 

@@ -13,6 +13,7 @@ mod infer;
 mod pack;
 mod proposal;
 mod score;
+mod secrets;
 
 use std::process::ExitCode;
 

@@ -32,7 +32,8 @@ pub fn covers(companion: &str, edited: impl IntoIterator<Item = impl AsRef<str>>
         let is_within = |rest: &str| rest.is_empty() || rest.starts_with('/');
         return edited.any(|path| path.as_ref().strip_prefix(companion).is_some_and(is_within));
     }
-    let like = companion.split(['<', '>']).step_by(2).collect::<Vec<_>>().join("?*");
+    let like =
+        companion.split(['<', '>']).step_by(2).map(|part| part.replace('[', "[[]")).collect::<Vec<_>>().join("?*");
     let glob = GlobBuilder::new(&format!("**/{like}{{,/**}}")).literal_separator(true).empty_alternates(true).build();
     glob.map(|glob| glob.compile_matcher()).is_ok_and(|glob| edited.any(|path| glob.is_match(path.as_ref())))
 }
@@ -144,6 +145,7 @@ mod tests {
             ("docs/<table>.md", "docs/users.md", true),
             ("docs/<table>.md", "crates/db/docs/users.md", true),
             ("docs/<table>.md", "docs/old/users.md", false),
+            ("app/[id]/<name>.tsx", "app/[id]/page.tsx", true),
             ("tests/<case>/", "tests/login/input.json", true),
         ] {
             assert_eq!(covers(companion, [edited]), expected, "{companion} {edited}");

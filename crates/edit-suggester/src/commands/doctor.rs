@@ -45,6 +45,9 @@ fn check_pack(cwd: &Path, context: &Context<Settings>, report: &mut Report) {
             let files: Vec<_> = pack.files.iter().map(|file| file.display().to_string()).collect();
             let ids: Vec<_> = pack.families.iter().map(|family| family.id.as_str()).collect();
             report.ok(format_args!("the pack is {}; its families: {}", files.join(" + "), ids.join(", ")));
+            for mistake in &pack.mistakes {
+                report.fail(mistake, "mend that field; the rest of the pack applies");
+            }
             pack.flaws(&settings).into_iter().for_each(|(flaw, remedy)| report.warn(flaw, remedy));
         }
         Ok(None) if settings.infer => report.ok("no pack applies here, and with `infer` none is needed"),

@@ -49,6 +49,7 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
     if advice.root.is_absolute() && advice.edited.len() < edits.len() {
         eprintln!("warning: files outside {} are left out", root.display());
     }
+    let mistakes: Vec<_> = advice.mistakes.iter().map(|mistake| text::one_line(mistake, usize::MAX)).collect();
     let proposal = advice.conclude(&[]);
     let companions = if proposal.abstention.is_none() { proposal.companions } else { Vec::new() };
     let ranked = score::rank(companions, &Rates::neutral(), &settings);
@@ -62,7 +63,11 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
     if arguments.json {
         let rows: Vec<_> =
             ranked.iter().map(|row| json!({"path": row.path, "reason": row.reason, "score": row.score})).collect();
-        println!("{}", json!({"companions": rows}));
+        let mut answer = json!({"companions": rows});
+        if !mistakes.is_empty() {
+            answer["ignored"] = json!(mistakes);
+        }
+        println!("{answer}");
     } else if let Some(abstention) = proposal.abstention {
         eprintln!(
             "No companions: {}.",
@@ -74,6 +79,7 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
             println!("{:.2}  {bold}{}{bold:#}  {}", row.score, line(&row.path), line(&row.reason));
         }
     }
+    ensure!(mistakes.is_empty(), "{}", mistakes.join("\n       "));
     Ok(if ranked.is_empty() { Outcome::Nothing } else { Outcome::Done })
 }
 

@@ -5,6 +5,7 @@ mod learning;
 mod noise;
 mod note;
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub struct EditSuggester {
     context: Context<Settings>,
     advisor: Arc<Advisor>,
     learning: Learning,
+    reported_mistakes: Mutex<HashSet<String>>,
 }
 
 impl Plugin for EditSuggester {
@@ -38,7 +40,7 @@ impl Plugin for EditSuggester {
 
     fn new(context: Context<Settings>) -> Self {
         let advisor = Advisor::new(&context.home, context.ledger.clone()).into();
-        Self { advisor, learning: Learning::new(context.clone()), context }
+        Self { advisor, learning: Learning::new(context.clone()), reported_mistakes: Mutex::default(), context }
     }
 
     fn configure(&self) {
@@ -101,6 +103,7 @@ impl Plugin for EditSuggester {
         let state = turn.state::<TurnState>();
         state.lock().count_call();
         advice.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
+        self.report_once(&advice.mistakes);
         if let Some(began) = began {
             // A rename also edits files that its call does not name.
             let companions = advice.proposals.iter().flat_map(|proposal| &proposal.companions);
@@ -214,6 +217,15 @@ impl EditSuggester {
         self.log(format_args!(
             "decided {family} {confidence:.2} {count} companions {top} weights {weights} store={store}"
         ));
+    }
+
+    fn report_once(&self, mistakes: &BTreeSet<String>) {
+        for mistake in mistakes {
+            let is_new = self.reported_mistakes.lock().insert(mistake.clone());
+            if is_new {
+                self.context.ledger.fault(format_args!("{MODULE}: {mistake}"));
+            }
+        }
     }
 
     fn log(&self, message: impl Display) {

@@ -148,6 +148,7 @@ fn max_holders(clue: &Clue) -> usize {
 fn says(clue: &Clue) -> String {
     let quoted = text::clip(clue.text, MAX_QUOTED_CHARS);
     match clue.kind {
+        Kind::Line if crate::secrets::may_be_in(clue.text) => "still has a line that was changed".into(),
         Kind::Line => format!("still has the line `{quoted}`"),
         Kind::Signature => format!("uses {quoted}, whose definition changed"),
         Kind::Mention => format!("defines {quoted}"),

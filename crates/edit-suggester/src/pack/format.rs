@@ -10,12 +10,14 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
+use super::mistakes;
 use super::pattern::{Pattern, look_arounds};
 use super::values::{Lenient, List, Names, Text};
 
 const FORMAT_VERSION: f64 = 1.0;
-const DOMAIN: &str = "edit/";
+pub const DOMAIN: &str = "edit/";
 const MAX_FAMILIES: usize = 100;
+const MAX_MISTAKES: usize = 20;
 const MAX_PATTERNS: usize = 300;
 /// Each is compiled as a pattern of its own.
 const MAX_LOOK_AROUNDS: usize = 300;
@@ -29,7 +31,7 @@ const MAX_YAML_BRACKETS: usize = 2000;
 pub struct PackFile<P = Pattern> {
     /// The version of the pack format. It is 1.
     #[serde(default)]
-    version: Lenient<f64>,
+    pub version: Lenient<f64>,
     /// The name of this repository's user pack. By default the root folder's name in lower case.
     #[serde(default)]
     pub slug: Lenient<String>,
@@ -39,6 +41,9 @@ pub struct PackFile<P = Pattern> {
     pub extends: Option<Names>,
     /// Families by `edit/<id>`. Keys of other domains belong to other plugins.
     pub families: Option<Families<P>>,
+    /// What the file holds that has no effect, each with its remedy.
+    #[serde(skip)]
+    pub mistakes: Vec<String>,
 }
 
 /// Files whose edits have the same companions.
@@ -95,7 +100,6 @@ pub struct Families<P = Pattern>(pub Vec<(String, FamilyRow<P>)>);
 impl PackFile {
     /// An error names the file, the line and the cause.
     pub fn parse(file: &Path, text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
         // Patterns are counted before any is compiled, since an alias can repeat them without making the file longer.
         let outline: PackFile<Text> = decode(file, text)?;
         let signals = || outline.rows().iter().flat_map(|(_, row)| &row.signals).flat_map(|list| &list.0);
@@ -103,7 +107,7 @@ impl PackFile {
         ensure!(patterns <= MAX_PATTERNS, "{name}: it has {patterns} signals, and the limit is {MAX_PATTERNS}");
         let looks: usize = signals().map(|signal| look_arounds(&signal.pattern.0)).sum();
         ensure!(looks <= MAX_LOOK_AROUNDS, "{name}: it has {looks} look-arounds, and the limit is {MAX_LOOK_AROUNDS}");
-        let version = outline.version.0.unwrap_or(FORMAT_VERSION);
+        let version = outline.version.value.unwrap_or(FORMAT_VERSION);
         ensure!(
             version < FORMAT_VERSION + 1.0,
             "{name}: it has format version {version}; update the plugin to read it"
@@ -120,8 +124,16 @@ impl<P> PackFile<P> {
 
 fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
     let name = file.display();
+    let mut skipped = Vec::new();
+    let mut note_skipped = |path: serde_ignored::Path| {
+        if skipped.len() < MAX_MISTAKES {
+            skipped.extend(mistakes::skipped_key(&path));
+        }
+    };
     let pack: Option<PackFile<P>> = if file.extension().is_some_and(|extension| extension == "json") {
-        serde_json::from_str(text)
+        let mut json = serde_json::Deserializer::from_str(text);
+        serde_ignored::deserialize(&mut json, &mut note_skipped)
+            .and_then(|pack| json.end().map(|()| pack))
             .map_err(|error| anyhow!("{name}:{}: not a pack in plain JSON: {error}", error.line().max(1)))?
     } else {
         let brackets = text.matches(['[', '{']).count();
@@ -129,16 +141,24 @@ fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
             brackets <= MAX_YAML_BRACKETS,
             "{name}: it has {brackets} of [ and {{, and the limit is {MAX_YAML_BRACKETS}"
         );
-        serde_yaml::from_str(text).map_err(|error| {
+        serde_ignored::deserialize(serde_yaml::Deserializer::from_str(text), &mut note_skipped).map_err(|error| {
             // A syntax error ends the document early, which can first show as a missing field.
             let error = serde_yaml::from_str::<IgnoredAny>(text).err().unwrap_or(error);
             let line = error.location().map_or(1, |location| location.line());
             anyhow!("{name}:{line}: {error}{}", remedy(text, line))
         })?
     };
-    let empty =
-        || PackFile { version: Lenient(None), slug: Lenient(None), signature: None, extends: None, families: None };
-    Ok(pack.unwrap_or_else(empty))
+    let mut pack = pack.unwrap_or_else(|| PackFile {
+        version: Lenient::default(),
+        slug: Lenient::default(),
+        signature: None,
+        extends: None,
+        families: None,
+        mistakes: Vec::new(),
+    });
+    let found = skipped.into_iter().chain(mistakes::wrong_types(&pack)).take(MAX_MISTAKES);
+    pack.mistakes = found.map(|mistake| format!("{name}: {mistake}")).collect();
+    Ok(pack)
 }
 
 /// For what looks right to people, and is not YAML.
@@ -156,6 +176,8 @@ fn remedy(text: &str, number: usize) -> String {
         || (value.contains(": ") && !value.starts_with(['"', '\'', '{', '[']))
     {
         format!("; quote it: '{}'", value.replace('\'', "''"))
+    } else if entry.starts_with('{') && entry.contains("/[") {
+        "; quote a path that has brackets".into()
     } else if value.starts_with('[') && value.contains('*') {
         "; quote each item that starts with *".into()
     } else if value.starts_with('"') && value.contains('\\') {

@@ -1,14 +1,16 @@
 //! Expands globs to real files, without walking the tree at every edit.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use dsh_core::paths;
 use globset::{GlobBuilder, GlobMatcher};
 use parking_lot::Mutex;
+use regex::{Captures, Regex};
 
 use crate::files;
 
@@ -43,6 +45,18 @@ struct Listing {
 pub fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
     let glob = GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).empty_alternates(true).build();
     Ok(glob?.compile_matcher())
+}
+
+/// Web frameworks name files and folders `[id]`, `[...slug]` or `[[lang]]`. Such brackets are no character class.
+pub fn with_literal_routes(glob: &str) -> Cow<'_, str> {
+    static ROUTE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(^|/)(\[\[?(?:\.\.\.)?[A-Za-z_]{2}[0-9A-Za-z_=-]*\]\]?)($|[/.])").expect("it is fixed")
+    });
+    let escape = |found: &Captures| format!("{}{}{}", &found[1], globset::escape(&found[2]), &found[3]);
+    if !ROUTE.is_match(glob) {
+        return glob.into();
+    }
+    glob.split('/').map(|part| ROUTE.replace(part, escape)).collect::<Vec<_>>().join("/").into()
 }
 
 impl Globs {

@@ -59,7 +59,7 @@ impl Packs {
         let own_folder = root.join(".dsh");
         let own = if own_folder.is_dir() { self.layer(&[&own_folder], "pack")? } else { None };
         let folder_name = || root.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let slug = own.as_ref().and_then(|layer| layer.content.slug.0.clone()).unwrap_or_else(folder_name);
+        let slug = own.as_ref().and_then(|layer| layer.content.slug.value.clone()).unwrap_or_else(folder_name);
         let user = self.layer(user_folders, &slug)?;
 
         let is_named_only = own.is_none();
@@ -79,8 +79,9 @@ impl Packs {
             return Ok(None);
         }
         let families = super::merge(layers.iter().map(|layer| &*layer.content));
+        let mistakes = layers.iter().flat_map(|layer| layer.content.mistakes.clone()).collect();
         let files = layers.into_iter().map(|layer| layer.file).collect();
-        Ok(Some(Pack { root: root.to_owned(), families, files, missing_bases: missing }))
+        Ok(Some(Pack { root: root.to_owned(), families, files, mistakes, missing_bases: missing }))
     }
 
     fn layer(&self, folders: &[&PathBuf], name: &str) -> Result<Option<Layer>> {
@@ -98,8 +99,10 @@ impl Packs {
         let opened = File::open(file).with_context(|| name.to_string())?;
         let size = opened.metadata()?.len();
         ensure!(size <= MAX_FILE_BYTES, "{name}: it has {size} bytes, and the limit is {} KiB", MAX_FILE_BYTES >> 10);
-        let text = std::io::read_to_string(opened.take(MAX_FILE_BYTES))
-            .with_context(|| format!("{name}: save it as UTF-8"))?;
+        let mut bytes = Vec::new();
+        opened.take(MAX_FILE_BYTES).read_to_end(&mut bytes).with_context(|| name.to_string())?;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        ensure!(!is_malformed, "{name}: save it as UTF-8");
 
         let mut parsed = self.parsed.lock();
         if parsed.get(file).is_none_or(|known| known.text != text) {
@@ -107,7 +110,7 @@ impl Packs {
                 parsed.clear();
             }
             let content = PackFile::parse(file, &text).map(Arc::new).map_err(|error| error.to_string());
-            parsed.insert(file.to_owned(), Parsed { text, content });
+            parsed.insert(file.to_owned(), Parsed { text: text.into_owned(), content });
         }
         parsed[file].content.clone().map_err(|message| anyhow!(message))
     }

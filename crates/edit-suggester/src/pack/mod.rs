@@ -3,6 +3,7 @@
 mod format;
 mod globs;
 mod layers;
+mod mistakes;
 mod pattern;
 mod targets;
 #[cfg(test)]
@@ -31,6 +32,8 @@ pub struct Pack {
     pub families: Vec<Family>,
     /// Weakest first.
     pub files: Vec<PathBuf>,
+    /// The fields that were ignored. The rest of the pack applies.
+    pub mistakes: Vec<String>,
     missing_bases: Vec<String>,
 }
 
@@ -92,12 +95,14 @@ impl Pack {
             let threshold = threshold.max(settings.threshold);
             if sigmoid(signals.iter().map(|signal| weight(signal).max(0.0)).sum::<f64>() - GATE_BIAS) < threshold {
                 let flaw = format!("`{key}` can never reach its threshold of {threshold}");
-                flaws.push((flaw, "give it a signal with `weight: 2.5`, written as a number".into()));
+                flaws.push((flaw, "give it a signal with `weight: 2.5`".into()));
             }
-            for target in targets.iter().filter(|target| target.reason.0.is_none()) {
+            for target in targets.iter().filter(|target| target.reason.value.is_none()) {
                 flaws.push((format!("`{key}` never names {}", target.path.0), "give that target a `reason`".into()));
             }
-            for error in targets.iter().filter_map(|target| globs::matcher(&target.path.0.replace('\\', "/")).err()) {
+            for error in targets.iter().filter_map(|target| {
+                globs::matcher(&globs::with_literal_routes(&target.path.0.replace('\\', "/"))).err()
+            }) {
                 flaws.push((format!("`{key}`: {error}"), "only a file of just that name would be found".into()));
             }
         }
@@ -139,7 +144,7 @@ fn best_match<'a>(families: &'a [Family], rooted: &'a str) -> Result<Option<Matc
 }
 
 fn weight(signal: &Signal) -> f64 {
-    signal.weight.0.unwrap_or(1.0)
+    signal.weight.value.unwrap_or(1.0)
 }
 
 /// Layers come weakest first.
@@ -162,11 +167,11 @@ impl Family {
     }
 
     fn overlay(&mut self, row: &FamilyRow) {
-        if let Some(id) = &row.id.0 {
+        if let Some(id) = &row.id.value {
             self.id.clone_from(id);
         }
-        self.priority = row.priority.0.unwrap_or(self.priority);
-        self.threshold = row.threshold.0.unwrap_or(self.threshold);
+        self.priority = row.priority.value.unwrap_or(self.priority);
+        self.threshold = row.threshold.value.unwrap_or(self.threshold);
         if let Some(signals) = &row.signals {
             self.signals.clone_from(&signals.0);
         }

@@ -9,7 +9,7 @@ use fancy_regex::Captures;
 use regex::Regex;
 
 use super::format::Target;
-use super::globs::{GLOB_MARKS, Globs};
+use super::globs::{GLOB_MARKS, Globs, with_literal_routes};
 use crate::config::Settings;
 use crate::files;
 use crate::proposal::{Companion, is_example};
@@ -34,7 +34,7 @@ pub fn resolve(
 
     let mut companions: Vec<Companion> = Vec::new();
     for target in targets {
-        let Some(reason) = &target.reason.0 else { continue };
+        let Some(reason) = &target.reason.value else { continue };
         let written = target.path.0.replace('\\', "/");
         let bases = if written.starts_with('/') { &[root] } else { &bases[..] };
         let written = written.trim_start_matches("./").trim_start_matches('/');
@@ -42,14 +42,14 @@ pub fn resolve(
         let found = if is_example(written) {
             vec![path]
         } else {
-            let glob = substitute(written, captures, |text| globset::escape(text).into())
+            let glob = substitute(&with_literal_routes(written), captures, |text| globset::escape(text).into())
                 .filter(|_| written.contains(GLOB_MARKS));
             bases.iter().flat_map(|base| existing(root, base, &path, glob.as_deref(), globs, settings)).collect()
         };
         let reason = substitute(reason, captures, |text| text.into()).unwrap_or_else(|| reason.clone());
         for path in found.into_iter().filter(|path| !settings.excludes(path)) {
             if companions.len() < MAX_COMPANIONS && companions.iter().all(|known| known.path != path) {
-                companions.push(Companion::new(path, reason.clone(), target.prior.0.unwrap_or(DEFAULT_PRIOR)));
+                companions.push(Companion::new(path, reason.clone(), target.prior.value.unwrap_or(DEFAULT_PRIOR)));
             }
         }
     }

@@ -114,6 +114,10 @@ fn targets_are_real_files_or_examples() {
         "tests/net/pool.rs",
         "tests/[id].rs",
         "tests/i.rs",
+        "app/[id]/page.tsx",
+        "app/[id]/[[...slug]]/page.tsx",
+        "app/i/page.tsx",
+        "app/i/layout.tsx",
         "a/seed.sql",
         "b/seed.sql",
         "b/c/seed.sql",
@@ -132,6 +136,11 @@ fn targets_are_real_files_or_examples() {
         (r"^src/[\w-.]{1,64}/\d{4}\\?\w+$", "tests/", "src/a-b.c/2024x", "tests/"),
         (r"^\w+$", "tests/", "文档", ""),
         ("a", "tests/", "a", "tests/"),
+        ("a", "app/[id]/page.tsx", "a", "app/[id]/page.tsx"),
+        ("a", "app/[id]/layout.tsx", "a", ""),
+        ("a", "app/[id]/*.tsx", "a", "app/[id]/page.tsx"),
+        ("a", "**/[id]/[[...slug]]/page.tsx", "a", "app/[id]/[[...slug]]/page.tsx"),
+        ("a", "[a-b]/seed.[sx]ql", "a", "a/seed.sql b/seed.sql"),
         ("a", "docs/<table>.md", "a", "docs/<table>.md"),
         ("a", "../secret", "a", ""),
         ("a", "../*", "a", ""),
@@ -246,6 +255,29 @@ fn a_broken_pack_gets_its_file_line_and_cause() {
     }
     assert!(error("version: 2").contains("update the plugin"));
     assert!(error("families: {edit/A: {}, edit/A: {}}").contains("twice"));
+}
+
+#[test]
+fn a_mistyped_field_is_named_and_another_plugins_is_not() {
+    let mistakes = |text: &str| PackFile::parse(Path::new("pack.yml"), text).unwrap().mistakes;
+    for (old, new, expected) in [
+        ("weight", "wieght", "`wieght` in signal 1 of `edit/Schema` is ignored; did you mean `weight`?"),
+        ("2.5", "'2.5'", "`weight` in signal 1 of `edit/Schema` is ignored; it has to be written as a number"),
+        ("the tables", "[a]", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
+        ("reason", "why", "`why` in target 1 of `edit/Schema` is ignored; the fields there are path, prior, reason"),
+        ("targets", "Target", "`Target` in `edit/Schema` is ignored; did you mean `targets`?"),
+        ("families", "family", "`family` in the pack is ignored; did you mean `families`?"),
+        ("families:\n", "", "`edit/Schema` is ignored; indent it"),
+        ("edit/", "Edit/", "`Edit/Schema` is ignored; did you mean `edit/Schema`?"),
+        ("    signals", "    <<: {id: A}\n    signals", "`<<` in `edit/Schema` is ignored; share families"),
+    ] {
+        let found = mistakes(&SCHEMA_PACK.replace(old, new));
+        assert!(found.len() == 1 && found[0].starts_with(&format!("pack.yml: {expected}")), "{found:?}");
+    }
+    let for_others = "{policy: 1, mine: 2, families: {doc/A: {x: 1}, Bare: 1, edit/A: {note: a, familyGlobs: [], id: ~,
+        signals: [{pattern: a, rule: r, tools: []}], targets: [{path: a, kind: k, digest: d}]}}}";
+    assert_eq!(mistakes(for_others), [""; 0]);
+    assert_eq!(layers::BUILTIN.mistakes, [""; 0]);
 }
 
 #[test]

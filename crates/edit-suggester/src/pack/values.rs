@@ -17,9 +17,12 @@ const MAX_LIST_ITEMS: usize = 200;
 #[schemars(inline, description = "")]
 pub struct Text(#[schemars(length(min = 1))] pub String);
 
-/// An optional scalar. A value of another type counts as absent, as it always has in packs.
+/// An optional scalar. A value of another type counts as absent, so that the rest of the pack still applies.
 #[derive(Clone, Default)]
-pub struct Lenient<T>(pub Option<T>);
+pub struct Lenient<T> {
+    pub value: Option<T>,
+    pub is_mistyped: bool,
+}
 
 #[derive(JsonSchema)]
 #[schemars(inline)]
@@ -117,58 +120,72 @@ impl<'de> Deserialize<'de> for Names {
     }
 }
 
-/// Any value, as a number and as text where it is one.
+/// Any value. Lists and maps are skipped and not read into memory, since aliases can make them huge.
+enum Scalar {
+    Absent,
+    Number(f64),
+    Text(String),
+    Other,
+}
+
 struct AnyValue;
 
 impl<'de> Visitor<'de> for AnyValue {
-    type Value = (Option<f64>, Option<String>);
+    type Value = Scalar;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a number or text")
     }
 
-    fn visit_f64<E>(self, number: f64) -> Result<Self::Value, E> {
-        Ok((number.is_finite().then_some(number), None))
+    fn visit_f64<E>(self, number: f64) -> Result<Scalar, E> {
+        Ok(if number.is_finite() { Scalar::Number(number) } else { Scalar::Other })
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Scalar, E> {
         self.visit_f64(number as f64)
     }
 
-    fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Scalar, E> {
         self.visit_f64(number as f64)
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
-        Ok((None, Some(bounded(text)?.trim().to_owned()).filter(|text| !text.is_empty())))
+    fn visit_str<E: Error>(self, text: &str) -> Result<Scalar, E> {
+        let text = bounded(text)?.trim();
+        Ok(if text.is_empty() { Scalar::Absent } else { Scalar::Text(text.to_owned()) })
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
-        Ok((None, None))
+    fn visit_bool<E>(self, _: bool) -> Result<Scalar, E> {
+        Ok(Scalar::Other)
     }
 
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok((None, None))
+    fn visit_unit<E>(self) -> Result<Scalar, E> {
+        Ok(Scalar::Absent)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Self::Value, A::Error> {
-        IgnoredAny.visit_seq(sequence).map(|_| (None, None))
+    fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Scalar, A::Error> {
+        IgnoredAny.visit_seq(sequence).map(|_| Scalar::Other)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
-        IgnoredAny.visit_map(map).map(|_| (None, None))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Scalar, A::Error> {
+        IgnoredAny.visit_map(map).map(|_| Scalar::Other)
     }
 }
 
 impl<'de> Deserialize<'de> for Lenient<f64> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue).map(|(number, _)| Self(number))
+        Ok(match deserializer.deserialize_any(AnyValue)? {
+            Scalar::Number(number) => Self { value: Some(number), is_mistyped: false },
+            other => Self { value: None, is_mistyped: !matches!(other, Scalar::Absent) },
+        })
     }
 }
 
 impl<'de> Deserialize<'de> for Lenient<String> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyValue).map(|(_, text)| Self(text))
+        Ok(match deserializer.deserialize_any(AnyValue)? {
+            Scalar::Text(text) => Self { value: Some(text), is_mistyped: false },
+            other => Self { value: None, is_mistyped: !matches!(other, Scalar::Absent) },
+        })
     }
 }
 

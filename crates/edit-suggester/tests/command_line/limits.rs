@@ -43,8 +43,10 @@ fn a_pack_past_a_limit_is_refused() {
 fn what_a_pack_holds_for_others_is_not_expanded() {
     let laughs = lines(12, |level| format!("a{}: &a{0} [{}]", level + 1, format!("*a{level},").repeat(10)));
     let project = Project::without_git();
-    for pack in [format!("a0: &a0 x\n{laughs}slug: *a12"), format!("a:\n {}x", "- ".repeat(100_000))] {
-        capped(project.write(".dsh/pack.yml", pack), &["suggest", "a"]).expect(1, "no family");
+    for (pack, status) in
+        [(format!("a0: &a0 x\n{laughs}slug: *a12"), 2), (format!("a:\n {}x", "- ".repeat(100_000)), 1)]
+    {
+        capped(project.write(".dsh/pack.yml", pack), &["suggest", "a"]).expect(status, "no family");
     }
 }
 

@@ -30,8 +30,36 @@ fn a_broken_pack_is_explained() {
     project.run(&["suggest", "a"]).expect(2, "pack.yml:6: ");
     project.run(&["doctor"]).expect(1, "quote it: '*/README.md");
     project.write(".dsh/pack.yml", PACK.replace("2.5", "'2.5'"));
-    project.run(&["suggest", "src/a.rs"]).expect(1, "written as a number");
+    project.run(&["suggest", "src/a.rs"]).expect(2, "written as a number");
     assert!(project.run(&["doctor"]).out.contains("`edit/Module` can never reach its threshold"));
+}
+
+#[test]
+fn a_pack_with_a_mistyped_field_still_answers_and_says_what_was_ignored() {
+    let project = Project::without_git();
+    project.write("README.md", "").write(".dsh/pack.yml", PACK.replace("prior", "prio"));
+    let printed = project.run(&["suggest", "--json", "src/a.rs"]);
+    printed.expect(2, "`prio` in target 2 of `edit/Module` is ignored; did you mean `prior`?");
+    assert_eq!(printed.json()["companions"][0]["path"], "README.md");
+    assert_eq!(printed.json()["ignored"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_file_of_secrets_is_named_and_never_quoted() {
+    let project = Project::new();
+    let settings = "SMTP_LOGIN=tulip_garden\nRELEASE_PIN=7.7.1\n";
+    project.write(".env", settings).write("deploy.sh", format!("{settings}echo tulip_garden 7.7.1"));
+    project.write("mail.py", "login = environ['SMTP_LOGIN']\n").commit(&[]);
+    project.write(".env", "SMTP_LOGIN=rose_garden\nRELEASE_PIN=7.7.2\n");
+    for arguments in [&["suggest", "--infer"][..], &["replay", "--examples"]] {
+        let printed = format!("{:?}", project.run(arguments));
+        assert!(!printed.contains("garden") && !printed.contains("7.7."), "{printed}");
+        project.commit(&["notes.txt"]);
+    }
+    project.write("deploy.sh", "").commit(&[]);
+    project.write("mail.py", "login = environ['MAIL_LOGIN']\n");
+    let named = project.suggest(&["--infer"]).concat();
+    assert!(named.contains(".env:1 still says SMTP_LOGIN") && !named.contains("garden"), "{named}");
 }
 
 #[test]
