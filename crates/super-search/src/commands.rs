@@ -11,22 +11,23 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand};
 use dsh_core::cli::{Outcome, Report};
 use dsh_core::text::one_line;
-use dsh_core::{Context, Home, paths};
+use dsh_core::{Context, Home};
 use foldhash::HashSet;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
+use crate::answers::Results;
 use crate::index::view::View;
 use crate::index::{Index, Work};
-use crate::keeper::progress;
 use crate::log::Role;
 use crate::log::files::Files;
-use crate::query::Query;
 use crate::search::browse::{DEFAULT_NEIGHBOURS, Window};
-use crate::search::scope::{Scope, parse_time};
-use crate::search::{Library, Request, Results};
+use crate::search::passage::Wanted;
+use crate::search::period::{Moment, Period};
+use crate::search::scope::Scope;
+use crate::search::{Request, Snapshot};
 use crate::settings::{MAX_RESULTS, Settings};
-use crate::terminal;
+use crate::{project, terminal};
 
 /// The most skipped logs that `search`, `show` and `doctor` list; `index` lists all.
 const LISTED: usize = 20;
@@ -45,6 +46,9 @@ pub enum Command {
         /// How many neighbours on each side
         #[arg(long, value_name = "N", default_value_t = DEFAULT_NEIGHBOURS, requires = "seq")]
         context: usize,
+        /// Also print the files, commands and errors among the messages
+        #[arg(long)]
+        actions: bool,
         #[command(flatten)]
         common: Common,
     },
@@ -70,7 +74,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Search {
-    /// Words, '"a phrase"' and -excluded. Put `--` before a query that has a word starting with `-`
+    /// Words or a question; also '"a phrase"', a OR b, prefix* and -excluded. Put `--` before a query that has a word starting with `-`
     #[arg(required = true)]
     query: Vec<String>,
     /// Only sessions of this directory; `none` for those without one [default: all]
@@ -79,18 +83,24 @@ pub struct Search {
     /// Only this session
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only these roles
+    /// Only these roles [default: user, assistant and title]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     role: Vec<Role>,
-    /// Only from this date or time on, such as 2026-01-31
-    #[arg(long, value_name = "DATE", value_parser = parse_time)]
-    after: Option<i64>,
-    /// Only before this date or time
-    #[arg(long, value_name = "DATE", value_parser = parse_time)]
-    before: Option<i64>,
+    /// Only from this date or time on, such as 2026-01-31 or yesterday
+    #[arg(long, value_name = "DATE", value_parser = Moment::parse)]
+    after: Option<Moment>,
+    /// Only before this date or time. The same date for both means that day
+    #[arg(long, value_name = "DATE", value_parser = Moment::parse)]
+    before: Option<Moment>,
     /// Include subagents' answers
     #[arg(long)]
     subagents: bool,
+    /// With --json, give near hits after the whole ones, and not only in their place
+    #[arg(long)]
+    near: bool,
+    /// Mend no word
+    #[arg(long)]
+    as_typed: bool,
     /// Hits to print, at most 200 [default: the maxResults setting]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     limit: Option<usize>,
@@ -104,19 +114,25 @@ pub struct Search {
 pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
     let found = match command {
         Command::Search(arguments) => search(arguments, context)?,
-        Command::Show { session, seq, context: neighbours, common } => {
-            let (library, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+        Command::Show { session, seq, context: neighbours, actions, common } => {
+            let (snapshot, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
             let neighbours = if seq.is_some() { neighbours } else { usize::MAX };
-            let (session_id, seq) = (full_id(&library.view, session)?, seq.and_then(|seq| seq.try_into().ok()));
-            let window = Window { session_id, message_id: None, seq, before: neighbours, after: neighbours };
-            let preview = library.preview(&window, &Query::default(), true);
+            let window = Window {
+                session_id: full_id(&snapshot.view, session)?,
+                seq: seq.and_then(|seq| seq.try_into().ok()),
+                before: neighbours,
+                after: neighbours,
+                with_actions: actions,
+                ..Window::default()
+            };
+            let preview = snapshot.preview(&window, Wanted::default(), true);
             match &preview.session {
                 _ if common.json => println!("{}", serde_json::to_string(&preview)?),
                 Some(session) => terminal::conversation(&session.label, &preview),
                 None => eprintln!("There is no session {}.", one_line(&window.session_id, 200)),
             }
             if !common.json {
-                terminal::skipped(&library.progress);
+                terminal::skipped(&snapshot.progress);
             }
             preview.session.is_some()
         }
@@ -125,18 +141,18 @@ pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
             if rebuild {
                 index.clear()?;
             }
-            let (library, work) = update(&index, &context.home, usize::MAX)?;
-            let (sessions, messages) = size(&library.view);
+            let (snapshot, work) = update(&index, &context.home, usize::MAX)?;
+            let (sessions, messages) = size(&snapshot.view);
             if common.json {
                 let folder = index.folder.path().to_string_lossy();
                 println!(
                     "{}",
-                    json!({"sessions": sessions, "messages": messages, "folder": folder, "work": work, "index": library.progress})
+                    json!({"sessions": sessions, "messages": messages, "folder": folder, "work": work, "index": snapshot.progress})
                 );
             } else {
                 println!("{messages} messages of {sessions} sessions are in {}.", index.folder.path().display());
                 println!("Read {} changed logs, and dropped {}.", work.decoded_logs, work.removed_logs);
-                terminal::skipped(&library.progress);
+                terminal::skipped(&snapshot.progress);
             }
             index.state().unsaved.is_none()
         }
@@ -145,20 +161,33 @@ pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
 }
 
 fn search(arguments: Search, context: &Context<Settings>) -> Result<bool> {
-    let Search { query, workspace, session, role, after, before, subagents, limit, offset, common } = arguments;
-    let (library, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
-    let workspace = workspace.map(|given| directory(&library.view, given)).transpose()?;
-    let session_id = session.map(|start| full_id(&library.view, start)).transpose()?;
+    let Search { query, workspace, session, role, after, before, subagents, near, as_typed, limit, offset, common } =
+        arguments;
+    let (snapshot, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+    let workspaces = match workspace {
+        Some(given) => project::spellings(&snapshot.view, &given, &std::env::current_dir()?),
+        None => Vec::new(),
+    };
+    let session_id = session.map(|start| full_id(&snapshot.view, start)).transpose()?;
     let request = Request {
-        scope: Scope { workspace, session_id, roles: role, after, before, subagents, asking: None },
+        scope: Scope {
+            workspaces,
+            session_id,
+            roles: role,
+            period: Period::between(after, before),
+            subagents,
+            asking: None,
+        },
         offset,
         limit: limit.unwrap_or(context.config().page_size()).min(MAX_RESULTS),
+        near: near || !common.json,
+        mend: !as_typed,
         with_text: common.json,
         ..Request::new(&query.join(" "))
     };
     let results = match request.query.text.is_empty() {
-        true => Results { index: library.progress.clone(), ..Results::default() },
-        false => library.search(&request),
+        true => Results { index: snapshot.progress.clone(), ..Results::default() },
+        false => snapshot.search(&request),
     };
     match common.json {
         true => println!("{}", serde_json::to_string(&results)?),
@@ -171,11 +200,11 @@ pub fn doctor(home: &Home, report: &mut Report) {
     let outcome = Common { sessions: None, json: false }
         .open(home)
         .and_then(|index| Ok((update(&index, home, LISTED)?.0, index)));
-    let (library, index) = match outcome {
+    let (snapshot, index) = match outcome {
         Ok(outcome) => outcome,
         Err(error) => return report.fail(format_args!("{error:#}"), "make the sessions folder readable"),
     };
-    match size(&library.view) {
+    match size(&snapshot.view) {
         (0, _) => report.warn(
             format_args!("there are no session logs in {}", home.path().join("sessions").display()),
             "have a conversation; or, if a profile has moved the logs, give the commands --sessions DIR",
@@ -189,7 +218,7 @@ pub fn doctor(home: &Home, report: &mut Report) {
             format_args!("make {} writable, with free space", index.folder.path().display()),
         ),
     }
-    for log in &library.progress.skipped {
+    for log in &snapshot.progress.skipped {
         let fix = "update the plugin if the format is newer; otherwise what could be read is searched";
         report.warn(one_line(&format!("skipped some or all of {}: {}", log.path, log.reason), 1000), fix);
     }
@@ -206,7 +235,7 @@ impl Common {
     }
 }
 
-fn update(index: &Index, home: &Home, listed: usize) -> Result<(Library, Work)> {
+fn update(index: &Index, home: &Home, listed: usize) -> Result<(Snapshot, Work)> {
     let work = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         if std::io::stderr().is_terminal() {
@@ -218,15 +247,8 @@ fn update(index: &Index, home: &Home, listed: usize) -> Result<(Library, Work)> 
     if let Some(cause) = &state.unsaved {
         eprintln!("warning: the index was not saved: {cause}");
     }
-    let view = View::new(&state, Vec::new(), |key| index.source.locate(key))?;
-    Ok((
-        Library {
-            progress: progress(&state, &view, listed),
-            view: view.into(),
-            archived: archived(home.path()).into(),
-        },
-        work,
-    ))
+    let view = View::new(&state, Vec::new(), archived(home.path()).into(), |key| index.source.locate(key))?;
+    Ok((Snapshot::new(view, &state, listed), work))
 }
 
 fn show_progress(index: &Index, ended: &mpsc::Receiver<()>) {
@@ -250,18 +272,6 @@ fn archived(home: &Path) -> HashSet<String> {
     let saved: Value = serde_json::from_slice(&saved).unwrap_or_default();
     let ids = saved["global"]["archivedSessionIds"].as_array().into_iter().flatten();
     ids.filter_map(Value::as_str).map(str::to_owned).collect()
-}
-
-/// A workspace as it was given, if sessions spell it so, and otherwise as a path from here.
-fn directory(view: &View, given: String) -> Result<String> {
-    let is_known =
-        |name: &String| Scope { workspace: Some(name.clone()), ..Scope::default() }.workspaces(view).contains(&true);
-    if ["all", "none"].contains(&given.as_str()) || is_known(&given) {
-        return Ok(given);
-    }
-    let path = paths::resolve(&std::env::current_dir()?, paths::expand_home(given));
-    let [written, real] = [&path, &paths::real(&path)].map(|path| path.to_string_lossy().into_owned());
-    Ok(if is_known(&written) { written } else { real })
 }
 
 fn full_id(view: &View, start: String) -> Result<String> {

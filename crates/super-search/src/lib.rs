@@ -5,18 +5,22 @@
 //! - `log` reads what was said out of session logs, or out of the host's API.
 //! - `index` caches it on disk, with the position of every token.
 //! - `search` answers a `query` from a view of the index.
-//! - `keeper` refreshes the index inside a host, and adds the `live` messages that are not on disk yet.
-//! - `tools`, `api` and `commands` put the answers before a model, a program and a person.
+//! - `refresher` refreshes the index inside a host, and adds the `live` messages that are not on disk yet.
+//! - `tools`, `api` and `commands` put the `answers` before a model, a program and a person.
 
+mod answers;
 mod api;
 mod commands;
 mod index;
-mod keeper;
 mod live;
 mod log;
 mod mask;
+mod notices;
+mod paging;
 mod plugin;
+mod project;
 mod query;
+mod refresher;
 mod search;
 mod settings;
 mod terminal;

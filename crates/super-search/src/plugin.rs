@@ -8,16 +8,16 @@ use dsh_core::{Context, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::index::view::View;
-use crate::keeper::Keeper;
+use crate::answers::Workspace;
 use crate::live::{COMPACTION, TURN_START};
-use crate::log::rows::EVENT_TYPES;
-use crate::search::Workspace;
-use crate::search::scope::{self, Scope};
+use crate::log::rows::SAID_EVENTS;
+use crate::refresher::Refresher;
+use crate::search::Snapshot;
+use crate::search::scope::Scope;
 use crate::settings::Settings;
 use crate::{api, commands, tools};
 
-pub struct SuperSearch(Arc<Keeper>);
+pub struct SuperSearch(Arc<Refresher>);
 
 impl Plugin for SuperSearch {
     const ID: &'static str = "super-search";
@@ -28,15 +28,16 @@ impl Plugin for SuperSearch {
         let host = context.host.clone();
         register(&host, &[]);
         let registered = Mutex::new(Vec::new());
-        let keeper = Arc::new(Keeper::new(context));
-        tokio::spawn(keeper.clone().run(move |view: &View| {
-            let (workspaces, mut registered) = (scope::workspaces(view, &Scope::default()), registered.lock());
+        let refresher = Arc::new(Refresher::new(context));
+        tokio::spawn(refresher.clone().run(move |snapshot: &Snapshot| {
+            let workspaces = snapshot.workspaces(&Scope::default());
+            let mut registered = registered.lock();
             if *registered != workspaces {
                 register(&host, &workspaces);
                 *registered = workspaces;
             }
         }));
-        Self(keeper)
+        Self(refresher)
     }
 
     /// No setting changes what is registered.
@@ -64,7 +65,8 @@ impl Plugin for SuperSearch {
 }
 
 fn register(host: &Host, workspaces: &[Workspace]) {
-    let session_events = EVENT_TYPES.into_iter().chain([TURN_START, COMPACTION]).map(str::to_owned).collect();
+    // Tool events are left to the logs: sending each result here too would cost the host more than it saves.
+    let session_events = SAID_EVENTS.into_iter().chain([TURN_START, COMPACTION]).map(str::to_owned).collect();
     let values = [("workspaces".to_owned(), json!(workspaces))].into();
     host.register(Surface {
         hooks: Hooks { session_events, ..Hooks::default() },

@@ -6,37 +6,43 @@ use dsh_core::text::one_line;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::answers::{Anchor, Hit, Label, Match, Preview, Progress, Results};
 use crate::log::Role;
+use crate::notices;
 use crate::query::MAX_QUERY;
-use crate::search::browse::Preview;
-use crate::search::{Hit, Label, Progress, Results};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const MATCH: Style = AnsiColor::Red.on_default().bold();
 
 pub fn results(results: &Results) {
-    let Results { hits, total, offset, sessions, messages, .. } = results;
+    let Results { hits, total, offset, sessions, .. } = results;
     if results.query_cut {
         eprintln!("warning: the query was cut to its first {MAX_QUERY} characters");
     }
-    if results.loose {
-        println!("No message has every term; these are partial matches.\n");
-    }
-    for hit in hits {
-        let place = if hit.role == Role::Title { String::new() } else { format!(" --seq {}", hit.seq) };
+    notices::mended(results).inspect(|notice| println!("{notice} --as-typed mends nothing.\n"));
+    let first_near = hits.iter().position(|hit| hit.kind == Match::Near);
+    for (index, hit) in hits.iter().enumerate() {
+        if first_near == Some(index) {
+            println!(
+                "{}\n",
+                if results.loose { "No message has every term; these are near matches." } else { "Near matches:" }
+            );
+        }
+        let Anchor { role, seq, time, .. } = hit.anchor;
+        let place = match role {
+            Role::Title => String::new(),
+            _ if role.is_action() => format!(" --seq {seq} --actions"),
+            _ => format!(" --seq {seq}"),
+        };
         println!("{}", heading(&hit.session));
-        println!(
-            "  {DIM}{:?}, {}: show {}{place}{DIM:#}",
-            hit.role,
-            local(hit.time),
-            one_line(&hit.session.session_id, 200)
-        );
+        let id = one_line(&hit.session.session_id, 200);
+        println!("  {DIM}{}, {}: show {id}{place}{DIM:#}", notices::author(&hit.anchor), local(time));
         println!("  {}\n", highlighted(hit));
     }
-    let searched = format!("in {messages} messages of {sessions} sessions");
+    let searched = format!("in {} of {sessions} sessions", notices::searched(results));
     match hits.len() {
-        0 if *total == 0 => println!("No match {searched}. Reasoning, tool calls and tool output are not searched."),
+        0 if *total == 0 => println!("No match {searched}."),
         0 => println!("There are only {total} hits."),
         shown if results.truncated => {
             println!(
@@ -47,7 +53,10 @@ pub fn results(results: &Results) {
         }
         _ => println!("{total} {} {searched}.", if *total == 1 { "hit" } else { "hits" }),
     }
-    results.exclusion_notice().inspect(|notice| println!("{notice}"));
+    notices::left_out(results).inspect(|notice| println!("{notice}"));
+    if !results.other_roles.is_empty() {
+        println!("What the agent did has matches: add --role {}", notices::other_roles(results));
+    }
     skipped(&results.index);
 }
 
@@ -57,9 +66,9 @@ pub fn conversation(label: &Label, preview: &Preview) {
         println!("\n{DIM}({} earlier){DIM:#}", preview.earlier);
     }
     for message in &preview.messages {
-        println!("\n{BOLD}{:?}{BOLD:#} {DIM}{}, seq {}{DIM:#}", message.role, local(message.time), message.seq);
-        let text = anstream::adapter::strip_str(&message.text).to_string();
-        println!("{}", text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', ""));
+        let anchor = &message.anchor;
+        println!("\n{BOLD}{}{BOLD:#} {DIM}{}, seq {}{DIM:#}", notices::author(anchor), local(anchor.time), anchor.seq);
+        println!("{}", message.text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', ""));
     }
     if preview.later > 0 {
         println!("\n{DIM}({} later){DIM:#}", preview.later);
@@ -85,7 +94,8 @@ fn heading(Label { title, cwd, archived, subagent, .. }: &Label) -> String {
 }
 
 fn highlighted(hit: &Hit) -> String {
-    let (mut line, mut units) = (String::new(), 0);
+    let mut line = String::new();
+    let mut units = 0;
     let mut edges = hit
         .highlights
         .iter()

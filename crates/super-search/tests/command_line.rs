@@ -41,7 +41,7 @@ fn search_then_show() {
     let archive = json!({"global": {"archivedSessionIds": ["session-1234"]}});
     fs::write(home.join("storages/workspace.json"), archive.to_string()).unwrap();
 
-    let found = "Invoices [archived]  /work/app\n  User, 2026-01-01 00:00: show session-1234 --seq 2\n  发票模板  [2Jwhere?\n\n\
+    let found = "Invoices [archived]  /work/app\n  User, 2026-01-01 00:00: show session-1234 --seq 2\n  发票模板 where?\n\n\
                  1 hit in 4 messages of 2 sessions.\n";
     assert_eq!(run(home, "search 发票模板"), (0, found.to_owned()));
     let shown = "Invoices [archived]  /work/app\n\n(2 earlier)\n\nAssistant 2026-01-01 00:00, seq 3\nIn\nthe drawer\n";
@@ -51,7 +51,7 @@ fn search_then_show() {
     assert_eq!(printed(command(home, "search --json -- --frozen"))["total"], 1);
     assert_eq!(printed(command(home, "search --json zebra"))["hits"], json!([]));
 
-    assert!(run(home, "search -- here -frozen").1.contains("Left out: what has frozen."));
+    assert!(run(home, "search -- here -frozen").1.contains("Left out: 1 with frozen."));
     assert!(run(home, "show 12").1.contains("发票模板 where?"));
     Log::create(home, "newer", json!({"version": 5}));
     assert!(run(home, "show newer").1.contains("its format v5 is newer"));
@@ -63,6 +63,10 @@ fn search_then_show() {
         ("show 1", 2),
         ("search e --limit 0", 2),
         ("search e --after soon", 2),
+        ("search e --role asistant", 2),
+        ("search e --after 2026-01-01 --before 2026-01-01", 0),
+        ("search drawre", 0),
+        ("search drawre --as-typed", 1),
         ("search e --home nowhere", 2),
         ("index --rebuild", 0),
         ("doctor", 0),

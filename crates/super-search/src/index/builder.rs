@@ -4,19 +4,17 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::postings::{List, PADDING};
-use super::segment::{BLOCK_BITS, Doc, Log, SECTIONS, SEPARATOR, Span, TokenEntry, letter_bit};
+use super::segment::{BLOCK_BITS, Doc, Log, SECTIONS, Said, Span, letter_bit, weight};
+use super::vocabulary::{SEPARATOR, TokenEntry};
 use crate::log::{Message, Role, Summary, Transcript};
 use crate::text::fold::fold;
 use crate::text::{pinyin, tokens};
 
-/// How much a session with texts of these lengths fills a segment: about its bytes.
-pub fn weight(lengths: impl Iterator<Item = usize>) -> usize {
-    256 + lengths.map(|length| length + 64).sum::<usize>()
-}
-
 #[derive(Default)]
 pub struct Builder {
     logs: Vec<Log>,
+    /// For each of `logs`. They become docs after every message has.
+    actions: Vec<Vec<Message>>,
     docs: Vec<Doc>,
     spans: Vec<Span>,
     blocks: Vec<u32>,
@@ -77,18 +75,31 @@ impl Builder {
         self.logs.len()
     }
 
-    pub fn add(&mut self, key: &str, stamp: u64, lineage: u64, Transcript { summary, title, messages }: Transcript) {
+    pub fn add(&mut self, key: &str, stamp: u64, lineage: u64, transcript: Transcript) {
+        let Transcript { summary, title, messages, actions } = transcript;
         let first = self.docs.len();
-        title.iter().chain(&messages).for_each(|message| self.add_doc(&summary, message));
-        self.weight += weight(self.docs[first..].iter().map(|doc| doc.text_length as usize));
-        self.logs.push(Log { key: key.to_owned(), stamp, lineage, summary, docs: first..self.docs.len() });
+        for message in title.iter().chain(&messages) {
+            self.add_doc(message, flags(&summary, message));
+        }
+        self.weight += weight(title.iter().chain(&messages).chain(&actions).map(|message| message.text.len()));
+        self.actions.push(actions);
+        self.logs.push(Log {
+            key: key.to_owned(),
+            stamp,
+            lineage,
+            summary,
+            docs: first..self.docs.len(),
+            actions: 0..0,
+        });
     }
 
-    fn add_doc(&mut self, summary: &Summary, message: &Message) {
+    fn add_doc(&mut self, message: &Message, flags: u8) {
         let start = (self.blocks.len() as u32) << BLOCK_BITS;
         let mut position = start;
-        let (mut letters, mut wording) = (0, 0u32);
-        let (folded, mut at) = (fold(&message.text), 0);
+        let mut letters = 0;
+        let mut wording = 0u32;
+        let folded = fold(&message.text);
+        let mut at = 0;
         for found in tokens(&folded) {
             at += usize::from(found.spaced);
             let token = self.vocabulary.token(found.text, &folded.as_bytes()[at..]);
@@ -103,12 +114,6 @@ impl Builder {
         self.spans.push(Span { start, length: position - start });
         self.blocks.resize(position.div_ceil(1 << BLOCK_BITS) as usize, self.docs.len() as u32);
 
-        let mut flags = if message.seq < summary.inherited { Doc::INHERITED } else { 0 };
-        flags |= match message.role {
-            Role::Assistant if summary.is_delegated(message.seq) => Doc::DELEGATED,
-            Role::Title if summary.is_delegated(message.seq) => Doc::UNSEARCHED,
-            _ => 0,
-        };
         if message.role == Role::Title {
             letters |= u64::from(pinyin::initials(&message.text)) << Doc::INITIALS_SHIFT;
         }
@@ -119,6 +124,8 @@ impl Builder {
             identity: message.identity(),
             letters,
             wording,
+            turn: message.turn,
+            step: message.step,
             text_start: texts.len() as u32,
             text_length: message.text.len() as u32,
             id_length: message.id.len() as u16,
@@ -130,7 +137,19 @@ impl Builder {
     }
 
     /// The segment's sections.
-    pub fn finish(self) -> [Vec<u8>; SECTIONS] {
+    pub fn finish(mut self) -> [Vec<u8>; SECTIONS] {
+        let said = Said { docs: self.docs.len() as u32, tokens: self.vocabulary.tokens.len() as u32 };
+        // From here on each token gets a second entry.
+        self.vocabulary.short.clear();
+        self.vocabulary.long.clear();
+        for (log, actions) in std::mem::take(&mut self.actions).into_iter().enumerate() {
+            let first = self.docs.len();
+            for action in actions {
+                self.add_doc(&action, flags(&self.logs[log].summary, &action));
+            }
+            self.logs[log].actions = first..self.docs.len();
+        }
+
         let Vocabulary { mut spellings, tokens, .. } = self.vocabulary;
         spellings.push_str(SEPARATOR);
         let mut postings =
@@ -145,6 +164,7 @@ impl Builder {
 
         [
             serde_json::to_vec(&self.logs).expect("a log is plain data"),
+            bytemuck::bytes_of(&said).to_vec(),
             self.titles,
             bytemuck::cast_slice(&self.docs).to_vec(),
             bytemuck::cast_slice(&self.spans).to_vec(),
@@ -155,4 +175,15 @@ impl Builder {
             self.text,
         ]
     }
+}
+
+fn flags(summary: &Summary, message: &Message) -> u8 {
+    let inherited = if message.seq < summary.inherited { Doc::INHERITED } else { 0 };
+    let report = if message.is_report { Doc::REPORT } else { 0 };
+    let delegated = match message.role {
+        Role::Assistant if summary.is_delegated(message.seq) => Doc::DELEGATED,
+        Role::Title if summary.is_delegated(message.seq) => Doc::UNSEARCHED,
+        _ => 0,
+    };
+    inherited | report | delegated
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use super::segment::{self, SECTIONS, Segment};
 
 /// Changes with the layout of a segment, and with any rule for what goes into one.
-const FORMAT: &str = "v2";
+pub const FORMAT: &str = "v2";
 const EARLIER_FORMATS: [&str; 1] = ["v1"];
 const FINISHED: &str = "seg";
 const UNFINISHED: &str = "tmp";
@@ -49,16 +49,13 @@ impl Folder {
         fs::metadata(self.file(number)).and_then(|file| file.modified()).is_ok_and(|time| time == seal(number))
     }
 
-    /// Checks all of a segment only if its seal is broken: always doing so would take longer than a search.
+    /// Checks every byte, since a disk can change one without a write.
     pub fn open(&self, number: u64) -> io::Result<Segment> {
-        let file = File::open(self.file(number))?;
+        let segment = Segment::open_checked(File::open(self.file(number))?, number)?;
         if !self.is_sealed(number) {
-            if !segment::is_intact(&file)? {
-                return Err(ErrorKind::InvalidData.into());
-            }
             _ = File::options().write(true).open(self.file(number)).and_then(|file| file.set_modified(seal(number)));
         }
-        Segment::open(file, number)
+        Ok(segment)
     }
 
     /// Adds a segment whose number is above `floor` and above all in the folder.

@@ -8,6 +8,7 @@ pub mod folder;
 mod postings;
 pub mod segment;
 pub mod view;
+pub mod vocabulary;
 
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
@@ -100,8 +101,16 @@ impl Index {
         Folder::remove_earlier_formats(home);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
-        let (folder, (state, retired, failures, tidy_at)) = (Folder::new(home, &source.name(home)), Default::default());
-        Ok(Self { source, folder, segment_weight: SEGMENT_WEIGHT, state, retired, failures, tidy_at, threads })
+        Ok(Self {
+            folder: Folder::new(home, &source.name(home)),
+            source,
+            segment_weight: SEGMENT_WEIGHT,
+            state: Mutex::default(),
+            retired: Mutex::default(),
+            failures: Mutex::default(),
+            tidy_at: AtomicU64::default(),
+            threads,
+        })
     }
 
     pub fn state(&self) -> State {
@@ -110,6 +119,11 @@ impl Index {
 
     /// Brings the index up to date. Meanwhile [`state`](Self::state) shows how far it is.
     pub fn refresh(&self) -> Result<Work> {
+        let is_as_left =
+            self.tidy_at.load(Ordering::Relaxed) == self.state.lock().revision && self.failures.lock().is_empty();
+        if is_as_left && self.source.has_changed() == Some(false) && self.has_every_segment() {
+            return Ok(Work::default());
+        }
         self.threads.install(|| {
             self.load();
             let (entries, mut unreadable) = self.source.list()?;
@@ -119,15 +133,18 @@ impl Index {
             let mut stale: Vec<_> =
                 with_copy.filter(|(entry, copy)| copy.is_none_or(|(_, log)| log.stamp != entry.stamp)).collect();
             self.failures.lock().retain(|_, failure| failure.at.elapsed() < RETRY_AFTER);
-            stale.retain(|(entry, _)| self.failure(entry).map(|skipped| unreadable.push(skipped)).is_none());
+            unreadable.extend(stale.iter().filter_map(|(entry, _)| self.failure(entry)));
+            stale.retain(|(entry, _)| self.failure(entry).is_none());
             stale.sort_by_key(|(entry, _)| Reverse(entry.recency));
             let gone: HashSet<_> = unlisted.into_keys().map(str::to_owned).collect();
             let mut work = Work { decoded_logs: stale.len(), decoded_bytes: 0, removed_logs: gone.len() };
             {
                 let mut state = self.state.lock();
                 state.revision += u64::from(*state.gone != gone);
-                (state.total, state.behind, state.unreadable, state.gone) =
-                    (entries.len(), stale.len(), unreadable, gone.into());
+                state.total = entries.len();
+                state.behind = stale.len();
+                state.unreadable = unreadable;
+                state.gone = gone.into();
             }
             let next = AtomicUsize::new(0);
             let queue = || std::iter::from_fn(|| stale.get(next.fetch_add(1, Ordering::Relaxed)));
@@ -137,10 +154,28 @@ impl Index {
         })
     }
 
+    /// Opens every segment anew, which finds those that were damaged while in use, and reads their logs again.
+    pub fn check_and_refresh(&self) -> Result<Work> {
+        let mut state = self.state.lock();
+        state.segments.clear();
+        state.revision += 1;
+        drop(state);
+        self.refresh()
+    }
+
     /// Deletes every segment, also those of stores that may no longer be in use.
     pub fn clear(&self) -> Result<()> {
         let clear = |folder: Folder| folder.numbers().into_iter().try_for_each(|number| folder.remove(number));
         Ok(self.folder.of_every_store().try_for_each(clear)?)
+    }
+
+    /// Whether the folder holds just the segments that are open, untouched.
+    fn has_every_segment(&self) -> bool {
+        let mut numbers = self.folder.numbers();
+        numbers.sort_unstable();
+        let segments = self.state().segments;
+        let open = segments.iter().filter(|segment| segment.is_on_disk()).map(|segment| segment.number);
+        open.eq(numbers.iter().copied()) && numbers.iter().all(|&number| self.folder.is_sealed(number))
     }
 
     /// Takes up what other processes have written, and lets go of what they have removed.
@@ -171,7 +206,8 @@ impl Index {
         segments.par_extend(Vec::from_iter(numbers).into_par_iter().filter_map(open));
         segments.sort_by_key(|segment| segment.number);
         let mut state = self.state.lock();
-        (state.segments, state.revision) = (segments, state.revision + 1);
+        state.segments = segments;
+        state.revision += 1;
     }
 
     /// Why the log could not be read a moment ago, if it is still the same.
@@ -185,7 +221,8 @@ impl Index {
         &self,
         queue: impl Iterator<Item = &'a (&'a Entry, Option<(&'a Segment, &'a Log)>)>,
     ) -> Result<u64> {
-        let (mut builder, mut decoded_bytes) = (Builder::default(), 0);
+        let mut builder = Builder::default();
+        let mut decoded_bytes = 0;
         let publish = |builder: Builder| {
             let logs = builder.len();
             self.publish(builder).map(|()| self.state.lock().behind -= logs)
@@ -240,7 +277,8 @@ impl Index {
         let latest = latest(&segments);
         let counts = |log: &&Log| !gone.contains(&log.key) && std::ptr::eq(latest[log.key.as_str()].1, *log);
         let is_removed = |log: &Log| gone.contains(&log.key) || latest[log.key.as_str()].1.lineage != log.lineage;
-        let (mut rewritten, mut small) = (Vec::new(), Vec::new());
+        let mut rewritten = Vec::new();
+        let mut small = Vec::new();
         for segment in &segments {
             let (current, shadowed): (Vec<_>, Vec<_>) = segment.logs.iter().partition(counts);
             let weight = |logs: &[&Log]| logs.iter().map(|log| segment.weight(log)).sum::<usize>();
@@ -254,7 +292,8 @@ impl Index {
         if small.len() > MAX_SMALL_SEGMENTS {
             rewritten.append(&mut small);
         }
-        let (mut groups, mut room) = (Vec::<Vec<_>>::new(), 0);
+        let mut groups = Vec::<Vec<_>>::new();
+        let mut room = 0;
         for (segment, current, kept) in rewritten {
             match groups.last_mut() {
                 Some(group) if kept <= room => group.push((segment, current)),

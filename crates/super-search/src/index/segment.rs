@@ -8,26 +8,24 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use memchr::memmem;
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::postings;
+use super::vocabulary::{TokenEntry, Vocabulary};
 use crate::log::{Message, Role, Summary, Transcript};
 
 /// Also tells a file of the other byte order.
-const MAGIC: u64 = u64::from_le_bytes(*b"dshsrch1");
+const MAGIC: u64 = u64::from_le_bytes(*b"dshsrch2");
 const ALIGNMENT: usize = 8;
 /// [`Section::Blocks`] has an entry for each `1 << BLOCK_BITS` positions. No two docs share a block.
 pub const BLOCK_BITS: u32 = 6;
-/// Stands before and after each token of the vocabulary.
-pub const SEPARATOR: &str = "\n";
 
 /// The parts of the file, in order.
 #[derive(Clone, Copy)]
 enum Section {
     Logs,
+    Said,
     Titles,
     Docs,
     Spans,
@@ -72,9 +70,26 @@ pub struct Log {
     pub summary: Summary,
     /// Its title comes first, if it has one.
     pub docs: Range<usize>,
+    pub actions: Range<usize>,
 }
 
-/// A message or a title.
+/// How many docs and tokens belong to messages and titles. Those of actions follow, so a default search never meets them.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Said {
+    pub docs: u32,
+    pub tokens: u32,
+}
+
+/// Which docs a search looks at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layers {
+    Said,
+    Actions,
+    Both,
+}
+
+/// A message, a title or an action.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Doc {
@@ -85,6 +100,8 @@ pub struct Doc {
     pub letters: u64,
     /// The same for texts that differ only in their numbers.
     pub wording: u32,
+    pub turn: u32,
+    pub step: u32,
     /// Where its text starts, in [`Section::Titles`] or [`Section::Text`]. Its id follows.
     pub text_start: u32,
     pub text_length: u32,
@@ -100,13 +117,18 @@ impl Doc {
     pub const DELEGATED: u8 = 2;
     /// A subagent's title, which quotes a prompt that a model wrote.
     pub const UNSEARCHED: u8 = 4;
+    /// What a subagent reported to this session.
+    pub const REPORT: u8 = 8;
     pub const INITIALS_SHIFT: u32 = 38;
 
     pub fn role(&self) -> Role {
         match self.role {
             0 => Role::User,
             1 => Role::Assistant,
-            _ => Role::Title,
+            2 => Role::Title,
+            3 => Role::File,
+            4 => Role::Command,
+            _ => Role::Error,
         }
     }
 
@@ -132,20 +154,9 @@ pub struct Span {
     pub length: u32,
 }
 
-/// Where a token's spelling and its list start. One more entry marks the ends.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct TokenEntry {
-    pub spelling: u32,
-    pub postings: u32,
-}
-
-/// A place in the vocabulary where some text was found.
-pub struct Spelled {
-    /// How many bytes of the token come before the text.
-    pub offset: u32,
-    pub ends_token: bool,
-    pub list: Range<usize>,
+/// How much a session with these texts fills a segment: about its bytes.
+pub fn weight(lengths: impl Iterator<Item = usize>) -> usize {
+    256 + lengths.map(|length| length + 64).sum::<usize>()
 }
 
 pub struct Segment {
@@ -171,8 +182,9 @@ pub fn write(sections: &[Vec<u8>; SECTIONS], to: &mut impl Write) -> io::Result<
 }
 
 /// Whether the file still has the bytes that were written. This reads all of it.
-pub fn is_intact(mut file: &File) -> io::Result<bool> {
-    let (expected, mut crc) = (header(file)?.crc, crc32fast::Hasher::new());
+fn is_intact(mut file: &File) -> io::Result<bool> {
+    let expected = header(file)?.crc;
+    let mut crc = crc32fast::Hasher::new();
     let mut reader = BufReader::with_capacity(1 << 16, &mut file);
     while let bytes @ [_, ..] = reader.fill_buf()? {
         crc.update(bytes);
@@ -190,6 +202,14 @@ fn header(mut from: impl Read + Seek) -> io::Result<Header> {
 }
 
 impl Segment {
+    /// Opens a file that may have been damaged since it was written.
+    pub fn open_checked(file: File, number: u64) -> io::Result<Self> {
+        if !is_intact(&file)? {
+            return Err(ErrorKind::InvalidData.into());
+        }
+        Self::open(file, number)
+    }
+
     pub fn open(file: File, number: u64) -> io::Result<Self> {
         let sections = header(&file)?.sections(file.metadata()?.len() as usize)?;
         // SAFETY: a segment gets its name only when it is complete, and is never written again, only unlinked.
@@ -259,56 +279,55 @@ impl Segment {
     fn string(&self, doc: &Doc, skip: u32, length: u32) -> io::Result<Cow<'_, str>> {
         let is_title = doc.role() == Role::Title;
         let section = &self.sections[if is_title { Section::Titles } else { Section::Text } as usize];
-        let (start, length) = (section.start + (doc.text_start + skip) as usize, length as usize);
+        let start = section.start + (doc.text_start + skip) as usize;
+        let length = length as usize;
         let Some(file) = self.file.as_ref().filter(|_| !is_title) else {
             return str::from_utf8(&self.bytes[start..][..length]).map(Cow::Borrowed).map_err(io::Error::other);
         };
-        let (mut bytes, mut file) = (vec![0; length], file.lock());
+        let mut bytes = vec![0; length];
+        let mut file = file.lock();
         file.seek(SeekFrom::Start(start as u64))?;
         file.read_exact(&mut bytes)?;
         drop(file);
         String::from_utf8(bytes).map(Cow::Owned).map_err(io::Error::other)
     }
 
-    /// The tokens that hold `text`. With `from_start` or `to_end` it has to reach that end of the token.
-    pub fn spelled(&self, text: &str, from_start: bool, to_end: bool) -> Vec<Spelled> {
-        let edge = |anchored| if anchored { SEPARATOR } else { "" };
-        let needle = [edge(from_start), text, edge(to_end)].concat();
-        let mut tokens = self.section::<TokenEntry>(Section::Tokens);
-        let found = memmem::find_iter(self.section(Section::Vocabulary), &needle).map(|at| {
-            let at = (at + edge(from_start).len()) as u32;
-            // The next match of a short text is seldom far on.
-            let mut reach = 8;
-            while tokens.get(reach).is_some_and(|token| token.spelling <= at) {
-                reach *= 8;
-            }
-            tokens = &tokens[tokens[..reach.min(tokens.len())].partition_point(|token| token.spelling <= at) - 1..];
-            let (token, next) = (tokens[0], tokens[1]);
-            let ends_token = at as usize + text.len() + SEPARATOR.len() == next.spelling as usize;
-            Spelled { offset: at - token.spelling, ends_token, list: token.postings as usize..next.postings as usize }
-        });
-        found.take(if from_start && to_end { 1 } else { usize::MAX }).collect()
+    /// How many docs, from the first on, a search of these layers can find.
+    pub fn doc_count(&self, layers: Layers) -> usize {
+        if layers == Layers::Said { self.section::<Said>(Section::Said)[0].docs as usize } else { self.docs().len() }
     }
 
-    /// Each position of the token, in order, and whether a space comes before it.
-    pub fn positions(&self, token: &Spelled) -> impl Iterator<Item = (u32, bool)> + use<'_> {
-        let bytes = &self.section(Section::Postings)[token.list.start..];
-        postings::decode(bytes, token.list.len()).map(|value| (value >> 1, value & 1 == 1))
+    pub fn vocabulary(&self, layers: Layers) -> Vocabulary<'_> {
+        let said = self.section::<Said>(Section::Said)[0].tokens as usize;
+        let all = self.section::<TokenEntry>(Section::Tokens);
+        let tokens = match layers {
+            Layers::Said => &all[..=said],
+            Layers::Actions => &all[said..],
+            Layers::Both => all,
+        };
+        Vocabulary {
+            tokens,
+            spellings: self.section(Section::Vocabulary),
+            postings: self.section(Section::Postings),
+            lists_per_token: if layers == Layers::Both { 2 } else { 1 },
+        }
     }
 
-    /// What the log adds to a segment, in the unit of [`weight`](super::builder::weight).
+    /// What the log adds to a segment, in the unit of [`weight`].
     pub fn weight(&self, log: &Log) -> usize {
-        super::builder::weight(self.docs()[log.docs.clone()].iter().map(|doc| doc.text_length as usize))
+        weight(log.docs.clone().chain(log.actions.clone()).map(|doc| self.docs()[doc].text_length as usize))
     }
 
     pub fn transcript(&self, log: &Log) -> io::Result<Transcript> {
         let message = |doc: &Doc| {
             let mut text = self.string(doc, 0, doc.text_length + u32::from(doc.id_length))?.into_owned();
             let id = text.split_off(doc.text_length as usize);
-            Ok(Message { role: doc.role(), seq: doc.seq, time: doc.time, id, text })
+            let Doc { seq, time, turn, step, .. } = *doc;
+            Ok(Message { role: doc.role(), seq, time, id, text, turn, step, is_report: doc.has(Doc::REPORT) })
         };
-        let mut messages = self.docs()[log.docs.clone()].iter().map(message).collect::<io::Result<Vec<_>>>()?;
+        let read = |docs: &Range<usize>| self.docs()[docs.clone()].iter().map(message).collect::<io::Result<Vec<_>>>();
+        let mut messages = read(&log.docs)?;
         let title = messages.first().is_some_and(|first| first.role == Role::Title).then(|| messages.remove(0));
-        Ok(Transcript { summary: log.summary.clone(), title, messages })
+        Ok(Transcript { summary: log.summary.clone(), title, messages, actions: read(&log.actions)? })
     }
 }

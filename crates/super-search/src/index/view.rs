@@ -6,14 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use parking_lot::Mutex;
 
 use super::State;
 use super::builder::Builder;
 use super::segment::{Doc, Log, Segment};
 use crate::log::{Role, Skipped, Summary, Transcript};
-use crate::search::Workspace;
-use crate::search::scope::{Scope, Visible};
 
 pub struct View {
     pub parts: Vec<Part>,
@@ -26,16 +23,15 @@ pub struct View {
     pub damaged: Vec<Skipped>,
     /// The time of the latest message.
     pub newest: i64,
-    pub workspaces: OnceLock<Vec<Workspace>>,
-    /// The last scope and what is in it, since that stays the same while a person types.
-    pub visible: Mutex<Option<(Scope, Arc<Visible>)>>,
+    /// The ids of the archived sessions.
+    pub archived: Arc<HashSet<String>>,
 }
 
 /// A segment, and which of the view's sessions lie in it.
 pub struct Part {
     pub segment: Arc<Segment>,
     pub sessions: Range<usize>,
-    /// For each doc, what its role and age are worth. Ranking then reads a twelfth of the bytes.
+    /// For each doc, what its role and age are worth. Ranking then need not read the docs.
     pub priors: OnceLock<Vec<f32>>,
 }
 
@@ -80,6 +76,15 @@ impl<'a> Conversation<'a> {
         &docs[usize::from(docs.first().is_some_and(|doc| doc.role() == Role::Title))..]
     }
 
+    pub fn actions(self) -> &'a [Doc] {
+        &self.segment.docs()[self.log.actions.clone()]
+    }
+
+    /// The index in its segment of each of its docs, actions last.
+    pub fn doc_indices(self) -> impl DoubleEndedIterator<Item = usize> {
+        self.log.docs.clone().chain(self.log.actions.clone())
+    }
+
     /// A title dates from the start of its session.
     pub fn time(self, doc: &Doc) -> i64 {
         if doc.role() == Role::Title { self.summary.created } else { doc.time }
@@ -95,12 +100,21 @@ pub fn workspace_key(directory: &str) -> String {
 
 impl View {
     /// `unflushed` is what live sessions hold that the index may not have yet. `locate` names a log by its key.
-    pub fn new(state: &State, unflushed: Vec<Transcript>, locate: impl Fn(&str) -> String) -> Result<Self> {
+    pub fn new(
+        state: &State,
+        unflushed: Vec<Transcript>,
+        archived: Arc<HashSet<String>>,
+        locate: impl Fn(&str) -> String,
+    ) -> Result<Self> {
         let mut segments = state.segments.clone();
         segments.extend(overlay(state, unflushed)?);
         let latest = super::latest(&segments);
-        let (mut parts, mut sessions, mut directories, mut damaged) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut by_spelling, mut by_key) = (HashMap::default(), HashMap::default());
+        let mut parts = Vec::new();
+        let mut sessions = Vec::new();
+        let mut directories = Vec::new();
+        let mut damaged = Vec::new();
+        let mut by_spelling = HashMap::default();
+        let mut by_key = HashMap::default();
         for (part, segment) in segments.iter().enumerate() {
             let first = sessions.len();
             for (at, log) in segment.logs.iter().enumerate() {
@@ -125,8 +139,7 @@ impl View {
             parts.push(Part { segment: segment.clone(), sessions: first..sessions.len(), priors: OnceLock::new() });
         }
         damaged.sort_by(|one, other| one.path.cmp(&other.path));
-        let (copies, newest, workspaces, visible) = Default::default();
-        let mut view = Self { parts, sessions, directories, copies, damaged, newest, workspaces, visible };
+        let mut view = Self { parts, sessions, directories, copies: Vec::new(), damaged, newest: 0, archived };
         view.copies = view.find_copies();
         view.newest = view.conversations().filter_map(|session| Some(session.docs().last()?.time)).max().unwrap_or(0);
         Ok(view)
@@ -153,14 +166,15 @@ impl View {
 
     fn find_copies(&self) -> Vec<Vec<Place>> {
         let forks = self.conversations().filter(|session| session.summary.inherited > 0);
-        let inherited = forks.flat_map(Conversation::docs).filter(|doc| doc.has(Doc::INHERITED));
+        let inherited =
+            forks.flat_map(|fork| fork.docs().iter().chain(fork.actions())).filter(|doc| doc.has(Doc::INHERITED));
         let mut copies: HashMap<u64, Vec<Place>> = inherited.map(|doc| (doc.identity, Vec::new())).collect();
         if copies.is_empty() {
             return Vec::new();
         }
         for (session, conversation) in (0..).zip(self.conversations()) {
-            for (at, doc) in conversation.log.docs.clone().zip(conversation.docs()) {
-                if let Some(places) = copies.get_mut(&doc.identity) {
+            for at in conversation.doc_indices() {
+                if let Some(places) = copies.get_mut(&conversation.segment.docs()[at].identity) {
                     places.push(Place { session, doc: at as u32 });
                 }
             }
@@ -169,7 +183,9 @@ impl View {
         for places in &mut copies {
             places.sort_by_key(|&place| {
                 let (Conversation { summary, .. }, doc) = self.doc(place);
-                (doc.has(Doc::INHERITED), summary.depth, summary.created, &summary.id)
+                // An archived session cannot be opened as it is, so a person's live fork is the better place.
+                let is_open = summary.depth == 0 && !self.archived.contains(&summary.id);
+                (!is_open, doc.has(Doc::INHERITED), summary.depth, summary.created, &summary.id)
             });
         }
         copies

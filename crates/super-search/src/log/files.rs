@@ -1,11 +1,11 @@
 //! Sessions as JSONL logs: `<root>/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
 use std::cell::RefCell;
-use std::ffi::OsString;
+use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use foldhash::HashMap;
@@ -15,13 +15,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::frames::{self, Decoder, Input, Sink};
 use super::rows::Extractor;
+use super::watch::Watch;
 use super::{Entry, Reading, Skipped, Source, Summary, Transcript};
 
 /// A host that stores sessions here leaves the JSONL logs behind, stale.
 pub const SQLITE_STORE: &str = ".segments/sessions.sqlite";
 const MAX_REASONS: usize = 3;
-/// A folder that changed more recently may change again without getting another time.
-const SETTLED: Duration = Duration::from_secs(3);
 
 thread_local! {
     static DECODER: RefCell<Decoder> = RefCell::default();
@@ -30,34 +29,37 @@ thread_local! {
 /// A folder of logs. A log's key is its path below the root.
 pub struct Files {
     root: PathBuf,
-    /// What the last listing found in each session's folder.
-    listed: Mutex<HashMap<OsString, Listed>>,
+    /// What the last listing found; `None` if the next has to look at every log.
+    listing: Mutex<Option<Listing>>,
+    watch: Mutex<Watching>,
 }
 
-/// The name of a folder's newest log, which holds for as long as the folder keeps its time.
-struct Listed {
-    name: OsString,
-    folder_time: Option<SystemTime>,
+#[derive(Default)]
+struct Listing {
+    /// By the folder of their session.
+    logs: HashMap<PathBuf, Entry>,
+    /// By the folder that could not be read.
+    skipped: BTreeMap<PathBuf, io::Error>,
+}
+
+enum Watching {
+    No,
+    Yes(Watch),
+    /// The system has refused, and is not asked again.
+    Refused,
 }
 
 impl Files {
     pub fn at(root: &Path) -> Self {
-        Self { root: dsh_core::paths::real(root), listed: Mutex::default() }
+        Self { root: dsh_core::paths::real(root), listing: Mutex::default(), watch: Mutex::new(Watching::No) }
     }
 
     /// The folder's newest generation. The older ones are frozen copies.
-    fn newest(&self, folder: &Path, earlier: Option<&Listed>) -> io::Result<Option<(Entry, Listed)>> {
-        let time = || fs::metadata(folder).and_then(|folder| folder.modified()).ok();
-        // A command lists only once, so the first listing does not pay for the times.
-        let folder_time = earlier.and_then(|_| time()).filter(|time| time.elapsed().is_ok_and(|age| age > SETTLED));
-        let name = match earlier.filter(|earlier| folder_time.is_some() && earlier.folder_time == folder_time) {
-            Some(earlier) => Some(earlier.name.clone()),
-            None => {
-                let names = children(folder)?.into_iter().map(|file| file.file_name());
-                names.filter_map(|name| Some((generation(name.to_str()?)?, name))).max().map(|(_, name)| name)
-            }
+    fn newest(&self, folder: &Path) -> io::Result<Option<Entry>> {
+        let names = children(folder)?.into_iter().map(|file| file.file_name());
+        let Some((_, name)) = names.filter_map(|name| Some((generation(name.to_str()?)?, name))).max() else {
+            return Ok(None);
         };
-        let Some(name) = name else { return Ok(None) };
         let path = folder.join(&name);
         let metadata = fs::metadata(&path)?;
         if !metadata.is_file() {
@@ -65,7 +67,39 @@ impl Files {
         }
         let recency = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
         let key = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned();
-        Ok(Some((Entry { key, stamp: stamp(&metadata, recency), recency }, Listed { name, folder_time })))
+        Ok(Some(Entry { key, stamp: stamp(&metadata, recency), recency }))
+    }
+
+    fn list_everything(&self) -> Result<Listing> {
+        let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
+        let paths = |workspace: &Path| Ok(children(workspace)?.iter().map(DirEntry::path).collect::<Vec<_>>());
+        let sessions: Vec<_> = workspaces.par_iter().map(|workspace| paths(&workspace.path())).collect();
+        let mut listing = Listing::default();
+        let mut folders = Vec::new();
+        for (workspace, sessions) in workspaces.iter().zip(sessions) {
+            match sessions {
+                Ok(sessions) => folders.extend(sessions),
+                Err(error) => _ = listing.skipped.insert(workspace.path(), error),
+            }
+        }
+        self.look_at(folders, &mut listing);
+        Ok(listing)
+    }
+
+    fn look_at(&self, folders: Vec<PathBuf>, listing: &mut Listing) {
+        let found: Vec<_> = folders.par_iter().map(|folder| self.newest(folder)).collect();
+        listing.logs.reserve(folders.len());
+        for (folder, newest) in folders.into_iter().zip(found) {
+            listing.skipped.remove(&folder);
+            match newest {
+                Ok(Some(entry)) => _ = listing.logs.insert(folder, entry),
+                Ok(None) => _ = listing.logs.remove(&folder),
+                Err(error) => {
+                    listing.logs.remove(&folder);
+                    listing.skipped.insert(folder, error);
+                }
+            }
+        }
     }
 }
 
@@ -77,38 +111,53 @@ impl Source for Files {
     }
 
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
+        let changed = match &*self.watch.lock() {
+            Watching::Yes(watch) if !watch.is_broken() => watch.take_changes(),
+            _ => None,
+        };
+        let earlier = self.listing.lock().take();
+        let listing = match earlier.zip(changed) {
+            Some((mut listing, changed)) => {
+                self.look_at(changed, &mut listing);
+                listing
+            }
+            None => self.list_everything()?,
+        };
         let skip = |path: &Path, reason: String| Skipped { path: path.display().to_string(), session_id: None, reason };
-        let unreadable = |path: &Path, error: io::Error| skip(path, format!("it cannot be read: {error}"));
-        let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
-        let (mut folders, mut skipped) = (Vec::new(), Vec::new());
-        let paths = |workspace: &Path| Ok(children(workspace)?.iter().map(DirEntry::path).collect::<Vec<_>>());
-        let listings: Vec<_> = workspaces.par_iter().map(|workspace| paths(&workspace.path())).collect();
-        for (workspace, sessions) in workspaces.iter().zip(listings) {
-            match sessions {
-                Ok(sessions) => folders.extend(sessions),
-                Err(error) => skipped.push(unreadable(&workspace.path(), error)),
-            }
-        }
-        let earlier = std::mem::take(&mut *self.listed.lock());
-        let found: Vec<_> =
-            folders.par_iter().map(|folder| self.newest(folder, earlier.get(folder.as_os_str()))).collect();
-        let (mut entries, mut listed) = (Vec::with_capacity(folders.len()), self.listed.lock());
-        listed.reserve(folders.len());
-        for (folder, newest) in folders.into_iter().zip(found) {
-            match newest {
-                Ok(Some((entry, log))) => {
-                    entries.push(entry);
-                    listed.insert(folder.into_os_string(), log);
-                }
-                Ok(None) => {}
-                Err(error) => skipped.push(unreadable(&folder, error)),
-            }
-        }
+        let mut skipped: Vec<_> =
+            listing.skipped.iter().map(|(path, error)| skip(path, format!("it cannot be read: {error}"))).collect();
         if self.root.join(SQLITE_STORE).exists() {
             let reason = "only the host can read sessions in SQLite, so search from there".to_owned();
             skipped.push(skip(&self.root.join(SQLITE_STORE), reason));
         }
+        if !matches!(*self.watch.lock(), Watching::Yes(_)) {
+            return Ok((listing.logs.into_values().collect(), skipped));
+        }
+        let entries = listing.logs.values().cloned().collect();
+        *self.listing.lock() = Some(listing);
         Ok((entries, skipped))
+    }
+
+    fn watch(&self, on_change: Box<dyn Fn() + Send>) -> bool {
+        if matches!(*self.watch.lock(), Watching::Refused) {
+            return false;
+        }
+        let watching = Watch::start(&self.root, on_change).map_or(Watching::Refused, Watching::Yes);
+        let has_started = matches!(watching, Watching::Yes(_));
+        self.forget_listing();
+        *self.watch.lock() = watching;
+        has_started
+    }
+
+    fn has_changed(&self) -> Option<bool> {
+        match &*self.watch.lock() {
+            Watching::Yes(watch) if !watch.is_broken() => Some(watch.has_changes() || self.listing.lock().is_none()),
+            _ => None,
+        }
+    }
+
+    fn forget_listing(&self) {
+        *self.listing.lock() = None;
     }
 
     fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading> {
@@ -159,7 +208,8 @@ pub fn read(mut file: impl Read + Seek, compressed: bool, earlier: Option<Transc
     {
         rows.extractor = earlier.map(Extractor::resume);
     }
-    let (start, resumed) = (input.offset(), rows.extractor.is_some());
+    let start = input.offset();
+    let resumed = rows.extractor.is_some();
     let checkpoint = match compressed {
         true => DECODER.with_borrow_mut(|decoder| decoder.read(&mut input, &mut rows))?,
         false => frames::read_plain(&mut input, &mut rows)?,

@@ -5,7 +5,7 @@ use dsh_core::{Host, SessionLog};
 use tokio::runtime::Handle;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::rows::{EVENT_TYPES, Extractor};
+use super::rows::{Extractor, SAID_EVENTS, TOOL_EVENTS};
 use super::{Entry, Reading, Skipped, Source, Transcript};
 
 /// The host's own store. A log's key is its session's id. Its methods block, so they run outside the runtime.
@@ -16,7 +16,8 @@ pub struct HostStore {
 
 impl HostStore {
     fn events(&self, id: &str, from_seq: u64) -> Result<SessionLog> {
-        self.runtime.block_on(self.host.read_session(id, from_seq, &EVENT_TYPES))
+        let types = [SAID_EVENTS.as_slice(), &TOOL_EVENTS].concat();
+        self.runtime.block_on(self.host.read_session(id, from_seq, &types))
     }
 }
 

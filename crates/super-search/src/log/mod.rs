@@ -1,9 +1,12 @@
 //! Reads what was said out of the host's sessions. Nothing here writes.
 
+pub mod actions;
 pub mod files;
 mod frames;
 pub mod host;
 pub mod rows;
+mod shapes;
+mod watch;
 
 use std::path::Path;
 
@@ -19,6 +22,20 @@ pub trait Source: Send + Sync {
     /// Every session's log, and the places that could not be listed.
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)>;
 
+    /// Starts to watch the store, where that is possible, and calls `on_change` from then on. Returns whether it
+    /// started just now. The next listing still looks at every log, and later ones only at those that changed.
+    fn watch(&self, _on_change: Box<dyn Fn() + Send>) -> bool {
+        false
+    }
+
+    /// Whether a log may have changed since the last listing; `None` if only listing can tell.
+    fn has_changed(&self) -> Option<bool> {
+        None
+    }
+
+    /// Makes the next listing look at every log.
+    fn forget_listing(&self) {}
+
     /// Reads a log. `earlier` is what it held before, which spares decoding that part again.
     fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading>;
 
@@ -27,6 +44,7 @@ pub trait Source: Send + Sync {
 }
 
 /// One log in a listing.
+#[derive(Clone)]
 pub struct Entry {
     /// The same for as long as the log exists.
     pub key: String,
@@ -38,6 +56,7 @@ pub struct Entry {
 
 /// A log that was left out, wholly or in part.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 #[serde(rename_all = "camelCase")]
 pub struct Skipped {
     pub path: String,
@@ -60,6 +79,8 @@ pub struct Transcript {
     pub summary: Summary,
     pub title: Option<Message>,
     pub messages: Vec<Message>,
+    /// What the agent did: its files, commands and errors.
+    pub actions: Vec<Message>,
 }
 
 /// A session, apart from its text.
@@ -79,6 +100,9 @@ pub struct Summary {
     pub checkpoint: Option<Checkpoint>,
     /// Why some or all of the log is missing.
     pub problem: Option<String>,
+    /// The calls whose results are yet to be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_calls: Vec<actions::OpenCall>,
 }
 
 /// The end of a whole frame or line.
@@ -89,30 +113,56 @@ pub struct Checkpoint {
     pub crc: u32,
 }
 
-/// Who said it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+/// Who said it, or what the agent did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    #[default]
     User,
     Assistant,
     Title,
+    File,
+    Command,
+    Error,
 }
 
-/// A question, an answer or a title.
-#[derive(Clone)]
+impl Role {
+    pub const NAMES: [&str; 6] = ["user", "assistant", "title", "file", "command", "error"];
+    /// Searched by default.
+    pub const SAID: [Self; 3] = [Self::User, Self::Assistant, Self::Title];
+    /// Searched only when they are named.
+    pub const ACTIONS: [Self; 3] = [Self::File, Self::Command, Self::Error];
+
+    pub fn is_action(self) -> bool {
+        Self::ACTIONS.contains(&self)
+    }
+}
+
+/// A question, an answer, a title or an action.
+#[derive(Clone, Default)]
 pub struct Message {
     pub role: Role,
     pub seq: u64,
     pub time: i64,
-    /// Empty in early logs.
+    /// Empty in early logs, and for an action.
     pub id: String,
     pub text: String,
+    /// Where the host's page shows an answer or an action. Zero if the row does not say.
+    pub turn: u32,
+    pub step: u32,
+    /// Whether a subagent wrote it to this session.
+    pub is_report: bool,
 }
 
 impl Message {
-    /// The same for a message and its copy in a fork.
+    /// The same for a message and its copy in a fork, and for a report that arrives twice.
     pub fn identity(&self) -> u64 {
-        let seed = if self.id.is_empty() { self.time as u64 } else { xxh3_64_with_seed(self.id.as_bytes(), 0) };
+        let seed = match self.id.as_str() {
+            _ if self.is_report => 0,
+            "" => self.time as u64,
+            id => xxh3_64_with_seed(id.as_bytes(), 0),
+        };
         // A very long message loses its middle on the way from a live session, and is still the one in the log.
         const COMPARED_BYTES: usize = 1 << 16;
         let start = &self.text.as_bytes()[..self.text.len().min(COMPARED_BYTES)];

@@ -1,126 +1,42 @@
 //! The one rule for what counts in a log, whatever its generation and wherever its events come from.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use dsh_core::message::words_of_person;
 use dsh_core::text::clip;
 use foldhash::HashSet;
+use memchr::memmem;
 use serde::Deserialize;
-use serde::de::{Deserializer, Visitor};
 use serde_json::Value;
 
+use super::actions::{self, Effect, OpenCall};
+use super::shapes::{Data, Header, Kind, Row};
 use super::{Message, Role, Summary, Transcript};
+use crate::text::markup::without_terminal_codes;
 use crate::text::utf16_prefix;
 
-/// The events that can change a transcript.
-pub const EVENT_TYPES: [&str; 5] =
+/// The events that can change a session's messages or its title.
+pub const SAID_EVENTS: [&str; 5] =
     ["user/message", "assistant/message", "steering/message", "session/title", "session/end-seed"];
+/// The events that tell what the agent did. The last two are calls that a program made, with their results.
+pub const TOOL_EVENTS: [&str; 4] = ["tool/call", "tool/result", "tool/ptc-dispatch", "tool/code-dispatch"];
+/// The sources of what a subagent tells its parent. The last also carries what a parent tells its subagent.
+const REPORTS: [&str; 3] = ["subagent-report", "subagent-settled", "agent-message"];
+/// The host's own words in a report, after its first block.
+const REPORT_LABELS: [&str; 2] = ["Its closing message:", "It left no closing message."];
+/// More calls than a step has. Those that a crash left without a result must not pile up.
+const MAX_OPEN_CALLS: usize = 256;
 const NEWEST_VERSION: u64 = 4;
 /// The most that is kept of one session, by [`size`].
 const MAX_SESSION_TEXT: usize = 128 << 20;
 const MAX_TITLE: usize = 1000;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Header {
-    version: u32,
-    id: String,
-    #[serde(default)]
-    created_at: Value,
-    cwd: Option<String>,
-    origin: Option<String>,
-    seed_length: Option<u64>,
-    delegation_depth: Option<u32>,
-}
-
-#[derive(Deserialize)]
-struct Kind {
-    r#type: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row<'a> {
-    #[serde(borrow)]
-    r#type: Bytes<'a>,
-    seq: Option<u64>,
-    time: Option<f64>,
-    surface_op: Option<Value>,
-    data: Data<'a>,
-}
-
-/// A row's `data`, or the `message` in it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Data<'a> {
-    #[serde(borrow)]
-    id: Option<Bytes<'a>>,
-    content: Vec<Block<'a>>,
-    source: Option<Origin<'a>>,
-    message: Option<Box<Data<'a>>>,
-    title: Bytes<'a>,
-    inherited: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Block<'a> {
-    #[serde(borrow)]
-    r#type: Bytes<'a>,
-    text: Bytes<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Origin<'a> {
-    #[serde(borrow)]
-    kind: Bytes<'a>,
-    rpc_id: Option<serde::de::IgnoredAny>,
-}
-
-/// A JSON string, unchecked: the host writes lone surrogates, which a `String` would refuse along with their row.
-#[derive(Default)]
-struct Bytes<'a>(Cow<'a, [u8]>);
-
-impl Bytes<'_> {
-    fn text(&self) -> Cow<'_, str> {
-        str::from_utf8(&self.0).map_or_else(|_| String::from_utf8_lossy(&self.0), Cow::Borrowed)
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Bytes<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Any;
-        impl<'de> Visitor<'de> for Any {
-            type Value = Cow<'de, [u8]>;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a string")
-            }
-
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                Ok(bytes.into())
-            }
-
-            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                Ok(bytes.to_vec().into())
-            }
-
-            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(text.as_bytes().to_vec().into())
-            }
-        }
-        deserializer.deserialize_bytes(Any).map(Bytes)
-    }
-}
-
 /// Builds a transcript from a session's events, in their order.
 #[derive(Clone)]
 pub struct Extractor {
     transcript: Transcript,
-    /// The `seq` of each user message that names no client. In a subagent's session a model wrote it.
+    /// The `seq` of each incoming message that names no client. In a subagent's session it is a model's prompt.
     unsigned: HashSet<u64>,
     text_bytes: usize,
 }
@@ -152,7 +68,7 @@ impl Extractor {
 
     pub fn resume(mut transcript: Transcript) -> Self {
         transcript.summary.problem = None;
-        let text_bytes = transcript.messages.iter().map(size).sum();
+        let text_bytes = transcript.messages.iter().chain(&transcript.actions).map(size).sum();
         Self { transcript, unsigned: HashSet::default(), text_bytes }
     }
 
@@ -162,14 +78,24 @@ impl Extractor {
 
     /// Takes a line of a log. Most are dismissed by their first few bytes.
     pub fn line(&mut self, line: &[u8]) -> serde_json::Result<()> {
-        let is_wanted = match line.strip_prefix(br#"{"type":""#).filter(|_| line.ends_with(b"}")) {
-            Some(rest) => EVENT_TYPES
-                .iter()
-                .any(|kind| rest.strip_prefix(kind.as_bytes()).is_some_and(|after| after.starts_with(b"\""))),
-            None => EVENT_TYPES.contains(&serde_json::from_slice::<Kind>(line)?.r#type.as_str()),
+        let compact = line.strip_prefix(br#"{"type":""#).filter(|_| line.ends_with(b"}"));
+        let kind = match compact.and_then(|rest| rest.split(|&byte| byte == b'"').next()) {
+            Some(kind) => String::from_utf8_lossy(kind),
+            None => serde_json::from_slice::<Kind>(line)?.r#type.into(),
         };
-        if is_wanted {
+        // Results are most of a log, and few are of a call that matters or has failed.
+        let is_idle_result = kind == "tool/result"
+            && compact.is_some()
+            && self.transcript.summary.open_calls.is_empty()
+            && memmem::find(line, br#""isError":true"#).is_none();
+        if SAID_EVENTS.contains(&&*kind) {
             self.row(serde_json::from_slice(line)?);
+        } else if TOOL_EVENTS.contains(&&*kind) && !is_idle_result {
+            // Any plugin's tool shapes these rows, so an odd one is no damage.
+            match serde_json::from_slice(line) {
+                Ok(row) => self.row(row),
+                Err(_) => self.skip_row(),
+            }
         } else {
             self.skip_row();
         }
@@ -181,10 +107,11 @@ impl Extractor {
         self.summary().next_seq = self.summary().next_seq.saturating_add(1);
     }
 
-    /// Takes an event of one of [`EVENT_TYPES`] from the host's API.
+    /// Takes an event from the host's API.
     pub fn event(&mut self, event: &Value) {
-        match Row::deserialize(event) {
+        match serde_json::from_str(&event.to_string()) {
             Ok(row) => self.row(row),
+            Err(_) if TOOL_EVENTS.iter().any(|kind| event["type"] == *kind) => {}
             Err(error) => _ = self.summary().problem.get_or_insert(format!("an event cannot be read: {error}")),
         }
     }
@@ -199,61 +126,137 @@ impl Extractor {
     /// Only now is it known where a fork's own events start, and so who wrote each prompt.
     pub fn finish(self) -> Transcript {
         let Self { mut transcript, unsigned, .. } = self;
-        let Transcript { summary, messages, .. } = &mut transcript;
+        let Transcript { summary, messages, actions, .. } = &mut transcript;
+        messages.retain(|message| !(summary.is_delegated(message.seq) && unsigned.contains(&message.seq)));
+        // A log that was written twice over holds the same rows twice, and a subagent may close with what it has sent.
         let mut seen = HashSet::default();
-        messages.retain(|message| {
-            let by_model =
-                message.role == Role::User && summary.is_delegated(message.seq) && unsigned.contains(&message.seq);
-            // A log that was written twice over holds the same rows twice.
-            !by_model && seen.insert((message.identity(), message.seq))
-        });
+        for list in [messages, actions] {
+            list.retain(|message| seen.insert((message.identity(), (!message.is_report).then_some(message.seq))));
+        }
         transcript
     }
 
     fn row(&mut self, Row { r#type, seq, time, surface_op, data }: Row) {
         let summary = &mut self.transcript.summary;
-        let (seq, time) = (seq.unwrap_or(summary.next_seq), time.map_or(summary.created, |time| time as i64));
+        let seq = seq.unwrap_or(summary.next_seq);
+        let time = time.map_or(summary.created, |time| time as i64);
         summary.next_seq = seq.saturating_add(1);
-        let role = match &*r#type.0 {
-            b"user/message" | b"steering/message" => Role::User,
-            b"assistant/message" => Role::Assistant,
-            b"session/title" if !data.title.text().trim().is_empty() => {
-                let text = utf16_prefix(data.title.text().trim(), MAX_TITLE).to_owned();
-                self.transcript.title = Some(Message { role: Role::Title, seq, time, id: String::new(), text });
-                return;
-            }
-            b"session/end-seed" if data.inherited => return summary.inherited = summary.inherited.max(seq),
-            _ => return,
-        };
-        let Data { id, content, source, .. } = data.message.as_deref().unwrap_or(&data);
         if surface_op.is_some_and(|operation| operation != "append") {
             return;
         }
-        let blocks: Vec<_> =
-            content.iter().filter(|block| *block.r#type.0 == *b"text").map(|block| block.text.text()).collect();
+        let blank =
+            Message { seq, time, turn: data.turn.unwrap_or(0), step: data.step.unwrap_or(0), ..Message::default() };
+        let body = data.message.as_deref().unwrap_or(&data);
+        match &*r#type.0 {
+            b"user/message" | b"steering/message" => self.incoming(body, blank),
+            b"assistant/message" if body.source.as_ref().is_none_or(|source| *source.kind.0 == *b"model") => {
+                self.add(Message { role: Role::Assistant, id: id(body), text: joined(&body.texts()), ..blank });
+            }
+            b"session/title" => {
+                let text = utf16_prefix(without_terminal_codes(&data.title.text()).trim(), MAX_TITLE).to_owned();
+                if !text.is_empty() {
+                    self.transcript.title = Some(Message { role: Role::Title, text, ..blank });
+                }
+            }
+            b"session/end-seed" if data.inherited => summary.inherited = summary.inherited.max(seq),
+            b"tool/call" => {
+                let call =
+                    self.call(&data, &blank).map(|effect| OpenCall { id: data.call_id.text().into_owned(), effect });
+                let open_calls = &mut self.summary().open_calls;
+                open_calls.extend(call);
+                open_calls.drain(..open_calls.len().saturating_sub(MAX_OPEN_CALLS));
+            }
+            b"tool/result" => {
+                let id = body.source.as_ref().map_or(&data.call_id, |source| &source.call_id).text();
+                let call =
+                    summary.open_calls.iter().rposition(|call| call.id == id).map(|at| summary.open_calls.remove(at));
+                self.result(call.map(|call| call.effect), body, blank);
+            }
+            b"tool/ptc-dispatch" | b"tool/code-dispatch" => {
+                let effect = self.call(&data, &blank);
+                self.result(effect, &data, blank);
+            }
+            _ => {}
+        }
+    }
+
+    /// A message in the user's role: a person's, a subagent's report, or a notice.
+    fn incoming(&mut self, body: &Data, blank: Message) {
         // Early logs name no source.
-        let kind = source.as_ref().map(|source| source.kind.text());
-        let text = match role {
-            Role::User => words_of_person(kind.as_deref().unwrap_or("user"), &blocks),
-            _ => kind.is_none_or(|kind| kind == "model").then(|| joined(&blocks)),
+        let kind = body.source.as_ref().map_or("user".into(), |source| source.kind.text());
+        let mut blocks = body.texts();
+        let is_report = REPORTS.contains(&&*kind);
+        let (role, text) = if is_report {
+            // The first block says who reports.
+            blocks.drain(..usize::from(blocks.len() > 1 || kind == "subagent-settled").min(blocks.len()));
+            blocks.retain(|block| !REPORT_LABELS.contains(&block.as_ref()));
+            (Role::Assistant, joined(&blocks))
+        } else {
+            (Role::User, words_of_person(&kind, &blocks).unwrap_or_default())
         };
-        let Some(text) = text.filter(|text| !text.is_empty()) else { return };
-        let id = id.as_ref().map(|id| utf16_prefix(&id.text(), MAX_TITLE).to_owned()).unwrap_or_default();
-        let message = Message { role, seq, time, id, text };
-        self.text_bytes += size(&message);
-        if self.text_bytes > MAX_SESSION_TEXT {
-            summary.problem = Some(format!("its messages past the first {} MiB are left out", MAX_SESSION_TEXT >> 20));
+        let is_signed = body.source.as_ref().is_some_and(|source| source.rpc_id.is_some());
+        if self.transcript.summary.depth > 0
+            && !text.is_empty()
+            && !is_signed
+            && (!is_report || kind == "agent-message")
+        {
+            self.unsigned.insert(blank.seq);
+        }
+        self.add(Message { role, id: id(body), text, is_report, turn: 0, step: 0, ..blank });
+    }
+
+    fn call(&mut self, data: &Data, blank: &Message) -> Option<Effect> {
+        let (effect, command) = actions::of_call(&data.name.text(), || data.arguments());
+        if let Some(text) = command {
+            self.add(Message { role: Role::Command, text, ..blank.clone() });
+        }
+        effect
+    }
+
+    fn result(&mut self, effect: Option<Effect>, body: &Data, blank: Message) {
+        let is_error = body.is_error || body.content.iter().any(|block| block.is_error);
+        if effect.is_none() && !is_error {
             return;
         }
-        if role == Role::User && summary.depth > 0 && source.as_ref().is_none_or(|source| source.rpc_id.is_none()) {
-            self.unsigned.insert(seq);
+        // Before the output is cut, which could halve a code.
+        let output = joined(&body.texts());
+        match actions::of_result(effect, is_error, &without_terminal_codes(&output)) {
+            Some((Role::Assistant, text)) => {
+                self.add(Message { role: Role::Assistant, id: id(body), text, is_report: true, ..blank })
+            }
+            Some((role, text)) => self.add(Message { role, text, ..blank }),
+            None => {}
         }
-        self.transcript.messages.push(message);
+    }
+
+    fn add(&mut self, mut message: Message) {
+        if let Cow::Owned(plain) = without_terminal_codes(&message.text) {
+            message.text = plain.trim().to_owned();
+        }
+        if message.text.is_empty() {
+            return;
+        }
+        self.text_bytes += size(&message);
+        let Transcript { summary, messages, actions, .. } = &mut self.transcript;
+        if self.text_bytes > MAX_SESSION_TEXT {
+            summary.problem = Some(format!("its messages past the first {} MiB are left out", MAX_SESSION_TEXT >> 20));
+        } else if message.role.is_action() {
+            actions.push(message);
+        } else {
+            messages.push(message);
+        }
     }
 }
 
+fn id(body: &Data) -> String {
+    body.id.as_ref().map(|id| utf16_prefix(&id.text(), MAX_TITLE).to_owned()).unwrap_or_default()
+}
+
 fn joined(blocks: &[Cow<str>]) -> String {
-    blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(
+        "
+",
+    )
 }
 
 /// With its overhead, so that a great many tiny messages count too.

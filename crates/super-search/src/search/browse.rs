@@ -3,15 +3,12 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use serde::Serialize;
-
-use super::passage::{Highlight, Marked};
-use super::scope::{HIDDEN, Scope};
-use super::{DEFAULT_RADIUS, Label, Library, Progress};
-use crate::index::segment::Doc;
+use super::passage::{Marked, Wanted};
+use super::{DEFAULT_RADIUS, Request, Snapshot, anchor, shown};
+use crate::answers::{Anchor, Latest, Preview, Recent, Session, Shown};
+use crate::index::segment::{Doc, Layers};
 use crate::index::view::Conversation;
 use crate::log::Role;
-use crate::query::Query;
 use crate::text::utf16_prefix;
 
 pub const DEFAULT_NEIGHBOURS: usize = 3;
@@ -21,142 +18,133 @@ const MAX_FOCUS: usize = 1_000_000;
 const MAX_NEIGHBOUR: usize = 20_000;
 const MAX_HIGHLIGHTS: usize = 500;
 
-#[derive(Serialize)]
-pub struct Recent {
-    conversations: Vec<Latest>,
-    total: usize,
-    offset: usize,
-    truncated: bool,
-    index: Progress,
-}
-
-/// A session and its last message.
-#[derive(Serialize)]
-struct Latest {
-    #[serde(flatten)]
-    session: Label,
-    time: i64,
-    messages: usize,
-    seq: u64,
-    role: Role,
-    snippet: String,
-}
-
 /// Which of a session's messages to show.
+#[derive(Default)]
 pub struct Window {
     pub session_id: String,
     /// The message in the middle: the one with this id, or the nearest to this `seq`, or the first.
     pub message_id: Option<String>,
     pub seq: Option<u64>,
+    /// Chooses between actions that share a `seq`.
+    pub role: Option<Role>,
     pub before: usize,
     pub after: usize,
-}
-
-#[derive(Default, Serialize)]
-pub struct Preview {
-    pub session: Option<Session>,
-    pub messages: Vec<Shown>,
-    pub earlier: usize,
-    pub later: usize,
-    pub index: Progress,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Session {
-    #[serde(flatten)]
-    pub label: Label,
-    created_at: i64,
-    messages: usize,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Shown {
-    pub seq: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    message_id: Option<String>,
-    pub role: Role,
-    pub time: i64,
-    pub text: String,
-    pub cut: bool,
-    highlights: Vec<Highlight>,
-    pub focus: bool,
+    /// Whether actions stand among the messages, and count as such.
+    pub with_actions: bool,
 }
 
 impl Window {
-    /// The indices of the message in the middle, and of all that are shown.
-    pub fn locate(&self, conversation: Conversation) -> (usize, Range<usize>) {
-        let messages = conversation.messages();
+    /// The docs that the window moves over, in their order.
+    pub fn timeline<'a>(&self, conversation: Conversation<'a>) -> Vec<&'a Doc> {
+        let mut actions = conversation.actions().iter().filter(|_| self.with_actions).peekable();
+        let mut timeline = Vec::new();
+        for message in conversation.messages() {
+            timeline.extend(std::iter::from_fn(|| actions.next_if(|action| action.seq < message.seq)));
+            timeline.push(message);
+        }
+        timeline.extend(actions);
+        timeline
+    }
+
+    /// The index in the timeline of the doc in the middle.
+    pub fn focus(&self, conversation: Conversation, timeline: &[&Doc]) -> usize {
         let distance = |doc: &Doc| {
             let is_named = self.message_id.is_some() && conversation.segment.message_id(doc) == self.message_id;
-            (!is_named, self.seq.map(|seq| seq.abs_diff(doc.seq)))
+            (!is_named, self.seq.map(|seq| seq.abs_diff(doc.seq)), self.role.is_some_and(|role| role != doc.role()))
         };
-        let focus = (0..messages.len()).min_by_key(|&index| distance(&messages[index])).unwrap_or(0);
-        (
-            focus,
-            focus.saturating_sub(self.before)..focus.saturating_add(self.after).saturating_add(1).min(messages.len()),
-        )
+        (0..timeline.len()).min_by_key(|&index| distance(timeline[index])).unwrap_or(0)
+    }
+
+    fn around(&self, focus: usize, length: usize) -> Range<usize> {
+        focus.saturating_sub(self.before)..focus.saturating_add(self.after).saturating_add(1).min(length)
     }
 }
 
-impl Library {
-    pub fn recent(&self, scope: &Scope, offset: usize, limit: usize) -> Recent {
-        let (view, visible) = (&*self.view, scope.apply(&self.view));
-        let last_message = |(session, conversation): (usize, _)| {
-            let Conversation { log, segment, .. } = conversation;
-            let owners = &visible.owners[view.sessions[session].part];
-            let last = &segment.docs()[log.docs.clone().rfind(|&doc| owners[doc] != HIDDEN)?];
-            (last.role() != Role::Title && (scope.subagents || log.summary.depth == 0)).then_some((conversation, last))
+/// A session's last doc in scope.
+struct Last<'a> {
+    session: usize,
+    doc: &'a Doc,
+    time: i64,
+}
+
+impl Snapshot {
+    /// The sessions in scope, by their last message. The request's query is not used.
+    pub fn recent(&self, request: &Request) -> Recent {
+        let view = &*self.view;
+        let Request { scope, offset, limit, .. } = request;
+        let last = |session: usize| {
+            let conversation = view.conversation(session);
+            let admits =
+                scope.filter_for(conversation).filter(|_| scope.subagents || conversation.summary.depth == 0)?;
+            // A fork that has only inherited messages dates from when it was made.
+            let time =
+                |doc: &Doc| if doc.has(Doc::INHERITED) { doc.time.max(conversation.summary.created) } else { doc.time };
+            let actions = if scope.layers() == Layers::Said { &[] } else { conversation.actions() };
+            let lasts = [conversation.messages(), actions].map(|docs| docs.iter().rfind(|doc| admits(doc, time(doc))));
+            let doc = lasts.into_iter().flatten().max_by_key(|doc| doc.seq)?;
+            Some(Last { session, doc, time: time(doc) })
         };
-        let mut all: Vec<_> = view.conversations().enumerate().filter_map(last_message).collect();
-        all.sort_unstable_by_key(|(conversation, last)| (Reverse(last.time), &conversation.log.key));
-        let latest = |&(conversation, last): &(Conversation, &Doc)| Latest {
-            session: self.label(conversation, false),
-            time: last.time,
-            messages: conversation.messages().len(),
-            seq: last.seq,
-            role: last.role(),
-            snippet: Marked::new(&conversation.segment.text(last), &Query::default(), false)
-                .snippet(DEFAULT_RADIUS - 1)
-                .text,
+        let mut all: Vec<_> = (0..view.sessions.len()).filter_map(last).collect();
+        let counts = request.counts.then(|| self.counts(all.iter().map(|last| last.session)));
+        let allowed = scope.allowed_workspaces(view);
+        all.retain(|last| allowed[view.sessions[last.session].workspace]);
+        all.sort_unstable_by_key(|last| (Reverse(last.time), &view.conversation(last.session).log.key));
+        let latest = |&Last { session, doc, time }: &Last| {
+            let conversation = view.conversation(session);
+            let text = conversation.segment.text(doc);
+            Latest {
+                session: self.label(conversation, request.masked),
+                anchor: Anchor { time, ..anchor(conversation, doc) },
+                messages: conversation.messages().len(),
+                snippet: Marked::new(&shown(&text, request.masked), Wanted::default(), false)
+                    .snippet(DEFAULT_RADIUS - 1)
+                    .text,
+            }
         };
-        let conversations = all.iter().skip(offset).take(limit).map(latest).collect();
-        let truncated = offset.saturating_add(limit) < all.len();
-        Recent { conversations, total: all.len(), offset, truncated, index: self.progress.clone() }
+        Recent {
+            conversations: all.iter().skip(*offset).take(*limit).map(latest).collect(),
+            total: all.len(),
+            offset: *offset,
+            truncated: offset.saturating_add(*limit) < all.len(),
+            ignored: Vec::new(),
+            counts,
+            snapshot: self.id.clone(),
+            index: self.progress.clone(),
+        }
     }
 
     /// With `whole`, no message is cut.
-    pub fn preview(&self, window: &Window, query: &Query, whole: bool) -> Preview {
+    pub fn preview(&self, window: &Window, wanted: Wanted, whole: bool) -> Preview {
         let index = self.progress.clone();
         let Some(conversation) = self.view.find(&window.session_id) else {
             return Preview { index, ..Preview::default() };
         };
-        let (docs, (focus, range)) = (conversation.messages(), window.locate(conversation));
+        let timeline = window.timeline(conversation);
+        let focus = window.focus(conversation, &timeline);
+        let range = window.around(focus, timeline.len());
         let show = |index: usize| {
-            let (doc, focus) = (&docs[index], index == focus);
-            let all = &*conversation.segment.text(doc);
-            let text = if whole { all } else { utf16_prefix(all, if focus { MAX_FOCUS } else { MAX_NEIGHBOUR }) };
-            let mut highlights = Marked::new(text, query, false).whole().highlights;
+            let all = &*conversation.segment.text(timeline[index]);
+            let limit = if index == focus { MAX_FOCUS } else { MAX_NEIGHBOUR };
+            let text = if whole { all } else { utf16_prefix(all, limit) };
+            let mut highlights = Marked::new(text, wanted, false).whole().highlights;
             highlights.truncate(MAX_HIGHLIGHTS);
-            let (message_id, cut) = (conversation.segment.message_id(doc), text.len() < all.len());
             Shown {
-                seq: doc.seq,
-                message_id,
-                role: doc.role(),
-                time: doc.time,
+                anchor: anchor(conversation, timeline[index]),
                 text: text.to_owned(),
-                cut,
+                cut: text.len() < all.len(),
                 highlights,
-                focus,
+                focus: index == focus,
             }
         };
-        let (label, created_at) = (self.label(conversation, false), conversation.summary.created);
-        let session = Some(Session { label, created_at, messages: docs.len() });
+        let session = Session {
+            label: self.label(conversation, false),
+            created_at: conversation.summary.created,
+            messages: conversation.messages().len(),
+        };
         Preview {
-            session,
+            session: Some(session),
             earlier: range.start,
-            later: docs.len() - range.end,
+            later: timeline.len() - range.end,
             messages: range.map(show).collect(),
             index,
         }

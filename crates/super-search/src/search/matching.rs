@@ -1,9 +1,18 @@
-//! Finds a term in a segment, from the positions of its tokens alone.
+//! Finds a pattern in a segment, from the positions of its tokens.
 
 use super::pairs;
-use crate::index::segment::{Doc, Segment, Spelled, letter_bit};
-use crate::query::Term;
-use crate::text::{Token, pinyin, tokens};
+use crate::index::segment::{Doc, Layers, Segment, letter_bit};
+use crate::index::vocabulary::{Spelled, Vocabulary};
+use crate::query::pattern::Pattern;
+use crate::text::fold::fold;
+use crate::text::words::Forms;
+use crate::text::{Token, pinyin, splits_word, tokens};
+
+/// Of a pattern with more tokens only the rarest are aligned, and the docs that have those are read. Aligning them all
+/// would take the pattern's length times the text's.
+const MAX_ALIGNED: usize = 12;
+/// A shorter word is part of too many unrelated ones to count there for a near hit.
+const MIN_INNER_WORD: usize = 4;
 
 /// How well a match fits, from worst to best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +23,7 @@ pub enum Fit {
     Pairs,
     InsideWord,
     StartOfWord,
+    OtherForm,
     Exact,
 }
 
@@ -24,6 +34,10 @@ impl Fit {
             (true, false) => Self::StartOfWord,
             (false, _) => Self::InsideWord,
         }
+    }
+
+    pub fn in_text(folded: &str, found: &std::ops::Range<usize>) -> Self {
+        Self::of(!splits_word(folded, found.start), !splits_word(folded, found.end))
     }
 }
 
@@ -39,6 +53,7 @@ pub struct Evidence {
 /// Searches one segment for one term after another.
 pub struct Matcher<'a> {
     segment: &'a Segment,
+    vocabulary: Vocabulary<'a>,
     /// For each doc.
     evidence: Vec<Evidence>,
     /// Its first `found_count` are the docs that have any.
@@ -49,20 +64,21 @@ pub struct Matcher<'a> {
 }
 
 /// One token of a term, and the tokens of the segment that can stand for it.
-struct Piece {
+struct Piece<'a> {
     /// From the start of the term.
     offset: u32,
     /// Whether a space has to come before it. Before the first, anything may.
     spaced: Option<bool>,
     is_last: bool,
-    tokens: Vec<Spelled>,
+    tokens: Vec<Spelled<'a>>,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(segment: &'a Segment, with_spots: bool) -> Self {
-        let docs = segment.docs().len();
+    pub fn new(segment: &'a Segment, layers: Layers, with_spots: bool) -> Self {
+        let docs = segment.doc_count(layers);
         Self {
             segment,
+            vocabulary: segment.vocabulary(layers),
             evidence: vec![Evidence::default(); docs],
             found: vec![0; docs + 1],
             found_count: 0,
@@ -70,30 +86,73 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// Each doc that the term matches, in no order.
-    pub fn find(&mut self, term: &Term) -> impl Iterator<Item = (usize, Evidence)> {
-        let tokens: Vec<_> = tokens(&term.text).collect();
-        match (term.run(), tokens.as_slice()) {
+    /// The docs that have matched since the last [`clear`](Self::clear), in no order.
+    pub fn docs(&self) -> impl Iterator<Item = usize> {
+        self.found[..self.found_count].iter().map(|&doc| doc as usize)
+    }
+
+    /// For each doc, what has matched since the last [`clear`](Self::clear).
+    pub fn evidence(&self) -> &[Evidence] {
+        &self.evidence
+    }
+
+    pub fn clear(&mut self) {
+        for &doc in &self.found[..self.found_count] {
+            self.evidence[doc as usize] = Evidence::default();
+        }
+        self.found_count = 0;
+    }
+
+    pub fn add(&mut self, pattern: &Pattern) {
+        let tokens: Vec<_> = tokens(&pattern.text).collect();
+        let is_letter = matches!(pattern.text.as_bytes(), &[byte] if letter_bit(byte) != 0);
+        match (pattern.run(), tokens.as_slice()) {
             (Some(run), _) => self.run(&run),
-            (None, [token]) if token.text.len() == 1 && letter_bit(token.text.as_bytes()[0]) != 0 => {
-                self.letter(token.text)
+            (None, _) if is_letter && !pattern.starts_word && !pattern.ends_word => self.letter(&pattern.text),
+            (None, [token]) => {
+                let from_start = !token.is_word || pattern.starts_word;
+                let to_end = !token.is_word || pattern.ends_word;
+                self.tokens(&self.vocabulary.spelled(token.text, from_start, to_end));
             }
-            (None, [token]) => self.tokens(&self.segment.spelled(token.text, !token.is_word, !token.is_word)),
-            (None, tokens) => self.sequence(tokens),
+            (None, tokens) => self.sequence(pattern, tokens),
         }
-        if term.may_be_pinyin() {
-            self.titles(&term.text);
+        if pattern.may_be_pinyin() {
+            self.titles(&pattern.text);
         }
-        let evidence = &mut self.evidence;
-        self.found[..std::mem::take(&mut self.found_count)]
-            .iter()
-            .map(move |&doc| (doc as usize, std::mem::take(&mut evidence[doc as usize])))
+    }
+
+    /// Adds the word's forms, and the longer words that it is part of. `other_spellings_only` leaves out each token
+    /// that holds the word as typed.
+    pub fn add_forms(&mut self, forms: &Forms, other_spellings_only: bool) {
+        let is_form = |token: &Spelled| str::from_utf8(token.token).is_ok_and(|text| forms.includes(text));
+        let mut others: Vec<_> = forms.starts().flat_map(|start| self.vocabulary.spelled(start, true, false)).collect();
+        others.retain(|token| {
+            !str::from_utf8(token.token).is_ok_and(|text| text.contains(&forms.word)) && is_form(token)
+        });
+        others.sort_unstable_by_key(|token| token.list.start);
+        others.dedup_by_key(|token| token.list.start);
+        for token in others {
+            self.note(self.vocabulary.positions(&token).map(|(position, _)| position), Fit::OtherForm);
+        }
+        if other_spellings_only {
+            return;
+        }
+        for token in self.vocabulary.spelled(&forms.word, forms.word.len() < MIN_INNER_WORD, false) {
+            let fit = match Fit::of(token.offset == 0, token.ends_token) {
+                Fit::StartOfWord if is_form(&token) => Fit::OtherForm,
+                fit => fit,
+            };
+            self.note(self.vocabulary.positions(&token).map(|(position, _)| position), fit);
+        }
     }
 
     /// Counts matches by their positions.
     fn note(&mut self, positions: impl Iterator<Item = u32>, fit: Fit) {
-        let (doc_at, spans) = (self.segment.doc_finder(), self.segment.spans());
-        let (all, found, mut found_count) = (self.evidence.as_mut_slice(), self.found.as_mut_slice(), self.found_count);
+        let doc_at = self.segment.doc_finder();
+        let spans = self.segment.spans();
+        let all = self.evidence.as_mut_slice();
+        let found = self.found.as_mut_slice();
+        let mut found_count = self.found_count;
         for position in positions {
             let doc = doc_at(position);
             let evidence = &mut all[doc];
@@ -121,22 +180,25 @@ impl<'a> Matcher<'a> {
 
     fn tokens(&mut self, tokens: &[Spelled]) {
         for token in tokens {
-            let positions = self.segment.positions(token).map(|(position, _)| position + token.offset);
+            let positions = self.vocabulary.positions(token).map(|(position, _)| position + token.offset);
             self.note(positions, Fit::of(token.offset == 0, token.ends_token));
         }
     }
 
     /// Nearly every word has an `e`, so their lists would be most of the index.
     fn letter(&mut self, letter: &str) {
-        self.tokens(&self.segment.spelled(letter, true, true));
+        self.tokens(&self.vocabulary.spelled(letter, true, true));
         let bit = letter_bit(letter.as_bytes()[0]);
-        for (doc, _) in self.segment.docs().iter().enumerate().filter(|(_, doc)| doc.letters & bit != 0) {
+        for (doc, _) in
+            self.segment.docs()[..self.evidence.len()].iter().enumerate().filter(|(_, doc)| doc.letters & bit != 0)
+        {
             self.note_doc(doc, Fit::InsideWord);
         }
     }
 
     fn titles(&mut self, typed: &str) {
-        let (segment, bits) = (self.segment, u64::from(pinyin::needed_initials(typed)) << Doc::INITIALS_SHIFT);
+        let segment = self.segment;
+        let bits = u64::from(pinyin::needed_initials(typed)) << Doc::INITIALS_SHIFT;
         for log in segment.logs.iter().filter(|log| !log.docs.is_empty()) {
             let first = &segment.docs()[log.docs.start];
             if first.letters & bits == bits && pinyin::find(&segment.text(first), typed).is_some() {
@@ -146,11 +208,15 @@ impl<'a> Matcher<'a> {
     }
 
     /// Tokens in a row. The first may be the end of a longer word, and the last its start.
-    fn sequence(&mut self, tokens: &[Token]) {
-        let (mut pieces, mut offset) = (Vec::new(), 0);
+    fn sequence(&mut self, pattern: &Pattern, tokens: &[Token]) {
+        let mut pieces = Vec::new();
+        let mut offset = 0;
         for (index, token) in tokens.iter().enumerate() {
-            let (is_first, is_last) = (index == 0, index + 1 == tokens.len());
-            let spelled = self.segment.spelled(token.text, !(is_first && token.is_word), !(is_last && token.is_word));
+            let is_first = index == 0;
+            let is_last = index + 1 == tokens.len();
+            let from_start = !is_first || !token.is_word || pattern.starts_word;
+            let to_end = !is_last || !token.is_word || pattern.ends_word;
+            let spelled = self.vocabulary.spelled(token.text, from_start, to_end);
             if spelled.is_empty() {
                 return;
             }
@@ -158,8 +224,11 @@ impl<'a> Matcher<'a> {
             offset += token.width();
         }
         pieces.sort_by_cached_key(|piece| piece.tokens.iter().map(|token| token.list.len()).sum::<usize>());
+        pieces.truncate(MAX_ALIGNED);
 
-        let (mut allowed, mut inside, mut unfinished): (Bits, Bits, Bits) = Default::default();
+        let mut allowed = Bits::default();
+        let mut inside = Bits::default();
+        let mut unfinished = Bits::default();
         let mut starts = Vec::new();
         for (round, piece) in pieces.iter().enumerate() {
             let earlier = std::mem::take(&mut starts);
@@ -168,7 +237,7 @@ impl<'a> Matcher<'a> {
             for token in &piece.tokens {
                 let from = starts.len();
                 let positions = self
-                    .segment
+                    .vocabulary
                     .positions(token)
                     .filter(|&(_, spaced)| piece.spaced.is_none_or(|wanted| wanted == spaced));
                 let candidates =
@@ -185,6 +254,10 @@ impl<'a> Matcher<'a> {
                 return;
             }
         }
+        if tokens.len() > MAX_ALIGNED {
+            let doc_at = self.segment.doc_finder();
+            return self.read_docs(pattern, starts.iter().map(|start| doc_at(start + pieces[0].offset)).collect());
+        }
         let (exact, partial): (Vec<_>, _) = starts.into_iter().partition(|&at| !inside.get(at) && !unfinished.get(at));
         self.note(exact.into_iter(), Fit::Exact);
         for start in partial {
@@ -192,19 +265,34 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    /// Looks for the pattern in the text of these docs.
+    fn read_docs(&mut self, pattern: &Pattern, mut docs: Vec<usize>) {
+        docs.sort_unstable();
+        docs.dedup();
+        for doc in docs {
+            let folded = fold(&self.segment.text(&self.segment.docs()[doc]));
+            let span = self.segment.spans()[doc];
+            for found in pattern.find_in(&folded) {
+                // Near enough for proximity.
+                let position = span.start + (found.start as u64 * u64::from(span.length) / folded.len() as u64) as u32;
+                self.note([position].into_iter(), Fit::in_text(&folded, &found));
+            }
+        }
+    }
+
     /// A Chinese run, whole or through its pairs.
     fn run(&mut self, characters: &[&str]) {
         let segment = self.segment;
+        let vocabulary = self.vocabulary;
         let lists = characters.iter().map(|character| {
-            let token = segment.spelled(character, true, true).pop()?;
-            Some(
-                segment
-                    .positions(&token)
-                    .map(|(position, spaced)| position << 1 | u32::from(spaced))
-                    .collect::<Vec<_>>(),
-            )
+            // The positions of actions lie after those of messages, so the lists join in order.
+            let tokens = vocabulary.spelled(character, true, true);
+            let positions = tokens.iter().flat_map(|token| vocabulary.positions(token));
+            (!tokens.is_empty())
+                .then(|| positions.map(|(position, spaced)| position << 1 | u32::from(spaced)).collect::<Vec<_>>())
         });
-        let (mut previous, mut found) = (None::<Vec<u32>>, Vec::new());
+        let mut previous = None::<Vec<u32>>;
+        let mut found = Vec::new();
         for (index, list) in lists.enumerate() {
             let Some(list) = list else { return };
             if let Some(previous) = &previous {
@@ -225,7 +313,9 @@ impl<'a> Matcher<'a> {
 
 /// The positions in `first` that `second` follows without a space. Both hold `position << 1 | spaced`, in order.
 fn adjacent(first: &[u32], second: &[u32]) -> Vec<u32> {
-    let (mut pairs, mut in_first, mut in_second) = (Vec::new(), 0, 0);
+    let mut pairs = Vec::new();
+    let mut in_first = 0;
+    let mut in_second = 0;
     while let (Some(&one), Some(&other)) = (first.get(in_first), second.get(in_second)) {
         let wanted = (one | 1) + 1;
         if wanted == other {

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use crate::query::PAIR_SLACK;
+use crate::query::pattern::PAIR_SLACK;
 
 /// Takes the sorted positions of each of a run's adjacent pairs. Returns where the run stands whole, and the other
 /// spans in which pairs cover all its characters. `text_at` tells apart the texts that positions lie in.
 pub fn matches(pairs: &[Vec<u32>], text_at: impl Fn(u32) -> usize) -> (Vec<u32>, Vec<Range<u32>>) {
     let characters = pairs.len() + 1;
     let reach = (characters + PAIR_SLACK) as u32;
-    let (mut whole, mut covered) = (Vec::new(), Vec::<Range<u32>>::new());
+    let mut whole = Vec::new();
+    let mut covered = Vec::<Range<u32>>::new();
     // For each pair, its first position that can still matter.
     let mut rest: Vec<&[u32]> = pairs.iter().map(Vec::as_slice).collect();
     // And its first at or after where it stands in the whole run.
@@ -50,7 +51,9 @@ fn skip_below(positions: &mut &[u32], least: u32) {
 /// The shortest span in which these `(position, pair)` cover every character. `counts` has a place for each.
 fn narrowest(pairs: &[(u32, usize)], counts: &mut [u32]) -> Option<Range<u32>> {
     counts.fill(0);
-    let (mut missing, mut first, mut best) = (counts.len(), 0, None::<Range<u32>>);
+    let mut missing = counts.len();
+    let mut first = 0;
+    let mut best = None::<Range<u32>>;
     for &(position, pair) in pairs {
         for count in &mut counts[pair..pair + 2] {
             missing -= usize::from(*count == 0);

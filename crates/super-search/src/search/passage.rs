@@ -2,21 +2,36 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::matching::Fit;
 use super::pairs;
+use crate::answers::Highlight;
+use crate::query::clues::{Clue, Spelling};
+use crate::query::pattern::Pattern;
 use crate::query::{Query, Term};
 use crate::text::fold::{fold, unfold};
-use crate::text::{is_cjk, is_word, pinyin, tokens};
+use crate::text::{is_cjk, pinyin, tokens};
 
 /// For each term; later matches in one text are counted, but not marked.
 const MAX_MARKS: usize = 5000;
 /// How far a cut may move to fall between two words, in bytes.
 const WORD_REACH: usize = 12;
 
-/// A range of UTF-16 units, as JavaScript counts them.
-pub type Highlight = [usize; 2];
+/// What to mark in a text.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    terms: &'a [Term],
+    /// Marked where the text lacks their term as typed.
+    clues: &'a [Clue],
+}
+
+/// A range of folded text, and how well it fits.
+type Found = (Range<usize>, Fit);
+
+impl<'a> Wanted<'a> {
+    pub fn new(query: &'a Query, clues: &'a [Clue]) -> Self {
+        Self { terms: &query.terms, clues }
+    }
+}
 
 /// A query's matches in a text.
 pub struct Marked<'a> {
@@ -35,28 +50,32 @@ pub struct Passage {
 }
 
 impl<'a> Marked<'a> {
-    pub fn new(text: &'a str, query: &Query, is_title: bool) -> Self {
-        let folded = if query.terms.is_empty() { String::new() } else { fold(text) };
-        let (mut marks, mut occurrences) = (Vec::new(), 0);
-        for (index, term) in query.terms.iter().enumerate() {
-            let from = marks.len();
-            for start in memmem::find_iter(folded.as_bytes(), &term.text) {
-                occurrences += 1;
-                if marks.len() - from < MAX_MARKS {
-                    let range = start..start + term.text.len();
-                    marks.push((range.clone(), index, fit(&folded, range)));
-                }
+    pub fn new(text: &'a str, wanted: Wanted, is_title: bool) -> Self {
+        let folded = if wanted.terms.is_empty() { String::new() } else { fold(text) };
+        let title = is_title.then_some(text);
+        let as_typed: Vec<_> = wanted.terms.iter().map(|term| as_typed(&folded, term, title)).collect();
+        let is_whole = as_typed.iter().all(|(_, count)| *count > 0);
+        let has_subject = wanted.terms.iter().any(|term| !term.is_filler());
+        let mut marks = Vec::new();
+        let mut occurrences = 0;
+        for (index, (term, (mut found, mut count))) in wanted.terms.iter().zip(as_typed).enumerate() {
+            if term.is_filler() && has_subject {
+                // It has no part in a near hit, and an `a` inside other words tells the reader nothing.
+                found.retain(|(_, fit)| is_whole && *fit == Fit::Exact);
+                count = if is_whole { count } else { 0 };
+            } else if count == 0 {
+                found.extend(
+                    wanted.clues.iter().filter(|clue| clue.term == index).flat_map(|clue| as_near(&folded, clue)),
+                );
+                count = found.len();
             }
-            if marks.len() == from {
-                marks.extend(through_pairs(&folded, term).into_iter().map(|range| (range, index, Fit::Pairs)));
-                let spelled = (is_title && term.may_be_pinyin()).then(|| by_pinyin(text, &term.text)).flatten();
-                marks.extend(spelled.map(|range| (range, index, Fit::Pinyin)));
-                occurrences += usize::from(marks.len() > from);
-            }
+            occurrences += count;
+            marks.extend(found.into_iter().map(|(range, fit)| (range, index, fit)));
         }
         marks.sort_by_key(|(range, ..)| range.start);
         let found = unfold(text, &marks.iter().map(|(range, ..)| range.clone()).collect::<Vec<_>>());
-        let (mut ranges, mut terms) = (Vec::<Range<usize>>::new(), Vec::new());
+        let mut ranges = Vec::<Range<usize>>::new();
+        let mut terms = Vec::new();
         for (range, (_, term, fit)) in found.into_iter().zip(marks) {
             match ranges.last_mut().filter(|last| last.end >= range.start) {
                 Some(last) => last.end = last.end.max(range.end),
@@ -74,9 +93,10 @@ impl<'a> Marked<'a> {
         let inner = &self.text[range.clone()];
         let start = range.end - inner.trim_start().len();
         let end = start + inner.trim().len();
-        let (opening, closing) =
-            (if range.start > 0 { "…" } else { "" }, if range.end < self.text.len() { "…" } else { "" });
-        let (mut bytes, mut units) = (start, opening.chars().count());
+        let opening = if range.start > 0 { "…" } else { "" };
+        let closing = if range.end < self.text.len() { "…" } else { "" };
+        let mut bytes = start;
+        let mut units = opening.chars().count();
         let mut in_units = |offset: usize| {
             units += self.text[bytes..offset].encode_utf16().count();
             bytes = offset;
@@ -95,7 +115,8 @@ impl<'a> Marked<'a> {
     /// The best match with `radius` UTF-16 units on each side, except that most of the lead-in goes after it: the
     /// match has to show in a row that is clipped.
     pub fn snippet(&self, radius: usize) -> Passage {
-        let (text, focus) = (self.text, self.best(radius));
+        let text = self.text;
+        let focus = self.best(radius);
         let mut columns = 0;
         let beyond = text[..focus.start].char_indices().rev().find(|&(_, c)| {
             columns += if c.len_utf8() > 2 { 2 } else { 1 };
@@ -134,16 +155,52 @@ impl<'a> Marked<'a> {
     }
 }
 
-fn fit(folded: &str, range: Range<usize>) -> Fit {
-    let splits_word = |at: usize| folded[..at].ends_with(is_word) && folded[at..].starts_with(is_word);
-    Fit::of(!splits_word(range.start), !splits_word(range.end))
+/// The term's first matches, and how many there are in all. `title` is the unfolded text, if it is a title.
+fn as_typed(folded: &str, term: &Term, title: Option<&str>) -> (Vec<Found>, usize) {
+    let mut found = Vec::new();
+    let mut count = 0;
+    for pattern in &term.patterns {
+        let before = found.len();
+        let mut matches = pattern.find_in(folded);
+        found.extend(matches.by_ref().take(MAX_MARKS).map(|range| (range.clone(), Fit::in_text(folded, &range))));
+        count += found.len() - before + matches.count();
+        if found.len() == before {
+            found.extend(through_pairs(folded, pattern).into_iter().map(|range| (range, Fit::Pairs)));
+            let spelled = title.filter(|_| pattern.may_be_pinyin()).and_then(|title| by_pinyin(title, &pattern.text));
+            found.extend(spelled.map(|range| (range, Fit::Pinyin)));
+            count += usize::from(found.len() > before);
+        }
+    }
+    (found, count)
+}
+
+fn as_near(folded: &str, clue: &Clue) -> Vec<Found> {
+    let mut ranges = Vec::new();
+    for spelling in &clue.spellings {
+        match spelling {
+            Spelling::Exact(pattern) => ranges.extend(pattern.find_in(folded).take(MAX_MARKS)),
+            Spelling::Word(forms) => {
+                let mut end = 0;
+                for token in tokens(folded) {
+                    end += usize::from(token.spaced) + token.text.len();
+                    if token.is_word && (token.text.contains(&forms.word) || forms.includes(token.text)) {
+                        ranges.push(end - token.text.len()..end);
+                    }
+                }
+            }
+        }
+    }
+    ranges.into_iter().take(MAX_MARKS).map(|range| (range, Fit::OtherForm)).collect()
 }
 
 /// The pairs of each span that covers the run, as ranges of the folded text.
-fn through_pairs(folded: &str, term: &Term) -> Vec<Range<usize>> {
-    let Some(run) = term.run() else { return Vec::new() };
-    let (mut positions, mut places) = (vec![Vec::new(); run.len() - 1], Vec::new());
-    let (mut position, mut offset, mut previous) = (0, 0, "");
+fn through_pairs(folded: &str, pattern: &Pattern) -> Vec<Range<usize>> {
+    let Some(run) = pattern.run() else { return Vec::new() };
+    let mut positions = vec![Vec::new(); run.len() - 1];
+    let mut places = Vec::new();
+    let mut position = 0;
+    let mut offset = 0;
+    let mut previous = "";
     for token in tokens(folded) {
         offset += usize::from(token.spaced);
         for (pair, _) in
@@ -152,7 +209,9 @@ fn through_pairs(folded: &str, term: &Term) -> Vec<Range<usize>> {
             positions[pair].push(position - 1);
             places.push((position - 1, offset - previous.len()..offset + token.text.len()));
         }
-        (position, offset, previous) = (position + token.width(), offset + token.text.len(), token.text);
+        position += token.width();
+        offset += token.text.len();
+        previous = token.text;
     }
     let within = |span: Range<u32>| {
         let from = places.partition_point(|(position, _)| *position < span.start);

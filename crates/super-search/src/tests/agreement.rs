@@ -7,18 +7,22 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::json;
 
-use super::{Home, library, seeded, sorted, texts};
-use crate::query::{PAIR_SLACK, Query, Term};
+use super::{Home, seeded, snapshot, sorted, texts};
+use crate::answers::Match;
+use crate::log::Role;
+use crate::query::Query;
+use crate::query::pattern::{PAIR_SLACK, Pattern};
 use crate::search::Request;
+use crate::search::scope::Scope;
 use crate::text::fold::fold;
+use crate::text::is_word;
 
 /// Few enough pieces that they meet in every way.
-const TEXT: &str =
-    "(a|b|ab|B|é|1|_|abababab| | |\n|\\.|\\+|-|，|数|數|据|库|数据|据库|表|🎉|很长很长很长很长很长){1,24}";
-const QUERY: &str = "((-|\"){0,2}(a|b|ab|e|1|\\.|\\+|数|据|库|表|数据库|🎉){1,4}\"? ){1,3}";
+const TEXT: &str = "(a|b|ab|B|é|1|_|abababab|abababbas|abs|`| | |\n|\\.|\\+|-|，|数|數|据|库|数据|据库|表|🎉|很长很长很长很长很长){1,24}";
+const QUERY: &str = "((-|\"){0,2}(a|b|ab|e|1|s|bab|\\||\\*|\\.|\\+|数|据|库|表|数据库|🎉){1,4}\"? ){1,3}";
 
 /// Written from the rule itself, with nothing in common with the index.
-fn has(folded: &str, term: &Term) -> bool {
+fn has(folded: &str, pattern: &Pattern) -> bool {
     // A space takes no room, but does part a pair.
     let characters: Vec<_> = folded.chars().collect();
     let through_pairs = |run: Vec<&str>| {
@@ -30,30 +34,30 @@ fn has(folded: &str, term: &Term) -> bool {
             (0..run.len()).all(|at| has_pair(at) || at.checked_sub(1).is_some_and(has_pair))
         })
     };
-    folded.contains(&term.text) || term.run().is_some_and(through_pairs)
+    let is_inside = |at: usize| folded[..at].ends_with(is_word) && folded[at..].starts_with(is_word);
+    let stands_at = |at: usize| {
+        folded[at..].starts_with(&pattern.text)
+            && !(pattern.starts_word && is_inside(at))
+            && !(pattern.ends_word && is_inside(at + pattern.text.len()))
+    };
+    folded.char_indices().any(|(at, _)| stands_at(at)) || pattern.run().is_some_and(through_pairs)
 }
 
-fn scan(messages: &[String], query: &Query) -> (Vec<String>, bool) {
-    let with = |needed: usize, loose: bool| {
-        let matches = |text: &&String| {
-            let folded = fold(text);
-            let found: Vec<_> = query.terms.iter().filter(|term| has(&folded, term)).collect();
-            found.len() >= needed.max(1)
-                && (!loose || found.iter().any(|term| term.text.len() > 1))
-                && !query.excluded.iter().any(|term| has(&folded, term))
-        };
-        sorted(messages.iter().filter(matches).cloned().collect::<Vec<_>>())
+/// The messages that have every term, and no exclusion.
+fn scan(messages: &[String], query: &Query) -> Vec<String> {
+    let is_whole = |text: &&String| {
+        let folded = fold(text);
+        let has_any = |patterns: &[Pattern]| patterns.iter().any(|pattern| has(&folded, pattern));
+        !query.terms.is_empty() && query.terms.iter().all(|term| has_any(&term.patterns)) && !has_any(&query.excluded)
     };
-    match (with(query.terms.len(), false), with(query.terms.len().div_ceil(2), true)) {
-        (whole, partial) if whole.is_empty() && !partial.is_empty() => (partial, true),
-        (whole, _) => (whole, false),
-    }
+    sorted(messages.iter().filter(is_whole).cloned().collect())
 }
 
 #[derive(Clone, Debug)]
 enum Change {
     Say(usize, String),
     Retitle(usize, String),
+    Run(usize, String),
     Replace(usize),
     Delete(usize),
     Refresh(usize),
@@ -63,6 +67,7 @@ fn change() -> impl Strategy<Value = Change> {
     prop_oneof![
         8 => (0..6usize, TEXT).prop_map(|(log, text)| Change::Say(log, text)),
         2 => (0..6usize, TEXT).prop_map(|(log, text)| Change::Retitle(log, text)),
+        3 => (0..6usize, TEXT).prop_map(|(log, text)| Change::Run(log, text)),
         1 => (0..6usize).prop_map(Change::Replace),
         1 => (0..6usize).prop_map(Change::Delete),
         6 => (0..2usize).prop_map(Change::Refresh),
@@ -76,7 +81,7 @@ proptest! {
     fn the_index_agrees_with_a_plain_scan(
         messages in vec(TEXT, 30),
         queries in vec(QUERY, 30),
-        quotations in vec((any::<Index>(), any::<Index>(), 1..8usize), 15),
+        quotations in vec((any::<Index>(), any::<Index>(), 1..30usize), 15),
     ) {
         let home = Home::new();
         let messages: Vec<_> = messages.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect();
@@ -86,19 +91,30 @@ proptest! {
         }
         let mut index = home.index();
         index.segment_weight = 1500;
-        let library = library(&index);
+        let unsplit = snapshot(&home.index_in(&home.path().join("elsewhere")));
+        let snapshot = snapshot(&index);
         let quote = |(message, start, length): &(Index, Index, usize)| {
             let text = message.get(&messages);
             format!("\"{}\"", text.chars().skip(start.index(text.chars().count())).take(*length).collect::<String>())
         };
         for query in queries.into_iter().chain(quotations.iter().map(quote)) {
-            let results = library.search(&Request::new(&query));
+            let request = || Request { near: true, ..Request::new(&query) };
+            let results = snapshot.search(&request());
             prop_assert!(results.hits.iter().all(|hit| !hit.highlights.is_empty() && hit.occurrences > 0), "{query}");
             prop_assert!(results.hits.is_sorted_by(|one, other| one.score >= other.score));
-            let (loose, all) = (results.loose, texts(results));
-            let page = |offset| texts(library.search(&Request { offset, limit: 2, ..Request::new(&query) }));
+            prop_assert_eq!(results.whole_total, results.hits.iter().take_while(|hit| hit.kind == Match::Whole).count());
+            // The same history in one segment.
+            prop_assert_eq!(json!(results), json!(unsplit.search(&request())), "{}", query);
+
+            let whole_total = results.whole_total;
+            let all = texts(results);
+            let page = |offset| texts(snapshot.search(&Request { offset, limit: 2, ..request() }));
             prop_assert_eq!(&[page(0), page(2), page(4)].concat(), &all[..all.len().min(6)], "{}", query);
-            prop_assert_eq!((sorted(all), loose), scan(&messages, &Query::parse(&query)), "{}", query);
+            let parsed = Query::parse(&query);
+            prop_assert_eq!(sorted(all[..whole_total].to_vec()), scan(&messages, &parsed), "{}", query);
+            prop_assert!(all.iter().all(|text| !parsed.excluded.iter().any(|pattern| has(&fold(text), pattern))));
+            let unasked = texts(snapshot.search(&Request::new(&query)));
+            prop_assert_eq!(&unasked, &all[..if whole_total > 0 { whole_total } else { all.len() }], "{}", query);
         }
     }
 
@@ -113,14 +129,17 @@ proptest! {
             match change {
                 Change::Say(log, text) => _ = Option::get_or_insert_with(&mut logs[log], || create(log)).user(&text),
                 Change::Retitle(log, text) => _ = logs[log].get_or_insert_with(|| create(log)).title(&text),
+                Change::Run(log, text) => _ = logs[log].get_or_insert_with(|| create(log)).call("bash", json!({"command": text}), &text, true),
                 Change::Replace(log) => logs[log] = Some(create(log)),
                 Change::Delete(log) => logs[log].take().into_iter().for_each(|log| fs::remove_file(log.file).unwrap()),
                 Change::Refresh(host) => _ = hosts[host].refresh().unwrap(),
             }
         }
-        let fresh = library(&home.index_in(&home.path().join("elsewhere")));
-        for grown in hosts.each_ref().map(library) {
-            for request in queries.iter().map(|query| Request::new(query)) {
+        let fresh = snapshot(&home.index_in(&home.path().join("elsewhere")));
+        for grown in hosts.each_ref().map(snapshot) {
+            for (number, query) in queries.iter().enumerate() {
+                let roles = [vec![], vec![Role::User, Role::Command], vec![Role::Error]][number % 3].clone();
+                let request = Request { scope: Scope { roles, ..Scope::default() }, near: true, ..Request::new(query) };
                 prop_assert_eq!(json!(grown.search(&request)), json!(fresh.search(&request)));
             }
         }

@@ -1,15 +1,21 @@
 //! The index as a cache: what it reads again, what it keeps, and what it survives.
 
 use std::fs;
+use std::io::{Cursor, Write};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
+use serde_json::json;
 
 use super::support::index_files;
-use super::{Home, NOTHING, library, sorted, texts};
-use crate::index::Index;
-use crate::log::{Entry, Reading, Skipped, Source, Transcript};
+use super::{Home, NOTHING, snapshot, sorted, texts};
+use crate::index::builder::Builder;
+use crate::index::folder::FORMAT;
+use crate::index::{Index, segment};
+use crate::log::{Entry, Reading, Skipped, Source, Transcript, files};
 use crate::search::Request;
 
 fn holds(home: &Home, word: &str) -> bool {
@@ -61,7 +67,7 @@ fn many_small_updates_leave_few_files() {
         running.refresh().unwrap();
     }
     assert!(index_files(home.path()).len() <= 10);
-    assert_eq!(library(&running).search(&Request::new("kiln")).total, 40);
+    assert_eq!(snapshot(&running).search(&Request::new("kiln")).total, 40);
 }
 
 #[test]
@@ -90,7 +96,7 @@ fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
     let running = home.index();
     running.refresh().unwrap();
     fs::remove_dir_all(home.path().join("cache")).unwrap();
-    assert_eq!(texts(library(&running).search(&Request::new("kiln"))), ["kiln"]);
+    assert_eq!(texts(snapshot(&running).search(&Request::new("kiln"))), ["kiln"]);
     drop(running);
 
     // Every byte in turn would take too long; every seventh reaches each field of the header and each section.
@@ -108,7 +114,7 @@ fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
         fs::write(&segment, bytes).unwrap();
         fs::write(segment.with_extension("tmp"), "left by a killed writer").unwrap();
         let index = if at % 2 == 0 { &running } else { &home.index() };
-        assert_eq!(texts(library(index).search(&Request::new("kiln"))), ["kiln"], "byte {at}");
+        assert_eq!(texts(snapshot(index).search(&Request::new("kiln"))), ["kiln"], "byte {at}");
         assert_eq!(index_files(home.path()).len(), 2, "one segment and the lock");
     }
 }
@@ -121,27 +127,91 @@ fn a_copied_index_is_checked_and_kept() {
     assert_eq!(home.index().refresh().unwrap().decoded_logs, 0);
 }
 
-#[cfg(unix)]
 #[test]
-fn a_running_host_sees_what_changes_in_a_folder_that_had_settled() {
+fn a_bit_that_flips_without_a_write_is_noticed() {
+    let home = Home::with(&["kiln"]);
+    let running = home.index();
+    running.refresh().unwrap();
+    let segment = || index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
+    for at in (0..fs::read(segment()).unwrap().len()).step_by(5) {
+        let mut bytes = fs::read(segment()).unwrap();
+        bytes[at] ^= 1 << (at % 8);
+        let mut file = fs::File::options().write(true).open(segment()).unwrap();
+        let time = file.metadata().unwrap().modified().unwrap();
+        file.write_all(&bytes).unwrap();
+        file.set_modified(time).unwrap();
+        if at % 2 == 0 {
+            running.check_and_refresh().unwrap();
+        }
+        let index = if at % 2 == 0 { &running } else { &home.index() };
+        assert_eq!(texts(snapshot(index).search(&Request::new("kiln"))), ["kiln"], "byte {at}");
+    }
+}
+
+#[test]
+fn an_index_of_an_earlier_format_is_removed() {
+    let home = Home::with(&["kiln"]);
+    let old = home.path().join("cache/super-search/v1");
+    fs::create_dir_all(old.join("store")).unwrap();
+    fs::write(old.join("store/1.seg"), "text of a session that may be deleted").unwrap();
+    assert_eq!(home.find("kiln"), ["kiln"]);
+    assert!(!old.exists());
+}
+
+/// An index that another release wrote must never be read under other rules.
+#[cfg(target_endian = "little")]
+#[test]
+fn a_segment_has_the_bytes_of_its_format() {
+    let home = Home::new();
+    let mut log = home.log("golden");
+    log.title("數據庫 Café").user("Set **max** `retries`, \x1b[1mtwice\x1b[0m 🎉").assistant("先备份 database");
+    log.call("bash", json!({"command": "make"}), "no rule\n[exit code: 2]", false);
+    log.call("edit", json!({"file_path": "Makefile"}), "done", false);
+    let plain = zstd::decode_all(fs::File::open(&log.file).unwrap()).unwrap();
+    let mut builder = Builder::default();
+    builder.add("golden", 1, 2, files::read(Cursor::new(plain), false, None).unwrap().transcript);
+    let mut bytes = Vec::new();
+    segment::write(&builder.finish(), &mut bytes).unwrap();
+
+    let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{FORMAT}.seg"));
+    if !golden.exists() {
+        fs::write(&golden, &bytes).unwrap();
+        panic!("wrote {}: commit it, and delete the one before", golden.display());
+    }
+    assert!(fs::read(golden).unwrap() == bytes, "the layout or a rule has changed: raise FORMAT in index/folder.rs");
+}
+
+#[test]
+fn a_watched_store_shows_each_kind_of_change_and_is_not_listed_while_it_rests() {
     let home = Home::new();
     let mut log = home.log("a");
-    let folder = fs::File::open(log.user("kiln old").file.parent().unwrap()).unwrap();
-    folder.set_modified(std::time::UNIX_EPOCH).unwrap();
+    log.user("kiln old");
     let running = home.index();
-    let find = || sorted(texts(library(&running).search(&Request::new("kiln"))));
-    assert_eq!([find(), find()], [["kiln old"]; 2]);
+    assert!(running.source.watch(Box::new(|| {})));
+    let becomes = |expected: &[&str]| {
+        let found = || sorted(texts(snapshot(&running).search(&Request::new("kiln"))));
+        let has_settled = (0..3000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            found() == expected && running.source.has_changed() == Some(false)
+        });
+        assert!(has_settled, "{:?}", found());
+    };
+    becomes(&["kiln old"]);
     log.user("kiln appended");
-    assert_eq!(find(), ["kiln appended", "kiln old"]);
-    home.log_with("a", serde_json::json!({"version": 4})).user("kiln upgraded");
-    assert_eq!(find(), ["kiln upgraded"]);
+    home.log("b").user("kiln new");
+    becomes(&["kiln appended", "kiln new", "kiln old"]);
+    home.log_with("a", json!({"version": 4})).user("kiln upgraded");
+    fs::remove_dir_all(home.path().join("sessions/--work--/b")).unwrap();
+    becomes(&["kiln upgraded"]);
+    fs::rename(home.path().join("sessions/--work--"), home.path().join("moved away")).unwrap();
+    becomes(&[]);
 }
 
 /// Lists one log, which it cannot read.
 struct Failing(Arc<AtomicU64>);
 
 impl Source for Failing {
-    fn name(&self, _: &std::path::Path) -> String {
+    fn name(&self, _: &Path) -> String {
         "failing".to_owned()
     }
 
@@ -177,7 +247,7 @@ fn with_no_place_to_write_it_lives_in_memory() {
     running.refresh().unwrap();
     home.log("other").user("kiln two");
     assert_eq!(running.refresh().unwrap().decoded_logs, 1);
-    assert_eq!(sorted(texts(library(&running).search(&Request::new("kiln")))), ["kiln one", "kiln two"]);
+    assert_eq!(sorted(texts(snapshot(&running).search(&Request::new("kiln")))), ["kiln one", "kiln two"]);
     assert!(running.state().unsaved.unwrap().starts_with("cannot write to"));
 }
 

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::support::{Log, frame};
-use super::{Home, NOTHING, seeded, sorted, texts};
+use super::{Home, NOTHING, seeded, snapshot, snapshot_with_archived, sorted, texts};
 use crate::log::{Transcript, files};
 use crate::search::Request;
 use crate::search::scope::Scope;
@@ -70,12 +70,56 @@ fn text_copied_into_forks_is_one_hit_even_without_the_parent() {
         .event("session/end-seed", json!({"inherited": true}));
     let owners = |scope| {
         let hits = home.ask(&Request { scope, ..Request::new("kiln") }).hits;
-        sorted(hits.into_iter().map(|hit| format!("{} {}", hit.session.session_id, hit.seq)).collect())
+        sorted(hits.into_iter().map(|hit| format!("{} {}", hit.session.session_id, hit.anchor.seq)).collect())
     };
     assert_eq!(owners(Scope::default()), ["old 2", "parent -1", "parent 1"]);
     assert_eq!(owners(Scope { session_id: Some("old".into()), ..Scope::default() }), ["old -1", "old 1", "old 2"]);
     fs::remove_dir_all(parent.file.parent().unwrap()).unwrap();
     assert_eq!(owners(Scope::default()), ["new -1", "new 1", "old 2"]);
+}
+
+#[test]
+fn a_live_fork_stands_in_for_an_archived_original_and_is_recent_with_no_message_of_its_own() {
+    let home = Home::new();
+    let mut parent = home.log("parent");
+    parent.user("kiln shared");
+    fork(&home, &parent, "branch", json!({"seedLength": 1, "createdAt": parent.time + 5000}));
+    let owners = |archived: &[&str]| -> Vec<_> {
+        let hits = snapshot_with_archived(&home.index(), archived).search(&Request::new("kiln")).hits;
+        hits.into_iter().map(|hit| hit.session.session_id).collect()
+    };
+    assert_eq!([owners(&[]), owners(&["parent"]), owners(&["parent", "branch"])], [["parent"], ["branch"], ["parent"]]);
+    let recent = snapshot(&home.index()).recent(&Request::new("")).conversations;
+    assert_eq!(recent.iter().map(|latest| &latest.session.session_id).collect::<Vec<_>>(), ["branch", "parent"]);
+}
+
+#[test]
+fn what_a_subagent_reported_is_found_once() {
+    let home = Home::new();
+    let mut parent = home.log("parent");
+    let tell = |log: &mut Log, kind: &str, blocks: &[&str]| {
+        let mut message = log.message(kind, "");
+        message["content"] = blocks.iter().map(|text| json!({"type": "text", "text": text})).collect();
+        log.event("user/message", message);
+    };
+    tell(&mut parent, "agent-message", &["Agent child sent a message: ", "kiln is cracked"]);
+    tell(
+        &mut parent,
+        "subagent-settled",
+        &["Background subagent child finished.", "Its closing message:", "kiln is cracked"],
+    );
+    tell(&mut parent, "subagent-settled", &["Background subagent other failed.", "It left no closing message."]);
+    parent.call("subagent", json!({"prompt": "kiln task"}), "started subagent child", false);
+    parent.call("subagent", json!({"prompt": "kiln task"}), "kiln in the foreground", false);
+    let mut child = home.log_with("child", json!({"origin": "subagent"}));
+    tell(&mut child, "agent-message", &["Agent parent sent a message: ", "kiln follow-up"]);
+    child.assistant("kiln is cracked");
+
+    for subagents in [false, true] {
+        let results = home.ask(&Request { scope: Scope { subagents, ..Scope::default() }, ..Request::new("i") });
+        assert!(results.hits.iter().all(|hit| hit.anchor.report && hit.session.session_id == "parent"));
+        assert_eq!(sorted(texts(results)), ["kiln in the foreground", "kiln is cracked"]);
+    }
 }
 
 #[test]
@@ -184,6 +228,12 @@ fn sample(compressed: bool) -> Vec<u8> {
     let home = Home::new();
     let mut log = home.log("a");
     log.user("one 一").title("first").assistant(&"two ".repeat(40)).title("second").user("three");
+    log.call("edit", json!({"file_path": "a.rs"}), "ok", false).call(
+        "bash",
+        json!({"command": "x"}),
+        "[exit code: 1]",
+        false,
+    );
     let bytes = fs::read(log.file).unwrap();
     if compressed { bytes } else { zstd::decode_all(bytes.as_slice()).unwrap() }
 }
@@ -193,7 +243,12 @@ fn read(bytes: &[u8], compressed: bool, earlier: Option<Transcript>) -> Transcri
 }
 
 fn content(transcript: &Transcript) -> (Vec<(u64, &str)>, Option<&str>) {
-    let said = transcript.title.iter().chain(&transcript.messages).map(|message| (message.seq, message.text.as_str()));
+    let said = transcript
+        .title
+        .iter()
+        .chain(&transcript.messages)
+        .chain(&transcript.actions)
+        .map(|message| (message.seq, message.text.as_str()));
     (said.collect(), transcript.summary.problem.as_deref())
 }
 
@@ -201,7 +256,7 @@ fn content(transcript: &Transcript) -> (Vec<(u64, &str)>, Option<&str>) {
 fn a_plain_log_may_be_saved_by_an_editor() {
     let clean = String::from_utf8(sample(false)).unwrap();
     let expected = read(clean.as_bytes(), false, None);
-    assert_eq!(content(&expected).0.len(), 4);
+    assert_eq!(content(&expected).0.len(), 7);
     for saved in [
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),

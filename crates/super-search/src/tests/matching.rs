@@ -3,17 +3,15 @@
 use serde_json::json;
 
 use super::support::START;
-use super::{Home, NOTHING, library, sorted, texts};
+use super::{Home, NOTHING, marked, snapshot, sorted, texts};
+use crate::answers::{Anchor, Hit};
 use crate::log::Role;
 use crate::query::Query;
+use crate::search::Request;
 use crate::search::browse::Window;
-use crate::search::scope::{Scope, parse_time};
-use crate::search::{Hit, Request};
-
-fn marked(text: &str, highlights: &[[usize; 2]]) -> Vec<String> {
-    let units: Vec<_> = text.encode_utf16().collect();
-    highlights.iter().map(|&[start, end]| String::from_utf16(&units[start..end]).unwrap()).collect()
-}
+use crate::search::passage::Wanted;
+use crate::search::period::{Moment, Period};
+use crate::search::scope::Scope;
 
 #[test]
 fn a_word_is_found_inside_a_longer_one_but_ranks_lower() {
@@ -37,7 +35,7 @@ fn a_chinese_run_matches_whole_or_through_close_pairs() {
     let far = format!("搜索{}插件", "很远".repeat(9));
     let home = Home::with(&["搜索会话插件", "只有搜索", "数据分析", &far, &format!("{}搜索插件", "长".repeat(900))]);
     let hits = home.search("搜索插件").hits;
-    let marks: Vec<_> = hits.iter().map(|hit| marked(&hit.snippet, &hit.highlights)).collect();
+    let marks: Vec<_> = hits.iter().map(marked).collect();
     assert_eq!(marks, [vec!["搜索插件"], vec!["搜索", "插件"]]);
     assert_eq!(home.search("\"搜索插件\"").total, 1);
     assert_eq!(home.search("数据库").total, 0);
@@ -50,25 +48,73 @@ fn phrases_exclusions_and_literals() {
         ("disk full on /var", "full backup to disk", "c++ 1.2.3 needs --frozen, see ~/.npmrc 🎉 𠮷 café");
     let home = Home::with(&[a, b, "disk, full", literals, "step 3 of 12 in c: 1. 2. 3. npmrc is frozen"]);
     assert_eq!(home.find("\"disk full\""), [a]);
-    assert_eq!(home.find("disk full -var -\"disk, f\""), [b]);
+    assert_eq!(home.find("disk full -var -\"disk, full\""), [b]);
     for query in ["c++", "1.2.3", "--frozen", ".npmrc", "~/.npm", "🎉", "𠮷", "CAFE"] {
         assert_eq!(home.find(query), [literals], "{query}");
     }
 }
 
 #[test]
-fn partial_matches_are_flagged_and_only_stand_in() {
-    let home = Home::with(&["redis cache miss", "缓存过期了", "a b"]);
-    home.log("titled").title("Redis notes");
-    for (query, total) in [("redis cache ttl", 1), ("redis timeout", 2), ("缓存 过期 策略", 1), ("缓存 策略", 1)]
-    {
-        let results = home.search(query);
-        assert!(results.loose && results.total == total, "{query}");
+fn quotes_and_exclusions_take_whole_words() {
+    let (port, export) = ("the port is 80", "support the export");
+    let home = Home::with(&[port, export]);
+    assert_eq!(home.find("\"port\""), [port]);
+    assert_eq!(home.find("\"the por"), [port], "an open quote is still being typed");
+    assert_eq!(home.find("export -port"), [export]);
+    assert_eq!(home.find("port"), [port, export]);
+    assert_eq!(home.find("port*"), [port]);
+    let emptied = home.search("export -supp*");
+    assert_eq!((emptied.total, emptied.left_out, emptied.excluded), (0, 1, vec!["supp".to_owned()]));
+}
+
+#[test]
+fn text_is_found_as_it_was_seen() {
+    let cases = [
+        ("set **max** `retries` to 5", "\"max retries\""),
+        ("先**备份**数据库", "\"先备份数据库\""),
+        ("run the migration", "migrat*"),
+        ("match *.rs files", "*.rs"),
+        ("git commit -m 'fix'", "git commit -m"),
+        ("كَتَبَ الرِّسَالَةَ", "الرسالة"),
+        ("שָׁלוֹם עוֹלָם", "שלום"),
+        ("\u{1109}\u{1165}\u{1107}\u{1165}\u{1100}\u{1161}", "서버"),
+        ("it can’t start", "cant"),
+    ];
+    let home = Home::with(&[cases.map(|(text, _)| text).as_slice(), &["main.rs", "git commit --amend"]].concat());
+    for (text, query) in cases {
+        assert_eq!(home.find(query), [text]);
     }
-    assert_eq!(home.find("redis cache"), ["redis cache miss"]);
-    for query in ["redis one two", "a zebra", "redis ttl -redis"] {
-        let results = home.search(query);
-        assert!(!results.loose && results.total == 0, "{query}");
+    let pasted = Home::with(&["\x1b]0;tests\x073 \x1b[31mFAILED\x1b[0m, 2 passed"]);
+    assert_eq!(pasted.find("\"3 FAILED, 2 passed\""), ["3 FAILED, 2 passed"]);
+}
+
+#[test]
+fn either_side_of_an_or_will_do() {
+    let home = Home::with(&["postgres backup", "mysql restore", "postgres or mysql"]);
+    for query in ["postgres OR mysql", "postgres|mysql", "postgres | \"mysql\""] {
+        assert_eq!(home.find(query).len(), 3, "{query}");
+    }
+    assert_eq!(home.find("postgres or mysql"), ["postgres or mysql"]);
+    assert_eq!(home.find("restore postgres OR mysql"), ["mysql restore"]);
+}
+
+#[test]
+fn a_pasted_id_finds_its_conversation_first() {
+    let id = "session-4099ab12-7777-4777-8777-777777777777";
+    let home = Home::with(&[&format!("see {id}")]);
+    home.log(id).user("hello").title("Greeting");
+    for query in [id, &id[8..], "4099AB12", "session-4099ab12"] {
+        assert_eq!(home.find(query), ["Greeting".to_owned(), format!("see {id}")], "{query}");
+    }
+    assert_eq!(home.find("4099").len(), 1);
+}
+
+#[test]
+fn a_long_pattern_is_found_in_a_long_run_of_its_own_kind() {
+    for unit in ["=", "的", "ab "] {
+        let home = Home::with(&[&unit.repeat(100_000), &unit.repeat(100)]);
+        let results = home.search(&format!("\"{}\"", unit.repeat(160)));
+        assert_eq!((results.total, results.hits[0].occurrences), (1, 625), "{unit}");
     }
 }
 
@@ -81,9 +127,9 @@ fn a_title_is_found_by_pinyin_below_literal_matches() {
     for query in ["sjkqy", "shujuku"] {
         assert_eq!(home.find(query), [long.as_str(), "數據庫遷移 v2"]);
     }
-    let Hit { role, seq, time, snippet, highlights, .. } = &home.search("shujuku v2").hits[0];
+    let hit @ Hit { anchor: Anchor { role, seq, time, .. }, .. } = &home.search("shujuku v2").hits[0];
     assert_eq!((*role, *seq, *time), (Role::Title, -1, START));
-    assert_eq!(marked(snippet, highlights), ["數據庫", "v2"]);
+    assert_eq!(marked(hit), ["數據庫", "v2"]);
 }
 
 /// NousResearch/hermes-agent#16253
@@ -132,14 +178,17 @@ fn filters_combine() {
     home.log_with("d", json!({"cwd": null})).user("kiln nowhere");
     home.log("blank");
     let find = |scope| sorted(texts(home.ask(&Request { scope, ..Request::new("kiln") })));
-    let within = |workspace: &str| Scope { workspace: Some(workspace.to_owned()), ..Scope::default() };
-    let noon = Some(parse_time("2026-01-01T12:00Z").unwrap());
+    let within = |workspace: &str| Scope { workspaces: vec![workspace.to_owned()], ..Scope::default() };
+    let noon = Some(Moment::parse("2026-01-01T12:00Z").unwrap());
     assert_eq!(find(within("/work/app/")), ["kiln answered", "kiln asked", "kiln later"]);
     assert_eq!(find(within("c:/work/app/")), ["kiln on windows"]);
     assert_eq!(find(within("none")), ["kiln nowhere"]);
     assert_eq!(find(within("/work")), NOTHING);
-    assert_eq!(find(Scope { after: noon, ..within("all") }), ["kiln later"]);
-    assert_eq!(find(Scope { before: noon, roles: vec![Role::User], ..within("/work/app") }), ["kiln asked"]);
+    assert_eq!(find(Scope { period: Period::between(noon, None), ..within("all") }), ["kiln later"]);
+    assert_eq!(
+        find(Scope { period: Period::between(None, noon), roles: vec![Role::User], ..within("/work/app") }),
+        ["kiln asked"]
+    );
     assert_eq!(find(Scope { session_id: Some("b".into()), ..within("none") }), NOTHING);
 
     let results = home.ask(&Request { scope: within("/work/app"), limit: 1, ..Request::new("kiln") });
@@ -147,15 +196,20 @@ fn filters_combine() {
     assert_eq!(json!(results.workspaces), json!([{"cwd": "/work/app", "sessions": 2, "messages": 3}]));
     let wordless = home.search("???");
     assert_eq!((wordless.sessions, wordless.messages, wordless.total), (4, 0, 0));
-    assert!(parse_time("2026").is_err() && parse_time("2026-13-01").is_err() && parse_time("2026-01-31").is_ok());
+    for mistyped in ["2026", "2026-13-01", "202601311", "2026-1-31", "last week"] {
+        assert!(Moment::parse(mistyped).is_err(), "{mistyped}");
+    }
+    let moment = |text| Some(Moment::parse(text).unwrap());
+    let day = Period::between(moment("2026-03-02"), moment("20260302"));
+    assert!(day == Period::between(moment("2026-03-02T00:00"), moment("2026-03-03")));
 }
 
 #[test]
 fn the_snippet_is_the_best_passage_with_its_match_near_the_start() {
     let filler = "🎉 很长的铺垫".repeat(60);
     let home = Home::with(&[&format!("disk {filler} ＤＩＳＫ is Fu\u{308}ll {filler}")]);
-    let Hit { snippet, highlights, .. } = &home.search("disk full").hits[0];
-    assert_eq!(marked(snippet, highlights), ["ＤＩＳＫ", "Fu\u{308}ll"]);
+    let hit @ Hit { snippet, highlights, .. } = &home.search("disk full").hits[0];
+    assert_eq!(marked(hit), ["ＤＩＳＫ", "Fu\u{308}ll"]);
     assert!(snippet.starts_with('…') && snippet.ends_with('…') && highlights[0][0] <= 45, "{snippet}");
     assert!(snippet.encode_utf16().count() <= 2 * 120 + "disk……".chars().count());
 }
@@ -166,10 +220,10 @@ fn the_preview_shows_the_message_that_was_hit() {
     let home = Home::new();
     let mut log = home.log("long");
     (1..=600).for_each(|number| _ = log.user(if number == 12 { "the Quartz clock" } else { "other" }));
-    let library = library(&home.index());
-    let seq = Some(library.search(&Request::new("quartz")).hits[0].seq as u64);
-    let window = Window { session_id: "long".into(), message_id: None, seq, before: 2, after: 1 };
-    let preview = json!(library.preview(&window, &Query::parse("quartz"), false));
+    let snapshot = snapshot(&home.index());
+    let seq = Some(snapshot.search(&Request::new("quartz")).hits[0].anchor.seq as u64);
+    let window = Window { session_id: "long".into(), seq, before: 2, after: 1, ..Window::default() };
+    let preview = json!(snapshot.preview(&window, Wanted::new(&Query::parse("quartz"), &[]), false));
     assert_eq!([&preview["earlier"], &preview["later"], &preview["session"]["messages"]], [9, 587, 600]);
     let focus = &preview["messages"][2];
     assert_eq!(

@@ -1,24 +1,28 @@
 //! Tests that go from logs on disk to results.
 
+mod actions;
 mod agreement;
 mod indexing;
 mod logs;
 mod matching;
+mod near;
 mod public_logs;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod tools;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::answers::{Hit, Results};
 use crate::index::Index;
 use crate::index::view::View;
-use crate::keeper::progress;
 use crate::log::files::Files;
-use crate::search::{Library, Request, Results};
+use crate::search::{Request, Snapshot};
 use support::Log;
 
 pub fn seeded(cases: u32) -> Config {
@@ -61,7 +65,7 @@ impl Home {
     }
 
     fn ask(&self, request: &Request) -> Results {
-        library(&self.index()).search(request)
+        snapshot(&self.index()).search(request)
     }
 
     fn search(&self, query: &str) -> Results {
@@ -74,11 +78,21 @@ impl Home {
     }
 }
 
-fn library(index: &Index) -> Library {
+fn snapshot(index: &Index) -> Snapshot {
+    snapshot_with_archived(index, &[])
+}
+
+fn snapshot_with_archived(index: &Index, archived: &[&str]) -> Snapshot {
     index.refresh().unwrap();
     let state = index.state();
-    let view = View::new(&state, Vec::new(), |key| index.source.locate(key)).unwrap();
-    Library { progress: progress(&state, &view, usize::MAX), view: view.into(), archived: <_>::default() }
+    let archived = Arc::new(archived.iter().map(|&id| id.to_owned()).collect());
+    Snapshot::new(View::new(&state, Vec::new(), archived, |key| index.source.locate(key)).unwrap(), &state, usize::MAX)
+}
+
+/// The parts of its snippet that are highlighted.
+fn marked(hit: &Hit) -> Vec<String> {
+    let units: Vec<_> = hit.snippet.encode_utf16().collect();
+    hit.highlights.iter().map(|&[start, end]| String::from_utf16(&units[start..end]).unwrap()).collect()
 }
 
 fn texts(results: Results) -> Vec<String> {

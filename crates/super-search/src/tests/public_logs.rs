@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use super::library;
+use super::snapshot;
 use crate::index::Index;
 use crate::log::Role;
 use crate::log::files::{self, Files};
@@ -38,7 +38,11 @@ fn each_fixture_gives_its_published_counts() {
         let transcript = files::read(File::open(folder.join(name)).unwrap(), false, None).unwrap().transcript;
         let count = |(inherited, role)| {
             let is_such = |seq| (seq < transcript.summary.inherited) == inherited;
-            transcript.messages.iter().filter(|message| message.role == role && is_such(message.seq)).count()
+            transcript
+                .messages
+                .iter()
+                .filter(|message| message.role == role && !message.is_report && is_such(message.seq))
+                .count()
         };
         let counts =
             [(false, Role::User), (false, Role::Assistant), (true, Role::User), (true, Role::Assistant)].map(count);
@@ -48,16 +52,28 @@ fn each_fixture_gives_its_published_counts() {
 }
 
 #[test]
+fn the_fixtures_give_their_reports_and_actions() {
+    let Some(folder) = data("logs-public") else { return };
+    let read = |name: &str| files::read(File::open(folder.join(name)).unwrap(), false, None).unwrap().transcript;
+    let reports =
+        |name| read(name).messages.into_iter().filter(|message| message.is_report).map(|message| message.text);
+    assert!(reports("v0-subagent-report-parent.jsonl").eq(["CHILD_REPORT_OK", "Reported."]));
+    assert!(reports("v0-fork-parent.jsonl").eq(["MARMALADE"]));
+    let roles: Vec<_> = read("v0-packed-rows.jsonl").actions.iter().map(|action| action.role).collect();
+    assert_eq!(roles, [Role::Command, Role::Error]);
+}
+
+#[test]
 fn the_logs_of_the_real_host_are_read_whole() {
     let Some(root) = data("logs-rc8") else { return };
     let cache = tempfile::tempdir().unwrap();
-    let library = library(&Index::new(cache.path(), Box::new(Files::at(&root))).unwrap());
-    assert_eq!((library.progress.total, library.progress.skipped_count), (3, 0));
-    let hits = library.search(&Request::new("e")).hits;
-    let ids: Vec<_> = hits.iter().filter_map(|hit| hit.message_id.as_ref()).collect();
+    let snapshot = snapshot(&Index::new(cache.path(), Box::new(Files::at(&root))).unwrap());
+    assert_eq!((snapshot.progress.total, snapshot.progress.skipped_count), (3, 0));
+    let hits = snapshot.search(&Request::new("e")).hits;
+    let ids: Vec<_> = hits.iter().filter_map(|hit| hit.anchor.message_id.as_ref()).collect();
     assert!(
         ids.len() > 3 && ids.iter().all(|id| ids.iter().filter(|other| *other == id).count() == 1),
         "a fork's copy is one hit"
     );
-    assert_eq!(library.search(&Request::new("\"runtime context\"")).total, 0);
+    assert_eq!(snapshot.search(&Request::new("\"runtime context\"")).total, 0);
 }

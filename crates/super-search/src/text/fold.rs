@@ -1,10 +1,13 @@
-//! Removes the differences that a search ignores: case, width, accents, Traditional forms and the amount of space.
+//! Removes the differences that a search ignores: case, width, accents, Traditional forms, Markdown's inline marks and
+//! the amount of space.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::LazyLock;
 
 use hanconv::RawDictionary;
-use unicode_normalization::char::decompose_compatible;
+use unicode_normalization::char::{compose, decompose_compatible};
+
+use super::markup::inline_marks;
 
 const COMMON_HAN: RangeInclusive<char> = '\u{3400}'..='\u{9fff}';
 
@@ -48,9 +51,9 @@ pub fn unfold(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
         });
     }
     let origin = |offset: usize| origins[wanted.partition_point(|&other| other < offset)];
-    // An accent stays with its letter.
+    // An accent stays with its letter, and a Korean letter with its syllable.
     let end_of = |last: usize| {
-        let next = text[last..].char_indices().skip(1).find(|&(_, c)| !is_ignored(c));
+        let next = text[last..].char_indices().skip(1).find(|&(_, c)| !is_ignored(c) && !continues_syllable(c));
         next.map_or(text.len(), |(length, _)| last + length)
     };
     ranges.iter().map(|range| origin(range.start)..end_of(origin(range.end - 1))).collect()
@@ -67,26 +70,55 @@ fn walk(text: &str, mut emit: impl FnMut(usize, char)) {
         }
         after_space = c == ' ';
     };
-    for (at, c) in text.char_indices() {
-        match c {
-            ' '..='~' => push(at, c.to_ascii_lowercase()),
-            // Hangul would come apart into its letters.
-            '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => push(at, simplify(c)),
-            _ => decompose_compatible(c, |part| {
-                for lower in part.to_lowercase().filter(|&lower| !is_ignored(lower)) {
-                    if lower == 'ß' {
-                        push(at, 's');
+    let mut start = 0;
+    for mark in inline_marks(text).into_iter().chain(std::iter::once(text.len()..text.len())) {
+        let mut characters = text[start..mark.start].char_indices();
+        while let Some((offset, c)) = characters.next() {
+            let at = start + offset;
+            match c {
+                ' '..='~' => push(at, c.to_ascii_lowercase()),
+                '\u{4e00}'..='\u{9fff}' => push(at, simplify(c)),
+                // A Korean syllable in a circle would come apart into its letters.
+                '\u{3200}'..='\u{327f}' => push(at, c),
+                // Korean is compared in whole syllables.
+                '\u{1100}'..='\u{1112}' | '\u{ac00}'..='\u{d7a3}' => {
+                    let mut syllable = c;
+                    while let Some(longer) = characters.as_str().chars().next().and_then(|next| compose(syllable, next))
+                    {
+                        syllable = longer;
+                        characters.next();
                     }
-                    push(at, simplify(plain(lower)));
+                    push(at, syllable);
                 }
-            }),
+                _ => decompose_compatible(c, |part| {
+                    for lower in part.to_lowercase().filter(|&lower| !is_ignored(lower)) {
+                        if lower == 'ß' {
+                            push(at, 's');
+                        }
+                        push(at, simplify(plain(lower)));
+                    }
+                }),
+            }
         }
+        start = mark.end;
     }
 }
 
 /// Accents, and what is not seen: soft hyphens, zero-width spaces and variation selectors.
 fn is_ignored(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36f}' | '\u{ad}' | '\u{200b}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+        || is_vowel_point(c)
+}
+
+/// The optional marks of Hebrew and Arabic, and the stroke that stretches an Arabic word.
+fn is_vowel_point(c: char) -> bool {
+    matches!(c as u32, 0x591..=0x5BD | 0x5BF | 0x5C1 | 0x5C2 | 0x5C4 | 0x5C5 | 0x5C7
+        | 0x610..=0x61A | 0x640 | 0x64B..=0x65F | 0x670)
+}
+
+/// The vowels and final consonants of Korean that is stored as separate letters.
+fn continues_syllable(c: char) -> bool {
+    matches!(c, '\u{1161}'..='\u{11c2}')
 }
 
 /// What Unicode's decompositions leave out.
@@ -98,7 +130,7 @@ fn plain(c: char) -> char {
         'ł' => 'l',
         'đ' => 'd',
         'ı' => 'i',
-        '‘' | '’' => '\'',
+        '‘' | '’' | '`' => '\'',
         '“' | '”' => '"',
         _ if c.is_whitespace() || c.is_control() => ' ',
         _ => c,
@@ -120,6 +152,9 @@ mod tests {
             ("don’t ❤️", "don't ❤"),
             ("ｶﾞ", "ガ"),
             ("ΟΔΟΣ", "οδος"),
+            ("الرِّسَالَةَ", "الرسالة"),
+            ("שָׁלוֹם", "שלום"),
+            ("\u{1106}\u{1165}\u{11b7}\u{110e}\u{116f}\u{11bb}", "멈췄"),
         ];
         for (one, other) in alike {
             assert_eq!(fold(one), fold(other));

@@ -1,7 +1,9 @@
 //! Text as it is compared: folded, and cut into tokens.
 
 pub mod fold;
+pub mod markup;
 pub mod pinyin;
+pub mod words;
 
 /// Han, kana and Hangul: scripts in which each character is a token of its own.
 pub fn is_cjk(c: char) -> bool {
@@ -12,6 +14,11 @@ pub fn is_cjk(c: char) -> bool {
 /// Whether it is part of a word: a letter, digit or `_` outside [CJK](is_cjk).
 pub fn is_word(c: char) -> bool {
     if c.is_ascii() { c.is_ascii_alphanumeric() || c == '_' } else { !is_cjk(c) && c.is_alphanumeric() }
+}
+
+/// Whether that offset lies between two characters of one word.
+pub fn splits_word(text: &str, at: usize) -> bool {
+    text[..at].ends_with(is_word) && text[at..].starts_with(is_word)
 }
 
 /// A whole word, or any other single character but the space.

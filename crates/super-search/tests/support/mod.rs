@@ -34,11 +34,23 @@ impl Log {
     }
 
     pub fn assistant(&mut self, text: &str) -> &mut Self {
-        self.event("assistant/message", json!({"message": self.message("model", text)}))
+        self.event("assistant/message", json!({"turn": 1, "step": 3, "message": self.message("model", text)}))
     }
 
     pub fn title(&mut self, title: &str) -> &mut Self {
         self.event("session/title", json!({"title": title}))
+    }
+
+    /// A tool call and its result, as format 4 has them.
+    pub fn call(&mut self, tool: &str, arguments: Value, output: &str, is_error: bool) -> &mut Self {
+        let id = format!("call-{}", self.seq);
+        self.event(
+            "tool/call",
+            json!({"turn": 1, "step": 2, "callId": id, "name": tool, "arguments": arguments.to_string()}),
+        );
+        let content = [json!({"type": "text", "text": output})];
+        let message = json!({"source": {"kind": "tool", "callId": id}, "content": content, "isError": is_error});
+        self.event("tool/result", json!({"turn": 1, "step": 2, "message": message}))
     }
 
     pub fn message(&self, source: &str, text: &str) -> Value {
@@ -47,7 +59,8 @@ impl Log {
 
     pub fn event(&mut self, kind: &str, data: Value) -> &mut Self {
         let row = json!({"type": kind, "seq": self.seq, "time": self.time, "data": data});
-        (self.seq, self.time) = (self.seq + 1, self.time + 1000);
+        self.seq += 1;
+        self.time += 1000;
         self.bytes(&frame(format!("{row}\n").as_bytes()))
     }
 

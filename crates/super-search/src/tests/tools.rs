@@ -1,0 +1,119 @@
+//! What the model's tools answer.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, from_value, json};
+
+use super::support::START;
+use super::{Home, snapshot};
+use crate::tools::search::Caller;
+use crate::tools::{read, search};
+
+fn ask(home: &Home, cwd: &Path, arguments: Value) -> String {
+    let caller = Caller {
+        session_id: "caller".into(),
+        starting_dir: Some(cwd.into()),
+        cwd: cwd.into(),
+        turn_start: None,
+        page_size: 50,
+    };
+    let answer = search::answer(&snapshot(&home.index()), &caller, &from_value(arguments).unwrap());
+    answer.unwrap_or_else(|error| error.to_string())
+}
+
+fn read_around(home: &Home, arguments: Value) -> String {
+    read::answer(&snapshot(&home.index()), &from_value(arguments).unwrap()).unwrap()
+}
+
+#[cfg(unix)]
+#[test]
+fn the_default_scope_is_the_callers_project() {
+    let home = Home::new();
+    let at = |folder: &str| home.path().join(folder);
+    for folder in ["shop/.git/worktrees/fix", "shop/api", "shop/vendored/.git", "fix", "notes/2026", "other"] {
+        fs::create_dir_all(at(folder)).unwrap();
+    }
+    fs::write(at("fix/.git"), format!("gitdir: {}\n", at("shop/.git/worktrees/fix").display())).unwrap();
+    fs::write(at("shop/.git/worktrees/fix/commondir"), "../..\n").unwrap();
+    std::os::unix::fs::symlink(at("other"), at("link")).unwrap();
+    let folders = ["shop", "shop/api", "shop/deleted", "fix", "shop/vendored", "notes", "notes/2026", "other"];
+    for (number, folder) in folders.into_iter().enumerate() {
+        home.log_with(&format!("s{number}"), json!({"cwd": at(folder)})).user(&format!("kiln in <{folder}>"));
+    }
+    let found = |cwd: &str, workspace: Value| -> Vec<_> {
+        let answer = ask(&home, &at(cwd), json!({"query": "kiln", "workspace": workspace}));
+        folders.into_iter().filter(|folder| answer.contains(&format!("<{folder}>"))).collect()
+    };
+    assert_eq!([found("shop/api", Value::Null), found("fix", Value::Null)], [&folders[..4]; 2]);
+    assert_eq!(found("notes", Value::Null), ["notes", "notes/2026"]);
+    assert_eq!([found("shop", json!(at("link"))), found("shop", json!("../link"))], [["other"]; 2]);
+    assert_eq!(found("shop", json!("all")), folders);
+
+    let hint = "Other workspaces have 1 match(es) with every term: pass workspace \"all\".";
+    assert!(ask(&home, &at("shop"), json!({"query": "vendored"})).ends_with(hint));
+    assert!(!ask(&home, &at("shop"), json!({"query": "zebra"})).contains("Other workspaces"));
+}
+
+#[test]
+fn a_question_brings_its_answer_and_no_query_lists_conversations() {
+    let home = Home::new();
+    let cwd = Path::new("/work/app");
+    home.log("a")
+        .user("which bucket?")
+        .assistant("Let me look.")
+        .assistant("teal; the password is tulipgarden")
+        .user("Thanks");
+    for number in 1..=12 {
+        home.log_with(&format!("day{number}"), json!({"createdAt": START + number * 86_400_000})).user("kiln");
+    }
+    assert!(
+        ask(&home, cwd, json!({"query": "bucket"})).contains("  Answer (seq 2) > teal; the password is [masked]\n")
+    );
+    assert!(ask(&home, cwd, json!({"query": "kiln"})).contains("These are hits 1 to 10 of 12."));
+    assert!(ask(&home, cwd, json!({"query": "bucekt"})).starts_with("Showing results with \"bucket\" for \"bucekt\"."));
+    assert!(ask(&home, cwd, json!({"query": "kiln", "role": "usr"})).starts_with("`role` is one of"));
+
+    let listed = ask(&home, cwd, json!({"after": "2026-01-03T00:00Z", "before": "2026-01-05T00:00Z"}));
+    assert!(listed.starts_with("2 conversation(s)") && listed.find("day3") < listed.find("day2"), "{listed}");
+}
+
+#[test]
+fn one_read_gives_the_error_the_command_and_the_file_that_fixed_it() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    log.user("Fix the build");
+    log.call(
+        "bash",
+        json!({"command": "DB_PASS=r7,Kd$2;x make\ncheck"}),
+        "E0502 with token=EXAMPLE0000\n[exit code: 2]",
+        false,
+    );
+    ["Looking.", "Still looking.", "Found it."].into_iter().for_each(|remark| _ = log.assistant(remark));
+    log.call("edit", json!({"file_path": "src/retry.rs"}), "ok", false).assistant("Fixed.").user("Next");
+
+    let found = ask(&home, Path::new("/work/app"), json!({"query": "E0502", "role": "error, command"}));
+    assert!(found.contains("(seq 2)\n  > E0502 with token=[masked] [exit code: 2]"), "{found}");
+    let shown = read_around(&home, json!({"sessionId": "a", "seq": 2}));
+    let expected = [
+        "[Command] (seq 1) > DB_PASS=[masked] make check\n",
+        "(seq 2)\n> E0502 with token=[masked]\n> [exit code: 2]\n",
+        "[File] (seq 7) > src/retry.rs\n",
+        "> Fixed.\n\nThe next message is seq 9.",
+    ];
+    assert!(expected.iter().all(|part| shown.contains(part)), "{shown}");
+}
+
+#[test]
+fn a_long_turn_keeps_to_the_budget_and_still_names_its_files() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    log.user(&"long question ".repeat(1000));
+    for number in 0..80 {
+        log.call("bash", json!({"command": format!("try {number} {}", "x".repeat(400))}), "", false);
+    }
+    log.call("write", json!({"file_path": "late.rs"}), "ok", false).assistant("Done");
+    let shown = read_around(&home, json!({"sessionId": "a"}));
+    assert!(shown.chars().count() <= 12_000);
+    assert!(["> late.rs", "> Done", "more action(s) did not fit"].iter().all(|part| shown.contains(part)), "{shown}");
+}
