@@ -6,7 +6,7 @@ use xtask::history;
 use xtask::workspace::{Run, copy_tree, root};
 
 fn main() -> Result<()> {
-    let Some(history) = history::home(2000)? else { return Ok(()) };
+    let history = history::home(2000)?;
     let rig = Rig::with_profile("web", &["super-search"])?;
     rig.skip_welcome()?;
     copy_tree(&history.join("sessions"), &rig.dsh_home().join("sessions"))?;

@@ -2,7 +2,6 @@
 //!
 //! `SESSIONS=500,5000` chooses other sizes.
 
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -12,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use xtask::harness::{Host, Rig, Signal, engine, wait_until};
-use xtask::workspace::{Run, entries, files_below, shared_dir};
+use xtask::workspace::{Run, files_below, shared_dir};
 use xtask::{history, tools};
 
 const ID: &str = "super-search";
@@ -28,9 +27,18 @@ const QUERIES: [(&str, &str); 9] = [
     ("Chinese word", "会话"),
     ("Chinese run", "工具调用"),
 ];
+/// The scan finds nothing for these, in about the time that it takes for any query.
+const NEAR_QUERIES: [(&str, &str); 4] = [
+    ("Question", "how does the session log recover after a failed write?"),
+    ("Chinese question", "工具调用失败以后会话是怎么恢复的？"),
+    ("Typo", "persistance"),
+    ("Typo among words", "sesion compaction summary"),
+];
+/// Longer than the engine trusts its last look at the logs.
+const PAUSE_MS: u64 = 1500;
 const RUNS: usize = 3;
 /// A host is busy for a while after it has started, with or without plugins.
-const SETTLING: Duration = Duration::from_secs(15);
+const SETTLING: Duration = Duration::from_secs(10);
 
 /// Makes a call `input.times` times, with `input.pause` ms before each, while a timer ticks every `input.tick` ms.
 /// The processor time that the host's thread uses between two ticks is how long it was held.
@@ -40,7 +48,7 @@ const WATCHED: &str = "
         idle: async () => {},
         build: async () => { while (!(await search({ query: 'needle1x' })).index.complete); },
         service: async () => (await search(input.argument)).total,
-        route: async () => (await driver.get({ url: input.argument, headers: [] }))[0],
+        route: async () => (await driver.get(input.argument))[0],
         tool: async () => (await driver.call(input.argument)).isError,
     }[input.call]
     const used = () => { const { user, system } = process.threadCpuUsage(); return (user + system) / 1000 }
@@ -83,21 +91,17 @@ struct Watched {
 fn main() -> Result<()> {
     let Some(shared) = shared_dir("the search benchmark") else { return Ok(()) };
     for sessions in env::var("SESSIONS").unwrap_or_else(|_| "2000,20000".to_owned()).split(',') {
-        let history = history::home(sessions.parse()?)?.context("there is a shared folder")?;
+        let history = history::home(sessions.parse()?)?;
         let logs = size_mib(&history.join("sessions"), |file| Ok(fs::read(file)?.len() as u64))?;
         let mut scan = Command::new(tools::node()?);
         scan.arg(shared.join("tools/scan_baseline.mjs")).arg(&history);
-        let baseline: Baseline =
-            serde_json::from_str(&scan.args(QUERIES.map(|(_, query)| query.trim_matches('"'))).read()?)?;
+        scan.args(QUERIES.iter().chain(&NEAR_QUERIES).map(|(_, query)| query.trim_matches('"')));
+        let baseline: Baseline = serde_json::from_str(&scan.read()?)?;
 
         println!("\n### {sessions} sessions: {} messages, {logs:.0} MiB of logs\n", baseline.messages);
         println!("| | Scan | super-search | Ratio | Target |\n|---|---|---|---|---|");
         let rig = Rig::with_profile("web", &[ID])?;
-        fs::create_dir(rig.dsh_home().join("sessions"))?;
-        // The host writes its own session beside these links, so the history stays as it is.
-        for workspace in entries(&history.join("sessions"))? {
-            symlink(&workspace, rig.dsh_home().join("sessions").join(workspace.file_name().unwrap_or_default()))?;
-        }
+        history::link(&history, &rig.dsh_home())?;
         commands(&rig, &baseline)?;
         in_host(&rig, &baseline)?;
     }
@@ -105,9 +109,11 @@ fn main() -> Result<()> {
 }
 
 fn commands(rig: &Rig, baseline: &Baseline) -> Result<()> {
-    let (program, cache) = (engine(ID)?, rig.dsh_home().join("cache"));
+    let program = engine(ID)?;
+    let cache = rig.dsh_home().join("cache");
     let timed = |arguments: &[&str]| -> Result<(f64, Value)> {
-        let (mut command, started) = (rig.command(&program)?, Instant::now());
+        let mut command = rig.command(&program)?;
+        let started = Instant::now();
         let printed = command.args(arguments).arg("--json").read()?;
         Ok((started.elapsed().as_secs_f64() * 1000.0, serde_json::from_str(&printed)?))
     };
@@ -117,8 +123,10 @@ fn commands(rig: &Rig, baseline: &Baseline) -> Result<()> {
         ensure!(built["messages"] == baseline.messages, "the scan has {} messages: {built}", baseline.messages);
         Ok(ms)
     };
-    row("First build", baseline.load_ms, median((0..RUNS).map(build).collect::<Result<_>>()?), "ms", 3);
-    let restart = |query| (0..2 * RUNS + 1).map(|_| Ok(timed(&["search", query])?.0)).collect::<Result<_>>();
+    // A build that takes many seconds varies little.
+    let builds = if baseline.load_ms > 30_000.0 { 1 } else { RUNS };
+    row("First build", baseline.load_ms, median((0..builds).map(build).collect::<Result<_>>()?), "ms", 3);
+    let restart = |query| (0..RUNS).map(|_| Ok(timed(&["search", query])?.0)).collect::<Result<_>>();
     let slowest = QUERIES.iter().map(|(_, query)| restart(query).map(median)).collect::<Result<Vec<_>>>()?;
     let slowest = slowest.into_iter().fold(0.0, f64::max);
     row("First result after a restart: whole command, slowest query", baseline.load_ms, slowest, "ms", 100);
@@ -146,15 +154,33 @@ fn in_host(rig: &Rig, baseline: &Baseline) -> Result<()> {
         row(&format!("{kind}: `{query}`, {total} hits"), scan.ms, time(&host, query, 41, 2)?, "ms", 20);
 
         let encoded: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let route = watch(&host, "route", json!(format!("{}/api/super-search?q={encoded}", host.url()?)), 5, 2)?;
+        let route = watch(
+            &host,
+            "route",
+            json!({"url": format!("{}/api/super-search?q={encoded}", host.url()?), "headers": [["cookie", host.cookie()?]]}),
+            5,
+            2,
+        )?;
         let call = json!({"agent": agent, "tool": "super_search", "arguments": {"query": query, "workspace": "all"}});
         let tool = watch(&host, "tool", call, 5, 2)?;
         ensure!(route.outcome == 200 && tool.outcome == false, "{query} failed as a route or as a tool");
         held = [service.held.max(held[0]), route.held.max(held[1]), tool.held.max(held[2])];
     }
     let largest = watch(&host, "service", json!({"query": QUERIES[6].1, "limit": 200}), 5, 2)?;
-    let name = "`the` after a pause, with a look at every log";
-    println!("| {name} | | {:.1} ms | | |", time(&host, QUERIES[1].1, 7, 1500)?);
+    for ((kind, query), scan) in NEAR_QUERIES.iter().zip(&baseline.results[QUERIES.len()..]) {
+        let total = watch(&host, "service", json!({"query": query}), 1, 2)?.outcome;
+        ensure!(total != 0, "{query} finds nothing");
+        row(&format!("{kind}: `{query}`, {total} hits"), scan.ms, time(&host, query, 21, 2)?, "ms", 10);
+    }
+    for (_, query) in &QUERIES[..2] {
+        let warm = time(&host, query, 21, 2)?;
+        let cold = time(&host, query, 7, PAUSE_MS)?;
+        let verdict = if cold <= 2.0 * warm { "" } else { ", missed" };
+        println!(
+            "| `{query}` after a pause | | {cold:.1} ms | {:.1} of a warm one | at most 2{verdict} |",
+            cold / warm
+        );
+    }
     row("Peak memory of the engine: build and all queries", baseline.peak_mi_b, peak_mib(rig)?, "MiB", 3);
 
     println!("\n| Longest hold of the host's thread (target 5 ms) | |\n|---|---|");
@@ -179,7 +205,8 @@ fn time(host: &Host, query: &str, times: usize, pause_ms: u64) -> Result<f64> {
 }
 
 fn row(name: &str, scan: f64, ours: f64, unit: &str, target: u32) {
-    let (ratio, decimals) = (scan / ours, usize::from(ours < 100.0));
+    let ratio = scan / ours;
+    let decimals = usize::from(ours < 100.0);
     let verdict = if ratio >= target.into() { "" } else { ", missed" };
     println!("| {name} | {scan:.0} {unit} | {ours:.decimals$} {unit} | {ratio:.1}× | {target}×{verdict} |");
 }

@@ -1,21 +1,22 @@
 //! Synthetic harness homes full of session logs, for the search benchmarks.
 
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 
 use crate::tools;
-use crate::workspace::{Run, shared_dir, target};
+use crate::workspace::{Run, entries, root, target};
 
-/// A harness home with that many sessions, made once under `target/bench/`; `None` without `DSH_SHARED_DIR`.
+/// A harness home with that many sessions, made once under `target/bench/`.
 ///
 /// Session `n` holds `needle<n>x` in a question, and `decoy<n>x` only where a search must not look.
-pub fn home(sessions: usize) -> Result<Option<PathBuf>> {
-    let Some(shared) = shared_dir("a benchmark history") else { return Ok(None) };
-    let name = format!("history-{sessions}");
-    let (home, unfinished) = (target("bench").join(&name), target("bench").join(format!("{name}.part")));
+pub fn home(sessions: usize) -> Result<PathBuf> {
+    let name = format!("history-v4-{sessions}");
+    let home = target("bench").join(&name);
+    let unfinished = home.with_extension("part");
     let _lock = tools::lock(&name)?;
     if !home.exists() {
         eprintln!("Writing {sessions} sessions to {} (once)", home.display());
@@ -24,10 +25,24 @@ pub fn home(sessions: usize) -> Result<Option<PathBuf>> {
         }
         // The host's packages have READMEs in English and Chinese, which lend their sentences.
         let prose = tools::pnpm_packages("host-rc8")?;
-        let mut make = Command::new(tools::python_packages("history", &["zstandard"])?.join("python"));
-        make.arg(shared.join("tools/make_history.py")).arg(prose).arg(&unfinished);
-        make.arg(format!("--sessions={sessions}")).run()?;
+        let mut write = Command::new(tools::python_packages("history", &["zstandard"])?.join("python"));
+        write.arg(root().join("xtask/tools/history/write_history.py")).args([&prose, &unfinished, &projects()]);
+        write.arg(sessions.to_string()).run()?;
         fs::rename(&unfinished, &home)?;
     }
-    Ok(Some(home))
+    Ok(home)
+}
+
+/// Session `n` of every history ran in the folder `project<n % 40>` of this one.
+pub fn projects() -> PathBuf {
+    target("bench").join("projects")
+}
+
+/// Gives another home a history's sessions. The host writes its own beside the links, so the history stays as it is.
+pub fn link(history: &Path, home: &Path) -> Result<()> {
+    fs::create_dir(home.join("sessions"))?;
+    for workspace in entries(&history.join("sessions"))? {
+        symlink(&workspace, home.join("sessions").join(workspace.file_name().unwrap_or_default()))?;
+    }
+    Ok(())
 }

@@ -11,6 +11,7 @@ pub mod demo;
 pub mod dist;
 #[cfg(unix)]
 pub mod harness;
+#[cfg(unix)]
 pub mod history;
 mod palette;
 pub mod tools;

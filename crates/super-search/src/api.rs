@@ -109,8 +109,10 @@ impl Arguments {
             match name.as_str() {
                 "q" => arguments.insert("query".into(), value.as_str().into()),
                 "radius" => arguments.insert("snippetRadius".into(), value.as_str().into()),
+                // As in the original, whatever follows the digits is dropped.
                 "limit" => {
-                    arguments.insert("limit".into(), value.trim().parse::<u64>().ok().filter(|&limit| limit > 0).into())
+                    let digits = value.trim().split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+                    arguments.insert("limit".into(), digits.parse::<f64>().ok().filter(|&limit| limit > 0.0).into())
                 }
                 _ => arguments.insert(name.clone(), value.as_str().into()),
             };

@@ -302,7 +302,7 @@ fn arguments_that_are_broken_ill_formed_or_huge_do_what_they_do_without_us() -> 
     assert_eq!(results, expected);
 
     let asker = host.agent(&rig.workspace())?;
-    let ours = [("super_search", "{}".to_owned()), ("super_search", r#"{"query": "half \ud83d"}"#.to_owned())];
+    let ours = [("super_search_read", "{}".to_owned()), ("super_search", r#"{"query": "half \ud83d"}"#.to_owned())];
     let turn = host.turn(&asker, "Search", [Reply::raw_calls(ours), Reply::text("Done.")])?;
     assert_completed(&turn, 2);
     assert!(

@@ -3,6 +3,7 @@
 mod named;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -25,6 +26,8 @@ const PATTERNS: &[&str] = &[
     r"(?-u:\b)((?:sk-|[sr]k_(?:live|test)_|gh[oprsu]_|github_pat_|glpat-|xox[a-z]-|xapp-|pypi-|AIza|whsec_|ya29\.|hvs\.|dop_v1_|shpat_|sq0csp-)[A-Za-z0-9_-]{16,})",
     r"(?-u:\b)((?:npm_|hf_)[A-Za-z0-9]{20,}|(?:AKIA|ASIA|LTAI|AKID)[A-Za-z0-9]{12,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,})",
     r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9/_-]+)",
+    r"(?-u:\b)([a-z]{2,10}[_-][0-9a-f]{40,})",
+    r#"(?i:identified (?:with \S+ )?(?:by|as)) +("[^"\n]+"|'[^'\n]+')"#,
     // Programs that take a password after a short flag.
     r#"(?-u:\b)(?:mysql|mysqldump|mysqladmin|mariadb) (?:[^\n|;&]{0,200} )?-p("[^"\n]+"|'[^'\n]+'|[^\s$]\S*)"#,
     r#"(?-u:\b)(?:sshpass -p|redis-cli (?:[^\n|;&]{0,200}? )?-a|(?:login|mongo|mongosh) (?:[^\n|;&]{0,200}? )?-p) *("[^"\n]+"|'[^'\n]+'|[^\s$-]\S*)"#,
@@ -34,6 +37,10 @@ const PATTERNS: &[&str] = &[
 static KNOWN_SHAPES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&PATTERNS.join("|")).expect("the patterns are valid"));
 
+/// Long enough to be a key.
+static LONG_TOKENS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("[A-Za-z0-9_+/-]{20,}=*").expect("the pattern is valid"));
+
 /// The text with each secret replaced by `[masked]`.
 pub fn credentials(text: &str) -> Cow<'_, str> {
     // By name first: a known shape may be only the start of a value.
@@ -42,6 +49,9 @@ pub fn credentials(text: &str) -> Cow<'_, str> {
         let secret = found.iter().skip(1).flatten().next().expect("each pattern has a group");
         [&named[found.get_match().start()..secret.start()], MASK, &named[secret.end()..found.get_match().end()]]
             .concat()
+    });
+    let masked = LONG_TOKENS.replace_all(&masked, |found: &Captures| {
+        if values::is_generated(&found[0]) { MASK } else { &found[0] }.to_owned()
     });
     if masked == text { text.into() } else { masked.into_owned().into() }
 }

@@ -50,6 +50,8 @@ fn shapes_and_quoted_values() {
         ("use bearer EXAMPLE0000 there", "use bearer [masked] there"),
         ("the secret token is EXAMPLE0000", "the secret token is [masked]"),
         ("const apiKey = 'tulip';", "const apiKey = [masked];"),
+        ("here: acme_9fQ2xL7mZp04TtKw81RbYc3", "here: [masked]"),
+        ("CREATE USER app IDENTIFIED BY 'tulip';", "CREATE USER app IDENTIFIED BY [masked];"),
         ("PASSWORD=$2b$10$EXAMPLE", "PASSWORD=[masked]"),
         ("QUJD\nREVG\n-----END PRIVATE KEY-----", "[masked]-----END PRIVATE KEY-----"),
     ] {
@@ -71,6 +73,8 @@ fn talk_and_code_are_left_alone() {
         "pub token: CancellationToken,",
         "password: Option<String>,",
         "token = next_token",
+        "self.password = password",
+        "apiKey: \"API Key\", key: Enter2, decodeUint8ArrayFromBase64Url(x)",
         "password: ${DB_PASSWORD}",
         "headers.Authorization = `Bearer ${token}`",
         "if (token === undefined) return",

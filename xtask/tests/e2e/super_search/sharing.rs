@@ -1,5 +1,6 @@
 //! Messages that are not on disk yet, and one index under several processes.
 
+use std::os::unix::fs::FileExt;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
@@ -43,6 +44,38 @@ fn a_message_is_found_before_it_is_stored_and_by_its_own_host_alone() -> Result<
     assert_eq!(found(&other, "kiln")?, both);
     assert_eq!(found(&host, "kiln")?, both, "once, though it is both live and stored");
     host.stop().and(other.stop())
+}
+
+#[test]
+fn a_large_history_is_watched_and_a_segment_damaged_in_use_is_rebuilt() -> Result<()> {
+    let rig = Rig::new(&[ID])?;
+    let root = rig.path().join("logs");
+    rig.patch("session-persistence-jsonl", "config", json!({"root": root, "compression": "none"}))?;
+    let write = |number: usize, text: &str| -> Result<()> {
+        let header =
+            json!({"type": "session", "version": 0, "id": format!("s{number}"), "createdAt": 1, "delegationDepth": 0});
+        let message = json!({"type": "user/message", "data": {"content": [{"type": "text", "text": text}]}});
+        let folder = root.join(format!("_no-cwd/s{number}"));
+        fs::create_dir_all(&folder)?;
+        Ok(fs::write(folder.join("session.jsonl"), format!("{header}\n{message}\n"))?)
+    };
+    (0..520).try_for_each(|number| write(number, "kiln"))?;
+    let host = rig.boot()?;
+    assert_eq!(search(&host, json!({"query": "kiln"}))?["total"], 520);
+
+    write(520, "walnut")?;
+    wait_until("it is indexed with nobody searching", || index_holds(&rig, "walnut").unwrap_or(false))?;
+    assert_eq!(found(&host, "walnut")?, ["walnut"]);
+
+    // The second half of a segment has its tables of positions. The file keeps its time, as when a disk fails.
+    for segment in files_below(&rig.dsh_home().join("cache").join(ID))? {
+        let file = fs::File::options().write(true).open(segment)?;
+        let metadata = file.metadata()?;
+        file.write_all_at(&vec![0xee; metadata.len() as usize / 2], metadata.len() / 2)?;
+        file.set_modified(metadata.modified()?)?;
+    }
+    assert_eq!(search(&host, json!({"query": "kiln"}))?["total"], 520);
+    host.stop()
 }
 
 #[test]

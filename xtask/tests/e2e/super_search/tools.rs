@@ -4,9 +4,9 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use xtask::harness::{Host, Reply, Rig, wait_until};
+use xtask::harness::{Host, Release, Reply, Rig, wait_until};
 
-use super::{ID, found, say, search, stop};
+use super::{ID, found, say, search, stop, texts};
 
 const BUDGET: usize = 12_000;
 
@@ -40,7 +40,8 @@ fn the_model_finds_an_earlier_session_and_reads_around_the_hit() -> Result<()> {
         Reply::call("super_search_read", json!({"sessionId": hit["sessionId"], "seq": hit["seq"], "before": 1})),
         Reply::call("super_search", json!({"query": "staging zebra"})),
         Reply::call("super_search", json!({"query": "zebra"})),
-        Reply::call("super_search", json!({"query": " "})),
+        Reply::call("super_search", json!({"query": "where did we deplyo?"})),
+        Reply::call("super_search", json!({})),
         Reply::text("With a bearer token."),
     ];
     let turn = host.turn(&host.agent(&rig.workspace())?, "How does staging let a zebra in?", steps)?;
@@ -55,29 +56,47 @@ fn the_model_finds_an_earlier_session_and_reads_around_the_hit() -> Result<()> {
 }
 
 #[test]
-fn only_what_was_said_is_found_live_or_stored() -> Result<()> {
-    let rig = Rig::new(&[ID])?;
+fn what_was_said_and_done_is_found_and_nothing_else() -> Result<()> {
+    said_and_done(Release::chosen()?)
+}
+
+#[test]
+fn the_oldest_host_gives_its_reports_and_actions_too() -> Result<()> {
+    said_and_done(Release::Rc8)
+}
+
+fn said_and_done(release: Release) -> Result<()> {
+    let rig = Rig::on(release, "driven", &[ID])?;
     rig.write("kiln.txt", "kiln in a file")?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     rig.model.script("kiln task for a subagent", [Reply::text("kiln report of a subagent")]);
-    let task = json!({"description": "Delegate", "prompt": "kiln task for a subagent", "run_in_background": false});
+    let task = json!({"description": "Delegate", "prompt": "kiln task for a subagent"});
+    let command = "tr a-z A-Z < kiln.txt; exit 3";
     let steps = [
         Reply::call("read", json!({"file_path": "kiln.txt"})).reasoning("kiln reasoning"),
+        Reply::call("bash", json!({"command": command, "description": "Fail"})),
+        Reply::call("write", json!({"file_path": "kiln.rs", "content": "kiln content"})),
         Reply::call("subagent", task),
         Reply::text("kiln answered").reasoning("more kiln reasoning"),
     ];
-    let turn = host.turn(&agent, "kiln typed", steps)?;
-    assert!(turn.results()[0].contains("kiln in a file") && turn.results()[1].contains("kiln report"), "{turn:?}");
-    let has_notice = |event: &Value| event["type"] == "user/message" && event["data"]["source"]["kind"] != "user";
-    assert!(turn.events.iter().any(has_notice));
+    host.turn(&agent, "kiln typed", steps)?;
 
     let check = |host: &Host| -> Result<()> {
-        assert_eq!(found(host, "kiln")?, ["kiln answered", "kiln typed"]);
-        assert_eq!(found(host, "e")?, ["kiln answered", "kiln typed"], "no notice");
+        let said = ["kiln answered", "kiln report of a subagent", "kiln typed"];
+        // A subagent runs beside its parent, and actions come from the log, which trails the session.
+        wait_until("the report is there", || found(host, "kiln").is_ok_and(|found| found.len() >= said.len()))?;
+        assert_eq!(found(host, "kiln")?, said);
+        assert_eq!(found(host, "\"runtime context\"")?, [""; 0], "no notice");
         assert_eq!(search(host, json!({"query": "task", "subagents": true}))?["total"], 0);
-        let hit = search(host, json!({"query": "report", "subagents": true}))?["hits"][0].take();
-        assert_eq!((&hit["text"], &hit["subagent"]), (&json!("kiln report of a subagent"), &json!(true)));
+        let reported = search(host, json!({"query": "report", "subagents": true}))?;
+        assert_eq!((&reported["total"], &reported["hits"][0]["report"]), (&json!(1), &json!(true)));
+
+        let done = || search(host, json!({"query": "kiln", "role": "file,command,error"}));
+        wait_until("the actions are there", || done().is_ok_and(|results| results["total"] == 3))?;
+        assert_eq!(texts(&done()?)?, ["KILN IN A FILE\n[exit code: 3]", "kiln.rs", command]);
+        let answer = search(host, json!({"query": "answered"}))?["hits"][0].take();
+        assert_eq!((&answer["turn"], &answer["step"]), (&json!(1), &json!(5)));
         Ok(())
     };
     check(&host)?;
@@ -103,7 +122,8 @@ fn the_tool_keeps_to_the_callers_workspace_its_page_and_its_budget() -> Result<(
 
     let asker = host.agent(&rig.workspace())?;
     let ask = |arguments| call(&host, &asker, "super_search", arguments);
-    assert!(ask(json!({"query": "over"}))?.starts_with("No matches"));
+    let nothing = ask(json!({"query": "over"}))?;
+    assert!(nothing.starts_with("No matches") && nothing.contains("Other workspaces have 1 match"), "{nothing}");
     for workspace in ["all".to_owned(), format!("{}/", elsewhere.display()), "../别处 too".to_owned()] {
         assert!(ask(json!({"query": "over", "workspace": workspace}))?.contains("> kiln over there"), "{workspace}");
     }

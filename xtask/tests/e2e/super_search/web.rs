@@ -65,6 +65,17 @@ fn service_and_routes_work(release: Release) -> Result<()> {
         json!(["🎉 nginx is renewed", [[3, 8]], false])
     );
 
+    let mistyped = get("?q=nginx&role=usr")?;
+    assert_eq!(
+        (fields(&mistyped["ignored"][0], "argument value"), &mistyped["total"]),
+        (json!(["role", "usr"]), &json!(3))
+    );
+    let first = get("?q=nginx&limit=2")?;
+    say(&host, &agent, "nginx", "Again")?;
+    let rest = get(&format!("?q=nginx&offset=2&snapshot={}", first["snapshot"].as_str().unwrap_or_default()))?;
+    assert_eq!((&rest["hits"], &rest["snapshot"]), (&json!([mistyped["hits"][2]]), &first["snapshot"]));
+    assert_eq!(get("?q=nginx&snapshot=1")?["total"], 4, "one that is not kept gives the present");
+
     let posted = "const { status, headers } = await fetch(input.url, { method: 'POST', headers: input.headers })
         return [status, headers.get('content-type'), headers.get('cache-control')]";
     let url = format!("{}/api/super-search?q=nginx", host.url()?);
@@ -114,6 +125,11 @@ fn compacted_forked_and_archived_sessions() -> Result<()> {
     assert_eq!(super::texts(&command_line(&rig, "bucket")?)?, all);
 
     host.archive(&agent)?;
+    assert_eq!(
+        fields(&search(&host, json!({"query": "发票模板"}))?["hits"][0], "sessionId archived"),
+        json!([fork, false])
+    );
+    host.archive(fork.as_str().unwrap_or_default())?;
     for results in [search(&host, json!({"query": "发票模板"}))?, command_line(&rig, "发票模板")?] {
         assert_eq!(
             (&results["total"], fields(&results["hits"][0], "sessionId archived")),
