@@ -11,6 +11,7 @@
 mod answers;
 mod api;
 mod commands;
+mod health;
 mod index;
 mod live;
 mod log;

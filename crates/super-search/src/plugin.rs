@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use dsh_core::cli::Report;
-use dsh_core::{Context, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall};
+use dsh_core::{
+    Context, Health, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -57,6 +59,10 @@ impl Plugin for SuperSearch {
 
     fn session_event(&self, event: SessionEvent) {
         self.0.live.lock().append(&event);
+    }
+
+    async fn health(&self) -> Health {
+        self.0.health()
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use dsh_core::{Context, SessionStore, blocking};
+use dsh_core::{Context, Health, SessionStore, blocking};
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -14,6 +14,7 @@ use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
+use crate::health;
 use crate::index::view::View;
 use crate::index::{Index, State, Work, folder, latest};
 use crate::live::Live;
@@ -173,6 +174,11 @@ impl Refresher {
         let mut snapshot = self.snapshot().await?;
         snapshot.progress.complete &= if wait.is_zero() { last.is_some() } else { is_fresh(&last) };
         Ok(snapshot)
+    }
+
+    pub fn health(&self) -> Health {
+        let state = self.index().map(|index| index.state()).unwrap_or_default();
+        health::of(&state, self.last.borrow().as_ref().and_then(|last| last.failure.as_deref()))
     }
 
     fn index(&self) -> Option<Arc<Index>> {

@@ -17,6 +17,7 @@ fn ask(home: &Home, cwd: &Path, arguments: Value) -> String {
         cwd: cwd.into(),
         turn_start: None,
         page_size: 50,
+        ledger: dsh_core::Ledger::default(),
     };
     let answer = search::answer(&snapshot(&home.index()), &caller, &from_value(arguments).unwrap());
     answer.unwrap_or_else(|error| error.to_string())

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use dsh_core::Agent;
 use dsh_core::text::one_line;
+use dsh_core::{Agent, Ledger};
 use serde::Deserialize;
 
 use super::{QUOTED, READ, Room, caveat, iso, notes, place};
@@ -52,6 +52,8 @@ pub struct Caller {
     /// The `seq` from which the model has its own session in front of it, if that is known.
     pub turn_start: Option<u64>,
     pub page_size: usize,
+    /// Is told how much was found, but not what was asked.
+    pub ledger: Ledger,
 }
 
 pub async fn call(refresher: &Arc<Refresher>, agent: &Agent, arguments: Arguments) -> Result<String> {
@@ -61,6 +63,7 @@ pub async fn call(refresher: &Arc<Refresher>, agent: &Agent, arguments: Argument
         cwd: agent.resolve("."),
         turn_start: refresher.live.lock().turn_start(agent.id()),
         page_size: refresher.context.config().page_size(),
+        ledger: refresher.context.ledger.clone(),
     };
     refresher.answer(MAX_WAIT, None, move |snapshot| answer(snapshot, &caller, &arguments)).await?
 }
@@ -82,8 +85,11 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Re
     if request.scope.roles.iter().any(|role| role.is_action()) {
         request.radius = ACTION_RADIUS;
     }
-    let mut parts =
-        if request.query.text.is_empty() { list_latest(snapshot, request) } else { list_hits(snapshot, request) };
+    let mut parts = if request.query.text.is_empty() {
+        list_latest(snapshot, request, &caller.ledger)
+    } else {
+        list_hits(snapshot, request, &caller.ledger)
+    };
     parts.extend(caveat(&snapshot.progress));
     Ok(parts.join("\n\n"))
 }
@@ -123,9 +129,10 @@ fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-fn list_hits(snapshot: &Snapshot, request: Request) -> Vec<String> {
+fn list_hits(snapshot: &Snapshot, request: Request, ledger: &Ledger) -> Vec<String> {
     let results = snapshot.search(&request);
     let Results { sessions, total, offset, .. } = results;
+    ledger.record(format_args!("the model searched, and had {total} hit(s)"));
     let query = one_line(&results.query, usize::MAX);
     let mut room = Room::new();
     let entries: Vec<_> = results.hits.iter().map_while(|hit| room.take(entry(snapshot, hit, &results.hits))).collect();
@@ -202,9 +209,10 @@ fn answer_to(snapshot: &Snapshot, question: &Hit, page: &[Hit]) -> Option<String
     Some(format!("Answer (seq {}) > {}", answer.seq, one_line(&mask::credentials(&text), ANSWER_START)))
 }
 
-fn list_latest(snapshot: &Snapshot, request: Request) -> Vec<String> {
+fn list_latest(snapshot: &Snapshot, request: Request, ledger: &Ledger) -> Vec<String> {
     let request = Request { counts: true, ..request };
     let recent = snapshot.recent(&request);
+    ledger.record(format_args!("the model listed {} conversation(s)", recent.conversations.len()));
     let entry = |Latest { session, anchor, messages, snippet }: &Latest| {
         let notes = [notes(session, true), vec![format!("{messages} messages")]].concat().join("; ");
         let when = format!("{} (seq {})", iso(anchor.time), anchor.seq);

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use xtask::harness::{Host, Rig, Signal, wait_until};
+use xtask::harness::{Host, Release, Rig, Signal, wait_until};
 use xtask::workspace::files_below;
 
 use super::{ID, command_line, found, index_holds, say, search, stop, texts};
@@ -20,7 +20,8 @@ fn append(host: &Host, agent: &str, text: &str) -> Result<()> {
 
 #[test]
 fn a_message_is_found_before_it_is_stored_and_by_its_own_host_alone() -> Result<()> {
-    let rig = Rig::new(&[ID])?;
+    // Later hosts have no setting that holds a write back.
+    let rig = Rig::on(Release::Rc8, "driven", &[ID])?;
     let slow = json!({"root": rig.dsh_home().join("sessions"), "writeBatchMaxDelayMs": 3_600_000});
     rig.patch("session-persistence-jsonl", "config", slow)?;
     let host = rig.boot()?;
