@@ -1,6 +1,6 @@
 // Answers the engine's questions about what only the host has.
 
-import { type Log, liveLog, sessionStore, storedLog, storedSessions } from './compat.ts'
+import { type Log, liveLog, sessionStore, storedLog, storedSessions, systemPrompt } from './compat.ts'
 import { markSeen, seenFiles, Visits } from './files.ts'
 import type { Agent, Context, Persistence } from './host.ts'
 import type { SessionLog, SessionStore, StoredSession, ToAdapter } from './wire.ts'
@@ -31,6 +31,8 @@ export class Answers {
         return ctx.get('sandboxPolicy')?.resolve({ session: this.#agent(question.params.agent).session })
       case 'agentTools':
         return question.params.names.filter(name => ctx.tools.get(name, this.#agent(question.params.agent)))
+      case 'promptHolds':
+        return systemPrompt(this.#agent(question.params.agent).session).includes(question.params.text)
       case 'seenFiles':
         return seenFiles(ctx, this.#agent(question.params.agent), question.params.paths)
       case 'markSeen':

@@ -41,6 +41,14 @@ export function sectionOrder(ctx: Context): number {
   return grep === undefined ? 110 : grep + 10
 }
 
+/** As last sent. The oldest hosts keep it in the request's header, and later ones among the messages. */
+export function systemPrompt(session: Session): string {
+  const inHeader = session.requestHeader?.()?.system
+  if (inHeader !== undefined) return inHeader
+  const messages = session.deriveMessages?.().filter(message => message.role === 'system') ?? []
+  return messages.flatMap(message => message.content.map(block => block.text ?? '')).join('\n')
+}
+
 /** Hosts with tool executors or registry roots choose a step's tools before they assemble its prompt. */
 export function choosesToolsEarly(ctx: Context): boolean {
   return ['setRoot', 'setExecutor', 'resolve'].some(method => typeof Reflect.get(ctx.tools, method) === 'function')

@@ -9,7 +9,9 @@ export function seenFiles(ctx: Context, agent: Agent, paths: string[]): Promise<
   const compare = async (path: string): Promise<Seen> => {
     const { target, version } = await locate(ctx, path)
     const intent = await ctx.waterfall('fs/write-intent', target, { agent }, async () => undefined)
-    if (intent?.version === undefined) return 'never'
+    // Without the host's policy nothing is recorded, and `edit` accepts every file.
+    if (intent === undefined) return 'current'
+    if (intent.version === undefined) return 'never'
     return intent.version === version ? 'current' : 'stale'
   }
   return Promise.all(paths.map(compare))

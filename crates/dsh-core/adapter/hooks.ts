@@ -75,8 +75,8 @@ function entering({ source, content }: Message): Entering {
 }
 
 function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
-  const consult = async <T>(exec: Execution, message: () => ToEngine): Promise<T | null> => {
-    if (!mirror.watches('observedTools', exec.name)) return engine.hook<T>(message, exec.signal)
+  const consult = async <T>(exec: Execution, message: () => ToEngine, wait = 0): Promise<T | null> => {
+    if (!mirror.watches('observedTools', exec.name)) return engine.hook<T>(message, exec.signal, wait)
     if (!exec.signal?.aborted) contain('a hook was skipped', () => engine.notify(message()))
     return null
   }
@@ -88,7 +88,7 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
     const decision = await next()
     if (decision.kind === 'deny' || !mirror.watches('beforeTool', exec.name)) return decision
     const message = (): ToEngine => ({ method: 'beforeTool', params: { call: describeCall(ctx, exec) } })
-    const denial = await consult<string>(exec, message)
+    const denial = await consult<string>(exec, message, mirror.hooks.toolWait ?? 0)
     if (denial !== null) denials.set(exec, denial)
     return decision
   })

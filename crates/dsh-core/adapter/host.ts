@@ -91,6 +91,8 @@ export interface Session {
   readonly events?: readonly Event[]
   readonly inheritedEventCount?: number
   snapshotEvents?(): readonly Event[]
+  requestHeader?(): { system?: string } | undefined
+  deriveMessages?(): readonly (Message & { role: string })[]
 }
 
 export interface Message {

@@ -1,5 +1,6 @@
 // Keeps the host's registrations equal to the engine's. They outlast an engine, so a restart changes no tool list.
 
+import { Ended } from './child.ts'
 import { describeCall, sectionOrder } from './compat.ts'
 import type { Engine } from './engine.ts'
 import type { Agent, Context, Disposer, Execution } from './host.ts'
@@ -49,6 +50,7 @@ export class Mirror {
     prepare: null,
     step: null,
     beforeTool: [],
+    toolWait: null,
     afterTool: [],
     toolValues: [],
     observedTools: [],
@@ -117,8 +119,15 @@ export class Mirror {
 
   #tool(scope: Context, tool: Tool): Wanted {
     const output = { schema: { type: 'string' }, render: (_input: unknown, text: string) => [{ type: 'text', text }] }
-    const execute = async (_input: unknown, exec: Execution): Promise<string> =>
-      this.#engine.call({ method: 'callTool', params: { call: describeCall(this.#ctx, exec) } }, exec.signal)
+    const execute = async (_input: unknown, exec: Execution): Promise<string> => {
+      const call = describeCall(this.#ctx, exec)
+      try {
+        return await this.#engine.call({ method: 'callTool', params: { call } }, exec.signal)
+      } catch (error) {
+        if (!(error instanceof Ended)) throw error
+        throw new Error(`${error.message}. The call may have been carried out, wholly or in part.`)
+      }
+    }
     return [`tool ${JSON.stringify(tool)}`, () => scope.get('tools')?.register({ ...tool, output, execute })]
   }
 

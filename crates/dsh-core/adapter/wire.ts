@@ -12,7 +12,7 @@ export type ToEngine = { "method": "configure", "params": { config: JsonValue,
  */
 profile: string | null, } } | { "method": "ping" } | { "method": "statusText" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "turnStopping", "params": { agent: AgentInfo, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
 
-export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "agentTools", "params": { agent: string, names: Array<string>, } } | { "method": "seenFiles", "params": { agent: string, paths: Array<string>, } } | { "method": "markSeen", "params": { agent: string, paths: Array<string>, } } | { "method": "visited", "params": { agent: string, call: string, paths: Array<string>, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
+export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "agentTools", "params": { agent: string, names: Array<string>, } } | { "method": "promptHolds", "params": { agent: string, text: string, } } | { "method": "seenFiles", "params": { agent: string, paths: Array<string>, } } | { "method": "markSeen", "params": { agent: string, paths: Array<string>, } } | { "method": "visited", "params": { agent: string, call: string, paths: Array<string>, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
 
 export type Manifest = { id: string, version: string, 
 /**
@@ -120,6 +120,10 @@ step: number | null,
  * The tools for [`Plugin::before_tool`](crate::Plugin::before_tool).
  */
 beforeTool: Array<string>, 
+/**
+ * How many milliseconds [`Plugin::before_tool`](crate::Plugin::before_tool) may wait.
+ */
+toolWait: number | null, 
 /**
  * The tools for [`Plugin::after_tool`](crate::Plugin::after_tool).
  */

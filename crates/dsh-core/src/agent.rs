@@ -123,6 +123,12 @@ impl Agent {
         self.shared.host.ask(&ToAdapter::AgentTools { agent: self.id().to_owned(), names }).await
     }
 
+    /// Whether the system prompt of its latest request holds this text. A preset that brings a complete prompt of its
+    /// own, such as `minimal`, leaves out every plugin's sections.
+    pub async fn prompt_holds(&self, text: &str) -> Result<bool> {
+        self.shared.host.ask(&ToAdapter::PromptHolds { agent: self.id().to_owned(), text: text.to_owned() }).await
+    }
+
     /// For each absolute path, whether the agent has seen the file as it is now, by the record that `edit` goes by.
     pub async fn seen(&self, paths: Vec<PathBuf>) -> Result<Vec<Seen>> {
         self.shared.host.ask(&ToAdapter::SeenFiles { agent: self.id().to_owned(), paths }).await

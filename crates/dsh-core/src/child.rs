@@ -20,12 +20,16 @@ const LINE_CHARS: usize = 300;
 /// The rest of a longer line is thrown away.
 const LINE_BYTES: u64 = 4096;
 
+/// The variable whose value tells one child, and all that it starts, from every other process.
+const MARK_VARIABLE: &str = "STARTED_BY_PLUGIN";
+
 /// A running program. Dropping the handle kills it and all that it has started.
 pub struct Child {
     process: Box<dyn ChildWrapper>,
     stderr: Arc<Mutex<LastLines>>,
     draining: AbortOnDropHandle<()>,
-    _tether: Tether,
+    tether: Tether,
+    mark: String,
 }
 
 impl Child {
@@ -38,20 +42,31 @@ impl Child {
         keeps: impl FnMut(&str) -> bool + Send + 'static,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let id = uuid::Uuid::new_v4().to_string();
+        command.env(MARK_VARIABLE, &id);
+        let mark = format!("{MARK_VARIABLE}={id}");
+        let tethers_mark = mark.clone();
         // Starting a program reads the disk.
-        let start = blocking(move || {
-            let mut command = CommandWrap::from(command);
-            let tether = Tether::tie(&mut command)?;
-            io::Result::Ok((command.spawn()?, tether))
-        });
-        let (mut process, tether) = start.await?;
+        let (mut process, tether) = blocking(move || Tether::spawn(command.into(), &tethers_mark)).await?;
         let no_pipe = || io::Error::other("the process has no pipes");
         let input = process.stdin().take().ok_or_else(no_pipe)?;
         let output = process.stdout().take().ok_or_else(no_pipe)?;
         let errors = process.stderr().take().ok_or_else(no_pipe)?;
         let stderr = Arc::default();
         let draining = AbortOnDropHandle::new(tokio::spawn(drain(errors, keeps, Arc::clone(&stderr))));
-        Ok((Self { process, stderr, draining, _tether: tether }, output, input))
+        Ok((Self { process, stderr, draining, tether, mark }, output, input))
+    }
+
+    /// The entry that it and its descendants have in their environment, as `NAME=value`.
+    pub fn mark(&self) -> &str {
+        &self.mark
+    }
+
+    /// Kills it and what it has started, and returns once they can write no more files.
+    pub async fn kill(&mut self) {
+        _ = self.process.start_kill();
+        self.tether.release().await;
+        _ = self.ended().await;
     }
 
     /// Waits until the program itself has ended. What it has started ends with the handle.
@@ -67,6 +82,7 @@ impl Child {
             _ => "it no longer answered".to_owned(),
         };
         _ = timeout(PATIENCE, &mut self.draining).await;
+        self.kill().await;
         let lines = self.stderr.lock().to_vec();
         [vec![status], lines].concat().join("\n")
     }
@@ -113,31 +129,62 @@ async fn drain(pipe: impl AsyncRead + Unpin, mut keeps: impl FnMut(&str) -> bool
     }
 }
 
-/// A shell that leads the child's process group, and kills the group when we write a line or die. Linux's parent-death
-/// signal would miss a program behind a launcher script, and macOS has none.
+/// A shell that kills the child and its descendants when we write a line or die. Linux's parent-death signal would miss
+/// a program behind a launcher script and a frozen one, and macOS has none.
 #[cfg(unix)]
-struct Tether(io::PipeWriter);
+struct Tether {
+    shell: tokio::process::Child,
+    input: io::PipeWriter,
+}
 
 #[cfg(unix)]
 impl Tether {
     /// When we die the child's input closes too. It gets a second to end in good order.
-    const SCRIPT: &str = "trap '' HUP; read line || sleep 1; kill -s KILL 0";
+    ///
+    /// A descendant that has left the process group, as a language server does, is found by the mark, `$1`. One that has
+    /// kept the folder that the child was given, `$2`, is spared: it may be a browser that the child has opened.
+    const SCRIPT: &str = r#"
+        trap '' HUP INT TERM
+        read group && [ -n "$group" ] || exit
+        read line || sleep 1
+        kill -s KILL -- "-$group"
+        if [ -e /proc/self/environ ]; then
+            for file in $(grep -lF -- "$1" /proc/[0-9]*/environ); do
+                folder=${file%/environ}
+                grep -qF -- "$2" "$file" || kill -s KILL "${folder#/proc/}"
+            done
+        else
+            ps -axEww -o pid= -o command= | while read -r pid rest; do
+                case $rest in *"$2"*) ;; *"$1"*) kill -s KILL "$pid" ;; esac
+            done
+        fi"#;
 
-    fn tie(command: &mut CommandWrap) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
+    fn spawn(mut command: CommandWrap, mark: &str) -> io::Result<(Box<dyn ChildWrapper>, Self)> {
+        let folder = command.command().as_std().get_current_dir().map(std::path::Path::to_owned);
+        // No process has the mark for its folder.
+        let spared = format!("PWD={}", folder.as_deref().unwrap_or(mark.as_ref()).display());
+        let (reader, mut input) = io::pipe()?;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", Self::SCRIPT, "dsh-tether"]).process_group(0);
+        shell.args(["-c", Self::SCRIPT, "dsh-tether", mark, &spared]).process_group(0);
         let shell = shell.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-        let group = shell.id().and_then(|id| id.try_into().ok()).ok_or_else(|| io::Error::other("no process id"))?;
-        command.command_mut().process_group(group).kill_on_drop(true);
-        Ok(Self(writer))
+
+        command.command_mut().envs(folder.map(|folder| ("PWD", folder))).process_group(0).kill_on_drop(true);
+        let child = command.spawn()?;
+        let group = child.id().ok_or_else(|| io::Error::other("no process id"))?;
+        io::Write::write_all(&mut input, format!("{group}\n").as_bytes())?;
+        Ok((child, Self { shell, input }))
+    }
+
+    async fn release(&mut self) {
+        _ = io::Write::write_all(&mut self.input, b"\n");
+        _ = self.shell.wait().await;
     }
 }
 
 #[cfg(unix)]
 impl Drop for Tether {
     fn drop(&mut self) {
-        _ = io::Write::write_all(&mut self.0, b"\n");
+        _ = io::Write::write_all(&mut self.input, b"\n");
     }
 }
 
@@ -147,12 +194,14 @@ struct Tether;
 
 #[cfg(windows)]
 impl Tether {
-    fn tie(command: &mut CommandWrap) -> io::Result<Self> {
+    fn spawn(mut command: CommandWrap, _mark: &str) -> io::Result<(Box<dyn ChildWrapper>, Self)> {
         use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
         const CREATE_NO_WINDOW: u32 = 0x0800_0000;
         command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject);
-        Ok(Self)
+        Ok((command.spawn()?, Self))
     }
+
+    async fn release(&mut self) {}
 }
 
 #[cfg(all(test, unix))]
@@ -181,11 +230,14 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn what_a_launcher_started_ends_with_the_handle() {
-        let (child, mut output, _input) = shell("trap '' TERM HUP; sleep 600 & echo started; wait").await;
-        output.read_u8().await.unwrap();
-        drop(child);
-        // The pipe closes only when `sleep` is gone too.
-        timeout(Duration::from_secs(60), output.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+    async fn what_it_started_ends_with_the_handle_in_any_process_group() {
+        let in_own_group = "perl -e 'setpgrp; $| = 1; print 1; sleep 600' & wait";
+        for script in ["trap '' TERM HUP; sleep 600 & echo started; wait", in_own_group] {
+            let (child, mut output, _input) = shell(script).await;
+            output.read_u8().await.unwrap();
+            drop(child);
+            // The pipe closes only when the sleeper is gone too.
+            timeout(Duration::from_secs(60), output.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
+        }
     }
 }

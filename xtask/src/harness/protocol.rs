@@ -53,7 +53,8 @@ impl Protocol {
                 parameters: tool[schema].clone(),
             })
         };
-        body["tools"].as_array().into_iter().flatten().map(definition).collect()
+        let declared = body["tools"].as_array().into_iter().flatten();
+        declared.filter(|tool| !is_withdrawn(body, &tool["name"])).map(definition).collect()
     }
 
     /// The body of the event stream that gives this answer.
@@ -66,6 +67,13 @@ impl Protocol {
             }
         }
     }
+}
+
+/// A tool that goes in the middle of a conversation stays declared, and a message says that it is gone.
+fn is_withdrawn(body: &Value, name: &Value) -> bool {
+    let messages = body["messages"].as_array().into_iter().flatten();
+    let mut blocks = messages.filter_map(|message| message["content"].as_array()).flatten();
+    blocks.rfind(|block| block["tool"]["name"] == *name).is_some_and(|block| block["type"] == "tool_removal")
 }
 
 /// All the text of a request in either protocol. It fails on what it does not know, so that no text goes unseen.
@@ -93,6 +101,7 @@ fn add(said: &mut Vec<Said>, role: &'static str, content: &Value) -> Result<()> 
         match block["type"].as_str() {
             Some("text") => add(said, role, &block["text"])?,
             Some("tool_result") => said.push(Said { role: "tool", text: joined(&block["content"]) }),
+            Some("tool_addition" | "tool_removal") => {}
             _ => bail!("a message has an unknown block: {block}"),
         }
     }

@@ -163,7 +163,7 @@ impl<P: Plugin> Dispatcher<P> {
         let plugin = self.plugin()?;
         let call = self.call(call);
         let agent = call.agent.clone();
-        let hook = Hook { name: "before_tool", agent: agent.id(), wait_ms: None };
+        let hook = Hook { name: "before_tool", agent: agent.id(), wait_ms: self.context.host.hooks().tool_wait };
         let verdict = self.hooks.push(hook, async move { plugin.before_tool(&call).await });
         self.requests.answer(id, async {
             Ok(match verdict.await {

@@ -109,6 +109,11 @@ pub enum ToAdapter {
         agent: String,
         names: Vec<String>,
     },
+    /// Answered with whether the system prompt of the agent's latest request holds the text.
+    PromptHolds {
+        agent: String,
+        text: String,
+    },
     /// Answered with a `Seen` for each path.
     SeenFiles {
         agent: String,

@@ -51,6 +51,8 @@ pub struct Hooks {
     pub step: Option<u64>,
     /// The tools for [`Plugin::before_tool`](crate::Plugin::before_tool).
     pub before_tool: Vec<String>,
+    /// How many milliseconds [`Plugin::before_tool`](crate::Plugin::before_tool) may wait.
+    pub tool_wait: Option<u64>,
     /// The tools for [`Plugin::after_tool`](crate::Plugin::after_tool).
     pub after_tool: Vec<String>,
     /// Those of `after_tool` whose result it needs too.
