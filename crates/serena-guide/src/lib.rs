@@ -1,19 +1,27 @@
 //! Gives each DeepSeek Harness agent Serena's symbol tools, and steers it to use them.
 //!
 //! `plugin` holds the rules. `pool` keeps one Serena for each workspace, and `serena` starts and speaks to one.
+//! `calls` runs the model's calls, and `edit` makes those that write as safe as the host's own.
 //! `toolbox`, `guide` and `guard` are what the model meets; they know no process.
 
+mod calls;
 mod doctor;
+mod edit;
 mod guard;
 mod guide;
+mod health;
 mod languages;
+mod place;
 mod plugin;
 mod policy;
 mod pool;
+mod recovery;
+mod seen;
 mod serena;
 mod settings;
 mod survey;
 mod toolbox;
+mod words;
 
 pub use plugin::SerenaGuide;
 

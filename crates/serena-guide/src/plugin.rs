@@ -5,15 +5,21 @@ use std::time::Instant;
 
 use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Hooks, Plugin, Readiness, Surface, ToolCall, Verdict, blocking, paths};
+use dsh_core::{
+    Agent, Context, Health, Hooks, Note, Plugin, Readiness, SandboxMode, SandboxPolicy, Step, Surface, ToolCall,
+    ToolOutcome, Verdict, blocking,
+};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 use crate::guard::{self, Guard, WATCHED_TOOLS};
+use crate::place::Place;
 use crate::pool::{Offer, Pool, Workspace};
+use crate::recovery::Recovery;
+use crate::seen::{self, ShownBodies};
 use crate::settings::Settings;
-use crate::toolbox::{self, Effect, Toolbox};
-use crate::{doctor, guide, policy};
+use crate::toolbox::{self, Toolbox};
+use crate::{calls, doctor, guide, policy};
 
 /// The plugin, for [`dsh_core::cli::main`].
 pub struct SerenaGuide {
@@ -21,6 +27,7 @@ pub struct SerenaGuide {
     pool: Mutex<Pool>,
     /// The running Serenas, those of a pool that has been replaced too.
     runs: TaskTracker,
+    recovery: Arc<Recovery>,
 }
 
 /// What an agent has of Serena.
@@ -38,7 +45,8 @@ impl Plugin for SerenaGuide {
 
     fn new(context: Context<Settings>) -> Self {
         let runs = TaskTracker::new();
-        Self { pool: Mutex::new(Pool::new(context.clone(), runs.clone())), context, runs }
+        let pool = Mutex::new(Pool::new(context.clone(), runs.clone()));
+        Self { recovery: Recovery::begin(context.home.clone(), context.ledger.clone()), context, pool, runs }
     }
 
     fn configure(&self) {
@@ -47,8 +55,14 @@ impl Plugin for SerenaGuide {
         if !pool.settings.starts_like(&settings) {
             std::mem::replace(&mut *pool, Pool::new(self.context.clone(), self.runs.clone())).close();
         }
-        let mut hooks =
-            Hooks { prepare: Some(settings.startup_timeout_ms), partial: !settings.guard, ..Hooks::default() };
+        pool.look_for_program();
+        let mut hooks = Hooks {
+            prepare: Some(settings.startup_timeout_ms),
+            step: Some(Recovery::WAIT_MS),
+            after_tool: seen::FILE_TOOLS.map(String::from).into(),
+            partial: !settings.guard,
+            ..Hooks::default()
+        };
         if settings.guard {
             hooks.before_tool = WATCHED_TOOLS.map(String::from).into();
             hooks.observed_tools = vec![toolbox::prefix(&settings.server_name) + "*"];
@@ -58,13 +72,17 @@ impl Plugin for SerenaGuide {
     }
 
     async fn prepare(&self, agent: &Agent) -> Result<Readiness> {
-        let Some(workspace) = self.attach(agent).await else { return Ok(Readiness::Proceed) };
+        let Some((workspace, _)) = self.attach(agent).await else { return Ok(Readiness::Proceed) };
         // The host keeps an agent's tools across a restart of the engine, so there is then nothing to wait for.
         let has_tools = agent.has_registered();
         let offer = workspace.offer(!has_tools).await;
         let settings = self.context.config();
         match &offer {
-            Offer::Tools(toolbox) => register(agent, &settings.server_name, Some(toolbox)),
+            // Some hosts cannot say while they create the agent. Each call is checked again.
+            Offer::Tools(toolbox) if policy::can_edit(agent).await.unwrap_or(true) => {
+                register(agent, &settings.server_name, Some(toolbox));
+            }
+            Offer::Tools(toolbox) => register(agent, &settings.server_name, Some(&Arc::new(toolbox.reading_only()))),
             Offer::Nothing | Offer::Failed(_) => register(agent, &settings.server_name, None),
             Offer::NotYet if has_tools => return Ok(Readiness::Proceed),
             Offer::NotYet => {
@@ -81,10 +99,27 @@ impl Plugin for SerenaGuide {
         })
     }
 
+    async fn before_step(&self, agent: &Agent, _: &Step) -> Result<()> {
+        self.recovery.tell(agent).await;
+        Ok(())
+    }
+
+    async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
+        if !outcome.failed {
+            ShownBodies::after_hosts_tool(call).await;
+        }
+        Ok(None)
+    }
+
     async fn before_tool(&self, call: &ToolCall) -> Result<Verdict> {
-        let (settings, guard) = (self.context.config(), call.agent.state::<Guard>());
+        let settings = self.context.config();
+        let guard = call.agent.state::<Guard>();
         if call.name.starts_with(&toolbox::prefix(&settings.server_name)) {
             guard.lock().saw_serena_call();
+            return Ok(Verdict::Allow);
+        }
+        // A program cannot act on a denial: it dies, with its work half done.
+        if call.nested {
             return Ok(Verdict::Allow);
         }
         let workspace = call.agent.state::<Attachment>().lock().offered_workspace();
@@ -102,22 +137,19 @@ impl Plugin for SerenaGuide {
     }
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
-        let arguments = call.parse()?;
-        let workspace = self.attach(&call.agent).await.context("This session has no working directory for Serena.")?;
-        let toolbox = workspace.toolbox().await?;
-        let tool = toolbox.find(&self.context.config().server_name, &call.name);
-        let tool = tool.with_context(|| format!("Serena no longer has the tool {}.", call.name))?;
-        if tool.effect != Effect::Reads
-            && let Some(policy) = call.agent.sandbox_policy().await.context("Cannot tell if this session may write")?
-        {
-            let effect = tool.effect;
-            let root = workspace.root.clone();
-            let target = call.text("relative_path").map(str::to_owned);
-            blocking(move || policy::check(&policy, effect, &root, target.as_deref())).await.inspect_err(|why| {
-                self.context.ledger.record(format_args!("refused {} for agent {}: {why}", tool.name, call.agent.id()));
-            })?;
+        let attached = self.attach(&call.agent).await;
+        let (workspace, place) = attached.context("This session has no working directory for Serena.")?;
+        self.recovery.finished().await;
+        calls::run(call, &workspace, &place, &self.context).await
+    }
+
+    async fn health(&self) -> Health {
+        let pool = self.pool.lock();
+        let condition = pool.condition();
+        if condition.is_missing {
+            pool.look_for_program();
         }
-        workspace.call(tool, arguments).await
+        condition.health()
     }
 
     async fn shut_down(&self) {
@@ -134,13 +166,17 @@ impl Plugin for SerenaGuide {
 }
 
 impl SerenaGuide {
-    /// The workspace that the agent is in now.
-    async fn attach(&self, agent: &Agent) -> Option<Arc<Workspace>> {
-        let folder = agent.cwd();
-        let root = blocking(move || folder.map(|folder| paths::real(&folder))).await;
-        let workspace = root.map(|root| self.pool.lock().workspace(root));
-        agent.state::<Attachment>().lock().workspace.clone_from(&workspace);
-        workspace
+    /// The workspace that the agent is in now, and where it is in it.
+    async fn attach(&self, agent: &Agent) -> Option<(Arc<Workspace>, Place)> {
+        let cwd = agent.cwd()?;
+        let started = agent.starting_dir().unwrap_or_else(|| cwd.clone());
+        let has_full_access =
+            |policy: Option<_>| policy.is_none_or(|policy: SandboxPolicy| policy.mode == SandboxMode::DangerFullAccess);
+        let may_leave = cwd != started && agent.sandbox_policy().await.is_ok_and(has_full_access);
+        let place = blocking(move || Place::find(&started, &cwd, may_leave)).await;
+        let workspace = self.pool.lock().workspace(place.root.clone());
+        agent.state::<Attachment>().lock().workspace = Some(workspace.clone());
+        Some((workspace, place))
     }
 }
 

@@ -75,7 +75,7 @@ impl Config for Settings {
         ensure!(is_plain && (1..=32).contains(&name.len()), "use 1 to 32 letters, digits, `_` or `-`");
         ensure!(!self.command.is_empty() && !self.context.is_empty(), "it is empty");
         for (name, value) in &self.env {
-            ensure!(!name.is_empty() && !name.contains('='), "`{name}` cannot be the name of a variable");
+            ensure!(!name.is_empty() && !name.contains('='), "a variable's name cannot be empty or hold `=`");
             ensure!(!value.is_array() && !value.is_object(), "`{name}` needs a single value");
         }
         let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms];

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use dsh_core::paths;
+use dsh_core::{blocking, paths};
 
 use crate::languages::Languages;
 
-const MAX_ENTRIES: usize = 200_000;
+pub(crate) const MAX_ENTRIES: usize = 200_000;
 /// A file may define nothing, and a folder may be in Serena's `ignored_paths`, so samples are spread out.
 const SAMPLES: usize = 8;
 const SAMPLES_OF_A_TOP_FOLDER: usize = 4;
@@ -57,11 +57,12 @@ impl Survey {
         if root.parent().is_none() {
             return Err("it is the root of the file system");
         }
-        if std::env::home_dir().is_some_and(|home| paths::real(&home) == root) {
-            return Err("it is the home folder");
-        }
         let root = root.to_owned();
-        let survey = tokio::task::spawn_blocking(move || Self::walk(&root)).await.unwrap_or_default();
+        let survey = blocking(move || {
+            let is_home = std::env::home_dir().is_some_and(|home| paths::real(&home) == root);
+            if is_home { Err("it is the home folder") } else { Ok(Self::walk(&root)) }
+        });
+        let survey = survey.await?;
         if survey.languages.is_empty() { Err("it holds no code") } else { Ok(survey) }
     }
 
@@ -72,6 +73,13 @@ impl Survey {
     /// The languages at or below a folder; none for an ignored one, or for what is no folder.
     pub fn below(&self, folder: &Path) -> Languages {
         self.folders.get(folder).copied().unwrap_or_default()
+    }
+
+    /// Each language with its number of files, the commonest first.
+    pub fn shares(&self) -> Vec<(Languages, usize)> {
+        let mut shares: Vec<_> = self.languages.iter().map(|(language, files)| (*language, files.count)).collect();
+        shares.sort_by_key(|(_, count)| Reverse(*count));
+        shares
     }
 
     /// Each language with a few of its files, the commonest language first.

@@ -7,7 +7,9 @@ use crate::short_hash;
 
 pub(crate) const FIND_SYMBOL: &str = "find_symbol";
 pub(crate) const OVERVIEW: &str = "get_symbols_overview";
-pub(crate) const REPL: &str = "serena_repl";
+pub(crate) const REFERENCES: &str = "find_referencing_symbols";
+pub(crate) const DIAGNOSTICS: &str = "get_diagnostics_for_file";
+const REPL: &str = "serena_repl";
 /// These would change the project or the tools of every agent that shares the process. The REPL can do so too.
 const WITHHELD: [&str; 4] = ["activate_project", "remove_project", "switch_modes", REPL];
 const MAX_NAME_CHARS: usize = 64;
@@ -28,16 +30,36 @@ pub(crate) struct SerenaTool {
     parameters: Value,
 }
 
+/// The tools that a project takes away.
+#[derive(Default)]
+pub(crate) struct ToolChoice {
+    pub excluded: Vec<String>,
+    /// If it names any, all others.
+    pub only: Vec<String>,
+}
+
+impl ToolChoice {
+    fn keeps(&self, tool: &str) -> bool {
+        let is_in = |names: &[String]| names.iter().any(|name| name == tool);
+        !is_in(&self.excluded) && (self.only.is_empty() || is_in(&self.only))
+    }
+}
+
 /// The tools of one Serena that agents may use, in the order of their names.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Toolbox(Vec<SerenaTool>);
 
 impl Toolbox {
-    pub fn new(listed: Vec<rmcp::model::Tool>) -> Self {
-        let offered = listed.into_iter().filter(|tool| !WITHHELD.contains(&&*tool.name));
+    pub fn new(listed: Vec<rmcp::model::Tool>, choice: &ToolChoice) -> Self {
+        let offered = listed.into_iter().filter(|tool| !WITHHELD.contains(&&*tool.name) && choice.keeps(&tool.name));
         let mut tools: Vec<_> = offered.map(SerenaTool::new).collect();
         tools.sort_by(|a, b| a.name.cmp(&b.name));
         Self(tools)
+    }
+
+    /// For an agent that the host gives no way to change files.
+    pub fn reading_only(&self) -> Self {
+        Self(self.0.iter().filter(|tool| tool.effect == Effect::Reads).cloned().collect())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -61,7 +83,7 @@ impl Toolbox {
     #[cfg(test)]
     pub fn of_names(names: &[&str]) -> Self {
         let tool = |name| serde_json::from_value(serde_json::json!({"name": name, "inputSchema": {}})).unwrap();
-        Self::new(names.iter().map(tool).collect())
+        Self::new(names.iter().map(tool).collect(), &ToolChoice::default())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The real Serena with Pyright, offline, in a home of its own.
+//! The real Serena with Pyright and the TypeScript language server, offline, in a home of its own.
 
 use std::fs;
 use std::path::Path;
@@ -12,17 +12,17 @@ use crate::tools;
 pub fn settings(scratch: &Path, version: &str) -> Result<Value> {
     let home = scratch.join("serena-home");
     let pyright = tools::npm_packages("pyright")?.join(".bin/pyright-langserver");
+    let typescript = tools::npm_packages("typescript-server")?.join(".bin/typescript-language-server");
     let config = json!({
         "projects": [],
-        // Left out, it would make Serena trust every project.
         "trusted_project_path_patterns": [],
         "web_dashboard": false,
         "web_dashboard_open_on_launch": false,
         "gui_log_window": false,
         // What a fresh install of version 2 has.
         "agent_interface": "REPL",
-        // Without a path Serena would download Pyright.
-        "ls_specific_settings": {"python": {"ls_path": pyright}},
+        // Without a path Serena would download each.
+        "ls_specific_settings": {"python": {"ls_path": pyright}, "typescript": {"ls_path": typescript}},
     });
     fs::create_dir_all(&home)?;
     fs::write(home.join("serena_config.yml"), serde_json::to_string_pretty(&config)?)?;

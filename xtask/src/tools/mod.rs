@@ -25,7 +25,7 @@ pub const OLDEST_SERENA: &str = "1.7.0";
 pub fn for_demo() -> Result<()> {
     let from_pypi = || Release::chosen()?.program().and_then(|_| serena(SERENA)).and_then(|_| qmd_models());
     let from_npm = || {
-        for packages in ["bundler", "pnpm", "pyright", "qmd"] {
+        for packages in ["bundler", "pnpm", "pyright", "qmd", "typescript-server"] {
             npm_packages(packages)?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::lookup::Lookup;
-use crate::serena::Symbol;
+use crate::serena::Example;
 use crate::settings::Settings;
 use crate::toolbox::{FIND_SYMBOL, OVERVIEW, public_name};
 
@@ -14,7 +14,7 @@ const KEYWORDS: &str = "async await class const def enum export extends fn from 
 const MAX_NAME_CHARS: usize = 200;
 
 /// Gives a call that can be sent as it stands.
-pub(super) fn write(lookup: &Lookup, example: &Symbol, settings: &Settings) -> String {
+pub(super) fn write(lookup: &Lookup, example: &Example, settings: &Settings) -> String {
     let (tool, arguments) = match (lookup.pattern.as_deref().and_then(symbol_name), &lookup.file) {
         (Some(name), _) => (FIND_SYMBOL, json!({"name_path_pattern": name, "substring_matching": true})),
         (None, Some(file)) => (OVERVIEW, json!({"relative_path": file.to_string_lossy()})),

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::languages::Languages;
-use crate::serena::Symbol;
+use crate::serena::Example;
 use crate::survey::Survey;
 
 /// A Python project with some TypeScript, which Serena does not serve.
 fn coverage() -> Coverage {
     let mut survey = Survey::default();
     ["shop/cart.py", "shop/[id]/购物 车.py", "web/app.ts"].iter().for_each(|file| survey.add(file.as_ref(), 100));
-    let example = Some(Symbol { name: "Cart".into(), file: "shop/cart.py".into() });
+    let example = Some(Example { name: "Cart".into(), file: "shop/cart.py".into() });
     Coverage { survey, served: Languages::of_ending("py"), example }
 }
 

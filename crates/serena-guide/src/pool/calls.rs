@@ -3,20 +3,63 @@
 //! Serena runs one call at a time, and runs every call that it has received, even a cancelled one. So calls wait here,
 //! where dropping one still keeps it from happening.
 
+use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use rmcp::model::JsonObject;
+use serde_json::Value;
 use tokio::sync::{OwnedMutexGuard, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::workspace::{Phase, Workspace};
 use crate::serena::{Answer, Link};
-use crate::toolbox::{Effect, SerenaTool, Toolbox};
+use crate::toolbox::Toolbox;
 
-const MAY_HAVE_APPLIED: &str = "The change may have been applied, or may still be. Read the code before trying again.";
 const USE_BUILT_IN: &str = "Use the built-in tools for now.";
+
+/// Serena's own answer that a call failed.
+#[derive(Debug)]
+struct Refusal(String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The sole use of a running Serena, for an edit and its checks. Other calls wait until it is dropped.
+pub(crate) struct Reservation {
+    workspace: Arc<Workspace>,
+    link: Link,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Reservation {
+    /// Sends a call once. When this returns Serena has finished with it, or is dead.
+    pub async fn call(&self, tool: &str, arguments: Value) -> Result<String> {
+        let limit = self.workspace.shared.context.config().call_timeout();
+        let failure = match timeout(limit, self.link.call(tool, arguments)).await {
+            Ok(Answer::Done(text)) => return Ok(text),
+            // Serena has a time limit of its own, after which it carries on too.
+            Ok(Answer::Failed(error)) if error.contains("timed out after") => error,
+            Ok(Answer::Failed(error)) => bail!(error),
+            Ok(Answer::Lost) => "Serena ended during the call.".into(),
+            Err(_) => {
+                self.workspace.report_overdue(tool);
+                format!("Serena did not answer within {} ms, and was stopped.", limit.as_millis())
+            }
+        };
+        self.link.kill().await;
+        bail!(failure)
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        self.workspace.touch();
+    }
+}
 
 impl Workspace {
     /// Serena's tools. It is started for them if this engine has never seen them.
@@ -27,52 +70,72 @@ impl Workspace {
         self.state.borrow().toolbox.clone().ok_or_else(|| anyhow!("Serena is not running. {USE_BUILT_IN}"))
     }
 
-    /// Runs a tool when its turn comes. A read is tried again if Serena dies under it; a write never is.
-    pub async fn call(self: &Arc<Self>, tool: &SerenaTool, arguments: JsonObject) -> Result<String> {
-        let reads = tool.effect == Effect::Reads;
-        let advice = if reads { USE_BUILT_IN } else { MAY_HAVE_APPLIED };
-        let limit = self.shared.context.config().tool_call_timeout_ms;
-        for _ in 0..if reads { 2 } else { 1 } {
-            let turn = self.queue.clone().lock_owned().await;
-            let link = self.running().await?;
+    /// Runs a tool that only reads, when its turn comes. It is tried again if Serena dies under it.
+    pub async fn ask(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<String> {
+        for _ in 0..2 {
+            let reservation = self.reserve().await?;
             let (reply, answer) = oneshot::channel();
-            tokio::spawn(self.clone().send(turn, link, tool.name.clone(), arguments.clone(), reply));
+            tokio::spawn(self.clone().send(reservation, tool.to_owned(), arguments.clone(), reply));
             match answer.await {
                 Ok(Answer::Done(text)) => return Ok(text),
-                // Serena has a time limit of its own, after which it carries on too.
-                Ok(Answer::Failed(error)) if !reads && error.contains("timed out") => bail!("{error}\n{advice}"),
-                Ok(Answer::Failed(error)) => bail!(error),
+                Ok(Answer::Failed(error)) => bail!(Refusal(error)),
                 Ok(Answer::Lost) => {}
-                Err(_) => bail!("Serena did not answer within {limit} ms. {advice}"),
+                Err(_) => {
+                    let limit = self.shared.context.config().tool_call_timeout_ms;
+                    bail!("Serena did not answer within {limit} ms. {USE_BUILT_IN}")
+                }
             }
         }
-        bail!("Serena ended during the call. {advice}")
+        bail!("Serena ended during the call. {USE_BUILT_IN}")
+    }
+
+    /// As [`ask`](Self::ask), with `None` if Serena works but cannot answer, as when it lacks the tool.
+    pub async fn ask_if_able(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<Option<String>> {
+        match self.ask(tool, arguments).await {
+            Err(error) if error.is::<Refusal>() => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    pub async fn reserve(self: &Arc<Self>) -> Result<Reservation> {
+        let turn = self.queue.clone().lock_owned().await;
+        Ok(Reservation { link: self.running().await?, workspace: self.clone(), _turn: turn })
+    }
+
+    /// Runs work that has to reach its end although its caller has gone. The engine waits for it when it shuts down.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.shared.runs.spawn(work);
     }
 
     /// Keeps the turn until Serena is free again, whether or not the caller still waits. Drops `reply` on a timeout.
     async fn send(
         self: Arc<Self>,
-        _turn: OwnedMutexGuard<()>,
-        link: Link,
+        reservation: Reservation,
         tool: String,
-        arguments: JsonObject,
+        arguments: Value,
         reply: oneshot::Sender<Answer>,
     ) {
         let limit = self.shared.context.config().call_timeout();
-        let mut call = pin!(link.call(&tool, arguments));
+        let mut call = pin!(reservation.link.call(&tool, arguments));
         if let Ok(answer) = timeout(limit, &mut call).await {
             _ = reply.send(answer);
-        } else {
-            drop(reply);
-            let (root, ms) = (self.root.display(), limit.as_millis());
-            let fault = format!("{tool} in {root} took over {ms} ms; raise `toolCallTimeoutMs` if that is usual");
-            self.shared.context.ledger.fault(fault);
-            // It may be building its index, which a restart would throw away.
-            if timeout(limit, call).await.is_err() {
-                link.give_up();
-            }
+            return;
         }
-        self.touch();
+        drop(reply);
+        self.report_overdue(&tool);
+        // It may be building its index, which a restart would throw away.
+        if timeout(limit, call).await.is_err() {
+            reservation.link.give_up();
+        }
+    }
+
+    fn report_overdue(&self, tool: &str) {
+        let context = &self.shared.context;
+        context.ledger.fault(format_args!(
+            "{tool} in {} took over {} ms; raise `toolCallTimeoutMs` if that is usual",
+            self.root.display(),
+            context.config().tool_call_timeout_ms
+        ));
     }
 
     /// Serena, started if need be. A start gets as long as a first prompt or a call would, whichever is longer.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use dsh_core::blocking;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -14,7 +15,6 @@ use crate::toolbox::Toolbox;
 
 /// A crash after a run this long starts no back-off.
 const STEADY: Duration = Duration::from_secs(60);
-const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 /// How soon a shortened `idleTimeoutMs` is noticed.
 const IDLE_CHECK: Duration = Duration::from_secs(5);
 const RESURVEY: Duration = Duration::from_secs(30);
@@ -32,7 +32,9 @@ impl Workspace {
             Some(None) => return,
             None => return self.enter(Phase::Stopped),
         };
-        let (started, link, toolbox) = (Instant::now(), server.link.clone(), server.toolbox.clone());
+        let started = Instant::now();
+        let link = server.link.clone();
+        let toolbox = server.toolbox.clone();
         let (why, turn) = tokio::select! {
             () = server.lost() => return self.crashed(server, started).await,
             () = closed.cancelled() => ("the plugin was unloaded or reconfigured", None),
@@ -47,9 +49,12 @@ impl Workspace {
     }
 
     async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Seat>)> {
-        let (context, root, began) = (&self.shared.context, &self.root, Instant::now());
+        let context = &self.shared.context;
+        let root = &self.root;
+        let began = Instant::now();
+        let install = self.shared.install.clone();
         // Looking costs next to nothing, so there is no back-off, and a Serena just installed is used at once.
-        if let Err(problem) = self.shared.install.program() {
+        if let Err(problem) = blocking(move || install.program()).await {
             if !matches!(&before, Phase::Down { problem: known, .. } if known.cause == problem.cause) {
                 context.ledger.fault(&problem);
             }
@@ -73,10 +78,15 @@ impl Workspace {
         match serena::start(&self.shared.install, &context.home, root, survey, |tools| self.listed(tools)).await {
             Ok((server, coverage)) => {
                 let served = Some(coverage.served.names()).filter(|names| !names.is_empty());
-                let (served, ms) = (served.unwrap_or("no symbol found yet".into()), began.elapsed().as_millis());
+                let served = served.unwrap_or("no symbol found yet".into());
+                let ms = began.elapsed().as_millis();
+                for problem in &server.launch.left_out {
+                    context.ledger.record(format_args!("in {}, {problem}", root.display()));
+                }
                 self.touch();
                 self.state.send_modify(|state| {
-                    (state.toolbox, state.coverage) = (Some(server.toolbox.clone()), Some(coverage.into()));
+                    state.toolbox = Some(server.toolbox.clone());
+                    state.coverage = Some(coverage.into());
                     state.phase = Phase::Running(server.link.clone());
                 });
                 context.ledger.record(format_args!("ready {} in {ms} ms: {served}", root.display()));
@@ -85,7 +95,8 @@ impl Workspace {
             Err(problem) => {
                 context.ledger.fault(format_args!("no Serena in {}: {problem}", root.display()));
                 self.state.send_modify(|state| {
-                    let (failures, until) = (state.failures + 1, Instant::now() + back_off(state.failures + 1));
+                    let failures = state.failures + 1;
+                    let until = Instant::now() + self.backoff.lock().fail();
                     *state = State { phase: Phase::Down { problem, until }, failures, ..State::default() };
                 });
                 None
@@ -96,27 +107,40 @@ impl Workspace {
     /// Only a first try offers tools before they are proven, or a broken language server would make them come and go.
     fn listed(&self, toolbox: &Arc<Toolbox>) {
         self.state.send_modify(|state| {
-            if let (Phase::Starting { listed, .. }, None, 0) = (&mut state.phase, &state.toolbox, state.failures) {
-                (*listed, state.toolbox) = (Some(Instant::now()), Some(toolbox.clone()));
+            let is_first_try = state.toolbox.is_none() && state.failures == 0;
+            if is_first_try && let Phase::Starting { listed, .. } = &mut state.phase {
+                *listed = Some(Instant::now());
+                state.toolbox = Some(toolbox.clone());
             }
         });
     }
 
     async fn crashed(&self, server: Server, started: Instant) {
         self.state.send_modify(|state| state.coverage = None);
+        let logs = server.launch.logs();
         let cause = format!("Serena was lost: {}", server.last_words().await);
-        let logs = self.shared.install.home().join("logs");
         let problem = Problem::new(cause, format_args!("it restarts when needed; its logs are in {}", logs.display()));
         self.shared.context.ledger.fault(format_args!("in {}, {problem}", self.root.display()));
         self.state.send_modify(|state| {
             let earlier = if started.elapsed() < STEADY { state.failures } else { 0 };
+            let mut backoff = self.backoff.lock();
+            let pause = if earlier == 0 {
+                backoff.succeed();
+                Duration::ZERO
+            } else {
+                backoff.fail()
+            };
             state.failures = earlier + 1;
-            state.phase = Phase::Down { problem, until: Instant::now() + back_off(earlier) };
+            state.phase = Phase::Down { problem, until: Instant::now() + pause };
         });
     }
 
     fn enter(&self, phase: Phase) {
-        self.state.send_modify(|state| (state.phase, state.failures) = (phase, 0));
+        self.backoff.lock().succeed();
+        self.state.send_modify(|state| {
+            state.phase = phase;
+            state.failures = 0;
+        });
     }
 
     fn idle_since(&self) -> Option<Instant> {
@@ -155,7 +179,8 @@ impl Workspace {
     }
 
     async fn survey_again(&self, link: &Link, toolbox: &Toolbox) -> Option<Coverage> {
-        let (known, survey) = (self.coverage()?, Survey::of(&self.root).await.ok()?);
+        let known = self.coverage()?;
+        let survey = Survey::of(&self.root).await.ok()?;
         if known.example.is_some() && survey.languages() == known.survey.languages() {
             return Some(Coverage { survey, served: known.served, example: known.example.clone() });
         }
@@ -163,18 +188,5 @@ impl Workspace {
         let limit = self.shared.context.config().call_timeout();
         let probed = tokio::time::timeout(limit, Coverage::probe(link, toolbox, survey)).await;
         probed.inspect_err(|_| link.give_up()).ok()?.ok()
-    }
-}
-
-/// None, and then 1 s, 2 s, 4 s and so on.
-fn back_off(failures: u32) -> Duration {
-    Duration::from_secs((1 << failures.min(16)) / 2).min(MAX_BACK_OFF)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_back_off_doubles_up_to_its_cap() {
-        assert_eq!([0, 1, 2, 3, 10, u32::MAX].map(|n| super::back_off(n).as_secs()), [0, 1, 2, 4, 300, 300]);
     }
 }

@@ -8,15 +8,19 @@ mod workspace;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dsh_core::Context;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::health::Condition;
 use crate::serena::Install;
 use crate::settings::Settings;
+pub(crate) use calls::Reservation;
 use seats::Seats;
+use workspace::Phase;
 pub(crate) use workspace::{Offer, Workspace};
 
 /// The Serenas started under one set of settings.
@@ -29,18 +33,26 @@ pub(crate) struct Pool {
 /// What the workspaces of a pool have in common.
 struct Shared {
     context: Context<Settings>,
-    install: Install,
+    install: Arc<Install>,
+    /// The program was not found when it was last looked for.
+    is_missing: AtomicBool,
     seats: Seats,
     closed: CancellationToken,
-    /// One for each Serena that is starting, running or stopping.
+    /// One for each Serena that is starting, running or stopping, and for each edit under way.
     runs: TaskTracker,
 }
 
 impl Pool {
     pub fn new(context: Context<Settings>, runs: TaskTracker) -> Self {
         let settings = context.config();
-        let (install, seats) = (Install::new(settings.clone()), Seats::new(settings.max_servers));
-        let shared = Arc::new(Shared { context, install, seats, closed: CancellationToken::new(), runs });
+        let shared = Arc::new(Shared {
+            context,
+            install: Arc::new(Install::new(settings.clone())),
+            is_missing: AtomicBool::new(false),
+            seats: Seats::new(settings.max_servers),
+            closed: CancellationToken::new(),
+            runs,
+        });
         Self { settings, shared, workspaces: Mutex::default() }
     }
 
@@ -49,6 +61,31 @@ impl Pool {
         let mut workspaces = self.workspaces.lock();
         workspaces.retain(|known, workspace| *known == root || Arc::strong_count(workspace) > 1);
         workspaces.entry(root.clone()).or_insert_with(|| Workspace::new(root, self.shared.clone())).clone()
+    }
+
+    /// Looks for the program in the background, for the next [`condition`](Self::condition).
+    pub fn look_for_program(&self) {
+        let shared = self.shared.clone();
+        tokio::task::spawn_blocking(move || {
+            let is_missing = shared.install.program().is_err();
+            shared.is_missing.store(is_missing, Ordering::Relaxed);
+        });
+    }
+
+    pub fn condition(&self) -> Condition {
+        let mut condition =
+            Condition { is_missing: self.shared.is_missing.load(Ordering::Relaxed), ..Condition::default() };
+        for (root, workspace) in self.workspaces.lock().iter() {
+            let state = workspace.state.borrow();
+            match state.phase {
+                Phase::Running(_) => condition.running += 1,
+                // One crash is mended unnoticed, and leaves the tools.
+                _ if state.failures > 0 && state.toolbox.is_none() => condition.failing.push(root.clone()),
+                _ => {}
+            }
+        }
+        condition.failing.sort();
+        condition
     }
 
     /// Tells every Serena to stop. None starts afterwards.

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use dsh_core::Backoff;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -19,6 +21,7 @@ pub(crate) struct Workspace {
     /// Held for the whole of each call, and given out in order of arrival.
     pub(super) queue: Arc<tokio::sync::Mutex<()>>,
     pub(super) last_used: Mutex<Instant>,
+    pub(super) backoff: Mutex<Backoff>,
 }
 
 #[derive(Clone, Default)]
@@ -65,8 +68,14 @@ pub(crate) enum Offer {
 
 impl Workspace {
     pub(super) fn new(root: PathBuf, shared: Arc<Shared>) -> Arc<Self> {
-        let (state, last_used) = (watch::Sender::default(), Mutex::new(Instant::now()));
-        Arc::new(Self { root, shared, state, queue: Arc::default(), last_used })
+        Arc::new(Self {
+            root,
+            shared,
+            state: watch::Sender::default(),
+            queue: Arc::default(),
+            last_used: Mutex::new(Instant::now()),
+            backoff: Mutex::new(Backoff::between(Duration::from_secs(1), Duration::from_secs(300))),
+        })
     }
 
     /// Starts Serena if it is due, and may wait for it until `startupTimeoutMs` after that start began.

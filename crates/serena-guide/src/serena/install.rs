@@ -1,29 +1,23 @@
-//! The user's installation of Serena: where it is, how it is configured, and the command that starts it.
+//! The user's installation of Serena: where it is, and the environment that it gets.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::{env, fs, io};
 
 use dsh_core::paths;
-use serde_yaml::Value;
-use tempfile::NamedTempFile;
-use tokio::process::Command;
 
 use super::Problem;
-use crate::settings::{DEFAULT_CONTEXT, Settings};
+use crate::settings::Settings;
 
-const LEAN_CONTEXT: &str = include_str!("context.yml");
 /// The host's own MCP client keeps back every variable whose name holds one of these.
 const CREDENTIAL_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
+const USAGE_REPORTING: &str = "SERENA_USAGE_REPORTING";
 
 pub(crate) struct Install {
-    settings: Arc<Settings>,
-    /// Serena's whole environment. Of two variables with one name, the later counts.
+    pub(super) settings: Arc<Settings>,
+    /// Inherited, and then from the settings. Of two variables with one name, the later counts.
     variables: Vec<(OsString, OsString)>,
-    /// Learnt at the first start, so that later ones do not try `--agent-interface` in vain.
-    pub(super) is_version_1: AtomicBool,
 }
 
 impl Install {
@@ -34,9 +28,10 @@ impl Install {
     fn inheriting(settings: Arc<Settings>, inherited: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let own = settings.variables().map(|(name, value)| (name.into(), value.into()));
         let variables = inherited.filter(|(name, _)| !is_private(name)).chain(own).collect();
-        Self { settings, variables, is_version_1: AtomicBool::new(false) }
+        Self { settings, variables }
     }
 
+    /// Blocks.
     pub fn program(&self) -> Result<PathBuf, Problem> {
         let command = &self.settings.command;
         let here = env::current_dir().unwrap_or_default();
@@ -47,76 +42,21 @@ impl Install {
         })
     }
 
-    /// Serena's own folder.
-    pub fn home(&self) -> PathBuf {
-        self.variable("SERENA_HOME").map_or_else(|| self.user_home().join(".serena"), PathBuf::from)
+    /// The folder of the user's own Serena.
+    pub(super) fn users_home(&self) -> PathBuf {
+        let home = self.variable("SERENA_HOME").map_or_else(|| self.user_home().join(".serena"), PathBuf::from);
+        path::absolute(&home).unwrap_or(home)
     }
 
-    pub fn config_file(&self) -> PathBuf {
-        self.home().join("serena_config.yml")
-    }
-
-    /// A key of the user's Serena configuration, which we only ever read.
-    pub fn configured(&self, key: &str) -> Option<Value> {
-        read_yaml(&self.config_file())?.get(key).cloned()
-    }
-
-    /// Where Serena keeps, or will write, a workspace's `project.yml`.
-    pub fn project_file(&self, root: &Path) -> PathBuf {
-        let usual = root.join(".serena");
-        let moved = self.configured("project_serena_folder_location").and_then(|template| {
-            let name = root.file_name()?.to_str()?;
-            let fill = |piece: &str| piece.replace("$projectFolderName", name);
-            let pieces: Vec<_> = template.as_str()?.split("$projectDir").map(fill).collect();
-            path::absolute(pieces.join(root.to_str()?)).ok()
-        });
-        moved.filter(|moved| moved.is_dir() || !usual.is_dir()).unwrap_or(usual).join("project.yml")
-    }
-
-    /// The context that the user has named or made, if any.
-    pub fn users_context(&self) -> Option<PathBuf> {
-        let name = &self.settings.context;
-        if !name.eq_ignore_ascii_case(DEFAULT_CONTEXT) {
-            return Some(paths::expand_home(name));
-        }
-        let is_made = |name: &&str| self.home().join("contexts").join(format!("{name}.yml")).exists();
-        [name, DEFAULT_CONTEXT].into_iter().find(is_made).map(PathBuf::from)
-    }
-
-    /// The command for one workspace, and the file of our context, which has to stay until Serena has answered.
-    pub(super) fn command(&self, root: &Path) -> Result<(Command, Option<NamedTempFile>), Problem> {
-        let mut command = Command::new(self.program()?);
-        command.env_clear().envs(self.variables.iter().cloned()).env("PATH", self.search_path());
-        command.arg("start-mcp-server").arg("--project").arg(root).args(["--log-level", "WARNING"]);
-        if !self.settings.dashboard {
-            for flag in ["--enable-web-dashboard", "--open-web-dashboard", "--enable-gui-log-window"] {
-                command.args([flag, "false"]);
-            }
-        }
-        if let Some(context) = self.users_context() {
-            command.arg("--context").arg(context);
-            return Ok((command, None));
-        }
-        let file = temporary_yaml(&self.lean_context()).map_err(|error| {
-            Problem::new(format_args!("cannot write Serena's context: {error}"), "make the temporary folder writable")
-        })?;
-        command.arg("--context").arg(file.path());
-        Ok((command, Some(file)))
-    }
-
-    /// A context's fixed tools override the user's configuration, so we apply its choice of tools ourselves.
-    fn lean_context(&self) -> Value {
-        let chosen = |key| self.configured(key).and_then(|list| list.as_sequence().cloned()).unwrap_or_default();
-        let mut context: Value = serde_yaml::from_str(LEAN_CONTEXT).expect("context.yml is YAML");
-        let tools = context["fixed_tools"].as_sequence_mut().expect("context.yml lists tools");
-        if chosen("fixed_tools").is_empty() {
-            let excluded = chosen("excluded_tools");
-            tools.extend(chosen("included_optional_tools"));
-            tools.retain(|tool| !excluded.contains(tool));
-        } else {
-            tools.clear();
-        }
-        context
+    /// Serena's whole environment.
+    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+        // Serena sends its report unless it finds exactly `false`.
+        let is_yes = |value: &OsStr| ["true", "yes", "on", "1"].iter().any(|yes| value.eq_ignore_ascii_case(yes));
+        let reports = self.variable(USAGE_REPORTING).is_some_and(is_yes);
+        let mut variables = self.variables.clone();
+        variables.push((USAGE_REPORTING.into(), reports.to_string().into()));
+        variables.push(("PATH".into(), self.search_path()));
+        variables
     }
 
     /// `PATH`, and then where `uv tool` and Homebrew put programs: a desktop host's `PATH` is short, and Serena needs
@@ -131,9 +71,11 @@ impl Install {
             cfg!(target_os = "macos").then(|| "/opt/homebrew/bin".into()),
             cfg!(target_os = "macos").then(|| "/usr/local/bin".into()),
         ];
-        let inherited = self.variable("PATH");
-        let folders = inherited.into_iter().flat_map(env::split_paths).chain(tool_folders.into_iter().flatten());
-        env::join_paths(folders).unwrap_or_else(|_| inherited.unwrap_or_default().to_owned())
+        let inherited = self.variable("PATH").into_iter().flat_map(env::split_paths);
+        let folders = inherited.chain(tool_folders.into_iter().flatten());
+        // A language server starts in the project, where an entry such as `.` would find the project's programs.
+        let is_usable = |folder: &PathBuf| folder.is_absolute() && env::join_paths([folder]).is_ok();
+        env::join_paths(folders.filter(is_usable)).unwrap_or_default()
     }
 
     fn user_home(&self) -> PathBuf {
@@ -143,12 +85,9 @@ impl Install {
 
     fn variable(&self, wanted: &str) -> Option<&OsStr> {
         let is_wanted = |name: &OsStr| if cfg!(windows) { name.eq_ignore_ascii_case(wanted) } else { name == wanted };
-        self.variables.iter().rfind(|(name, _)| is_wanted(name)).map(|(_, value)| &**value).filter(|v| !v.is_empty())
+        let (_, value) = self.variables.iter().rfind(|(name, _)| is_wanted(name))?;
+        (!value.is_empty()).then_some(value)
     }
-}
-
-pub(super) fn read_yaml(file: &Path) -> Option<Value> {
-    serde_yaml::from_str(fs::read_to_string(file).ok()?.trim_start_matches('\u{feff}')).ok()
 }
 
 fn is_private(name: &OsStr) -> bool {
@@ -156,14 +95,10 @@ fn is_private(name: &OsStr) -> bool {
     name.starts_with("DSH_") || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
 }
 
-fn temporary_yaml(value: &Value) -> io::Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().prefix("dsh-").suffix(".yml").tempfile()?;
-    serde_yaml::to_writer(&mut file, value).map_err(io::Error::other)?;
-    Ok(file)
-}
-
 #[cfg(all(test, unix))]
 mod tests {
+    use std::collections::BTreeMap;
+    use std::fs;
     use std::os::unix::fs::symlink;
 
     use serde_json::json;
@@ -173,65 +108,36 @@ mod tests {
     /// A user with a short `PATH`, whose Serena is where `uv tool` puts it.
     fn user(settings: serde_json::Value) -> (tempfile::TempDir, Install) {
         let home = tempfile::tempdir().unwrap();
-        [".local/bin", ".serena/contexts"].iter().for_each(|f| fs::create_dir_all(home.path().join(f)).unwrap());
+        fs::create_dir_all(home.path().join(".local/bin")).unwrap();
         symlink("/bin/sh", home.path().join(".local/bin/serena")).unwrap();
         let names = ["PATH", "DEEPSEEK_API_KEY", "gh_token", "MY_SECRET", "PGPASSWORD", "DSH_HOME", "LANG"];
-        let inherited = names.map(|name| (name.into(), "/nowhere".into())).into_iter();
+        let inherited = names.map(|name| (name.into(), "/nowhere:.".into())).into_iter();
         let settings = Arc::new(serde_json::from_value(settings).unwrap());
         let install = Install::inheriting(settings, inherited.chain([("HOME".into(), home.path().into())]));
         (home, install)
     }
 
-    fn arguments(install: &Install) -> String {
-        let (command, _context) = install.command(Path::new("/srv/shop")).unwrap();
-        command.as_std().get_args().map(|word| word.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+    fn environment(install: &Install) -> BTreeMap<OsString, OsString> {
+        install.environment().into_iter().collect()
     }
 
     #[test]
     fn serena_is_found_off_the_path_and_gets_only_the_credentials_named_for_it() {
         let (home, install) = user(json!({"env": {"OWN_TOKEN": "x"}}));
-        let (command, _) = install.command(Path::new("/srv/shop")).unwrap();
-        assert_eq!(command.as_std().get_program(), home.path().join(".local/bin/serena"));
-        let names: Vec<_> = command.as_std().get_envs().map(|(name, _)| name).collect();
-        assert_eq!(names, ["HOME", "LANG", "OWN_TOKEN", "PATH"]);
+        assert_eq!(install.program().unwrap(), home.path().join(".local/bin/serena"));
+        let environment = environment(&install);
+        assert_eq!(environment.keys().collect::<Vec<_>>(), ["HOME", "LANG", "OWN_TOKEN", "PATH", USAGE_REPORTING]);
+        assert!(env::split_paths(&environment[OsStr::new("PATH")]).all(|folder| folder.is_absolute()));
         assert_eq!(user(json!({"command": "serina"})).1.program().unwrap_err().cause, "serina not found");
     }
 
     #[test]
-    fn the_users_context_and_dashboard_come_before_ours() {
-        assert_eq!(user(json!({"context": "DSH"})).1.users_context(), None);
-        let (home, install) = user(json!({}));
-        assert!(arguments(&install).ends_with(".yml") && arguments(&install).contains("--open-web-dashboard false"));
-        fs::write(home.path().join(".serena/contexts/dsh.yml"), "").unwrap();
-        assert!(arguments(&install).ends_with("--context dsh"));
-        let (_home, install) = user(json!({"context": "ide", "dashboard": true}));
-        assert_eq!(arguments(&install), "start-mcp-server --project /srv/shop --log-level WARNING --context ide");
-    }
-
-    #[test]
-    fn the_users_choice_of_tools_holds_in_our_context() {
-        let (_home, install) = user(json!({}));
-        let tools = |config: &str| -> Vec<String> {
-            fs::write(install.config_file(), config).unwrap();
-            serde_yaml::from_value(install.lean_context()["fixed_tools"].clone()).unwrap()
-        };
-        let mut expected = tools("excluded_tools:\nfixed_tools: []");
-        assert_eq!(expected.len(), 11);
-        expected.retain(|tool| tool != "rename_symbol");
-        expected.push("restart_language_server".into());
-        assert_eq!(
-            tools("excluded_tools: [rename_symbol]\nincluded_optional_tools: [restart_language_server]"),
-            expected
-        );
-        assert_eq!(tools("fixed_tools: [find_symbol]"), [""; 0], "none of ours leaves theirs");
-    }
-
-    #[test]
-    fn a_moved_project_folder_is_followed_however_the_configuration_was_saved() {
-        let (_home, install) = user(json!({}));
-        assert_eq!(install.project_file(Path::new("/srv/店 1")), Path::new("/srv/店 1/.serena/project.yml"));
-        let config = "\u{feff}projects: []\r\n\r\nproject_serena_folder_location: /meta/$projectFolderName/s\r\n";
-        fs::write(install.config_file(), config).unwrap();
-        assert_eq!(install.project_file(Path::new("/srv/店 1")), Path::new("/meta/店 1/s/project.yml"));
+    fn usage_is_reported_only_if_the_user_says_so() {
+        for (written, given) in
+            [(json!(null), "false"), (json!("False"), "false"), (json!(0), "false"), (json!(true), "true")]
+        {
+            let (_home, install) = user(json!({"env": {USAGE_REPORTING: written}}));
+            assert_eq!(environment(&install)[OsStr::new(USAGE_REPORTING)], given);
+        }
     }
 }

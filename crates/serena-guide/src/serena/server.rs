@@ -1,31 +1,35 @@
 //! The MCP connection to one Serena process.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject};
+use dsh_core::child::{Child, is_telling};
+use dsh_core::text;
+use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use rmcp::service::RunningService;
 use rmcp::{Peer, RoleClient, ServiceError, ServiceExt};
-use tokio_util::sync::CancellationToken;
+use serde_json::Value;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::process::Process;
-use super::{Install, Problem};
-use crate::toolbox::{FIND_SYMBOL, REPL, Toolbox};
+use super::stderr::Relayed;
+use super::{Launch, Problem};
+use crate::toolbox::Toolbox;
 
-/// Without it version 2 starts as a REPL. Version 1 refuses it.
-const INTERFACE_FLAG: &str = "--agent-interface";
 /// How Serena tells the model to end its turn when a language server has failed. Ours has other tools to go on with.
 const ORDER_TO_STOP: &str = "IMPORTANT: Stop, do not attempt workarounds";
 /// Serena needs under a second, and the engine has two when it is unloaded.
 const STOP_LIMIT: Duration = Duration::from_millis(1500);
+const COMPLAINT_LINES: usize = 6;
+const COMPLAINT_LINE_CHARS: usize = 300;
 
 pub(crate) struct Server {
     pub link: Link,
     pub toolbox: Arc<Toolbox>,
+    pub launch: Arc<Launch>,
     service: RunningService<RoleClient, ()>,
-    process: Process,
+    process: Child,
+    language_server_errors: Relayed,
+    _gone: DropGuard,
 }
 
 /// A handle for calls; cheap to clone.
@@ -33,6 +37,7 @@ pub(crate) struct Server {
 pub(crate) struct Link {
     peer: Peer<RoleClient>,
     broken: CancellationToken,
+    gone: CancellationToken,
 }
 
 pub(crate) enum Answer {
@@ -44,16 +49,33 @@ pub(crate) enum Answer {
 }
 
 impl Server {
-    pub(super) async fn start(install: &Install, root: &Path) -> Result<Self, Problem> {
-        let mut is_version_1 = install.is_version_1.load(Ordering::Relaxed);
-        let mut started = Self::connect(install, root, is_version_1).await;
-        if !is_version_1 && started.as_ref().is_err_and(|problem| problem.cause.contains(INTERFACE_FLAG)) {
-            is_version_1 = true;
-            started = Self::connect(install, root, is_version_1).await;
-        }
-        // Forgotten after a failure, since the user may have upgraded.
-        install.is_version_1.store(is_version_1 && started.is_ok(), Ordering::Relaxed);
-        started
+    pub(super) async fn start(launch: Arc<Launch>) -> Result<Self, Problem> {
+        let language_server_errors = Relayed::default();
+        let relayed = language_server_errors.clone();
+        let spawned = Child::spawn(launch.command(), move |line| relayed.sort(line).is_some());
+        let (mut process, output, input) = spawned.await.map_err(|error| {
+            Problem::new(format_args!("cannot run Serena: {error}"), "run `uv tool install --reinstall serena-agent`")
+        })?;
+        let handshake = async {
+            let service = ().serve((output, input)).await.ok()?;
+            Some((service.list_all_tools().await.ok()?, service))
+        };
+        let connected = tokio::select! { connected = handshake => connected, _ = process.ended() => None };
+        let Some((tools, service)) = connected else {
+            let fix =
+                "mend what its last lines name; `context` and `env` are settings, and Serena must be 1.7 or later";
+            return Err(Problem::new(format_args!("Serena ended as it started: {}", process.last_words().await), fix));
+        };
+        let gone = CancellationToken::new();
+        Ok(Self {
+            link: Link { peer: service.peer().clone(), broken: CancellationToken::new(), gone: gone.clone() },
+            toolbox: Arc::new(Toolbox::new(tools, &launch.project.tool_choice)),
+            launch,
+            service,
+            process,
+            language_server_errors,
+            _gone: gone.drop_guard(),
+        })
     }
 
     /// Waits until the process has ended, or has been [given up](Link::give_up).
@@ -67,8 +89,17 @@ impl Server {
         self.process.last_words().await
     }
 
-    pub(super) fn language_server_errors(&self) -> Vec<String> {
-        self.process.language_server_errors()
+    /// What it means that Serena could analyse no file.
+    pub(super) fn explain(&self, complaint: &str) -> Problem {
+        let errors = self.language_server_errors.lines();
+        let errors = errors.iter().map(|line| format!("its language server said: {line}"));
+        let complaint = complaint.lines().filter(|line| is_telling(line)).take(COMPLAINT_LINES);
+        let lines: Vec<_> = errors.chain(complaint.map(|line| text::one_line(line, COMPLAINT_LINE_CHARS))).collect();
+        let file = self.launch.project.folder.join("project.yml");
+        Problem::new(
+            format_args!("Serena cannot analyse this code:\n{}", lines.join("\n")),
+            format_args!("install what its language server needs, or set `language_servers` in {}", file.display()),
+        )
     }
 
     /// Closes Serena's input, on which it stops its language servers and ends. What is left after that is killed.
@@ -78,41 +109,14 @@ impl Server {
             self.process.ended().await
         };
         _ = tokio::time::timeout(STOP_LIMIT, in_good_order).await;
-    }
-
-    async fn connect(install: &Install, root: &Path, is_version_1: bool) -> Result<Self, Problem> {
-        let (mut command, _context_file) = install.command(root)?;
-        if !is_version_1 {
-            command.args([INTERFACE_FLAG, "tools"]);
-        }
-        let (mut process, output, input) = Process::spawn(command).map_err(|error| {
-            Problem::new(format_args!("cannot run Serena: {error}"), "run `uv tool install --reinstall serena-agent`")
-        })?;
-        let handshake = async {
-            let service = ().serve((output, input)).await.ok()?;
-            Some((service.list_all_tools().await.ok()?, service))
-        };
-        let connected = tokio::select! { connected = handshake => connected, _ = process.ended() => None };
-        let Some((tools, service)) = connected else {
-            let fix =
-                "mend what its last lines name; `context` and `env` are settings, and Serena must be 1.7 or later";
-            return Err(Problem::new(format_args!("Serena ended as it started: {}", process.last_words().await), fix));
-        };
-        let is_repl = tools.iter().any(|tool| tool.name == REPL) && tools.iter().all(|tool| tool.name != FIND_SYMBOL);
-        let link = Link { peer: service.peer().clone(), broken: CancellationToken::new() };
-        let server = Self { link, toolbox: Arc::new(Toolbox::new(tools)), service, process };
-        if is_repl {
-            server.stop().await;
-            let local = install.project_file(root).with_file_name("project.local.yml");
-            let fix = format!("put `agent_interface: tools` in {}", local.display());
-            return Err(Problem::new("the project makes Serena a Python REPL, which is not offered to agents", fix));
-        }
-        Ok(server)
+        self.link.give_up();
+        self.process.kill().await;
     }
 }
 
 impl Link {
-    pub async fn call(&self, tool: &str, arguments: JsonObject) -> Answer {
+    pub async fn call(&self, tool: &str, arguments: Value) -> Answer {
+        let Value::Object(arguments) = arguments else { return Answer::Failed("The arguments are no object.".into()) };
         let call = self.peer.call_tool_once(CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments));
         match self.broken.run_until_cancelled(call).await {
             Some(Ok(CallToolResponse::Complete(result))) => {
@@ -137,6 +141,12 @@ impl Link {
     /// Has the process replaced.
     pub fn give_up(&self) {
         self.broken.cancel();
+    }
+
+    /// Has the process replaced, and waits until it can write no more files.
+    pub async fn kill(&self) {
+        self.give_up();
+        self.gone.cancelled().await;
     }
 
     pub fn is_broken(&self) -> bool {

@@ -49,6 +49,7 @@ fn serenas_edits_are_judged_by_what_they_changed() -> Result<()> {
     rig.write("tests/test_cart.py", "from src.cart import cart_total\n\nassert cart_total()\n")?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
+    host.call(&agent, "read", json!({"file_path": "src/cart.py"}))?;
     let body =
         |name| json!({"name_path": name, "relative_path": "src/cart.py", "body": "def cart_total():\n    return 42"});
     let everywhere = json!({"needle": "42", "repl": "43", "mode": "literal"});

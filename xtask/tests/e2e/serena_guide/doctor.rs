@@ -23,7 +23,8 @@ fn doctor_leads_from_no_serena_to_a_real_symbol() -> Result<()> {
     let short = rig.path().join("bin");
     fs::create_dir(&short)?;
     std::os::unix::fs::symlink(tools::node()?, short.join("node"))?;
-    (settings["command"], settings["env"]["PATH"]) = (json!(null), json!(short));
+    settings["command"] = json!(null);
+    settings["env"]["PATH"] = json!(short);
     rig.configure(PLUGIN, settings.clone())?;
     says(1, &["serena not found", "uv tool install serena-agent"])?;
 
@@ -39,9 +40,10 @@ fn doctor_leads_from_no_serena_to_a_real_symbol() -> Result<()> {
     says(1, &["Serena ended as it started", "prompt"])?;
     fs::remove_file(context)?;
 
-    let local = rig.workspace().join(".serena/project.local.yml");
     says(0, &["11 tools", "found `Cart` in shop/cart.py", "typescript is left to built-in tools"])?;
-    fs::write(&local, "agent_interface: REPL\n")?;
-    says(1, &["Python REPL", "project.local.yml"])?;
+    rig.write(".serena/project.yml", "language_servers: [java]\n")?;
+    says(1, &["java is not served", "trusted_project_path_patterns"])?;
+    rig.write(".serena/project.yml", "language_servers: [python\n")?;
+    says(1, &["cannot read", "project.yml"])?;
     rig.wait_until_nothing_runs()
 }

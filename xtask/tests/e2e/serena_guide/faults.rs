@@ -77,7 +77,7 @@ fn a_serena_that_keeps_failing_is_tried_ever_less_often() -> Result<()> {
 }
 
 #[test]
-fn a_crash_is_mended_unnoticed_and_no_edit_is_made_twice() -> Result<()> {
+fn a_crash_is_mended_unnoticed() -> Result<()> {
     let shop = Shop::new()?;
     let (rig, host) = (&shop.rig, shop.rig.boot()?);
     let agent = host.agent(&rig.workspace())?;
@@ -96,11 +96,6 @@ fn a_crash_is_mended_unnoticed_and_no_edit_is_made_twice() -> Result<()> {
     assert!(read["text"].to_string().contains("return 41"), "{read}");
     shop.wait_for_ledger("Serena was lost: signal: 9", 1)?;
 
-    let edit = killed_during(REPLACE, replace_total(42))?;
-    assert!(edit["isError"] == true && edit["text"].to_string().contains("may have been applied"), "{edit}");
-    wait_until("Serena is back", || host.call(&agent, FIND, find_total()).unwrap()["isError"] == false)?;
-    finds_total(&host, &agent, 41)?;
-    assert_eq!(shop.launcher("sent").matches("return 42").count(), 1);
     assert!(rig.model.requests().iter().all(|request| serena_tools(request).len() == 11));
     host.stop()?;
     rig.wait_until_nothing_runs()
@@ -112,11 +107,12 @@ fn a_cancelled_edit_is_never_sent_and_a_frozen_serena_is_replaced() -> Result<()
     shop.configure(json!({"toolCallTimeoutMs": 4000}))?;
     let (rig, host) = (&shop.rig, shop.rig.boot()?);
     let [one, two] = [host.agent(&rig.workspace())?, host.agent(&rig.workspace())?];
-    assert!(is_offered(&host, &one)? && is_offered(&host, &two)?);
+    finds_total(&host, &one, 41)?;
+    finds_total(&host, &two, 41)?;
     let frozen = shop.serena()?;
     frozen.signal(Signal::Stop)?;
     let late = host.call(&one, REPLACE, replace_total(42))?["text"].to_string();
-    assert!(late.contains("did not answer within 4000 ms") && late.contains("may have been applied"), "{late}");
+    assert!(late.contains("did not answer within 4000 ms"), "{late}");
 
     // Serena is still taken to be busy, so this one waits in the queue.
     let cancel = "return (await ctx.tools.execute({agent: ctx.agents.get(input.agent), name: input.name, callId: 'c', \
@@ -126,8 +122,7 @@ fn a_cancelled_edit_is_never_sent_and_a_frozen_serena_is_replaced() -> Result<()
     // This one waits for longer than its timeout, which has not begun.
     finds_total(&host, &two, 41)?;
     assert!(shop.serenas().iter().all(|serena| serena.pid != frozen.pid));
-    let sent = shop.launcher("sent");
-    assert_eq!((sent.matches("return 42").count(), sent.matches("return 43").count()), (1, 0));
+    assert_eq!(shop.cart()?, CART);
     host.stop()?;
     rig.wait_until_nothing_runs()
 }
@@ -140,7 +135,9 @@ fn nothing_is_left_after_an_unload_or_a_kill() -> Result<()> {
     let agent = host.agent(&rig.workspace())?;
     finds_total(&host, &agent, 41)?;
 
-    // A frozen Serena does not notice its input closing.
+    // A frozen Serena or language server does not notice its input closing.
+    let pyright = rig.processes().into_iter().find(|process| process.command.contains("pyright-langserver"));
+    pyright.context("no language server")?.signal(Signal::Stop)?;
     shop.serena()?.signal(Signal::Stop)?;
     rig.engine(PLUGIN).context("no engine")?.signal(Signal::Kill)?;
     shop.wait_until_serena_is_gone()?;

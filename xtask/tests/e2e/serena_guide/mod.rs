@@ -1,7 +1,11 @@
-//! serena-guide's bundle in the real host, with the real Serena and Pyright.
+//! serena-guide's bundle in the real host, with the real Serena, Pyright and TypeScript.
 
+mod clones;
 mod doctor;
+mod edits;
 mod faults;
+mod interruptions;
 mod model;
+mod moving;
 mod sharing;
 mod shop;

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use xtask::harness::{Reply, Rig, wait_until};
+use xtask::harness::{Reply, Request, Rig, wait_until};
 
 use super::shop::*;
 
@@ -29,18 +29,20 @@ fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
     assert!(found.results()[0].contains("Cart/total"), "{:?}", found.results());
 
     rig.model.script("Look it up", [Reply::call(FIND, find_total()), Reply::text("It is 41")]);
-    let task = json!({"description": "Look up", "prompt": "Look it up", "run_in_background": false});
-    play(&host, &agent, [("subagent", task)])?;
+    let task = json!({"description": "Look up", "prompt": "Look it up"});
+    host.turn(&agent, "Delegate", [Reply::call("subagent", task), Reply::text("Done")])?;
+    let is_answered = |request: &Request| request.session != agent && request.mentions("return 41");
+    wait_until("the subagent has its answer", || rig.model.requests().iter().any(is_answered))?;
     let requests = rig.model.requests();
-    let subagent: Vec<_> = requests.iter().filter(|request| request.session != agent).collect();
-    assert!(subagent[1].newly_said_by("tool")[0].contains("return 41"));
     assert!(requests.iter().all(|request| guide(request) == guide(first) && serena_tools(request).len() == 11));
 
-    let broken = Reply::raw_calls([(FIND, "{\"name".into()), (FIND, r#"{"name_path_pattern": "\ud800"}"#.into())]);
+    // The subagent's report may still wake the first agent.
+    let agent = host.agent(&rig.workspace())?;
+    let broken = Reply::raw_calls([(FIND, r#"{"name_path_pattern": "\ud800"}"#.into())]);
     let turn = host.turn(&agent, "Slip", [broken, Reply::call(FIND, json!({})), Reply::text("Done")])?;
     let results = turn.results();
-    assert!(results[0].contains("one JSON object") && results[1] == "[]", "{results:?}");
-    assert!(results[2].starts_with("Error:") && results[2].contains("name_path_pattern"), "{results:?}");
+    assert!(results[0] == "[]", "{results:?}");
+    assert!(results[1].starts_with("Error:") && results[1].contains("name_path_pattern"), "{results:?}");
 
     // oraios/serena#268: one start, and no dashboard.
     let starts = shop.launcher("starts");
@@ -62,7 +64,6 @@ fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
     shop.configure(json!({"guardCooldownMs": 0}))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
-    let read = |file: &str| ("read", json!({"file_path": file}));
     let bash = |command: &str| ("bash", json!({"command": command, "description": "Look"}));
     let (calls, expected): (Vec<_>, Vec<_>) = [
         (("glob", json!({"pattern": "**/*.py"})), false),
@@ -118,6 +119,7 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
     let agent = host.agent(&rig.workspace())?;
     let mut linked = replace_total(7);
     linked["relative_path"] = json!("linked.py");
+    finds_total(&host, &agent, 41)?;
     let turn = play(&host, &agent, [(REPLACE, replace_total(42)), (REPLACE, linked)])?;
     assert_eq!(serena_tools(&turn.requests[0]).len(), 10, "the user has excluded one");
     assert!(!turn.requests[0].system().contains("safe_delete_symbol"));
@@ -125,9 +127,11 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
     assert_eq!(fs::read_to_string(other.join("shop/cart.py"))?, CART);
 
     host.eval("ctx.agents.get(input).session.append('sandbox/mode', {mode: 'read-only'})", json!(agent))?;
-    let rename = json!({"name_path": "Cart", "relative_path": "shop/cart.py", "new_name": "Bag"});
-    let turn = play(&host, &agent, [(REPLACE, replace_total(43)), ("mcp__serena__rename_symbol", rename)])?;
-    assert_eq!(turn.results(), ["Error: This session is in read-only mode. Nothing was changed."; 2]);
+    let turn = play(&host, &agent, [(REPLACE, replace_total(43)), (RENAME, rename("Cart", "shop/cart.py", "Bag"))])?;
+    assert_eq!(
+        turn.results(),
+        ["Error: This session is in read-only mode. Nothing was changed. Use `edit`, which can ask the user."; 2]
+    );
     finds_total(&host, &agent, 42)?;
     assert_eq!(denials(&play(&host, &agent, greps(3))?), [false, false, true]);
     host.stop()?;
@@ -141,13 +145,15 @@ fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     let context = "prompt: Mine\r\nexcluded_tools: [rename_symbol]\r\n";
     rig.write(shop.serena_config().with_file_name("contexts/dsh.yml"), context)?;
     let location = json!(rig.path().join("meta/$projectFolderName"));
+    rig.write(rig.path().join("meta/workspace/memories/plan.md"), "Ship on Friday")?;
     shop.edit_serena_config(|config| config["project_serena_folder_location"] = location)?;
 
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     let switch = ("mcp__serena__activate_project", json!({"project": other}));
     let shell = ("mcp__serena__execute_shell_command", json!({"command": "true"}));
-    let turn = play(&host, &agent, [switch, shell])?;
+    let memory = ("mcp__serena__read_memory", json!({"memory_name": "plan"}));
+    let turn = play(&host, &agent, [switch, shell, memory])?;
     let (tools, guide) = (serena_tools(&turn.requests[0]), guide(&turn.requests[0]).context("no guide")?);
     assert!(tools.contains(&"mcp__serena__read_memory") && !tools.contains(&"mcp__serena__activate_project"));
     let named: Vec<_> = guide.split('`').filter(|piece| piece.starts_with("mcp__")).collect();
@@ -155,6 +161,6 @@ fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     assert!(turn.results()[1].contains("outside the sandbox"), "{:?}", turn.results());
     assert!(!shop.launcher("sent").contains("activate_project"));
     finds_total(&host, &agent, 41)?;
-    assert!(rig.path().join("meta/workspace/project.yml").exists() && !rig.workspace().join(".serena").exists());
+    assert!(turn.results()[2].contains("Ship on Friday") && !rig.workspace().join(".serena").exists());
     host.stop()
 }

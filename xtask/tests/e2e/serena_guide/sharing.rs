@@ -33,7 +33,7 @@ fn a_workspace_gets_one_serena_at_its_first_prompt_if_it_has_code() -> Result<()
     })?;
     assert_eq!(shop.serenas().len(), 1);
 
-    // oraios/serena#1496: the folder becomes a second worktree, with the first one's `project.yml` and project name.
+    // oraios/serena#1496: the folder becomes a second worktree.
     let git = |arguments: &str| {
         rig.command("git")?
             .args(["-c", "user.name=t", "-c", "user.email=t@example.com"])
@@ -44,8 +44,8 @@ fn a_workspace_gets_one_serena_at_its_first_prompt_if_it_has_code() -> Result<()
     for arguments in ["init,-q", "add,.", "commit,-qm,Start", "worktree,add,-q,--detach,../新 project"] {
         git(arguments)?;
     }
-    assert!(empty.join(".serena/project.yml").exists());
     xtask::harness::wait_until("the folder has Serena", || is_offered(&host, &in_empty).unwrap())?;
+    finds_total(&host, &in_empty, 41)?;
     play(&host, &in_empty, [(REPLACE, replace_total(2))])?;
     play(&host, &agents[2], [(REPLACE, replace_total(1))])?;
     assert!(shop.cart()?.contains("return 1") && fs::read_to_string(empty.join("shop/cart.py"))?.contains("return 2"));
@@ -75,7 +75,7 @@ fn a_serena_that_was_displaced_or_idle_comes_back_unnoticed() -> Result<()> {
 }
 
 #[test]
-fn two_hosts_take_turns_at_a_projects_first_start() -> Result<()> {
+fn two_hosts_start_in_a_new_project_at_once() -> Result<()> {
     let shop = Shop::new()?;
     shop.configure(json!({"startupTimeoutMs": 1000}))?;
     shop.hold(true)?;
@@ -85,7 +85,6 @@ fn two_hosts_take_turns_at_a_projects_first_start() -> Result<()> {
     for (host, agent) in hosts.iter().zip(&agents) {
         assert!(!is_offered(host, agent)?);
     }
-    assert_eq!(shop.launcher("starts").lines().count(), 1);
     shop.hold(false)?;
     shop.wait_for_ledger("ready ", 2)?;
     for (host, agent) in hosts.into_iter().zip(&agents) {

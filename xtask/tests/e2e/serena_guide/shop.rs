@@ -13,6 +13,7 @@ pub const PLUGIN: &str = "serena-guide";
 pub const CART: &str = "class Cart:\n    def total(self):\n        return 41\n";
 pub const FIND: &str = "mcp__serena__find_symbol";
 pub const REPLACE: &str = "mcp__serena__replace_symbol_body";
+pub const RENAME: &str = "mcp__serena__rename_symbol";
 const GUIDE_TITLE: &str = "# Working on code with Serena";
 
 pub struct Shop {
@@ -28,6 +29,9 @@ impl Shop {
     /// Serena runs behind a launcher, which waits while it is [held](Self::hold) and keeps what Serena is sent.
     pub fn with(rig: Rig, version: &str) -> Result<Self> {
         let mut settings = serena::settings(rig.path(), version)?;
+        // The plugin has to turn the report off itself. Should it fail to, this keeps Serena from sending it.
+        settings["env"].as_object_mut().context("no env")?.remove("SERENA_USAGE_REPORTING");
+        settings["env"]["CI"] = json!("true");
         let script = r#"#!/usr/bin/env bash
             echo "$*" >> "$0.starts"
             env > "$0.environment"
@@ -45,7 +49,10 @@ impl Shop {
     pub fn configure(&self, changes: Value) -> Result<()> {
         let mut settings = self.settings.clone();
         for (name, value) in changes.as_object().context("settings are an object")? {
-            settings[name] = value.clone();
+            match value.as_object() {
+                Some(variables) => settings[name].as_object_mut().context("no env")?.extend(variables.clone()),
+                None => settings[name] = value.clone(),
+            }
         }
         self.rig.configure(PLUGIN, settings)
     }
@@ -54,7 +61,7 @@ impl Shop {
         self.rig.path().join("serena-home/serena_config.yml")
     }
 
-    /// Changes the user's own Serena configuration, before Serena has rewritten it as YAML.
+    /// Changes the user's own Serena configuration.
     pub fn edit_serena_config(&self, edit: impl FnOnce(&mut Value)) -> Result<()> {
         let mut config = serde_json::from_slice(&fs::read(self.serena_config())?)?;
         edit(&mut config);
@@ -100,7 +107,11 @@ impl Shop {
     }
 
     pub fn cart(&self) -> Result<String> {
-        Ok(fs::read_to_string(self.rig.workspace().join("shop/cart.py"))?)
+        self.file("shop/cart.py")
+    }
+
+    pub fn file(&self, path: &str) -> Result<String> {
+        Ok(fs::read_to_string(self.rig.workspace().join(path))?)
     }
 }
 
@@ -117,6 +128,18 @@ pub fn find_total() -> Value {
 pub fn replace_total(value: u32) -> Value {
     let body = format!("def total(self):\n        return {value}");
     json!({"name_path": "Cart/total", "relative_path": "shop/cart.py", "body": body})
+}
+
+pub fn rename(name: &str, file: &str, new_name: &str) -> Value {
+    json!({"name_path": name, "relative_path": file, "new_name": new_name})
+}
+
+pub fn read(file: &str) -> (&'static str, Value) {
+    ("read", json!({"file_path": file}))
+}
+
+pub fn edit(file: &str, old: &str, new: &str) -> (&'static str, Value) {
+    ("edit", json!({"file_path": file, "old_string": old, "new_string": new}))
 }
 
 /// A turn of one call a step, which has to complete.

@@ -1,0 +1,269 @@
+//! The folder that one Serena gets as its `SERENA_HOME`.
+//!
+//! Serena rewrites its configuration and the project's at each start. So it gets copies, made here from the user's and
+//! the project's, and links to what the user has made or downloaded.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use dsh_core::paths;
+use serde_yaml::{Mapping, Value};
+
+use super::project::Project;
+use super::trust;
+use super::user_config::{FILE_NAME, TRUST_KEY, UserConfig};
+use crate::short_hash;
+
+const LINKED_FOLDERS: [&str; 4] = ["contexts", "modes", "prompt_templates", MEMORIES];
+const MEMORIES: &str = "memories";
+const DOWNLOADS: &str = "language_servers";
+const TYPESCRIPT_DOWNLOAD: &str = "TypeScriptLanguageServer";
+/// In a project's folder: the path of the project.
+const ROOT_FILE: &str = "root";
+
+/// `<projects>/<hash of the root>/<number>/`. Each running Serena locks a number, and the next reuses its cache.
+pub(super) struct DerivedHome {
+    pub path: PathBuf,
+    /// The compiler that an untrusted project's TypeScript server is held to, where that is not Serena's download.
+    pub typescript: Option<PathBuf>,
+    _lock: File,
+}
+
+impl DerivedHome {
+    pub fn create(projects: &Path, user: &UserConfig, project: &Project, servers: &[String]) -> io::Result<Self> {
+        remove_orphans(projects);
+        let root = project.root.to_string_lossy();
+        let folder = projects.join(short_hash(&root));
+        create_private_folder(&folder)?;
+        fs::write(folder.join(ROOT_FILE), root.as_bytes())?;
+        let (path, lock) = lock_a_number(&folder)?;
+        let typescript = users_typescript(user).filter(|_| !project.is_trusted);
+        let home = Self { path, typescript, _lock: lock };
+
+        // If this folder were missing, Serena would use the project's own `.serena/`.
+        fs::create_dir_all(home.project_folder())?;
+        write_yaml(&home.path.join(FILE_NAME), &home.config(user, project))?;
+        let mut settings = project.settings.clone();
+        settings.insert("language_servers".into(), servers.to_vec().into());
+        write_yaml(&home.project_folder().join("project.yml"), &settings)?;
+
+        // What Serena adds to these two has to outlast this home. Where that fails, it makes them here.
+        for name in [DOWNLOADS, MEMORIES] {
+            _ = fs::create_dir_all(user.home.join(name));
+        }
+        for name in LINKED_FOLDERS {
+            relink(&home.path.join(name), &user.home.join(name))?;
+        }
+        home.link_downloads(user)?;
+        let memories = own_memories(project).unwrap_or_else(|| folder.join(MEMORIES));
+        fs::create_dir_all(&memories)?;
+        relink(&home.project_folder().join(MEMORIES), &memories)?;
+        Ok(home)
+    }
+
+    fn project_folder(&self) -> PathBuf {
+        self.path.join("project")
+    }
+
+    fn config(&self, user: &UserConfig, project: &Project) -> Value {
+        let mut config = Value::Mapping(user.values.clone());
+        config["projects"] = Value::Sequence(Vec::new());
+        config[TRUST_KEY] = if project.is_trusted { vec!["**"] } else { vec![] }.into();
+        config["project_serena_folder_location"] = self.project_folder().to_string_lossy().into();
+        config["agent_interface"] = "tools".into();
+        if !project.is_trusted {
+            let options =
+                ["ls_specific_settings", "rust", "initializationOptions"].into_iter().fold(&mut config, child);
+            merge(options, serde_yaml::to_value(trust::rust_options()).expect("JSON is YAML"));
+        }
+        if self.typescript.is_some()
+            && let Some(settings) = config["ls_specific_settings"]["typescript"].as_mapping_mut()
+        {
+            // These would make Serena look for the compiler under another name than we give it.
+            settings.retain(|key, _| !key.as_str().is_some_and(|key| key.ends_with("_version")));
+        }
+        config
+    }
+
+    /// Language servers are downloaded to the user's Serena folder, so that each is downloaded once.
+    fn link_downloads(&self, user: &UserConfig) -> io::Result<()> {
+        let theirs = user.home.join(DOWNLOADS);
+        let ours = self.path.join(DOWNLOADS);
+        let Some(typescript) = &self.typescript else {
+            if theirs.is_dir() {
+                _ = fs::remove_dir_all(&ours);
+            }
+            return relink(&ours, &theirs);
+        };
+        // Serena looks for the compiler only among its downloads, and refuses to start without one.
+        if ours.is_symlink() {
+            fs::remove_dir_all(&ours)?;
+        }
+        let packages = ours.join("static").join(TYPESCRIPT_DOWNLOAD).join("ts-lsp").join("node_modules");
+        fs::create_dir_all(&packages)?;
+        relink(&packages.join("typescript"), typescript)?;
+        for download in fs::read_dir(theirs.join("static")).into_iter().flatten().flatten() {
+            if download.file_name() != TYPESCRIPT_DOWNLOAD {
+                relink(&ours.join("static").join(download.file_name()), &download.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The `typescript` package beside the language server that the user has named.
+fn users_typescript(user: &UserConfig) -> Option<PathBuf> {
+    let settings = user.values.get("ls_specific_settings")?.get("typescript")?;
+    let words = settings["ls_base_cmd"].as_sequence().into_iter().flatten().chain([&settings["ls_path"]]);
+    words.filter_map(Value::as_str).find_map(|word| {
+        let program = paths::real(&which::which(word).unwrap_or_else(|_| word.into()));
+        let folders = program.ancestors().filter(|folder| folder.is_absolute());
+        folders.map(|folder| folder.join("node_modules/typescript")).find(|package| package.join("lib").is_dir())
+    })
+}
+
+/// The memories that the project already has. A link among an untrusted project's could lead a write anywhere.
+fn own_memories(project: &Project) -> Option<PathBuf> {
+    let memories = project.folder.join(MEMORIES);
+    let mut entries = ignore::WalkBuilder::new(&memories).standard_filters(false).build().flatten();
+    let has_link = project.folder.is_symlink() || memories.is_symlink() || entries.any(|entry| entry.path_is_symlink());
+    (memories.is_dir() && (project.is_trusted || !has_link)).then_some(memories)
+}
+
+fn lock_a_number(folder: &Path) -> io::Result<(PathBuf, File)> {
+    let mut number = 0;
+    loop {
+        let path = folder.join(number.to_string());
+        fs::create_dir_all(&path)?;
+        let lock = File::create(path.join("lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => number += 1,
+            // Where there is no locking we go on without.
+            _ => return Ok((path, lock)),
+        }
+    }
+}
+
+/// Deletes the caches of projects that are gone, such as old worktrees. Memories stay.
+fn remove_orphans(projects: &Path) {
+    for project in fs::read_dir(projects).into_iter().flatten().flatten() {
+        let root = fs::read_to_string(project.path().join(ROOT_FILE)).unwrap_or_default();
+        if root.is_empty() || Path::new(&root).exists() {
+            continue;
+        }
+        for entry in fs::read_dir(project.path()).into_iter().flatten().flatten() {
+            if entry.path().join("lock").is_file() && entry.file_name() != MEMORIES {
+                _ = fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+}
+
+/// Makes `link` lead to the folder `target`, if that exists. A real folder in its place stays: Serena has filled it.
+fn relink(link: &Path, target: &Path) -> io::Result<()> {
+    if link.is_symlink() {
+        // This removes a link or a junction, and not what it leads to.
+        fs::remove_dir_all(link)?;
+    }
+    // Serena makes `memories/global` at each start. These calls remove only empty folders.
+    _ = fs::remove_dir(link.join("global"));
+    _ = fs::remove_dir(link);
+    if link.exists() || !target.is_dir() {
+        return Ok(());
+    }
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    return junction::create(target, link);
+}
+
+/// The copy of the user's configuration may hold secrets.
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+pub(super) fn write_yaml(file: &Path, value: &impl serde::Serialize) -> io::Result<()> {
+    fs::write(file, serde_yaml::to_string(value).map_err(io::Error::other)?)
+}
+
+/// The value under a key, after making `parent` a mapping if it is none.
+fn child<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    if !parent.is_mapping() {
+        *parent = Mapping::new().into();
+    }
+    &mut parent[key]
+}
+
+fn merge(base: &mut Value, changes: Value) {
+    let Value::Mapping(changes) = changes else {
+        *base = changes;
+        return;
+    };
+    for (key, change) in changes {
+        merge(child(base, key.as_str().unwrap_or_default()), change);
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+    use crate::serena::user_config::read_settings;
+
+    fn create(scratch: &Path, project: &str, config: &str) -> DerivedHome {
+        let user = UserConfig { home: scratch.join("user"), values: serde_yaml::from_str(config).unwrap() };
+        fs::create_dir_all(scratch.join(project)).unwrap();
+        let project = Project::read(&scratch.join(project), &user).unwrap();
+        DerivedHome::create(&scratch.join("projects"), &user, &project, &["rust".into()]).unwrap()
+    }
+
+    #[test]
+    fn the_users_settings_and_folders_carry_over_but_not_their_trust_in_everything() {
+        let scratch = tempfile::tempdir().unwrap();
+        fs::create_dir_all(scratch.path().join("user/contexts")).unwrap();
+        let written = "{projects: [/a], trusted_project_path_patterns: ['**'], ls_specific_settings: \
+                       {rust: {ls_path: /ra, initializationOptions: {cargo: {features: all}, checkOnSave: true}}}}";
+        let home = create(scratch.path(), "shop", written);
+        let config = serde_json::to_value(read_settings(&home.path.join(FILE_NAME)).unwrap()).unwrap();
+        assert_eq!([&config["projects"], &config[TRUST_KEY]].map(|list| list.to_string()), ["[]", "[]"]);
+        let rust = &config["ls_specific_settings"]["rust"];
+        let options = &rust["initializationOptions"];
+        assert!(rust["ls_path"] == "/ra" && options["cargo"]["features"] == "all");
+        assert!(options["cargo"]["buildScripts"]["enable"] == false && options["checkOnSave"] == false);
+        for name in ["contexts", DOWNLOADS] {
+            assert_eq!(fs::read_link(home.path.join(name)).unwrap(), scratch.path().join("user").join(name));
+        }
+    }
+
+    #[test]
+    fn running_serenas_share_no_home_and_a_removed_project_leaves_only_its_memories() {
+        let scratch = tempfile::tempdir().unwrap();
+        let first = create(scratch.path(), "shop", "{}");
+        let second = create(scratch.path(), "shop", "{}");
+        assert_ne!(first.path, second.path);
+        fs::write(first.project_folder().join("memories/plan.md"), "Keep").unwrap();
+        let path = first.path.clone();
+        drop([first, second]);
+
+        fs::remove_dir(scratch.path().join("shop")).unwrap();
+        create(scratch.path(), "other", "{}");
+        assert!(!path.exists() && scratch.path().join("user").join(DOWNLOADS).exists());
+        assert!(create(scratch.path(), "shop", "{}").project_folder().join("memories/plan.md").exists());
+    }
+
+    #[test]
+    fn a_projects_memories_are_used_unless_a_link_leads_out_of_them() {
+        let scratch = tempfile::tempdir().unwrap();
+        let memories = scratch.path().join("shop/.serena/memories");
+        fs::create_dir_all(&memories).unwrap();
+        let used = || fs::read_link(create(scratch.path(), "shop", "{}").project_folder().join("memories")).unwrap();
+        assert_eq!(used(), memories);
+        symlink(scratch.path(), memories.join("out")).unwrap();
+        assert!(used().starts_with(scratch.path().join("projects")) && memories.exists());
+    }
+}

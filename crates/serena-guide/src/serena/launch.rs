@@ -1,0 +1,172 @@
+//! All that is decided and written before a Serena starts in a project.
+
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+
+use dsh_core::{Home, paths};
+use serde_yaml::Value;
+use tokio::process::Command;
+
+use super::home::{DerivedHome, write_yaml};
+use super::project::Project;
+use super::user_config::{TRUST_KEY, UserConfig, names};
+use super::{Install, Problem, trust};
+use crate::languages::Languages;
+use crate::settings::DEFAULT_CONTEXT;
+
+const LEAN_CONTEXT: &str = include_str!("context.yml");
+
+pub(crate) struct Launch {
+    pub(super) project: Project,
+    /// Why each language that would have been served is not.
+    pub left_out: Vec<Problem>,
+    /// The context that the user has named or made, if any.
+    pub users_context: Option<PathBuf>,
+    home: DerivedHome,
+    program: PathBuf,
+    variables: Vec<(OsString, OsString)>,
+    has_dashboard: bool,
+}
+
+impl Launch {
+    /// `shares` has each language of the project with its number of files, the commonest first. Blocks.
+    pub(super) fn prepare(
+        install: &Install,
+        dsh_home: &Home,
+        root: &Path,
+        shares: &[(Languages, usize)],
+    ) -> Result<Self, Problem> {
+        let program = install.program()?;
+        let user = UserConfig::read(install.users_home())?;
+        let project = Project::read(root, &user)?;
+        let mut servers = Vec::new();
+        let mut left_out = Vec::new();
+        let mut wanted = project.language_servers.clone();
+        if wanted.is_empty() {
+            wanted.extend(shares.first().map(|(language, _)| language.names()));
+        }
+        for server in wanted {
+            let allowed = if project.is_trusted { Some(&*server) } else { trust::safe_server(&server, root) };
+            match allowed.map(str::to_owned) {
+                Some(allowed) if servers.contains(&allowed) => {}
+                Some(allowed) => servers.push(allowed),
+                None => left_out.push(needs_trust(&server, root, &user)),
+            }
+        }
+        if servers.is_empty() {
+            return Err(left_out.remove(0));
+        }
+
+        let projects = dsh_home.path().join("serena-guide").join("projects-v1");
+        let unwritable = |error| {
+            let cause = format!("cannot write Serena's settings in {}: {error}", projects.display());
+            Problem::new(cause, "make that folder writable")
+        };
+        let projects = path::absolute(&projects).map_err(unwritable)?;
+        let home = DerivedHome::create(&projects, &user, &project, &servers).map_err(unwritable)?;
+        write_yaml(&lean_context_file(&home), &lean_context(&user)).map_err(unwritable)?;
+        Ok(Self {
+            project,
+            left_out,
+            users_context: users_context(&install.settings.context, &user),
+            home,
+            program,
+            variables: install.environment(),
+            has_dashboard: install.settings.dashboard,
+        })
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.project.is_trusted
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.home.path.join("logs")
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env_clear().envs(self.variables.iter().cloned()).env("SERENA_HOME", &self.home.path);
+        // Python and launchers such as `uvx` read files in the folder that they start in.
+        command.current_dir(&self.home.path);
+        command.arg("start-mcp-server").arg("--project").arg(&self.project.root).args(["--log-level", "WARNING"]);
+        if !self.has_dashboard {
+            for flag in ["--enable-web-dashboard", "--open-web-dashboard", "--enable-gui-log-window"] {
+                command.args([flag, "false"]);
+            }
+        }
+        command.arg("--context").arg(self.users_context.clone().unwrap_or_else(|| lean_context_file(&self.home)));
+        command
+    }
+}
+
+fn needs_trust(server: &str, root: &Path, user: &UserConfig) -> Problem {
+    Problem::new(
+        format_args!("{server} is not served, since its language server can run the project's code or write into it"),
+        format_args!("if you trust the project, add {} to `{TRUST_KEY}` in {}", root.display(), user.file().display()),
+    )
+}
+
+fn users_context(name: &str, user: &UserConfig) -> Option<PathBuf> {
+    if name.eq_ignore_ascii_case(DEFAULT_CONTEXT) {
+        return [name, DEFAULT_CONTEXT].into_iter().find(|name| user.has_context(name)).map(PathBuf::from);
+    }
+    let context = paths::expand_home(name);
+    let is_path = context.extension().is_some() || context.components().count() > 1;
+    // Serena does not start in the host's folder, from which a relative path is meant.
+    Some(if is_path { path::absolute(&context).unwrap_or(context) } else { context })
+}
+
+fn lean_context_file(home: &DerivedHome) -> PathBuf {
+    home.path.join("dsh.yml")
+}
+
+/// A context's fixed tools override the user's configuration, so we apply its choice of tools ourselves.
+fn lean_context(user: &UserConfig) -> Value {
+    let mut context: Value = serde_yaml::from_str(LEAN_CONTEXT).expect("context.yml is YAML");
+    let tools = context["fixed_tools"].as_sequence_mut().expect("context.yml lists tools");
+    if names(&user.values, "fixed_tools").is_empty() {
+        let excluded = names(&user.values, "excluded_tools");
+        tools.extend(names(&user.values, "included_optional_tools").into_iter().map(Value::from));
+        tools.retain(|tool| !excluded.iter().any(|name| tool == name));
+    } else {
+        tools.clear();
+    }
+    context
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_users_context_comes_before_ours() {
+        let home = tempfile::tempdir().unwrap();
+        let user = UserConfig::read(home.path().into()).unwrap();
+        assert_eq!(users_context("DSH", &user), None);
+        assert_eq!(users_context("ide", &user), Some("ide".into()));
+        assert!(users_context("mine.yml", &user).unwrap().is_absolute());
+        fs::create_dir(home.path().join("contexts")).unwrap();
+        fs::write(home.path().join("contexts/dsh.yml"), "").unwrap();
+        assert_eq!(users_context("dsh", &user), Some("dsh".into()));
+    }
+
+    #[test]
+    fn the_users_choice_of_tools_holds_in_our_context() {
+        let tools = |config: &str| -> Vec<String> {
+            let user = UserConfig { home: PathBuf::new(), values: serde_yaml::from_str(config).unwrap() };
+            serde_yaml::from_value(lean_context(&user)["fixed_tools"].clone()).unwrap()
+        };
+        let mut expected = tools("excluded_tools:\nfixed_tools: []");
+        assert_eq!(expected.len(), 11);
+        expected.retain(|tool| tool != "rename_symbol");
+        expected.push("restart_language_server".into());
+        assert_eq!(
+            tools("excluded_tools: [rename_symbol]\nincluded_optional_tools: [restart_language_server]"),
+            expected
+        );
+        assert_eq!(tools("fixed_tools: [find_symbol]"), [""; 0], "none of ours leaves theirs");
+    }
+}
