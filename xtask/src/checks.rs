@@ -52,7 +52,10 @@ pub fn lint() -> Result<()> {
     cargo().args(["fmt", "--all", "--check"]).run()?;
     cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]).run()?;
     tools::npm_program("checks", "@biomejs/biome/bin/biome")?.args(["ci", "--error-on-warnings"]).run()?;
-    for project in ["crates/dsh-core/adapter", "crates/super-search/palette", "xtask/tests/palette"] {
+    tools::npm_packages("markdown")?;
+    for project in
+        ["crates/dsh-core/adapter", "crates/dsh-core/page", "crates/super-search/palette", "xtask/tests/palette"]
+    {
         tools::npm_program("checks", "typescript/bin/tsc")?.args(["--project", project]).run()?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use flate2::Compression;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::archive::{sha256, tarball};
@@ -165,10 +166,7 @@ fn bundle_scripts(source: &Path, lib: &Path, manifest: &str) -> Result<()> {
     let for_node = ["--platform=node", "--format=esm", "--packages=external", &format!("--define:MANIFEST={manifest}")];
     esbuild(&adapter.join("index.ts"), "index.js", &for_node)?;
     esbuild(&adapter.join("cli.ts"), "cli.js", &for_node)?;
-    if source.join("palette").exists() {
-        crate::palette::bundle(source, lib)?;
-    }
-    Ok(())
+    crate::client::bundle(source, lib, manifest)
 }
 
 /// The files that `package.json` lists, so that npm packs the same ones for an install from git.
@@ -179,8 +177,18 @@ fn contents(source: &Path, built: &Path, package: &Value) -> Result<BTreeMap<Str
         let folder = if matches!(listed, "bin" | "lib") { built } else { source };
         for file in files_below(&folder.join(listed))? {
             let name = file.strip_prefix(folder)?.to_string_lossy().replace('\\', "/");
-            files.insert(name, fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?);
+            let mut bytes = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            if name.starts_with("README") {
+                bytes = without_links_to_the_checkout(&String::from_utf8(bytes)?).into_bytes();
+            }
+            files.insert(name, bytes);
         }
     }
     Ok(files)
+}
+
+/// A bundle lacks the rest of the repository, so a link there becomes the name of the file.
+fn without_links_to_the_checkout(readme: &str) -> String {
+    let link = Regex::new(r"!?\[([^\]]*)\]\(\.\./\.\./([^)#]*)[^)]*\)").expect("it is valid");
+    link.replace_all(readme, "$1 (`$2` in the source)").into_owned()
 }

@@ -37,6 +37,17 @@ enum Chore {
         /// Files of `xtask/benches/`, without `.rs` [default: all]
         names: Vec<String>,
     },
+    /// Build the plugins, add them to your own harness, and set them up
+    Install {
+        /// Folders of `crates/` [default: all]
+        plugins: Vec<String>,
+        /// The host's profile
+        #[arg(long, default_value = "web", value_name = "NAME")]
+        profile: String,
+        /// A folder of notes for qmd-autosearch to search; may be repeated
+        #[arg(long, value_name = "DIR")]
+        notes: Vec<PathBuf>,
+    },
     /// Pack bundles into `dist/`
     Dist {
         /// Folders of `crates/` [default: all]
@@ -59,16 +70,20 @@ fn main() -> Result<()> {
         Chore::Lint => xtask::checks::lint(),
         #[cfg(unix)]
         Chore::Bench { names } => xtask::checks::bench(&names),
-        Chore::Dist { plugins, engines } => pack(plugins, engines),
+        Chore::Install { plugins, profile, notes } => xtask::install::run(&chosen_or_all(plugins)?, &profile, &notes),
+        Chore::Dist { plugins, engines } => pack(&chosen_or_all(plugins)?, engines),
     }
 }
 
-fn pack(chosen: Vec<String>, engines: Option<PathBuf>) -> Result<()> {
-    let chosen = if chosen.is_empty() { plugins()? } else { chosen };
+fn chosen_or_all(chosen: Vec<String>) -> Result<Vec<String>> {
+    if chosen.is_empty() { plugins() } else { Ok(chosen) }
+}
+
+fn pack(chosen: &[String], engines: Option<PathBuf>) -> Result<()> {
     let out = root().join("dist");
     let bundles = match &engines {
         Some(folder) => chosen.iter().map(|plugin| dist::pack(plugin, Engines::Prebuilt(folder), &out)).collect(),
-        None => dist::build(&chosen, Build::Release, &out),
+        None => dist::build(chosen, Build::Release, &out),
     };
     for bundle in bundles? {
         println!("{}", bundle.display());

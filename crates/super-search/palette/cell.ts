@@ -1,8 +1,6 @@
-/** A value that can be watched, in the shape that both the host and `useSyncExternalStore` use. */
-export interface Observable<T> {
-  getSnapshot(): T
-  subscribe(listener: () => void): () => void
-}
+import type { Observable } from '../../dsh-core/page/host.ts'
+
+export type { Observable }
 
 export interface Cell<T> extends Observable<T> {
   set(value: T): void

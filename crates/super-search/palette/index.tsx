@@ -1,13 +1,18 @@
-// The browser half of super-search: a sidebar entry, a shortcut and the palette that both open.
+// The browser half of super-search: a sidebar entry, a shortcut and the palette that both open, beside the core's page.
 
-import { type ReactNode, useSyncExternalStore } from 'react'
+import { type ReactNode, useEffect, useSyncExternalStore } from 'react'
+import type { PageContext } from '../../dsh-core/page/host.ts'
+import * as page from '../../dsh-core/page/index.tsx'
 import { createCell } from './cell.ts'
-import { createNavigation } from './host/navigation.ts'
+import { focusComposer } from './host/composer.ts'
+import { isHostDialogOpen, rememberFocus } from './host/focus.ts'
+import { createHost } from './host/index.ts'
 import { bindShortcut } from './host/shortcut.ts'
 import type { HostContext } from './host/types.ts'
 import { en, type Translate, Translation, zh } from './locales.ts'
 import filters from './styles/filters.css'
 import frame from './styles/frame.css'
+import markdown from './styles/markdown.css'
 import preview from './styles/preview.css'
 import results from './styles/results.css'
 import { Entry } from './view/Entry.tsx'
@@ -16,25 +21,51 @@ import { Palette } from './view/Palette.tsx'
 const ID = 'super-search'
 const NAMESPACE = 'superSearch'
 
-/** Only what every host has: one missing service would stop the whole page from booting. */
-export const inject: string[] = ['slots', 'locale']
+export const inject: string[] = page.inject
 
-export function apply(ctx: HostContext): void {
+export function apply(ctx: HostContext & PageContext): void {
+  page.apply(ctx)
+  addPalette(ctx)
+}
+
+function addPalette(ctx: HostContext): void {
   ctx.effect(() => ctx.locale.register(NAMESPACE, { en, zh }))
-  ctx.effect(addStyles)
+  ctx.effect(() => page.addStyles(frame + filters + results + preview + markdown))
 
+  const host = createHost(ctx)
   const isOpen = createCell(false)
-  const open = (): void => isOpen.set(true)
-  const close = (): void => isOpen.set(false)
-  const shortcut = bindShortcut(ctx, () => ctx.locale.bind(NAMESPACE)('name'), open)
-  const navigation = createNavigation(ctx)
+  let giveFocusBack: (() => void) | undefined
+
+  function open(): void {
+    if (isOpen.getSnapshot() || isHostDialogOpen()) return
+    giveFocusBack = rememberFocus()
+    isOpen.set(true)
+  }
+
+  function close(): void {
+    isOpen.set(false)
+  }
+
+  function closeToComposer(): void {
+    giveFocusBack = () => focusComposer(ctx)
+    close()
+  }
+
+  const shortcut = bindShortcut(ctx, key => ctx.locale.bind(NAMESPACE)(key), open)
 
   // A run's whole state lives in `Palette`, so closing drops it and opening twice keeps it.
   function Overlay({ t }: { t: Translate }): ReactNode {
-    if (!useSyncExternalStore(isOpen.subscribe, isOpen.getSnapshot)) return null
+    const isShown = useSyncExternalStore(isOpen.subscribe, isOpen.getSnapshot)
+    // Only once the dialog has left the page, since its removal clears the selection.
+    useEffect(() => {
+      if (isShown) return
+      giveFocusBack?.()
+      giveFocusBack = undefined
+    }, [isShown])
+    if (!isShown) return null
     return (
       <Translation.Provider value={t}>
-        <Palette navigation={navigation} onClose={close} />
+        <Palette host={host} onClose={close} onDone={closeToComposer} />
       </Translation.Provider>
     )
   }
@@ -44,17 +75,8 @@ export function apply(ctx: HostContext): void {
     return <Entry label={t('name')} shortLabel={t('shortName')} keys={keys} wide={wide} onOpen={open} />
   }
 
-  const seats = { 'shell.overlay': Overlay, 'sidebar.footer.action': FooterAction }
-  for (const [name, view] of Object.entries(seats)) {
+  const views = { 'shell.overlay': Overlay, 'sidebar.footer.action': FooterAction }
+  for (const [name, view] of Object.entries(views)) {
     ctx.slots.inject(name, () => ctx.slots.register({ name, id: ID, order: 10, locale: NAMESPACE }, view))
   }
-}
-
-function addStyles(): () => void {
-  const style = document.createElement('style')
-  // The host hands an untagged sheet to whichever plugin loads next.
-  style.dataset.plugin = `dsh-${ID}`
-  style.textContent = frame + filters + results + preview
-  document.head.append(style)
-  return () => style.remove()
 }

@@ -61,6 +61,12 @@ impl Reply {
         })
     }
 
+    /// The same calls, after these words.
+    pub fn saying(self, text: &str) -> Self {
+        let text = text.to_owned();
+        Self(Arc::new(move |request| Answer { text: text.clone(), ..(self.0)(request) }))
+    }
+
     /// The same, with reasoning before it.
     pub fn reasoning(self, thoughts: &str) -> Self {
         let thoughts = thoughts.to_owned();

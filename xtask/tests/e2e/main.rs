@@ -9,5 +9,6 @@ mod palette;
 mod qmd_autosearch;
 mod serena_guide;
 mod slow_disk;
+mod status;
 mod super_search;
 mod together;

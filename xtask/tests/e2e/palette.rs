@@ -1,24 +1,70 @@
-//! Drives super-search's palette in Chromium against the real `dsh web`. The cases are in `palette/`.
+//! Drives super-search's palette in Chromium against the real `dsh web`. The cases are in `xtask/tests/palette/`.
 //!
 //! Screenshots are left in `target/palette/`.
 
 use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::Result;
-use xtask::harness::Rig;
+use serde_json::json;
+use xtask::harness::{Host, Release, Reply, Rig};
 use xtask::tools;
 use xtask::workspace::{Run, root, target};
 
+fn cases() -> PathBuf {
+    root().join("xtask/tests/palette")
+}
+
+/// A web profile whose history is the samples, which are logs in the oldest format.
+fn rig_with_samples(release: Release) -> Result<Rig> {
+    let rig = Rig::on(release, "web", &["super-search"])?;
+    rig.skip_welcome()?;
+    rig.browser_script()?.arg(cases().join("samples.ts")).run()?;
+    Ok(rig)
+}
+
+/// Seventy turns that the host logs itself. The third has steps, which its chat folds away.
+fn hold_a_long_conversation(rig: &Rig, host: &Host) -> Result<()> {
+    rig.write("workshop/parts.txt", "gears\n")?;
+    let agent = host.agent(&rig.workspace().join("workshop"))?;
+    let far_down = format!("{}The escapement is worn.", "A paragraph about the clock.\n\n".repeat(120));
+    let third = [
+        Reply::call("read", json!({"file_path": "parts.txt"})).saying("First the pendulum."),
+        Reply::call("bash", json!({"command": "echo sprocket", "description": "Print a word"})),
+        Reply::text(&far_down),
+    ];
+    for number in 1..=70 {
+        let replies = if number == 3 { third.to_vec() } else { vec![Reply::text("Tock.")] };
+        host.turn(&agent, &format!("Tick {number}"), replies)?;
+    }
+    Ok(())
+}
+
+/// A subagent whose last step, unlike its report, is only in its own conversation.
+fn delegate(rig: &Rig, host: &Host) -> Result<()> {
+    let look = Reply::call("glob", json!({"pattern": "*.txt"})).saying("The ocelot is in the attic.");
+    rig.model.script("Look for it", [look, Reply::text("The search is over.")]);
+    let task = Reply::call("subagent", json!({"description": "Look", "prompt": "Look for it"}));
+    let agent = host.agent(&rig.workspace().join("workshop"))?;
+    host.turn(&agent, "Have it looked for", [task, Reply::text("It is under way.")]).map(drop)
+}
+
+/// Runs one file at a time, since some add a log to the history that all search.
+pub fn browser_tests(rig: &Rig, host: &Host, files: &str) -> Result<Command> {
+    fs::create_dir_all(target("palette"))?;
+    let mut node = rig.browser_script()?;
+    node.args(["--test", "--test-concurrency=1", "--test-reporter=spec"]).arg(cases().join(files));
+    node.current_dir(target("palette")).env("PALETTE_URL", host.login_url()?);
+    Ok(node)
+}
+
 #[test]
 fn the_palette_works_in_a_browser() -> Result<()> {
-    let cases = root().join("xtask/tests/palette");
-    let rig = Rig::with_profile("web", &["super-search"])?;
-    rig.skip_welcome()?;
-    rig.browser_script()?.arg(cases.join("samples.ts")).run()?;
-
+    let rig = rig_with_samples(Release::NEWEST)?;
     let stand_in = rig.path().join("stand-in.js");
     tools::npm_program("bundler", "esbuild/bin/esbuild")?
-        .arg(cases.join("stand-in.ts"))
+        .arg(cases().join("stand-in.ts"))
         .args(["--bundle", "--tsconfig-raw={}", "--log-level=warning"])
         .arg(format!("--outfile={}", stand_in.display()))
         .env("NODE_PATH", tools::npm_packages("later-host")?)
@@ -26,14 +72,23 @@ fn the_palette_works_in_a_browser() -> Result<()> {
 
     let host = rig.boot()?;
     host.archive("invoices")?;
-    fs::create_dir_all(target("palette"))?;
-    // One file at a time, since some add a log to the history that all search.
-    rig.browser_script()?
-        .args(["--test", "--test-concurrency=1", "--test-reporter=spec"])
-        .arg(cases.join("*.test.ts"))
-        .current_dir(target("palette"))
-        .env("PALETTE_URL", host.login_url()?)
-        .env("PALETTE_STAND_IN", stand_in)
-        .run()?;
+    host.archive("receipts")?;
+    hold_a_long_conversation(&rig, &host)?;
+    delegate(&rig, &host)?;
+    let rename = "const registry = ctx.get('workspaceRegistry')
+        for (const [path, title] of input) await (await registry.create(path)).setTitle(title)";
+    host.eval(rename, json!([[rig.workspace().join("docs-site"), "Handbook"]]))?;
+    let mut tests = browser_tests(&rig, &host, "*.test.ts")?;
+    tests.env("PALETTE_STAND_IN", stand_in).env("PALETTE_CLIENT", rig.package("super-search").join("lib/client.js"));
+    tests.run()?;
+    host.stop()
+}
+
+#[test]
+fn on_host_rc8_it_finds_opens_and_quotes() -> Result<()> {
+    let rig = rig_with_samples(Release::Rc8)?;
+    let host = rig.boot()?;
+    host.archive("invoices")?;
+    browser_tests(&rig, &host, "rc8.journey.ts")?.run()?;
     host.stop()
 }

@@ -4,8 +4,8 @@ import { type Palette, requireTool } from './browser.ts'
 
 declare const axe: typeof axeCore
 
-/** Runs all of axe's default rules, colour contrast among them, over the open palette. */
-export async function assertAccessible({ page, dialog }: Palette): Promise<void> {
+/** Runs all of axe's default rules, colour contrast among them, over the open palette or another part of the page. */
+export async function assertAccessible({ page, dialog }: Pick<Palette, 'page' | 'dialog'>): Promise<void> {
   if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(requireTool('axe-core').source)
   const { violations, passes } = await dialog.evaluate(element => axe.run(element))
   const faults = violations.flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html}\n${node.failureSummary}`))

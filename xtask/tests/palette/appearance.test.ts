@@ -9,10 +9,10 @@ import { visit } from './suite.ts'
 const WIDE = { width: 1180, height: 740 }
 const NARROW = { width: 400, height: 740 }
 const LOOKS = [
-  { colorScheme: 'light', locale: 'en-US', viewport: WIDE, count: '6 matches' },
-  { colorScheme: 'dark', locale: 'zh-CN', viewport: WIDE, count: '6 条结果' },
-  { colorScheme: 'dark', locale: 'en-US', viewport: NARROW, count: '6 matches' },
-  { colorScheme: 'light', locale: 'zh-CN', viewport: NARROW, count: '6 条结果' },
+  { colorScheme: 'light', locale: 'en-US', viewport: WIDE, count: '5 matches' },
+  { colorScheme: 'dark', locale: 'zh-CN', viewport: WIDE, count: '5 条结果' },
+  { colorScheme: 'dark', locale: 'en-US', viewport: NARROW, count: '5 matches' },
+  { colorScheme: 'light', locale: 'zh-CN', viewport: NARROW, count: '5 条结果' },
 ] as const
 
 for (const { count, ...look } of LOOKS) {
@@ -28,7 +28,7 @@ for (const { count, ...look } of LOOKS) {
 
     await palette.search('cache')
     await palette.pointAt('expires')
-    await message.getByText('jitter').waitFor()
+    await message.getByText('jitter').first().waitFor()
     assert.equal(await dialog.getByRole('status').textContent(), count)
     await assertAccessible(palette)
     await page.screenshot({ path: `${name}.png` })
@@ -39,6 +39,10 @@ for (const { count, ...look } of LOOKS) {
     for (const part of [palette.field, dialog.getByRole('status'), message.locator('mark').first()]) {
       assert(await isInSight(part))
     }
+    await palette.search('database load cahce')
+    await dialog.locator('[aria-controls=dss-syntax]').click()
+    await message.waitFor()
+    await page.screenshot({ path: `${name}-near.png` })
     await palette.search('证书')
     assert(await isInSight(palette.selected.locator('mark')))
     await dialog.locator('select').first().click()

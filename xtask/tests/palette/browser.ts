@@ -36,6 +36,9 @@ export class Palette {
   readonly preview: Locator
   /** The selected message in the preview. */
   readonly message: Locator
+  /** The host's own conversation and message box. */
+  readonly chat: Locator
+  readonly composer: Locator
   /** What the page threw and nobody caught. */
   readonly errors: Error[] = []
 
@@ -49,6 +52,8 @@ export class Palette {
     this.selected = this.list.getByRole('option', { selected: true })
     this.preview = this.dialog.getByRole('region')
     this.message = this.preview.locator('[aria-current=true]')
+    this.chat = page.locator('[data-chat-flow]').first()
+    this.composer = page.locator('[data-composer-card] :is(textarea, [data-composer-input])')
     page.setDefaultTimeout(PATIENCE_MS)
     page.on('pageerror', error => this.errors.push(error))
   }
@@ -96,6 +101,35 @@ export class Palette {
     const row = this.rows.filter({ hasText: text })
     await row.hover({ position: { x: 20, y: 10 } })
     await row.hover()
+    await eventually(() => row.getAttribute('aria-selected'), 'true')
+  }
+
+  /** Opens the first hit in the host. */
+  async goTo(query: string): Promise<void> {
+    await this.open(query)
+    await this.selected.waitFor()
+    await this.press('Enter')
+    await this.closed()
+  }
+
+  /** The words that are marked in the host's chat, and whether the first is in the window. */
+  markedInChat(): Promise<{ words: string[]; inView: boolean }> {
+    return this.page.evaluate(() => {
+      const ranges = [...(CSS.highlights.get('super-search') ?? [])] as Range[]
+      const box = ranges[0]?.getBoundingClientRect()
+      const found = box && document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2)
+      return { words: [...new Set(ranges.map(String))], inView: Boolean(found?.contains(ranges[0].startContainer)) }
+    })
+  }
+
+  draft(): Promise<string> {
+    return this.composer.evaluate(box =>
+      box instanceof HTMLTextAreaElement ? box.value : [...box.children].map(line => line.textContent).join('\n'),
+    )
+  }
+
+  status(): Promise<string | null> {
+    return this.dialog.getByRole('status').textContent()
   }
 
   sees(text: string | RegExp): Promise<void> {

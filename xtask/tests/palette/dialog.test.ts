@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import type { Request } from 'playwright-core'
+import type { Locator, Request } from 'playwright-core'
 import { eventually, hasFocus } from './browser.ts'
 import { isSearch, visit } from './suite.ts'
 
@@ -11,7 +11,7 @@ const { page, entry, dialog, field } = palette
 
 test('the sidebar entry opens it, wide or collapsed, and gets the focus back', async () => {
   // The host takes the focus once, when its first conversation is ready.
-  await eventually(() => hasFocus(page.locator('[data-composer-card] textarea')), true)
+  await eventually(() => hasFocus(palette.composer), true)
   assert.equal(await entry.textContent(), 'SearchCtrl+Shift+K')
   await entry.click()
   assert(await hasFocus(field))
@@ -23,6 +23,50 @@ test('the sidebar entry opens it, wide or collapsed, and gets the focus back', a
   await entry.click()
   await dialog.getByRole('button', { name: 'Close' }).click()
   await palette.closed()
+})
+
+test('however it closes, typing goes on at the caret', async () => {
+  await palette.goTo('lockfile')
+  const closings = [
+    () => palette.press('Escape'),
+    () => dialog.getByRole('button', { name: 'Close' }).click(),
+    () => page.mouse.click(5, 5),
+  ]
+  for (const close of closings) {
+    await palette.composer.click()
+    await page.keyboard.type('half typed !')
+    await palette.press('ArrowLeft')
+    await palette.open('cache')
+    await close()
+    await palette.closed()
+    await page.keyboard.type('and the rest')
+    await eventually(() => palette.draft(), 'half typed and the rest!')
+    await palette.press('Control+A', 'Backspace')
+  }
+})
+
+test("it stays shut over the host's own dialog", async () => {
+  await page.getByRole('button', { name: 'Account menu' }).click()
+  await page.getByRole('menuitem', { name: 'Settings' }).click()
+  const settings = page.getByRole('dialog')
+  await settings.waitFor()
+  await palette.press('Control+Shift+K')
+  assert.equal(await dialog.count(), 0)
+  await palette.press('Escape')
+  await settings.waitFor({ state: 'detached' })
+})
+
+test("the footer's keys work after a click in the preview or on Copy", async () => {
+  const clicks = [palette.message.locator('.dss-text'), palette.message.getByRole('button', { name: 'Copy' }).first()]
+  for (const target of clicks) {
+    await palette.open('heron awake')
+    await target.click()
+    await palette.press('ArrowDown')
+    await eventually(() => palette.rows.nth(1).getAttribute('aria-selected'), 'true')
+    await target.click()
+    await palette.press('Enter')
+    await palette.closed()
+  }
 })
 
 test('the backdrop closes it, but not a drag that ends there', async () => {
@@ -128,10 +172,39 @@ test('the Enter or Esc that ends a composition does nothing else', async () => {
   await takenKey('Enter')
   await takenKey('Escape')
   await palette.message.waitFor()
-  assert.equal(await page.locator('[data-chat-flow]').getByText('布隆过滤器').count(), 0)
+  assert.equal(await palette.chat.getByText('布隆过滤器').count(), 0)
   assert.deepEqual([...new Set(queries)], ['缓存'])
 
   await palette.press('Enter')
   await palette.closed()
-  await page.locator('[data-chat-flow]').getByText('布隆过滤器').waitFor()
+  await palette.chat.getByText('布隆过滤器').waitFor()
+})
+
+test("the host's list of shortcuts, the hint and the keys agree", async () => {
+  const { page, entry, dialog } = await visit()
+  const press = (key: string): Promise<void> => page.keyboard.press(key)
+  const hint = (): Promise<string | null> => entry.locator('kbd').textContent()
+  const row = (name: string): Locator =>
+    page.getByRole('listitem').filter({ has: page.getByText(name, { exact: true }) })
+  await press('Control+/')
+  assert.match(await row('Search conversations').innerText(), /Ctrl\W*Shift\W*K/)
+  await press('Control+Shift+K')
+  assert.equal(await dialog.count(), 0)
+
+  const rebind = async (binding: object | null): Promise<void> => {
+    const saved = { schemaVersion: 1, profiles: { 'web:linux': { 'super-search.open': binding } } }
+    await page.evaluate(saved => localStorage.setItem('dsh.keybindings.v1', JSON.stringify(saved)), saved)
+    await page.reload()
+  }
+  await rebind({ code: 'Period', modifiers: ['control', 'shift'] })
+  await eventually(hint, 'Ctrl+Shift+.')
+  await press('Control+Shift+K')
+  assert.equal(await dialog.count(), 0)
+  await press('Control+Shift+Period')
+  await dialog.waitFor()
+
+  await rebind(null)
+  await eventually(hint, '')
+  await press('Control+Shift+K')
+  assert.equal(await dialog.count(), 0)
 })

@@ -1,4 +1,4 @@
-// The built client on the stand-in for later hosts. The engine and its routes are the real ones.
+// The built client on a stand-in for hosts and platforms that cannot be run here. The engine and its routes are the real ones.
 
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
@@ -9,17 +9,17 @@ import { browser, watch } from './suite.ts'
 
 declare const standIn: StandIn
 
-const CLIENT = '/plugins/dsh-super-search/client.js'
-
 async function visitStandIn(variant: string): Promise<Palette> {
-  const palette = watch(new Palette(await browser.newPage()))
+  const palette = watch(new Palette(await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] })))
   const { page } = palette
   // React's development build reports misuse here.
   page.on('console', line => line.type() === 'error' && palette.errors.push(new Error(line.text())))
   await page.route('**/stand-in?*', route => route.fulfill({ contentType: 'text/html', body: '<!doctype html><body>' }))
-  await page.goto(`${setting('PALETTE_URL')}/stand-in?${variant}`)
+  // Signs in.
+  await page.request.get(setting('PALETTE_URL'))
+  await page.goto(new URL(`/stand-in?${variant}`, setting('PALETTE_URL')).href)
   await page.addScriptTag({ path: setting('PALETTE_STAND_IN') })
-  await page.addScriptTag({ url: CLIENT })
+  await page.addScriptTag({ path: setting('PALETTE_CLIENT') })
   await palette.entry.waitFor()
   return palette
 }
@@ -34,7 +34,7 @@ test('it searches under React 19 and opens through uiWorkspace', async () => {
   assert.deepEqual(await palette.page.evaluate(() => standIn.opened), ['docker'])
 })
 
-test('the shortcut is a command of the host, which the user can rebind', async () => {
+test('on Windows the shortcut is a command of the host, which the user can rebind', async () => {
   const palette = await visitStandIn('platform=windows')
   const { page, dialog, entry } = palette
   assert.deepEqual(await page.evaluate(() => standIn.commands), ['super-search.open: Search conversations'])
@@ -46,23 +46,24 @@ test('the shortcut is a command of the host, which the user can rebind', async (
   await dialog.waitFor()
 })
 
-for (const variant of ['platform=linux', 'clash']) {
-  test(`the key still works where the host will not bind it (${variant})`, async () => {
-    const palette = await visitStandIn(variant)
-    await palette.open()
-    await palette.selected.waitFor()
-  })
-}
+test('the key still works where the host refuses the command', async () => {
+  const palette = await visitStandIn('clash')
+  await palette.open()
+  await palette.selected.waitFor()
+})
 
-test('a host with only slots and a locale loads it, and Enter says what is missing', async () => {
+test('a host with only slots and a locale loads it, Enter says what is missing, and a quotation is copied', async () => {
   const palette = await visitStandIn('bare')
   await palette.open('lockfile')
   await palette.press('Enter')
   await palette.sees('does not let plugins open conversations')
+  await palette.press('Alt+Enter')
+  await palette.sees('so it was copied')
+  assert.match(await palette.clipboard(), /^> From the conversation “Faster Docker.*\n>\n> Copy the lockfile/)
 })
 
 test('unloading leaves nothing behind', async () => {
-  const palette = await visitStandIn('platform=linux')
+  const palette = await visitStandIn('platform=windows')
   const { page } = palette
   await palette.open()
   await page.evaluate(() => standIn.unload())

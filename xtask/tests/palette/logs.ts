@@ -12,8 +12,6 @@ export interface Conversation {
   title?: string
   daysAgo: number
   turns: [question: string, answer: string][]
-  /** Further fields of the log's header. */
-  header?: object
   /** Numbers the last turn's events again from an earlier point, which the host refuses. */
   repeatsSeq?: boolean
 }
@@ -29,7 +27,7 @@ export function folderOf(project: string): string {
   return join(setting('PALETTE_PROJECTS'), project)
 }
 
-export function writeLog({ id, project, title, daysAgo, turns, header, repeatsSeq }: Conversation): void {
+export function writeLog({ id, project, title, daysAgo, turns, repeatsSeq }: Conversation): void {
   const events = turns.flatMap(([question, answer], index) => turnEvents(id, index + 1, question, answer))
   if (title) events.push({ type: 'session/title', data: { title, messageSeqs: [], source: { kind: 'user' } } })
   const createdAt = Date.now() - daysAgo * 86_400_000 - events.length * 100
@@ -39,7 +37,7 @@ export function writeLog({ id, project, title, daysAgo, turns, header, repeatsSe
   })
   const cwd = project === null ? undefined : folderOf(project)
   if (cwd) mkdirSync(cwd, { recursive: true })
-  const first = { type: 'session', version: 0, id, createdAt, cwd, delegationDepth: 0, ...header }
+  const first = { type: 'session', version: 0, id, createdAt, cwd, delegationDepth: 0 }
   writeFileSync(logPath(id, project), Buffer.concat([frame([first]), frame(rows)]))
 }
 

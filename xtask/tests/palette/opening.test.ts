@@ -9,19 +9,35 @@ import { logPath, writeLog } from './logs.ts'
 import { isSearch, visit } from './suite.ts'
 
 const palette = await visit()
-const { page, preview, message } = palette
-const chat = page.locator('[data-chat-flow]')
-const composer = page.getByPlaceholder('Message the agent')
-const marked = (): Promise<string[]> => page.evaluate(() => [...(CSS.highlights.get('super-search') ?? [])].map(String))
+const { page, preview, message, chat, composer } = palette
+const showsMatch = (word: string): Promise<void> =>
+  eventually(() => palette.markedInChat(), { words: [word], inView: true })
 
-test('message 12 of 600 is scrolled to, with its word marked until the next click', async () => {
-  await palette.open('quartz')
+test('message 12 of 600 in an older log is scrolled to, with its word marked until the next click', async () => {
+  await palette.goTo('quartz')
+  await showsMatch('quartz')
+  await chat.getByText('quartz crystal').click()
+  assert.deepEqual((await palette.markedInChat()).words, [])
+})
+
+test('in turn 3 of 70, a match is shown far down an answer, in a folded step and in a command', async () => {
+  for (const word of ['escapement', 'pendulum']) {
+    await palette.goTo(word)
+    await showsMatch(word)
+  }
+  await palette.open('sprocket')
+  await palette.dialog.getByRole('button', { name: 'Commands' }).click()
+  await message.getByText('echo').waitFor()
   await palette.press('Enter')
   await palette.closed()
-  await eventually(marked, ['quartz'])
-  await eventually(() => isInSight(chat.getByText('quartz crystal')), true)
-  await chat.getByText('quartz crystal').click()
-  assert.deepEqual(await marked(), [])
+  await eventually(() => isInSight(chat.getByText('Print a word')), true)
+})
+
+test('a conversation that was left on the Trajectory tab goes back to its chat', async () => {
+  await palette.goTo('lockfile')
+  await page.getByRole('tab', { name: 'Trajectory' }).click()
+  await palette.goTo('dependencies')
+  await showsMatch('dependencies')
 })
 
 test('a conversation that has grown in this host is found at once, and scrolled to', async () => {
@@ -34,7 +50,7 @@ test('a conversation that has grown in this host is found at once, and scrolled 
   await palette.open('tapir')
   await palette.selected.getByText('You').waitFor()
   await palette.press('Enter')
-  await eventually(marked, ['tapir'])
+  await showsMatch('tapir')
 })
 
 test('a click opens a row, and the keyboard goes to its composer', async () => {
@@ -73,12 +89,15 @@ test('an Enter that outruns the answer opens that answer', async () => {
   await chat.getByText('Preload the font').waitFor()
 })
 
-test('an archived conversation is labelled, says so on Enter, and stays readable', async () => {
-  await palette.open('发票模板')
+test('an archived conversation is labelled, and Enter offers to unarchive it', async () => {
+  await palette.open('abacus')
   await palette.list.getByRole('group', { name: 'Archived' }).waitFor()
   await palette.press('Enter')
-  await preview.getByRole('alert').getByText('archived, so it cannot be opened').waitFor()
-  await message.getByText('发票模板').waitFor()
+  await preview.getByRole('alert').getByRole('button', { name: 'Unarchive and open' }).waitFor()
+  await message.getByText('Who keeps the').waitFor()
+  await palette.press('Enter')
+  await palette.closed()
+  await showsMatch('abacus')
 })
 
 test('a log that the host refuses gives its reason, and the last conversation comes back', async () => {
@@ -90,6 +109,7 @@ test('a log that the host refuses gives its reason, and the last conversation co
   await preview.getByRole('alert').getByText('could not open this conversation').waitFor()
   assert.match(await preview.getByRole('alert').innerText(), /seq/)
   await message.getByText('Is kiln 3 hot?').waitFor()
+  await palette.close()
   await chat.getByText('Add up to 10% of jitter').waitFor()
 })
 

@@ -1,14 +1,15 @@
-// The list, its filters and the preview.
+// The list and its filters.
 
 import assert from 'node:assert/strict'
+import { rmSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { test } from 'node:test'
 import { eventually, hasFocus, isInSight } from './browser.ts'
-import { folderOf } from './logs.ts'
-import { MARKUP, PASTE, TTL_ANSWER } from './samples.ts'
+import { folderOf, logPath, writeLog } from './logs.ts'
 import { visit } from './suite.ts'
 
 const palette = await visit()
-const { page, dialog, field, list, rows, selected, preview, message } = palette
+const { page, dialog, field, list, rows, selected, message } = palette
 const [STAMPEDE, DOCKER, FONTS, CHINESE] = [
   'Cache stampede on the product page',
   'Faster Docker builds in CI',
@@ -19,9 +20,9 @@ const finds = (...titles: string[]): Promise<void> => eventually(async () => (aw
 
 test('an empty query lists recent conversations', async () => {
   await palette.open()
-  // Another test continues one conversation, which brings it to the top.
-  const titles = (await palette.titles()).filter(title => title !== 'One mention')
-  assert.deepEqual(titles.slice(0, 4), [STAMPEDE, DOCKER, CHINESE, FONTS])
+  // Other tests hold conversations, which brings those to the top.
+  const titles = (await palette.titles()).filter(title => [STAMPEDE, DOCKER, CHINESE, FONTS].includes(title))
+  assert.deepEqual(titles, [STAMPEDE, DOCKER, CHINESE, FONTS])
   await palette.pointAt(STAMPEDE)
   await message.getByText('Keep an alert on the hit rate').waitFor()
 })
@@ -32,7 +33,7 @@ test('rows are grouped by conversation, with title, workspace, role and time', a
   const group = list.getByRole('group', { name: `${STAMPEDE} storefront` })
   assert.deepEqual((await group.locator('.dss-role').allTextContents()).sort(), ['Assistant', 'You'])
   assert.match(await group.locator('.dss-time').first().innerText(), /^\d\d:\d\d$/)
-  assert.equal(await dialog.getByRole('status').textContent(), '6 matches')
+  assert.equal(await palette.status(), `${await rows.count()} matches`)
   const marks = await list.locator('mark').allTextContents()
   assert.deepEqual(
     marks.map(mark => mark.toLowerCase()),
@@ -88,8 +89,8 @@ test('a conversation with many hits is folded, and unfolds in place', async () =
   await palette.open('heron')
   const group = list.getByRole('group', { name: 'Many mentions clients/api' }).getByRole('option')
   assert.equal(await group.count(), 4)
-  await list.getByRole('option', { name: 'Show 5 more in this conversation' }).click()
-  assert.equal(await group.count(), 8)
+  await list.getByRole('option', { name: 'Show more in this conversation (5)' }).click()
+  await eventually(() => group.count(), 8)
   assert.equal(await group.nth(3).getAttribute('aria-selected'), 'true')
   assert(await hasFocus(field))
 })
@@ -99,10 +100,63 @@ test('the scope bar narrows to a workspace, or to conversations without one', as
   await dialog.getByTitle(folderOf('infra'), { exact: true }).getByRole('radio').click()
   await finds(DOCKER)
   await eventually(() => hasFocus(field), true)
-  await dialog.getByRole('radio', { name: 'No workspace' }).click()
-  await palette.sees('No matches')
   await palette.search('wombat')
+  await palette.sees('No matches')
+  await dialog.getByRole('radio', { name: 'No workspace' }).click()
   await finds('Untitled')
+})
+
+test("the chips have the sidebar's names, and their numbers follow the query and the filters", async () => {
+  const chips = async (): Promise<string[]> => (await dialog.locator('label.dss-chip').allTextContents()).sort()
+  await palette.open('cache')
+  await eventually(chips, ['All workspaces 5', 'Handbook 1', 'infra 1', 'storefront 3'])
+  await dialog.getByLabel('Role').selectOption('Questions')
+  await eventually(chips, ['All workspaces 2', 'storefront 2'])
+  assert.equal(await rows.count(), 2)
+  await palette.search('heron')
+  await eventually(chips, ['All workspaces 9', 'clients/api 8', 'servers/api 1'])
+})
+
+test("all of a conversation's hits can be reached, beyond the first page too", async () => {
+  await palette.open('starling')
+  const more = list.getByRole('option', { name: 'Show more in this conversation' })
+  for (const left of [42, 22, 2]) await more.filter({ hasText: `(${left})` }).click()
+  await eventually(async () => new Set(await rows.locator('.dss-snippet').allTextContents()).size, 46)
+  assert.equal(await rows.count(), 46)
+  assert.equal(await palette.status(), '46 matches')
+})
+
+test('a conversation that arrives between two pages costs no row and repeats none', async t => {
+  await palette.open('walnut')
+  await eventually(() => dialog.getByRole('progressbar').count(), 0)
+  writeLog({
+    id: 'windfall',
+    project: 'orchard',
+    title: 'Windfall',
+    daysAgo: 0,
+    turns: [['A walnut fell.', 'So soon?']],
+  })
+  t.after(() => rmSync(dirname(logPath('windfall', 'orchard')), { recursive: true }))
+  const total = (): Promise<number> =>
+    page.evaluate(async () => (await (await fetch('api/super-search?q=walnut')).json()).total)
+  await eventually(total, 101)
+  const scrolledToEnd = async (): Promise<number> => {
+    await list.evaluate(element => element.scrollTo(0, element.scrollHeight))
+    return new Set((await palette.titles()).filter(title => title.startsWith('Tree'))).size
+  }
+  await eventually(scrolledToEnd, 100)
+  assert.equal(await palette.status(), `${await rows.count()} matches`)
+})
+
+test('the hit stays while the mouse crosses other rows on its way to Copy', async () => {
+  await palette.open('walnut')
+  await palette.pointAt(await rows.nth(6).locator('.dss-snippet').innerText())
+  const box = await message.getByRole('button', { name: 'Copy' }).boundingBox()
+  assert(box)
+  await page.mouse.move(box.x + 5, box.y + 5, { steps: 20 })
+  await page.mouse.click(box.x + 5, box.y + 5)
+  await eventually(() => palette.clipboard(), await rows.nth(6).locator('.dss-snippet').innerText())
+  assert.equal(await rows.nth(6).getAttribute('aria-selected'), 'true')
 })
 
 test('role and date filters', async () => {
@@ -130,45 +184,9 @@ test('role and date filters', async () => {
 
 test('the syntax that the hint shows works', async () => {
   await palette.open('"layer cache"')
+  await dialog.getByRole('button', { name: 'Search syntax' }).click()
   await palette.sees('"exact phrase"')
   await finds(DOCKER)
   await palette.search('cache -layer -font')
   await finds(STAMPEDE, CHINESE)
-})
-
-test('the preview shows the hit among its neighbours, and reads on in both directions', async () => {
-  await palette.open('quartz')
-  const texts = (): Promise<string[]> => preview.locator('.dss-text').allTextContents()
-  await eventually(texts, ['Answer 5', 'Question 6', 'The clock runs on a quartz crystal.', 'Question 7', 'Answer 7'])
-  await preview.getByRole('button', { name: 'Show earlier messages (9)' }).click()
-  await preview.getByText('Question 1', { exact: true }).waitFor()
-  assert(await isInSight(message.locator('mark')))
-  await preview.getByRole('button', { name: 'Show later messages (586)' }).click()
-  await preview.getByRole('button', { name: 'Show later messages (566)' }).waitFor()
-  assert.equal(new Set(await texts()).size, 34)
-  assert.equal(await message.count(), 1)
-})
-
-test('a message is copied whole, by key or by button', async () => {
-  await palette.open('jitter')
-  await palette.press('Control+C')
-  await eventually(() => palette.clipboard(), TTL_ANSWER)
-  await message.getByText('Copied').waitFor()
-  await palette.press('Control+A', 'Control+C')
-  await eventually(() => palette.clipboard(), 'jitter')
-
-  // The engine sends only the start of so long a neighbour.
-  await palette.search('groundhog')
-  const neighbour = preview.getByRole('article').filter({ hasText: 'pasted log' })
-  await neighbour.getByRole('button', { name: 'Copy' }).click()
-  await eventually(async () => (await palette.clipboard()) === PASTE, true)
-  await neighbour.getByRole('button', { name: 'Show the whole message' }).click()
-  await eventually(async () => (await neighbour.locator('.dss-text').textContent()) === PASTE, true)
-})
-
-test('markup in a conversation stays text', async () => {
-  await palette.open('pangolin onerror')
-  await eventually(() => message.locator('.dss-text').allTextContents(), [MARKUP])
-  await finds('<i>pangolin</i>')
-  assert.equal(await dialog.locator('img, i, .dss-text b, .dss-snippet b').count(), 0)
 })

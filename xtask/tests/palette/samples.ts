@@ -4,10 +4,28 @@ import { type Conversation, writeLog } from './logs.ts'
 
 export const MARKUP = '<img src=x onerror="document.title=\'ran\'"> <b>pangolin</b> &amp; **stars**'
 export const PASTE = `${'a line of a pasted log 🙂\n'.repeat(1500)}the marmot is here\n${'and more of it\n'.repeat(500)}end`
-export const TTL_ANSWER =
-  'Every key was written with the same TTL, so the whole cache expires at once and the database takes all the load.\n\n' +
-  'Add up to 10% of jitter to each TTL:\n\n  ttl = base + random(0, base / 10)\n\n' +
-  'Then let one request rebuild an entry while the others get the stale one.'
+export const TTL_CODE = 'jitter = random(0, base / 10)\nttl = base + jitter'
+export const TTL_ANSWER = `Every key was written with the **same TTL**, so the whole cache expires at once.
+
+1. Add up to 10% of jitter to each \`ttl\`.
+2. Let one request rebuild an entry while the others get the stale one.
+
+\`\`\`python
+${TTL_CODE}
+\`\`\`
+
+| Setting | Before | After |
+|---|--:|--:|
+| Lifetime | 600 s | 600 to 660 s |`
+const LINKS = [
+  '## The **narwhal** report',
+  MARKUP.replace('pangolin', 'tusk'),
+  '[safe](https://example.invalid/narwhal) [script](javascript:alert(1)) [file](file:///etc/hosts)',
+  '![chart](/chart.png) ![remote](https://example.invalid/chart.png) 2 \\* 3 `narwhal_id`',
+].join('\r\n\r\n')
+const SECTION =
+  '### Part\n\n- a **bold** point about `code`\n- a [link](https://example.invalid)\n\n```\nlet x = 1\n```\n\n'
+const HUGE_ANSWER = `${SECTION.repeat(5000)}The leviathan is here.\n\n${SECTION.repeat(5000)}The leviathan ends.`
 
 const times = <T>(count: number, make: (n: number) => T): T[] => Array.from({ length: count }, (_, n) => make(n + 1))
 
@@ -67,6 +85,9 @@ const CONVERSATIONS: Conversation[] = [
     daysAgo: 50,
     turns: [['发票模板放在哪里？', '在 billing 目录里。']],
   },
+  { id: 'receipts', project: 'infra', title: 'Receipts', daysAgo: 51, turns: [['Who keeps the abacus?', 'Accounts.']] },
+  { id: 'links', project: 'docs-site', title: 'Links', daysAgo: 52, turns: [['Report, please.', LINKS]] },
+  { id: 'huge', project: 'infra', title: 'A huge answer', daysAgo: 53, turns: [['Go on and on.', HUGE_ANSWER]] },
   { id: 'markup', project: 'docs-site', title: '<i>pangolin</i>', daysAgo: 60, turns: [[MARKUP, 'Noted.']] },
   { id: 'paste', project: 'infra', title: 'A long paste', daysAgo: 61, turns: [[PASTE, 'I see one groundhog.']] },
   { id: 'homeless', project: null, daysAgo: 62, turns: [['Where does the wombat live?', 'Nowhere.']] },
@@ -86,18 +107,25 @@ const CONVERSATIONS: Conversation[] = [
     repeatsSeq: true,
   },
   {
-    id: 'delegated',
-    project: 'infra',
-    daysAgo: 65,
-    turns: [['Look for it.', 'The ocelot is in the attic.']],
-    header: { origin: 'subagent', parentSession: 'docker', delegationDepth: 1 },
-  },
-  {
     id: 'chatty',
     project: 'clients/api',
     title: 'Many mentions',
     daysAgo: 66,
     turns: times(8, n => [`Is heron ${n} awake?`, 'Yes.']),
+  },
+  {
+    id: 'flock',
+    project: 'orchard',
+    title: 'A whole flock',
+    daysAgo: 68,
+    turns: times(45, n => [`Is starling ${n} back?`, 'Yes.']),
+  },
+  {
+    id: 'stray',
+    project: 'orchard',
+    title: 'A stray',
+    daysAgo: 69,
+    turns: [['One starling, far from the rest.', 'Oh.']],
   },
   { id: 'quiet', project: 'servers/api', title: 'One mention', daysAgo: 67, turns: [['A heron flew by.', 'Nice.']] },
   ...times<Conversation>(100, n => ({

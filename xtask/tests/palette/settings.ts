@@ -1,5 +1,12 @@
 /** What the Rust side, which starts the host, passes on. */
-type Name = 'DSH_HOME' | 'PALETTE_URL' | 'PALETTE_PROJECTS' | 'PALETTE_PACKAGES' | 'PALETTE_STAND_IN' | 'CHROMIUM'
+type Name =
+  | 'DSH_HOME'
+  | 'PALETTE_URL'
+  | 'PALETTE_PROJECTS'
+  | 'PALETTE_PACKAGES'
+  | 'PALETTE_STAND_IN'
+  | 'PALETTE_CLIENT'
+  | 'CHROMIUM'
 
 export function setting(name: Name): string {
   const value = process.env[name]

@@ -1,5 +1,5 @@
-// A page with the browser API of hosts after 0.1.6, as their source describes it: React 19, a registry of
-// shortcuts, and `uiWorkspace.openSession` in place of `sessions.open`. The query string chooses a variant.
+// A page with the browser API of hosts after 0.2.3-alpha.2, which have React 19, as their source describes it.
+// The query string chooses a variant.
 
 import * as React from 'react'
 import { createRoot } from 'react-dom/client'
@@ -26,6 +26,7 @@ export interface StandIn {
   unload(): void
 }
 
+const SLOTS = ['shell.overlay', 'sidebar.footer.action']
 const variant = new URLSearchParams(location.search)
 const platform = variant.get('platform') ?? 'windows'
 const disposers: (() => void)[] = []
@@ -55,7 +56,7 @@ const shortcuts = {
   platform,
   catalog: {
     getSnapshot: () =>
-      command ? [{ id: command.id, keys: code ? ['Ctrl', '+', 'Shift', '+', code.slice(3)] : [] }] : [],
+      command ? [{ id: command.id, keys: code ? ['Ctrl', '+', 'Shift', '+', code.slice(3)] : [], aria: code }] : [],
     subscribe(watcher: () => void) {
       watchers.add(watcher)
       return () => watchers.delete(watcher)
@@ -85,7 +86,7 @@ const required = {
     },
   },
   slots: {
-    inject: (_slot: string, register: () => () => void) => disposers.push(register()),
+    inject: (slot: string, register: () => () => void) => SLOTS.includes(slot) && disposers.push(register()),
     register({ locale }: { locale: string }, view: React.ComponentType<object>) {
       const root = createRoot(document.body.appendChild(document.createElement('div')))
       const props = { t: bind(locale), wide: true }

@@ -4,26 +4,58 @@ import assert from 'node:assert/strict'
 import { rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { test } from 'node:test'
+import type { Route } from 'playwright-core'
 import { assertAccessible } from './accessibility.ts'
 import { eventually } from './browser.ts'
 import { logPath } from './logs.ts'
 import { isSearch, visit } from './suite.ts'
 
+const MESSAGES = '**/api/super-search/messages?*'
 const palette = await visit()
 const { page, dialog, rows } = palette
 
 test('no match says what was searched, and Enter does nothing', async () => {
   await palette.open('xylophone')
-  await palette.sees(/Searched \d+ messages in \d+ conversations\..*never reasoning or tool output/)
+  await palette.sees(/Searched [\d,]+ entries in \d+ conversations\..*never searched/)
   await palette.press('Enter')
   await assertAccessible(palette)
 })
 
-test('partial matches are flagged', async () => {
-  await palette.open('lockfile xylophone')
-  await palette.sees('These are partial matches')
-  assert.deepEqual(await palette.titles(), ['Faster Docker builds in CI'])
+test('near matches are set apart from whole ones', async () => {
+  await palette.open('cache hit rate')
+  assert.equal(await palette.status(), '1 match and 2 near matches')
+  assert.deepEqual(await rows.evaluateAll(all => all.map(row => row.querySelector('.dss-badge')?.textContent)), [
+    undefined,
+    'Near',
+    'Near',
+  ])
+
+  await palette.search('database load cache')
+  await palette.list.getByText('Near matches').waitFor()
+  assert.equal(await palette.status(), `${await rows.count()} near matches`)
   await assertAccessible(palette)
+  await page.screenshot({ path: 'near-matches.png' })
+})
+
+test('a conversation whose words lie in several messages shows a row for each', async () => {
+  await palette.open('redis alert')
+  const group = palette.list.getByRole('group').first()
+  await group.getByText('Has every word, in several messages').waitFor()
+  assert.deepEqual((await group.locator('mark').allTextContents()).sort(), ['Redis', 'alert'])
+})
+
+test('a mended word is named and marked, and can be searched as typed', async () => {
+  await palette.open('lokcfile')
+  await palette.sees('Showing results for “lockfile”')
+  await eventually(() => palette.message.locator('mark').allTextContents(), ['lockfile'])
+  await assertAccessible(palette)
+  await dialog.getByRole('button', { name: 'Search for “lokcfile” as typed' }).click()
+  await palette.sees('No matches')
+})
+
+test('an exclusion that leaves nothing says what it left out', async () => {
+  await palette.open('lockfile -layer')
+  await palette.sees('1 match was left out by -layer')
 })
 
 test('a pasted query that is too long is cut, and says so', async () => {
@@ -55,32 +87,53 @@ test('indexing shows its progress, and the answer renews itself without losing t
   await palette.sees('Indexing 500 of 2,000 conversations')
   await assertAccessible(palette)
   await palette.press('ArrowDown')
-  const chosen = await palette.selected.textContent()
+  const chosen = await palette.selected.getAttribute('id')
   stage = { ...stage, indexed: 1500 }
   await eventually(() => dialog.getByRole('progressbar').getAttribute('value'), '1500')
   stage = undefined
   await eventually(() => rows.count(), 5)
   assert.equal(await dialog.getByRole('progressbar').count(), 0)
-  assert.equal(await palette.selected.textContent(), chosen)
+  assert.equal(await palette.selected.getAttribute('id'), chosen)
 })
 
-test('a failure gives its reason, and can be tried again', async () => {
-  await page.route(isSearch, route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }))
-  await palette.open('cache')
-  assert.match(await dialog.getByRole('alert').innerText(), /Search failed\s+the disk is <b>full<\/b>/)
+test('a failure says what is wrong and what to do, and can be tried again', async () => {
+  const failures: [answer: (route: Route) => Promise<void> | undefined, advice: RegExp][] = [
+    [route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }), /doctor.*is <b>full<\/b>/s],
+    [route => route.fulfill({ status: 401, body: 'unauthorized' }), /Open the address that it printed/],
+    [route => route.fulfill({ status: 404 }), /plugin is not running/],
+    [route => route.abort('connectionrefused'), /Check that it is still running/],
+    [() => undefined, /took too long/],
+  ]
+  await palette.open()
+  for (const [index, [answer, advice]] of failures.entries()) {
+    await page.route(isSearch, answer)
+    await palette.search(`cache${' cache'.repeat(index)}`)
+    assert.match(await dialog.getByRole('alert').innerText(), advice)
+  }
   await assertAccessible(palette)
-
-  await page.route(isSearch, route => route.fulfill({ status: 403, body: 'forbidden' }))
-  await dialog.getByRole('button', { name: 'Try again' }).click()
-  await palette.sees('HTTP 403')
-  await page.unrouteAll()
+  await page.unrouteAll({ behavior: 'ignoreErrors' })
   await dialog.getByRole('button', { name: 'Try again' }).click()
   await eventually(() => rows.count(), 5)
 })
 
-test('a preview that fails leaves the list in use', async () => {
-  await page.route('**/api/super-search/messages?*', route => route.abort())
+test('a preview that fails leaves the list in use, and can be tried again', async () => {
+  await page.route(MESSAGES, route => route.abort())
   await palette.open('cache')
   await palette.preview.getByRole('alert').getByText('could not be read').waitFor()
   assert.equal(await rows.count(), 5)
+  await page.unrouteAll()
+  await palette.preview.getByRole('button', { name: 'Try again' }).click()
+  await palette.message.waitFor()
+})
+
+test('while a preview is slow it shows no other message, and Copy waits for the right one', async () => {
+  await palette.open('heron awake')
+  await palette.message.waitFor()
+  const { promise: released, resolve: release } = Promise.withResolvers<void>()
+  await page.route(MESSAGES, route => released.then(() => route.continue()))
+  await palette.press('ArrowDown', 'Control+C')
+  await palette.preview.getByText('Loading…').waitFor()
+  assert.equal(await palette.preview.getByRole('article').count(), 0)
+  release()
+  await eventually(() => palette.clipboard(), await palette.selected.locator('.dss-snippet').innerText())
 })

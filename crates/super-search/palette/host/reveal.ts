@@ -1,27 +1,22 @@
 // Scrolls the host's chat to one message and marks the words that matched.
 
 import { pause, startTask } from '../tasks.ts'
+import { loadRow, type Place } from './rows.ts'
 import type { Session } from './types.ts'
-
-export interface Place {
-  seq: number
-  /** The matched words, as the message spells them. */
-  words: string[]
-}
 
 /** Styled by `::highlight()`, which paints over the host's text without touching its DOM. */
 const HIGHLIGHT = 'super-search'
 const ROUND_MS = 50
-const SETTLE_ROUNDS = 10
+/** Long enough for a folded turn to open. */
+const SETTLE_ROUNDS = 16
 const WATCH_ROUNDS = 200
-const MAX_STALLS = 5
-const MAX_MARKS = 500
+const MAX_MARKS_OF_A_WORD = 200
 
 /** Returns what stops it and removes the marks. The user's next key or click does so too. */
 export function reveal(session: Session, place: Place): () => void {
   const abort = startTask(
     signal => holdInView(session, place, signal),
-    reason => console.warn(`dsh-super-search: cannot scroll to the message: ${reason}`),
+    error => console.warn('dsh-super-search: cannot scroll to the message.', error),
   )
   const listening = new AbortController()
   const stop = (): void => {
@@ -40,59 +35,55 @@ export function reveal(session: Session, place: Place): () => void {
  * While a conversation is being laid out, the host pulls the view back to its end. And when it has woken a stored
  * conversation's agent, which can be seconds later, it drops all but the last page.
  */
-async function holdInView(session: Session, { seq, words }: Place, signal: AbortSignal): Promise<void> {
-  let shown: Element | null = null
-  for (let round = 0, settledAt = 0; round < WATCH_ROUNDS; round++) {
-    const key = await loadRow(session, seq, signal)
-    if (key === undefined) return
-    const row = document.querySelector(`[data-chat-anchor-key="${CSS.escape(key)}"]`)
+async function holdInView(session: Session, place: Place, signal: AbortSignal): Promise<void> {
+  let shown: Element | undefined
+  let settledAt = 0
+  for (let round = 0; round < WATCH_ROUNDS; round++) {
+    const row = await loadRow(session, place, signal)
+    if (!row) return
     if (row !== shown) settledAt = round + SETTLE_ROUNDS
-    if (row && round < settledAt) show(row, words)
+    if (round < settledAt) show(row, place.words)
     shown = row
     await pause(ROUND_MS, signal)
   }
 }
 
-/** Pages back until the host holds the message, and returns the key of its row. */
-export async function loadRow(session: Session, seq: number, signal: AbortSignal): Promise<string | undefined> {
-  for (let stalls = 0, previous = Number.POSITIVE_INFINITY; stalls < MAX_STALLS; ) {
-    const { chat, hasMore } = session.getSnapshot()
-    if (!chat) break
-    const seqs = chat.order.map(key => chat.nodes.get(key)?.anchorSeq)
-    if (seqs.includes(seq)) return chat.order[seqs.indexOf(seq)]
-    const first = seqs[0] ?? previous
-    if (!hasMore || first < seq) break
-    stalls = first < previous ? 0 : stalls + 1
-    previous = first
-    await session.loadOlder?.()
-    await pause(stalls * ROUND_MS, signal)
-  }
-  return undefined
-}
-
 function show(row: Element, words: string[]): void {
-  const ranges = findWords(row, words)
-  CSS.highlights?.set(HIGHLIGHT, new Highlight(...ranges))
-  const first = ranges.find(range => range.getBoundingClientRect().height > 0)
+  unfold(row)
+  const rangesOfWords = words.map(word => findWord(row, word))
+  CSS.highlights?.set(HIGHLIGHT, new Highlight(...rangesOfWords.flat()))
+
+  // A common word is all over a long answer. The rarest one says where the match is.
+  const rarestFirst = rangesOfWords.toSorted((a, b) => a.length - b.length).flat()
+  const target = rarestFirst.find(range => range.getBoundingClientRect().height > 0) ?? row
   const scroller = row.closest('[data-conversation-scroll]')
   if (!scroller) return
-  const offset = (first ?? row).getBoundingClientRect().top - scroller.getBoundingClientRect().top
-  scroller.scrollTop += offset - scroller.clientHeight / 3
+  // A turn's steps scroll in a box of their own.
+  for (let box = row.parentElement; box && scroller.contains(box); box = box.parentElement) {
+    if (!/auto|scroll/.test(getComputedStyle(box).overflowY)) continue
+    box.scrollTop += target.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3
+  }
 }
 
-function findWords(row: Element, words: string[]): Range[] {
+/** The host opens a folded turn on the event that the browser's own find sends, and stops following the end. */
+function unfold(row: Element): void {
+  for (let part: Element | null = row; part; part = part.parentElement) {
+    if (part === row || part.hasAttribute('hidden')) part.dispatchEvent(new Event('beforematch'))
+  }
+}
+
+function findWord(row: Element, word: string): Range[] {
   const ranges: Range[] = []
   const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT)
   for (let node = walker.nextNode(); node; node = walker.nextNode()) {
     const text = node.textContent ?? ''
-    for (const word of words) {
-      let at = text.indexOf(word)
-      for (; at >= 0 && ranges.length < MAX_MARKS; at = text.indexOf(word, at + word.length)) {
-        const range = new Range()
-        range.setStart(node, at)
-        range.setEnd(node, at + word.length)
-        ranges.push(range)
-      }
+    let at = text.indexOf(word)
+    while (at >= 0 && ranges.length < MAX_MARKS_OF_A_WORD) {
+      const range = new Range()
+      range.setStart(node, at)
+      range.setEnd(node, at + word.length)
+      ranges.push(range)
+      at = text.indexOf(word, at + word.length)
     }
   }
   return ranges

@@ -9,7 +9,7 @@ type Dispose = () => void
 export interface HostContext {
   slots: {
     inject(slot: string, register: () => Dispose): void
-    register(seat: Seat, view: ComponentType<{ t: Translate; wide: boolean }>): Dispose
+    register(entry: SlotEntry, view: ComponentType<{ t: Translate; wide: boolean }>): Dispose
   }
   locale: {
     register(namespace: string, dictionaries: Record<string, Record<string, string>>): Dispose
@@ -21,7 +21,7 @@ export interface HostContext {
   inject(services: (keyof Services)[], use: (scope: HostContext) => void): void
 }
 
-interface Seat {
+interface SlotEntry {
   name: string
   id: string
   order: number
@@ -32,40 +32,69 @@ interface Seat {
 interface Services {
   sessions: Sessions
   shortcuts: Shortcuts
-  uiWorkspace: { openSession?(id: string): void }
+  uiWorkspace: WorkspaceActions
+  workspaces: { list?: Observable<{ items: readonly { path: string; title: string }[] }> }
+  conversation: { input?: { for(scope: object): Composer } }
 }
 
-export interface Sessions {
+interface WorkspaceActions {
+  openSession?(id: string): void
+  unarchiveSession?(id: string): Promise<void>
+  clearMain?(): void
+  mainReference?: { sessionId: string }
+}
+
+interface Sessions {
   list?: Observable<{ byId: Record<string, unknown>; current?: string }>
   open?(id: string): void
   clear?(): void
   refresh?(): Promise<void>
+  scope?(id: string): object | undefined
   binding?(id: string): { session?: Session } | undefined
 }
 
 export interface Session extends Observable<SessionState> {
   loadOlder?(): Promise<void>
+  loadThrough?(seq: number): Promise<void>
 }
 
-export interface SessionState {
+interface SessionState {
   openState?: 'cold' | 'loading' | 'open' | 'error'
   openError?: { message: string } | null
   hasMore?: boolean
-  /** Only on hosts that number events as the log on disk does. Later ones renumber old logs as they read them. */
-  chat?: { order: readonly string[]; nodes: { get(key: string): { anchorSeq: number } | undefined } }
+}
+
+/** A draft together with its references to files, which a plain string would turn into text. */
+interface RichDraft {
+  text: string
+}
+
+export interface Composer {
+  state: Observable<{ draft: string; phase: string }>
+  draftSnapshot?: RichDraft
+  setDraft(draft: string | RichDraft): void
+  focus?(): void
+}
+
+export interface Binding {
+  code: string
+  modifiers: string[]
 }
 
 export interface Shortcuts {
   runtime: 'desktop' | 'web'
   platform: 'macos' | 'windows' | 'linux'
-  catalog: Observable<readonly { id: string; keys: readonly string[]; aria?: string }[]>
+  /** `modified` once the user has changed or removed the keys; `aria` only while they work. */
+  catalog: Observable<readonly { id: string; keys: readonly string[]; modified: boolean; aria?: string }[]>
   register(command: {
     id: string
     label(): string
     aliases: string[]
-    defaults: Record<string, { code: string; modifiers: string[] }>
+    defaults: Record<string, Binding>
     regions: string[]
     modals: string[]
     resolve(): { status: 'handled'; run(): void }
   }): Dispose
+  /** Lists keys that a plugin handles itself, and that the user cannot change. */
+  registerFixed?(command: { id: string; label(): string; keys: string[]; bindings: Binding[]; group: string }): Dispose
 }

@@ -2,7 +2,7 @@
 
 import type { Parameters } from './routes.ts'
 
-export const SOURCES = ['all', 'user', 'assistant', 'title', 'subagents'] as const
+export const SOURCES = ['all', 'user', 'assistant', 'title', 'file', 'command', 'error', 'subagents'] as const
 export const PERIODS = ['any', 'today', 'week', 'month', 'year', 'range'] as const
 
 export interface Filters {
@@ -26,12 +26,12 @@ export function isFiltered({ workspace, source, period }: Filters): boolean {
   return workspace !== 'all' || period !== 'any' || (source !== 'all' && source !== 'subagents')
 }
 
-export function toParameters(query: string, filters: Filters): Parameters {
+export function toParameters(query: string, filters: Filters, asTyped: boolean): Parameters {
   const { workspace, source } = filters
   // A recent conversation is shown by its last message, which is never its title.
   const anyRole = source === 'all' || (source === 'title' && !query)
   const who = source === 'subagents' ? { subagents: 1 } : { role: anyRole ? undefined : source }
-  return { q: query.slice(0, MAX_SENT), workspace, ...who, ...bounds(filters) }
+  return { q: query.slice(0, MAX_SENT), workspace, mend: asTyped ? 0 : undefined, ...who, ...bounds(filters) }
 }
 
 function bounds({ period, from, to }: Filters): { after?: number; before?: number } {

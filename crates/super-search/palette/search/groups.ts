@@ -3,52 +3,62 @@
 import type { Hit, Page } from './routes.ts'
 
 export interface Row {
+  /** By its place in the group, so the row that unfolds a group hands its key to the first hit that it brings. */
   key: string
   hit: Hit
-  /** On the row that ends a folded group: how many hits it unfolds. `hit` is the first of them, and shares its key. */
-  unfolds?: number
+  /** On the row that ends a folded group: how many hits are left. Its `hit` is the one before it. */
+  folded?: number
 }
 
 export interface Group {
   best: Hit
+  hits: Hit[]
   rows: Row[]
 }
 
-/** How often each conversation has been unfolded. */
-export type Unfolded = ReadonlyMap<string, number>
+/** All the hits that each unfolded conversation shows. */
+export type Unfolded = ReadonlyMap<string, Hit[]>
 
 const ROWS_AT_FIRST = 3
-const ROWS_PER_UNFOLDING = 20
+/** Where the terms lie in several messages, it can take a row for each term to explain the match. */
+const ROWS_OF_A_SPREAD_MATCH = 6
 
 /**
  * A group shows its first few hits, so that one conversation cannot push the others out of sight. Hits from later
  * pages join the folded ones, since rows that appeared above the reader would go unseen.
  */
 export function groupHits(pages: Page[], unfolded: Unfolded): Group[] {
-  const conversations = new Map<string, { hits: Map<string, Hit>; shown: number; page: Page }>()
-  const withMessages = new Set<string>()
+  const shown = new Map<string, Hit[]>()
+  let lastSession: string | undefined
   for (const page of pages) {
-    const alone = page.hits.every(hit => hit.sessionId === page.hits[0]?.sessionId)
-    for (const hit of page.hits) if (hit.role !== 'title') withMessages.add(hit.sessionId)
+    const mayGrow = new Set([lastSession])
     for (const hit of page.hits) {
-      const conversation = conversations.get(hit.sessionId) ?? { hits: new Map(), shown: 0, page }
-      conversations.set(hit.sessionId, conversation)
-      // The heading shows a matching title, so that needs a row only where there is no other.
-      if (hit.role === 'title' && withMessages.has(hit.sessionId)) continue
-      conversation.hits.set(keyOf(hit), hit)
-      if (conversation.page === page && (alone || conversation.shown < ROWS_AT_FIRST)) conversation.shown++
+      if (!shown.has(hit.sessionId)) {
+        shown.set(hit.sessionId, [])
+        mayGrow.add(hit.sessionId)
+        lastSession = hit.sessionId
+      }
+      const hits = shown.get(hit.sessionId) ?? []
+      if (mayGrow.has(hit.sessionId) && hasRoom(hits, hit, page)) hits.push(hit)
     }
   }
-  return [...conversations].flatMap(([sessionId, { hits, shown }]) => {
-    const all = [...hits].map(([key, hit]): Row => ({ key, hit }))
-    const rows = all.slice(0, shown + ROWS_PER_UNFOLDING * (unfolded.get(sessionId) ?? 0))
-    const next = all[rows.length]
-    if (next) rows.push({ ...next, unfolds: Math.min(ROWS_PER_UNFOLDING, all.length - rows.length) })
-    return all[0] ? [{ best: all[0].hit, rows }] : []
-  })
+  return [...shown].flatMap(([sessionId, hits]) => toGroup(unfolded.get(sessionId) ?? hits) ?? [])
 }
 
-/** A recent conversation, which has no highlights, is one row even if it gains a message between two pages. */
-function keyOf({ sessionId, seq, messageId, highlights }: Hit): string {
-  return JSON.stringify(highlights ? [sessionId, seq, messageId] : [sessionId])
+function hasRoom(hits: Hit[], next: Hit, page: Page): boolean {
+  const [best] = hits
+  const isOnlyConversation = next.sessionHits === page.total
+  if (!best || isOnlyConversation) return true
+  if (next.match !== best.match) return false
+  return hits.length < (best.spread ? ROWS_OF_A_SPREAD_MATCH : ROWS_AT_FIRST)
+}
+
+function toGroup(hits: Hit[]): Group | undefined {
+  const [best] = hits
+  if (!best) return undefined
+  const keyAt = (index: number): string => `${best.sessionId} ${index}`
+  const rows = hits.map((hit, index): Row => ({ key: keyAt(index), hit }))
+  const folded = (best.sessionHits ?? 1) - hits.length
+  if (folded > 0) rows.push({ key: keyAt(hits.length), hit: hits.at(-1) ?? best, folded })
+  return { best, hits, rows }
 }

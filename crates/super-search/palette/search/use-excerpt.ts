@@ -2,16 +2,24 @@
 
 import { useEffect, useState } from 'react'
 import { pause, startTask } from '../tasks.ts'
-import { type Excerpt, fetchExcerpt, type Hit, type Message } from './routes.ts'
+import type { Preview, Shown } from './answers.ts'
+import { asFailure, type RequestFailure } from './failure.ts'
+import { fetchExcerpt, type Hit, type Marks } from './routes.ts'
 
 export type Side = 'earlier' | 'later'
 
 export interface Reading {
-  /** What was read. The last reading stays on show until the next arrives. */
   hit: Hit
-  query: string
-  excerpt?: Excerpt
-  failure?: string
+  marks: Marks
+  excerpt?: Preview
+  failure?: RequestFailure
+}
+
+export interface Reader {
+  /** Absent while it loads. It is never that of another hit. */
+  reading: Reading | undefined
+  extend(side: Side): void
+  retry(): void
 }
 
 const NEIGHBOURS = 2
@@ -20,11 +28,10 @@ const STEP = 20
 const LINGER_MS = 60
 
 export function isSameMessage(a: Hit, b: Hit): boolean {
-  return a.sessionId === b.sessionId && a.seq === b.seq && a.messageId === b.messageId
+  return a.sessionId === b.sessionId && a.seq === b.seq && a.role === b.role && a.messageId === b.messageId
 }
 
-/** Returns the reading, and what extends it on one side. */
-export function useExcerpt(selected: Hit, query: string): [Reading | undefined, (side: Side) => void] {
+export function useExcerpt(selected: Hit, { q, mended }: Marks): Reader {
   // Every answer brings new objects for the same hits, which must not send the reader back to the start.
   const [hit, setHit] = useState(selected)
   if (!isSameMessage(hit, selected)) setHit(selected)
@@ -32,40 +39,45 @@ export function useExcerpt(selected: Hit, query: string): [Reading | undefined, 
   const [extending, setExtending] = useState<{ reading: Reading; side: Side }>()
 
   useEffect(() => {
+    const marks = { q, mended }
     const read = async (signal: AbortSignal): Promise<void> => {
       await pause(LINGER_MS, signal)
-      const around = { q: query, before: NEIGHBOURS, after: NEIGHBOURS }
-      setReading({ hit, query, excerpt: await fetchExcerpt(hit.sessionId, hit, around, signal) })
+      const around = { ...marks, before: NEIGHBOURS, after: NEIGHBOURS }
+      setReading({ hit, marks, excerpt: await fetchExcerpt(hit, hit, around, signal) })
     }
-    return startTask(read, failure => setReading({ hit, query, failure }))
-  }, [hit, query])
+    return startTask(read, error => setReading({ hit, marks, failure: asFailure(error) }))
+  }, [hit, q, mended])
 
   useEffect(() => {
-    if (!reading?.excerpt || extending?.reading !== reading) return undefined
+    if (!reading?.excerpt || extending?.reading !== reading || reading.hit !== hit) return undefined
     const { excerpt } = reading
     return startTask(
       async signal =>
         setReading({ ...reading, failure: undefined, excerpt: await extend(reading, excerpt, extending.side, signal) }),
-      failure => setReading({ ...reading, failure }),
+      error => setReading({ ...reading, failure: asFailure(error) }),
     )
-  }, [extending, reading])
+  }, [extending, reading, hit])
 
-  return [reading, side => reading && setExtending({ reading, side })]
+  return {
+    reading: reading?.hit === hit ? reading : undefined,
+    extend: side => reading && setExtending({ reading, side }),
+    retry: () => setHit({ ...hit }),
+  }
 }
 
-async function extend({ hit, query }: Reading, excerpt: Excerpt, side: Side, signal: AbortSignal): Promise<Excerpt> {
+async function extend({ hit, marks }: Reading, excerpt: Preview, side: Side, signal: AbortSignal): Promise<Preview> {
   const earlier = side === 'earlier'
   const edge = excerpt.messages.at(earlier ? 0 : -1) ?? hit
-  const around = { q: query, before: earlier ? STEP : 0, after: earlier ? 0 : STEP }
-  const more = await fetchExcerpt(hit.sessionId, edge, around, signal)
+  const around = { ...marks, before: earlier ? STEP : 0, after: earlier ? 0 : STEP }
+  const more = await fetchExcerpt(hit, edge, around, signal)
   const added = more.messages.filter(message => !message.focus)
   const messages = earlier ? [...added, ...excerpt.messages] : [...excerpt.messages, ...added]
   return { ...excerpt, messages, [side]: more[side] }
 }
 
 /** The engine sends only the start of a long neighbour, and far more of the message that is asked for. */
-export async function fetchWhole({ hit, query }: Reading, message: Message): Promise<Message> {
+export async function fetchWhole({ hit, marks }: Reading, message: Shown): Promise<Shown> {
   if (!message.cut || message.focus) return message
-  const { messages } = await fetchExcerpt(hit.sessionId, message, { q: query, before: 0, after: 0 })
+  const { messages } = await fetchExcerpt(hit, message, { ...marks, before: 0, after: 0 })
   return messages[0] ?? message
 }

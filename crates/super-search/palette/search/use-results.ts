@@ -1,85 +1,103 @@
-// The pages of results for what is typed, and the workspaces: both kept current while the index is being built.
+// The pages of results for what is typed, kept current while the index is being built.
 
 import { useEffect, useRef, useState } from 'react'
 import { pause, startTask } from '../tasks.ts'
-import { fetchPage, fetchWorkspaces, type IndexState, type Page, type Parameters, type Workspace } from './routes.ts'
+import { asFailure, type RequestFailure } from './failure.ts'
+import type { Group, Unfolded } from './groups.ts'
+import { fetchPage, type Page, type Parameters } from './routes.ts'
 
 export interface Results {
   /** What these pages answer. The last answer stays on show until the next arrives. */
   request?: Parameters
   pages: Page[]
-  failure?: string
+  unfolded: Unfolded
+  failure?: RequestFailure
+}
+
+export interface Search {
+  results: Results
+  loadNextPage(): void
+  unfold(group: Group): void
 }
 
 /** Little more than fills the list, since each key lays it out anew. */
 const FIRST_PAGE = 16
 const LATER_PAGE = 60
+const HITS_PER_UNFOLDING = 20
 /** How long the engine may hold a repeated request: while it has progress to show, and while it only looks for changes. */
 const INDEXING_WAIT_MS = 300
 const LOOKING_WAIT_MS = 2000
 const REST_MS = 100
+const NO_RESULTS: Results = { pages: [], unfolded: new Map() }
 
-/** Searches whenever `request` is a new object. Returns the results, and what asks for their next page. */
-export function useResults(request: Parameters): [Results, () => void] {
-  const [results, setResults] = useState<Results>({ pages: [] })
-  const [extending, setExtending] = useState<Results>()
-  const looked = useRef(false)
+/** Searches whenever `request` is a new object. */
+export function useResults(request: Parameters): Search {
+  const [results, setResults] = useState(NO_RESULTS)
+  /** The results to add to, and the group to unfold; with no group, the next page. */
+  const [wanted, setWanted] = useState<{ results: Results; group?: Group }>()
+  const hasLooked = useRef(false)
 
   useEffect(() => {
     const search = async (signal: AbortSignal): Promise<void> => {
-      const ask = (wait: number): Promise<Page> => fetchPage({ ...request, limit: FIRST_PAGE, wait }, signal)
-      await askUntilIndexed(ask, page => setResults({ request, pages: [page] }), looked.current, signal)
-      looked.current = true
+      const show = (page: Page): void => setResults({ ...NO_RESULTS, request, pages: [page] })
+      await askUntilIndexed(request, show, hasLooked.current, signal)
+      hasLooked.current = true
     }
-    return startTask(search, failure => setResults({ request, pages: [], failure }))
+    return startTask(search, error => setResults({ ...NO_RESULTS, request, failure: asFailure(error) }))
   }, [request])
 
   useEffect(() => {
-    if (extending !== results || results.request !== request) return undefined
-    const extend = async (signal: AbortSignal): Promise<void> => {
-      const offset = results.pages.reduce((sum, page) => sum + page.hits.length, 0)
-      const page = await fetchPage({ ...request, limit: LATER_PAGE, offset, wait: 0 }, signal)
-      setResults({ request, pages: [...results.pages, page] })
-    }
-    return startTask(extend, failure => setResults({ ...results, failure }))
-  }, [extending, results, request])
+    if (wanted?.results !== results || results.request !== request) return undefined
+    return startTask(
+      async signal => setResults(await extend(results, wanted.group, signal)),
+      error => setResults({ ...results, failure: asFailure(error) }),
+    )
+  }, [wanted, results, request])
 
   // Ranks shift until the index is complete, so until then there is only the first page.
-  const hasMore = results.pages[0]?.index.complete && results.pages.at(-1)?.truncated && !results.failure
-  return [results, () => hasMore && setExtending(results)]
+  const hasNextPage = results.pages[0]?.index.complete && results.pages.at(-1)?.truncated && !results.failure
+  return {
+    results,
+    loadNextPage() {
+      if (hasNextPage) setWanted(last => (last?.results === results ? last : { results }))
+    },
+    unfold: group => setWanted({ results, group }),
+  }
 }
 
-/** Asks again whenever `attempt` changes. */
-export function useWorkspaces(attempt: number): Workspace[] {
-  const [workspaces, setWorkspaces] = useState<Workspace[]>([])
-  useEffect(() => {
-    const list = (signal: AbortSignal): Promise<void> =>
-      askUntilIndexed(
-        wait => fetchWorkspaces(wait, signal),
-        answer => setWorkspaces(answer.workspaces),
-        false,
-        signal,
-      )
-    // The search beside it fails for the same reason, and says so.
-    return startTask(list, () => {})
-  }, [attempt])
-  return workspaces
+/** Asks of the history as the first page saw it, so that a message which arrives meanwhile shifts nothing. */
+async function extend(results: Results, group: Group | undefined, signal: AbortSignal): Promise<Results> {
+  const { request, pages, unfolded } = results
+  const snapshot = pages[0]?.snapshot
+  const part = group
+    ? { within: group.best.sessionId, offset: group.hits.length, limit: HITS_PER_UNFOLDING }
+    : { offset: pages.reduce((sum, page) => sum + page.hits.length, 0), limit: LATER_PAGE }
+  const page = await fetchPage({ ...request, ...part, snapshot, wait: 0 }, signal)
+
+  const hasExpired = page.snapshot !== snapshot
+  if (hasExpired) return { ...NO_RESULTS, request, pages: [await fetchFirstPage(request, LOOKING_WAIT_MS, signal)] }
+  if (!group) return { request, pages: [...pages, page], unfolded }
+  return { request, pages, unfolded: new Map(unfolded).set(group.best.sessionId, [...group.hits, ...page.hits]) }
+}
+
+function fetchFirstPage(request: Parameters | undefined, wait: number, signal: AbortSignal): Promise<Page> {
+  return fetchPage({ ...request, limit: FIRST_PAGE, counts: 1, wait }, signal)
 }
 
 /**
  * Shows what the index holds now, and again until it is complete. An answer that did not wait cannot know of logs that
- * changed since the engine last looked, so it is final only if the engine has `looked` during this run.
+ * changed since the engine last looked, so it is final only if the engine has looked during this run.
  */
-async function askUntilIndexed<Answer extends { index: IndexState }>(
-  ask: (wait: number) => Promise<Answer>,
-  show: (answer: Answer) => void,
-  looked: boolean,
+async function askUntilIndexed(
+  request: Parameters,
+  show: (page: Page) => void,
+  hasLooked: boolean,
   signal: AbortSignal,
 ): Promise<void> {
   for (let wait = 0; ; ) {
-    const answer = await ask(wait)
-    const index = { ...answer.index, complete: answer.index.complete && (looked || wait > 0) }
-    show({ ...answer, index })
+    const page = await fetchFirstPage(request, wait, signal)
+    const index = { ...page.index, complete: page.index.complete && (hasLooked || wait > 0) }
+    show({ ...page, index })
     if (index.complete) return
     if (wait > 0) await pause(REST_MS, signal)
     // Before its first look the engine counts no logs at all.

@@ -1,4 +1,4 @@
-import { type KeyboardEvent, type ReactNode, useLayoutEffect, useRef } from 'react'
+import { type MouseEvent, type ReactNode, useEffect, useLayoutEffect, useRef } from 'react'
 
 interface Props {
   label: string
@@ -10,9 +10,9 @@ interface Props {
 
 /** What browsers report for a key that an input method took. WebKit has ended the composition by then. */
 const INPUT_METHOD_KEY = 229
-const TAB_STOPS = 'input:not([type=radio]), input:checked, select, button, summary, [tabindex="0"]'
+const TAB_STOPS = 'input:not([type=radio]), input:checked, select, button, summary, a[href], [tabindex="0"]'
 
-/** A modal dialog. The browser puts it on top, makes the page inert, and returns the focus when it closes. */
+/** A modal dialog. The browser puts it on top and makes the page inert. */
 export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
   const ref = useRef<HTMLDialogElement>(null)
   const pressedBackdrop = useRef(false)
@@ -23,25 +23,31 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
     return () => dialog?.close()
   }, [])
 
-  function onKeyDown(event: KeyboardEvent<HTMLDialogElement>): void {
+  // On the window, since a key goes to the page's body once the element that had the focus is gone.
+  useEffect(() => {
+    window.addEventListener('keydown', onKeyDown, true)
+    return () => window.removeEventListener('keydown', onKeyDown, true)
+  })
+
+  function onKeyDown(event: KeyboardEvent): void {
     // An open menu takes its own keys, and its Esc closes nothing else.
     if (event.target instanceof HTMLOptionElement) {
       event.stopPropagation()
       return
     }
-    const composing = event.nativeEvent.isComposing || event.keyCode === INPUT_METHOD_KEY
     // Otherwise the browser closes the dialog itself, and the host takes Esc to close or stop something of its own.
     if (event.key === 'Escape') {
       event.preventDefault()
       event.stopPropagation()
     }
-    if (composing) return
+    if (event.isComposing || event.keyCode === INPUT_METHOD_KEY) return
     if (event.key === 'Escape') onClose()
-    else if (event.key === 'Tab') wrapFocus(event)
+    else if (event.key === 'Tab' && ref.current) wrapFocus(event, ref.current)
     else onKey(event)
   }
 
   return (
+    // biome-ignore lint/a11y/useKeyWithClickEvents: the window hears the keys
     <dialog
       ref={ref}
       className="dss-dialog"
@@ -50,13 +56,13 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
       aria-modal="true"
       aria-label={label}
       tabIndex={-1}
-      // The browser closes it too: on a phone's back gesture, or on Esc while nothing in it has the focus.
+      // The browser closes it too, on a phone's back gesture.
       onClose={event => event.currentTarget.open || onClose()}
-      onKeyDown={onKeyDown}
       // A text selection that is dragged out of the card also ends in a click on the backdrop.
       onPointerDown={event => {
         pressedBackdrop.current = event.target === event.currentTarget
       }}
+      onMouseDown={keepFocusOffButtons}
       onClick={() => pressedBackdrop.current && onClose()}
     >
       <div className="dss-card">{children}</div>
@@ -64,11 +70,16 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
   )
 }
 
+/** After a click on a button, Enter still opens the selected row, and selected text is still selected. */
+function keepFocusOffButtons(event: MouseEvent): void {
+  if (event.target instanceof Element && event.target.closest('button, summary')) event.preventDefault()
+}
+
 /** Past the last control, the browser would move the focus to its own toolbar. */
-function wrapFocus(event: KeyboardEvent<HTMLDialogElement>): void {
-  const stops = [...event.currentTarget.querySelectorAll<HTMLElement>(TAB_STOPS)].filter(stop => stop.offsetParent)
+function wrapFocus(event: KeyboardEvent, dialog: HTMLDialogElement): void {
+  const stops = [...dialog.querySelectorAll<HTMLElement>(TAB_STOPS)].filter(stop => stop.offsetParent)
   if (event.shiftKey) stops.reverse()
-  const leaving = event.target === stops.at(-1) || event.target === event.currentTarget
+  const leaving = event.target === stops.at(-1) || event.target === dialog
   if (!leaving) return
   event.preventDefault()
   stops[0]?.focus()

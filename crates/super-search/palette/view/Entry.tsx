@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react'
 import type { Keys } from '../host/shortcut.ts'
-import { Icon } from './Icon.tsx'
+import { Icon } from '../Icon.tsx'
 
 interface Props {
   label: string

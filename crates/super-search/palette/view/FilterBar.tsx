@@ -1,13 +1,15 @@
 import { memo, type ReactNode, useRef } from 'react'
+import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
+import type { Counts } from '../search/answers.ts'
 import { type Filters, PERIODS, SOURCES } from '../search/filters.ts'
-import type { Workspace } from '../search/routes.ts'
-import { type NameFolder, numeral } from './format.ts'
-import { Icon } from './Icon.tsx'
+import { numeral } from './format.ts'
+import type { NameFolder } from './use-folder-names.ts'
 
 interface Props {
   filters: Filters
-  workspaces: Workspace[]
+  /** How many rows each choice of workspace would give. */
+  counts: Counts | undefined
   nameFolder: NameFolder
   onChange(change: Partial<Filters>): void
   /** A choice was made with the pointer, so the keyboard is free to go back to the query. */
@@ -15,17 +17,30 @@ interface Props {
 }
 
 export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
-  const { filters, workspaces, nameFolder, onChange, onPicked } = props
+  const { filters, counts, nameFolder, onChange, onPicked } = props
   const t = useTranslate()
-  const chip = (workspace: string, name: string, about?: Workspace): ReactNode => (
-    <label key={workspace} className="dss-chip" title={about?.cwd} onPointerUp={() => setTimeout(onPicked)}>
+  const totals = new Map([['all', counts?.all]])
+  for (const { cwd, total } of counts?.workspaces ?? []) totals.set(cwd ?? 'none', total)
+  // The chosen workspace keeps its chip, even with nothing in it.
+  if (!totals.has(filters.workspace)) totals.set(filters.workspace, counts && 0)
+
+  const chip = ([workspace, total]: [string, number | undefined]): ReactNode => (
+    <label
+      key={workspace}
+      className="dss-chip"
+      title={isFolder(workspace) ? workspace : undefined}
+      onPointerUp={() => setTimeout(onPicked)}
+    >
       <input
         type="radio"
         name="dss-workspace"
         checked={filters.workspace === workspace}
         onChange={() => onChange({ workspace })}
       />
-      <span className="dss-clip">{name}</span> {about && <small>{numeral(t, about.sessions)}</small>}
+      <span className="dss-clip">
+        {isFolder(workspace) ? nameFolder(workspace) : t(workspace === 'all' ? 'workspace.all' : 'workspace.none')}
+      </span>{' '}
+      {total !== undefined && <small>{numeral(t, total)}</small>}
     </label>
   )
   const day = (end: 'from' | 'to', limits: { min?: string; max: string }): ReactNode => (
@@ -48,8 +63,7 @@ export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
         aria-label={t('workspace')}
         onWheel={event => event.currentTarget.scrollBy(event.deltaY, 0)}
       >
-        {chip('all', t('workspace.all'))}
-        {workspaces.map(it => (it.cwd ? chip(it.cwd, nameFolder(it.cwd), it) : chip('none', t('workspace.none'), it)))}
+        {[...totals].map(chip)}
       </div>
       <Menu
         label={t('source')}
@@ -74,6 +88,10 @@ export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
     </div>
   )
 })
+
+function isFolder(workspace: string): boolean {
+  return workspace !== 'all' && workspace !== 'none'
+}
 
 /** Without a limit, the field takes years of six digits. */
 const LAST_DAY = '9999-12-31'

@@ -1,8 +1,8 @@
 import { memo, type ReactNode } from 'react'
 import { useTranslate } from '../locales.ts'
 import type { Hit } from '../search/routes.ts'
-import type { NameFolder } from './format.ts'
-import { Marked } from './Marked.tsx'
+import { Marked } from '../text/Marked.tsx'
+import type { NameFolder } from './use-folder-names.ts'
 
 /** A conversation's title, labels and workspace, on one line. */
 export const Heading = memo(function Heading({ hit, nameFolder }: { hit: Hit; nameFolder: NameFolder }): ReactNode {

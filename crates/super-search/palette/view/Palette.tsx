@@ -1,116 +1,96 @@
-import { type KeyboardEvent, type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
-import type { Navigation } from '../host/navigation.ts'
+import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
+import type { Host } from '../host/index.ts'
 import { useTranslate } from '../locales.ts'
 import { type Filters, isFiltered, NO_FILTERS, toParameters } from '../search/filters.ts'
 import type { Row } from '../search/groups.ts'
 import type { Parameters } from '../search/routes.ts'
-import { useResults, useWorkspaces } from '../search/use-results.ts'
+import { useResults } from '../search/use-results.ts'
 import { Dialog } from './Dialog.tsx'
+import { Empty, Failure } from './Empty.tsx'
 import { FilterBar } from './FilterBar.tsx'
-import { folderNamer } from './format.ts'
-import { Icon } from './Icon.tsx'
+import { Footer } from './Footer.tsx'
+import { intentOf } from './keys.ts'
+import { Notices } from './Notices.tsx'
 import { Preview, type PreviewHandle } from './Preview.tsx'
-import { LIST_ID, ResultList, rowId } from './ResultList.tsx'
-import { Empty, Failure, Footer, Notices, SYNTAX_ID } from './States.tsx'
+import { QueryField } from './QueryField.tsx'
+import { ResultList } from './ResultList.tsx'
+import { useFolderNames } from './use-folder-names.ts'
 import { useOpening } from './use-opening.ts'
 import { useSelection } from './use-selection.ts'
 
-const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 6, PageUp: -6 }
+interface Props {
+  host: Host
+  onClose(): void
+  /** Closes it, and gives the keyboard to the composer. */
+  onDone(): void
+}
 
 /** One run of the palette, from opening to closing. */
-export function Palette({ navigation, onClose }: { navigation: Navigation; onClose(): void }): ReactNode {
+export function Palette({ host, onClose, onDone }: Props): ReactNode {
   const t = useTranslate()
   const field = useRef<HTMLInputElement>(null)
   const preview = useRef<PreviewHandle>(null)
   const [query, setQuery] = useState('')
+  /** The query whose words the user wants left unmended. */
+  const [queryAsTyped, setQueryAsTyped] = useState<string>()
   const [filters, setFilters] = useState(NO_FILTERS)
   const [attempt, setAttempt] = useState(0)
-  const request = useMemo(() => toParameters(query, filters), [query, filters, attempt])
-  const [results, loadMore] = useResults(request)
-  const workspaces = useWorkspaces(attempt)
-  const nameFolder = useMemo(() => folderNamer(workspaces.flatMap(({ cwd }) => cwd ?? [])), [workspaces])
-  const { groups, selected, select, move, unfold } = useSelection(results)
-  const [opening, open] = useOpening(navigation, onClose)
+  const asTyped = query === queryAsTyped
+  const request = useMemo(() => toParameters(query, filters, asTyped), [query, filters, asTyped, attempt])
+  const { results, loadNextPage, unfold } = useResults(request)
+  const { groups, selected, select, move } = useSelection(results)
+  const { opening, open } = useOpening(host.navigate, onDone)
 
   const [page] = results.pages
+  const nameFolder = useFolderNames(host, page?.counts)
   const answered = results.request === request
   const answeredQuery = String(results.request?.q ?? '')
   const recent = !answeredQuery
+  const mended = (page?.mended ?? []).map(({ typed, used }) => `${typed}:${used}`).join(',')
 
   function choose(row: Row): void {
     select(row)
-    if (row.unfolds) unfold(row)
+    const group = groups.find(({ rows }) => rows.includes(row))
+    if (row.folded && group) unfold(group)
     else open(row.hit)
   }
 
-  // An Enter that outruns the answer is meant for that answer, not for the rows still on show.
-  const [entered, setEntered] = useState<Parameters>()
+  // A key that outruns the answer is meant for that answer, not for the rows still on show.
+  const [early, setEarly] = useState<{ request: Parameters; action: 'choose' | 'quote' | 'copy' }>()
   useEffect(() => {
-    if (entered !== request || !answered) return
-    setEntered(undefined)
-    if (selected) choose(selected)
+    if (early?.request !== request || !answered) return
+    setEarly(undefined)
+    if (early.action !== 'choose') preview.current?.takeHit(early.action)
+    else if (selected) choose(selected)
   })
 
   function onKey(event: KeyboardEvent): void {
-    const { key, target, ctrlKey, metaKey, shiftKey, altKey } = event
-    const input = field.current
-    const command = ctrlKey || metaKey
-    const hasSelection = input?.selectionStart !== input?.selectionEnd || getSelection()?.toString()
-    if (command && !shiftKey && key.toLowerCase() === 'c' && !hasSelection) preview.current?.copySelected()
-    if (command || altKey) return
-    if (target !== input) {
-      // Typing goes to the query from wherever it would otherwise be lost.
-      if (/^(\S|Backspace)$/u.test(key) && !(target as Element).matches('[type=date]')) input?.focus()
-    } else if (key === 'Enter' || MOVES[key]) {
-      event.preventDefault()
-      if (key !== 'Enter') move(MOVES[key] ?? 0)
-      // A held Enter may be the one that pressed the sidebar's entry.
-      else if (!event.repeat) setEntered(request)
-    }
+    const intent = field.current && intentOf(event, field.current)
+    if (!intent) return
+    // Typing goes to the query from wherever it would otherwise be lost.
+    if (intent.kind === 'type' || intent.kind === 'move') focusField()
+    if (intent.kind === 'type') return
+    event.preventDefault()
+    if (intent.kind === 'move') move(intent.rows)
+    else if (intent.kind === 'stepMatch') preview.current?.stepMatch(intent.by)
+    // A held Enter may be the one that pressed the sidebar's entry.
+    else if (!event.repeat) setEarly({ request, action: intent.kind })
   }
 
   const changeFilters = useCallback((change: Partial<Filters>) => setFilters(last => ({ ...last, ...change })), [])
   const focusField = useCallback(() => field.current?.focus(), [])
-  const backToField = (change: () => void) => (): void => {
-    change()
-    focusField()
-  }
 
   return (
     <Dialog label={t('name')} onClose={onClose} onKey={onKey}>
-      <div className="dss-query">
-        <Icon name="search" size={18} />
-        <input
-          ref={field}
-          type="text"
-          role="combobox"
-          aria-label={t('name')}
-          aria-describedby={SYNTAX_ID}
-          aria-autocomplete="list"
-          aria-expanded={selected !== undefined}
-          aria-controls={selected && LIST_ID}
-          aria-activedescendant={selected && rowId(selected)}
-          placeholder={t('placeholder')}
-          autoComplete="off"
-          autoCapitalize="off"
-          spellCheck={false}
-          enterKeyHint="go"
-          // The letters of an unfinished composition are not the query.
-          onChange={event => (event.nativeEvent as InputEvent).isComposing || setQuery(event.target.value.trim())}
-          onCompositionEnd={event => setQuery(event.currentTarget.value.trim())}
-        />
-        <button type="button" className="dss-close" aria-label={t('close')} onClick={onClose}>
-          <Icon name="close" />
-        </button>
-      </div>
+      <QueryField ref={field} selected={selected} onQuery={setQuery} onClose={onClose} />
       <FilterBar
         filters={filters}
-        workspaces={workspaces}
+        counts={page?.counts}
         nameFolder={nameFolder}
         onChange={changeFilters}
         onPicked={focusField}
       />
-      <Notices page={page} />
+      {page && <Notices page={page} onSearchAsTyped={() => setQueryAsTyped(query)} onFilter={changeFilters} />}
       <div className="dss-body" aria-busy={!answered}>
         <div className="dss-results">
           {selected && (
@@ -121,29 +101,29 @@ export function Palette({ navigation, onClose }: { navigation: Navigation; onClo
               nameFolder={nameFolder}
               onSelect={select}
               onChoose={choose}
-              onNearEnd={loadMore}
+              onNearEnd={loadNextPage}
             />
           )}
-          {results.failure !== undefined ? (
-            <Failure reason={results.failure} onRetry={backToField(() => setAttempt(attempt + 1))} />
-          ) : (
-            !selected && (
-              <Empty
-                page={page}
-                recent={recent}
-                onClearFilters={isFiltered(filters) ? backToField(() => setFilters(NO_FILTERS)) : undefined}
-              />
-            )
+          {results.failure && answered && <Failure failure={results.failure} onRetry={() => setAttempt(attempt + 1)} />}
+          {!selected && !(results.failure && answered) && (
+            <Empty
+              page={page}
+              recent={recent}
+              onFilter={changeFilters}
+              onClearFilters={isFiltered(filters) ? () => setFilters(NO_FILTERS) : undefined}
+            />
           )}
         </div>
         {selected && (
           <Preview
             ref={preview}
+            host={host}
             hit={selected.hit}
-            query={answeredQuery}
+            marks={{ q: answeredQuery, mended }}
             opening={opening?.hit.sessionId === selected.hit.sessionId ? opening.state : undefined}
             nameFolder={nameFolder}
-            onOpen={() => open(selected.hit)}
+            onOpen={unarchive => open(selected.hit, unarchive)}
+            onQuoted={onDone}
           />
         )}
       </div>

@@ -1,168 +1,112 @@
-import { forwardRef, type ReactNode, useEffect, useImperativeHandle, useLayoutEffect, useRef, useState } from 'react'
+import { forwardRef, type ReactNode, startTransition, useImperativeHandle, useState } from 'react'
+import type { Host } from '../host/index.ts'
 import type { Refusal } from '../host/navigation.ts'
+import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
-import type { Hit, Message } from '../search/routes.ts'
-import { fetchWhole, isSameMessage, type Reading, type Side, useExcerpt } from '../search/use-excerpt.ts'
-import { reasonOf } from '../tasks.ts'
-import { type NameFolder, numeral } from './format.ts'
+import type { Hit, Marks } from '../search/routes.ts'
+import { useExcerpt } from '../search/use-excerpt.ts'
+import { Failure } from './Empty.tsx'
 import { Heading } from './Heading.tsx'
-import { Icon } from './Icon.tsx'
-import { type CopyState, PreviewMessage } from './PreviewMessage.tsx'
-
-const COPIED_MS = 2000
+import { Transcript } from './Transcript.tsx'
+import type { NameFolder } from './use-folder-names.ts'
+import { type Use, useReuse } from './use-reuse.ts'
 
 export interface PreviewHandle {
-  copySelected(): void
+  takeHit(use: Use): void
+  stepMatch(by: number): void
 }
 
 interface Props {
+  host: Host
   hit: Hit
-  query: string
+  marks: Marks
   opening: 'opening' | Refusal | undefined
   nameFolder: NameFolder
-  onOpen(): void
+  onOpen(unarchive: boolean): void
+  onQuoted(): void
 }
 
 /** The selected hit among its neighbours. */
 export const Preview = forwardRef<PreviewHandle, Props>(function Preview(props, handle): ReactNode {
-  const { hit, query, opening, nameFolder, onOpen } = props
+  const { host, hit, marks, opening, nameFolder, onOpen, onQuoted } = props
   const t = useTranslate()
-  const [reading, extend] = useExcerpt(hit, query)
-  const [copied, setCopied] = useState<{ message: Message; state: CopyState }>()
-  const [copyWanted, setCopyWanted] = useState<Hit>()
-  const current = reading && isSameMessage(reading.hit, hit)
+  const { reading, extend, retry } = useExcerpt(hit, marks)
+  const { outcome, quote, takeHit } = useReuse(host, hit, reading, onQuoted)
 
-  function copy(from: Reading, message: Message): void {
-    fetchWhole(from, message)
-      .then(({ text }) => navigator.clipboard.writeText(text))
-      .then(
-        () => setCopied({ message, state: 'copied' }),
-        () => setCopied({ message, state: 'copyFailed' }),
-      )
+  // Counted from the hit's first match, for one reading of one query.
+  const readingKey = JSON.stringify([hit.sessionId, hit.seq, hit.role, hit.messageId, reading?.marks])
+  const [steps, setSteps] = useState<{ readingKey: string; count: number }>()
+  function stepMatch(by: number): void {
+    // It may draw the whole of a very long message, which must not hold up the keys.
+    startTransition(() =>
+      setSteps(last => ({ readingKey, count: (last?.readingKey === readingKey ? last.count : 0) + by })),
+    )
   }
-
-  // The key can come before the message does.
-  useImperativeHandle(handle, () => ({ copySelected: () => setCopyWanted(hit) }))
-  useEffect(() => {
-    if (!copyWanted || !current) return
-    setCopyWanted(undefined)
-    const message = reading.excerpt?.messages.find(({ focus }) => focus)
-    if (message && isSameMessage(copyWanted, hit)) copy(reading, message)
-  })
-
-  useEffect(() => {
-    const timer = copied?.state === 'copied' ? setTimeout(() => setCopied(undefined), COPIED_MS) : undefined
-    return () => clearTimeout(timer)
-  }, [copied])
+  useImperativeHandle(handle, () => ({ takeHit, stepMatch }))
 
   return (
-    <section className="dss-preview" aria-label={t('preview')} aria-busy={!current}>
+    <section className="dss-preview" aria-label={t('preview')} aria-busy={!reading}>
       <div className="dss-heading">
         <Heading hit={hit} nameFolder={nameFolder} />
-        <button type="button" className="dss-button" onClick={onOpen}>
+        {marks.q && (
+          <>
+            <button
+              type="button"
+              className="dss-quiet"
+              title={t('previousMatch')}
+              aria-label={t('previousMatch')}
+              onClick={() => stepMatch(-1)}
+            >
+              <Icon name="up" size={14} />
+            </button>
+            <button
+              type="button"
+              className="dss-quiet"
+              title={t('nextMatch')}
+              aria-label={t('nextMatch')}
+              onClick={() => stepMatch(1)}
+            >
+              <Icon name="chevron" size={14} />
+            </button>
+          </>
+        )}
+        <button type="button" className="dss-button" onClick={() => onOpen(false)}>
           {t(opening === 'opening' ? 'opening' : 'open')}
         </button>
       </div>
-      {opening && opening !== 'opening' && (
-        <div className="dss-notice dss-warning" role="alert">
-          <Icon name="notice" size={14} />
-          <span>
-            {t(`refused.${opening.kind}`)}
-            {opening.kind === 'failed' && <small>{opening.reason}</small>}
-          </span>
-        </div>
-      )}
-      {reading && (
+      {opening && opening !== 'opening' && <Refused refusal={opening} onUnarchive={() => onOpen(true)} />}
+      <div aria-live="polite">{outcome && <div className="dss-notice">{t(outcome)}</div>}</div>
+      {!reading && <p className="dss-blank dss-late">{t('loading')}</p>}
+      {reading?.failure && <Failure headline="previewFailed" failure={reading.failure} onRetry={retry} />}
+      {reading?.excerpt && (
         <Transcript
-          key={JSON.stringify([reading.hit.sessionId, reading.hit.seq, reading.hit.messageId, reading.query])}
+          key={readingKey}
           reading={reading}
-          copyStateOf={message => (copied?.message === message ? copied.state : undefined)}
-          onCopy={message => copy(reading, message)}
+          excerpt={reading.excerpt}
+          matchSteps={steps?.readingKey === readingKey ? steps.count : undefined}
+          onQuote={quote}
           onExtend={extend}
         />
       )}
-      <span className="dss-unseen" aria-live="polite">
-        {copied && t(copied.state)}
-      </span>
     </section>
   )
 })
 
-interface TranscriptProps {
-  reading: Reading
-  copyStateOf(message: Message): CopyState | undefined
-  onCopy(message: Message): void
-  onExtend(side: Side): void
-}
-
-function Transcript({ reading, copyStateOf, onCopy, onExtend }: TranscriptProps): ReactNode {
+function Refused({ refusal, onUnarchive }: { refusal: Refusal; onUnarchive(): void }): ReactNode {
   const t = useTranslate()
-  const scroller = useRef<HTMLDivElement>(null)
-  const [wholeFailure, setWholeFailure] = useState<string>()
-  const { excerpt } = reading
-  const failure = reading.failure ?? wholeFailure
-
-  // Earlier messages arrive above what is being read, which has to stay where it is.
-  const heightBelow = useRef<number>(undefined)
-  useLayoutEffect(() => {
-    const element = scroller.current
-    if (!element) return
-    if (heightBelow.current === undefined) scrollToMatch(element)
-    else element.scrollTop = element.scrollHeight - heightBelow.current
-  }, [excerpt?.earlier])
-
-  function whole(message: Message): Promise<Message | undefined> {
-    setWholeFailure(undefined)
-    return fetchWhole(reading, message).catch((error: unknown) => void setWholeFailure(reasonOf(error)))
-  }
-
-  function extend(side: Side): void {
-    const element = scroller.current
-    heightBelow.current = element ? element.scrollHeight - element.scrollTop : undefined
-    // The button goes when nothing is left, and the focus must not go with it.
-    element?.focus()
-    onExtend(side)
-  }
-
-  const more = (side: Side): ReactNode =>
-    excerpt?.[side] ? (
-      <button type="button" className="dss-quiet dss-more" onClick={() => extend(side)}>
-        {t(side, { count: numeral(t, excerpt[side]) })}
-      </button>
-    ) : null
-
   return (
-    <>
-      {failure !== undefined && (
-        <div className="dss-notice dss-warning" role="alert">
-          {t('previewFailed', { reason: failure })}
-        </div>
+    <div className="dss-notice dss-warning" role="alert">
+      <Icon name="notice" size={14} />
+      <span>
+        {t(`refused.${refusal.kind}`)}
+        {refusal.kind === 'failed' && <small>{refusal.reason}</small>}
+      </span>
+      {refusal.kind === 'archived' && (
+        // biome-ignore lint/a11y/noAutofocus: it answers the user's Enter, so that a second Enter accepts it
+        <button type="button" className="dss-button" autoFocus onClick={onUnarchive}>
+          {t('unarchive')}
+        </button>
       )}
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to reach it to scroll it */}
-      <div ref={scroller} className="dss-transcript" tabIndex={0}>
-        {more('earlier')}
-        {excerpt?.messages.length === 0 && <p className="dss-blank">{t('gone')}</p>}
-        {excerpt?.messages.map((message, index) => (
-          <PreviewMessage
-            key={excerpt.earlier + index}
-            message={message}
-            copyState={copyStateOf(message)}
-            onCopy={() => onCopy(message)}
-            fetchWhole={() => whole(message)}
-          />
-        ))}
-        {more('later')}
-      </div>
-    </>
+    </div>
   )
-}
-
-/** Starts at the selected message with a little of the one before, or further down if its match needs that. */
-function scrollToMatch(scroller: HTMLElement): void {
-  const message = scroller.querySelector('[aria-current=true]')
-  if (!message) return
-  const { top, height } = scroller.getBoundingClientRect()
-  const start = message.getBoundingClientRect().top - top
-  const match = (message.querySelector('mark')?.getBoundingClientRect().top ?? top) - top
-  scroller.scrollTop = Math.max(start - height / 4, match - height * 0.6)
 }

@@ -1,66 +1,100 @@
-import { type ReactNode, useRef, useState } from 'react'
+import { type ReactNode, useLayoutEffect, useMemo, useRef, useState, useTransition } from 'react'
+import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
-import type { Message, Span } from '../search/routes.ts'
+import type { Shown } from '../search/answers.ts'
+import { isAction, type Span } from '../search/routes.ts'
+import { CopyButton } from '../text/CopyButton.tsx'
+import { MessagePart } from '../text/MessagePart.tsx'
+import { markdownParts, type Part, plainParts } from '../text/parts.ts'
 import { fullTime } from './format.ts'
-import { Icon } from './Icon.tsx'
-import { Marked } from './Marked.tsx'
+import { holdPlace } from './scrolling.ts'
 
-/** How much of a message shows at first, in UTF-16 units. Laying out a pasted log would hold up typing. */
+/** About how much of a message shows at first, in UTF-16 units. Laying out a pasted log would hold up typing. */
 const FOCUS_LENGTH = 4000
 const NEIGHBOUR_LENGTH = 400
-
-export type CopyState = 'copied' | 'copyFailed'
+/** This much on each side of that is laid out as soon as it shows, so that the reader's place does not move. */
+const EAGER_LENGTH = 4000
 
 interface Props {
-  message: Message
-  copyState: CopyState | undefined
-  onCopy(): void
-  fetchWhole(): Promise<Message | undefined>
+  index: number
+  message: Shown
+  showsEveryMatch: boolean
+  onQuote(): void
+  fetchWhole(): Promise<Shown>
 }
 
-export function PreviewMessage({ message, copyState, onCopy, fetchWhole }: Props): ReactNode {
+export function PreviewMessage({ index, message, showsEveryMatch, onQuote, fetchWhole }: Props): ReactNode {
   const t = useTranslate()
   const article = useRef<HTMLElement>(null)
-  const [whole, setWhole] = useState<Message>()
-  const { text, highlights } = whole ?? message
-  const [from, to] = whole ? [0, text.length] : firstPart(message)
+  const restorePlace = useRef<() => void>(undefined)
+  const [whole, setWhole] = useState<Shown>()
+  const [hasFailed, setHasFailed] = useState(false)
+  const [isDrawing, startDrawing] = useTransition()
+
+  const { text, highlights, cut } = whole ?? message
+  // As in the host's chat, only the model's words are Markdown.
+  const parts = useMemo(() => (message.role === 'assistant' ? markdownParts(text) : plainParts(text)), [message, text])
+  const [from, to] = firstStretch(message)
+  const shown = whole || showsEveryMatch ? parts : parts.filter(part => overlaps(part, from, to))
+  const hasMore = shown.length < parts.length || (cut && !whole && !message.focus)
+
+  useLayoutEffect(() => restorePlace.current?.(), [whole])
 
   async function showWhole(): Promise<void> {
-    // The button is about to go, and the focus must not go with it.
-    article.current?.focus({ preventScroll: true })
-    setWhole(await fetchWhole())
+    const fetched = await fetchWhole().catch(() => undefined)
+    setHasFailed(!fetched)
+    restorePlace.current = holdPlace(article.current?.querySelector('.dss-part'))
+    startDrawing(() => setWhole(fetched))
   }
 
   return (
-    <article ref={article} className="dss-message" data-role={message.role} aria-current={message.focus} tabIndex={-1}>
+    <article
+      ref={article}
+      className="dss-message"
+      data-index={index}
+      data-action={isAction(message.role) || undefined}
+      aria-current={message.focus}
+    >
       <div className="dss-byline">
-        <b>{t(`role.${message.role}`)}</b>
-        <span>{fullTime(t, message.time)}</span>
-        <button type="button" className="dss-quiet" data-state={copyState} onClick={onCopy}>
-          <Icon name={copyState === 'copied' ? 'check' : 'copy'} size={14} />
-          {t(copyState ?? 'copy')}
+        <b>{t(message.report ? 'subagent' : `role.${message.role}`)}</b>
+        <time>{fullTime(t, message.time)}</time>
+        <button type="button" className="dss-quiet" title={t('quoteHint')} onClick={onQuote}>
+          <Icon name="quote" size={14} />
+          {t('quote')}
         </button>
+        <CopyButton label="copy" read={async () => (await fetchWhole()).text} />
       </div>
       <div className="dss-text" dir="auto">
-        {from > 0 && '…'}
-        <Marked text={text} spans={highlights} part={[from, to]} />
-        {to < text.length && '…'}
+        {shown[0] !== parts[0] && <div>…</div>}
+        {shown.map(part => (
+          <MessagePart
+            key={part.from}
+            text={text}
+            spans={highlights}
+            part={part}
+            lazy={!overlaps(part, from - EAGER_LENGTH, to + EAGER_LENGTH)}
+          />
+        ))}
       </div>
-      {to - from < text.length && (
+      {hasMore && (
         <button type="button" className="dss-quiet" onClick={showWhole}>
-          {t('whole')}
+          {t(isDrawing ? 'loading' : 'whole')}
         </button>
       )}
-      {(whole?.cut ?? (message.cut && message.focus)) && <small>{t('cut')}</small>}
+      {hasFailed && <small role="alert">{t('previewFailed')}</small>}
+      {cut && !hasMore && <small>{t('cut')}</small>}
     </article>
   )
 }
 
+function overlaps(part: Part, from: number, to: number): boolean {
+  return part.from < to && part.to > from
+}
+
 /** The start of a message, or the stretch around its first match if that lies further on. */
-function firstPart({ text, highlights, focus }: Message): Span {
+function firstStretch({ text, highlights, focus }: Shown): Span {
   const length = focus ? FOCUS_LENGTH : NEIGHBOUR_LENGTH
   const match = focus ? (highlights[0]?.[0] ?? 0) : 0
   const from = Math.max(0, Math.min(match - length / 2, text.length - length))
-  const boundary = (at: number): number => (/[\udc00-\udfff]/.test(text.charAt(at)) ? at - 1 : at)
-  return [boundary(from), boundary(Math.min(text.length, from + length))]
+  return [from, from + length]
 }

@@ -1,19 +1,18 @@
-import { memo, type ReactNode, useEffect, useRef } from 'react'
+import { Fragment, memo, type ReactNode, useEffect, useRef } from 'react'
+import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
 import type { Group, Row } from '../search/groups.ts'
 import type { Hit } from '../search/routes.ts'
-import { fullTime, type NameFolder, numeral, shortTime } from './format.ts'
+import { Marked } from '../text/Marked.tsx'
+import { Snippet } from '../text/Snippet.tsx'
+import { fullTime, numeral, shortTime } from './format.ts'
 import { Heading } from './Heading.tsx'
-import { Icon } from './Icon.tsx'
-import { Marked } from './Marked.tsx'
+import { LIST_ID, rowId } from './ids.ts'
+import type { NameFolder } from './use-folder-names.ts'
+import { useHover } from './use-hover.ts'
 
-export const LIST_ID = 'dss-results'
 /** How close the end of the list comes before the next page is asked for. */
 const LOOKAHEAD_PX = 240
-
-export function rowId(row: Row): string {
-  return `dss-${encodeURIComponent(row.key)}`
-}
 
 interface Props {
   groups: Group[]
@@ -31,6 +30,7 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
   const t = useTranslate()
   const list = useRef<HTMLDivElement>(null)
   const touched = useRef(false)
+  const hover = useHover()
 
   function watchEnd(): void {
     const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = list.current ?? {}
@@ -39,6 +39,7 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
   // Also after drawing, since a page can fold into rows too few to scroll.
   useEffect(watchEnd)
 
+  const firstNear = groups.findIndex(({ best }) => best.match === 'near')
   const option = (row: Row): ReactNode => (
     // biome-ignore lint/a11y/useKeyWithClickEvents lint/a11y/useFocusableInteractive: see above
     <div
@@ -47,12 +48,12 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
       className="dss-row"
       role="option"
       aria-selected={row.key === selected.key}
-      // Rows that scroll under a resting pointer must not take the selection from the keyboard.
-      onPointerMove={event => event.pointerType === 'mouse' && (event.movementX || event.movementY) && onSelect(row)}
+      onPointerMove={event => hover.onMove(event, () => onSelect(row))}
+      onPointerLeave={hover.cancel}
       // A finger cannot hover, so its first tap previews.
-      onClick={() => (touched.current && row.key !== selected.key && !row.unfolds ? onSelect(row) : onChoose(row))}
+      onClick={() => (touched.current && row.key !== selected.key && !row.folded ? onSelect(row) : onChoose(row))}
     >
-      <RowContent hit={row.hit} unfolds={row.unfolds} recent={recent} nameFolder={nameFolder} />
+      <RowContent hit={row.hit} folded={row.folded} recent={recent} nameFolder={nameFolder} />
     </div>
   )
 
@@ -79,13 +80,25 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
         recent ? (
           rows.map(option)
         ) : (
-          // biome-ignore lint/a11y/useSemanticElements: a listbox cannot hold a fieldset
-          <div key={best.sessionId} className="dss-group" role="group" aria-labelledby={`dss-group-${index}`}>
-            <div id={`dss-group-${index}`} className="dss-heading" aria-hidden="true">
-              <Heading hit={best} nameFolder={nameFolder} />
+          <Fragment key={best.sessionId}>
+            {index === firstNear && (
+              <div className="dss-caption dss-near-caption" aria-hidden="true">
+                {t('nearMatches')}
+              </div>
+            )}
+            {/* biome-ignore lint/a11y/useSemanticElements: a listbox cannot hold a fieldset */}
+            <div className="dss-group" role="group" aria-labelledby={`dss-group-${index}`}>
+              <div id={`dss-group-${index}`} className="dss-heading" aria-hidden="true">
+                <Heading hit={best} nameFolder={nameFolder} />
+              </div>
+              {best.spread && (
+                <div className="dss-spread" aria-hidden="true">
+                  {t('spread')}
+                </div>
+              )}
+              {rows.map(option)}
             </div>
-            {rows.map(option)}
-          </div>
+          </Fragment>
         ),
       )}
     </div>
@@ -94,21 +107,22 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
 
 interface RowProps {
   hit: Hit
-  unfolds: number | undefined
+  folded: number | undefined
   recent: boolean
   nameFolder: NameFolder
 }
 
-const RowContent = memo(function RowContent({ hit, unfolds, recent, nameFolder }: RowProps): ReactNode {
+const RowContent = memo(function RowContent({ hit, folded, recent, nameFolder }: RowProps): ReactNode {
   const t = useTranslate()
-  if (unfolds) {
+  if (folded) {
     return (
       <span className="dss-unfold">
-        {t('unfold', { count: numeral(t, unfolds) })}
+        {t('unfold', { count: numeral(t, folded) })}
         <Icon name="chevron" size={14} />
       </span>
     )
   }
+  const Words = hit.role === 'assistant' ? Snippet : Marked
   return (
     <>
       {recent && (
@@ -116,9 +130,10 @@ const RowContent = memo(function RowContent({ hit, unfolds, recent, nameFolder }
           <Heading hit={hit} nameFolder={nameFolder} />
         </span>
       )}
-      <span className="dss-role">{t(`role.${hit.role}`)}</span>
+      <span className="dss-role">{t(hit.report ? 'subagent' : `role.${hit.role}`)}</span>
       <span className={recent ? 'dss-snippet dss-clip' : 'dss-snippet dss-clamp'}>
-        <Marked text={hit.snippet} spans={hit.highlights} />
+        {hit.match === 'near' && <span className="dss-badge">{t('nearMatch')}</span>}
+        <Words text={hit.snippet} spans={hit.highlights} />
       </span>
       <span className="dss-time" title={fullTime(t, hit.time)}>
         {shortTime(t, hit.time)}

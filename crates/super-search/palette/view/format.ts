@@ -1,4 +1,4 @@
-// Counts, times and folder names, as the reader's language writes them.
+// Counts and times, as the reader's language writes them.
 
 import type { Translate } from '../locales.ts'
 
@@ -23,7 +23,8 @@ function formatTime(t: Translate, style: keyof typeof STYLES, time: number): str
 
 /** The clock for today, the day for this year, else the whole date. */
 export function shortTime(t: Translate, time: number): string {
-  const [then, now] = [new Date(time), new Date()]
+  const then = new Date(time)
+  const now = new Date()
   if (then.toDateString() === now.toDateString()) return formatTime(t, 'clock', time)
   return formatTime(t, then.getFullYear() === now.getFullYear() ? 'day' : 'date', time)
 }
@@ -38,18 +39,8 @@ export function numeral(t: Translate, count: number): string {
 
 export function counted(
   t: Translate,
-  noun: 'matches' | 'conversations' | 'messages' | 'skipped',
+  noun: 'matches' | 'conversations' | 'entries' | 'skipped' | 'near' | 'leftOut',
   count: number,
 ): string {
   return t(`${noun}.${count === 1 ? 'one' : 'other'}`, { count: numeral(t, count) })
-}
-
-export type NameFolder = (cwd: string) => string
-
-/** Names a folder by its last segment, and by its parent too where two workspaces share that. */
-export function folderNamer(cwds: string[]): NameFolder {
-  const tail = (cwd: string, depth: number): string => cwd.split(/[\\/]/).filter(Boolean).slice(-depth).join('/') || cwd
-  const uses = new Map<string, number>()
-  for (const name of cwds.map(cwd => tail(cwd, 1))) uses.set(name, (uses.get(name) ?? 0) + 1)
-  return cwd => tail(cwd, (uses.get(tail(cwd, 1)) ?? 0) > 1 ? 2 : 1)
 }

@@ -13,7 +13,8 @@ export function Marked({ text, spans = [], part: [from, to] = [0, text.length] }
   const nodes: ReactNode[] = []
   let at = from
   for (const span of spans) {
-    const [start, end] = [Math.max(span[0], at), Math.min(span[1], to)]
+    const start = Math.max(span[0], at)
+    const end = Math.min(span[1], to)
     if (start >= end) continue
     nodes.push(text.slice(at, start), <mark key={start}>{text.slice(start, end)}</mark>)
     at = end

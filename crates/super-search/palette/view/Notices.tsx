@@ -1,0 +1,79 @@
+// The lines above the results, which say that an answer is unfinished or is not quite what was asked.
+
+import type { ReactNode } from 'react'
+import { Icon } from '../Icon.tsx'
+import { useTranslate } from '../locales.ts'
+import type { Progress } from '../search/answers.ts'
+import type { Filters } from '../search/filters.ts'
+import type { Page } from '../search/routes.ts'
+import { OtherRoles } from './Empty.tsx'
+import { counted, numeral } from './format.ts'
+
+interface Props {
+  page: Page
+  onSearchAsTyped(): void
+  onFilter(change: Partial<Filters>): void
+}
+
+export function Notices({ page, onSearchAsTyped, onFilter }: Props): ReactNode {
+  const t = useTranslate()
+  const { mended = [], otherRoles = [] } = page
+  const { complete, indexed, total, skippedCount } = page.index
+  const warnings = page.ignored.map(({ value, reason }) => t('ignored', { value, reason }))
+  if (page.queryCut) warnings.push(t('queryCut'))
+  return (
+    <>
+      {!complete && indexed < total && (
+        <div className="dss-notice dss-late">
+          <span>{t('indexing', { indexed: numeral(t, indexed), total: numeral(t, total) })}</span>
+          <progress aria-label={t('progress')} value={indexed} max={total} />
+        </div>
+      )}
+      {mended.length > 0 && (
+        <div className="dss-notice">
+          {t('mended', { used: mended.map(({ used }) => used).join(' ') })}
+          <button type="button" className="dss-link" onClick={onSearchAsTyped}>
+            {t('asTyped', { typed: mended.map(({ typed }) => typed).join(' ') })}
+          </button>
+        </div>
+      )}
+      {otherRoles.length > 0 && page.total > 0 && (
+        <div className="dss-notice">
+          {t('otherRoles')}
+          <OtherRoles roles={otherRoles} look="dss-link" onFilter={onFilter} />
+        </div>
+      )}
+      {warnings.map(warning => (
+        <div key={warning} className="dss-notice dss-warning" role="alert">
+          <Icon name="notice" size={14} />
+          {warning}
+        </div>
+      ))}
+      {skippedCount > 0 && <Skipped index={page.index} />}
+    </>
+  )
+}
+
+function Skipped({ index: { skipped, skippedCount } }: { index: Progress }): ReactNode {
+  const t = useTranslate()
+  const unlisted = skippedCount - skipped.length
+  return (
+    <details className="dss-skipped">
+      <summary className="dss-notice">
+        <Icon name="notice" size={14} />
+        {counted(t, 'skipped', skippedCount)}
+        <Icon name="chevron" size={14} />
+      </summary>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to reach it to scroll it */}
+      <ul tabIndex={0}>
+        {skipped.map(({ path, reason }) => (
+          <li key={path + reason}>
+            {reason}
+            <small>{path}</small>
+          </li>
+        ))}
+        {unlisted > 0 && <li>{t('skipped.rest', { count: numeral(t, unlisted) })}</li>}
+      </ul>
+    </details>
+  )
+}
