@@ -330,3 +330,16 @@ fn an_engine_refuses_an_endless_line_within_a_memory_cap() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_command_whose_output_is_full_ends_with_an_error() -> Result<()> {
+    let rig = Rig::new(&[])?;
+    for plugin in PLUGINS {
+        let mut doctor = rig.command(xtask::harness::engine(plugin)?)?;
+        let output = doctor.arg("doctor").stdout(fs::File::create("/dev/full")?).output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(complaint.starts_with("error: cannot write to stdout: No space left"), "{plugin}: {complaint}");
+        assert_eq!(output.status.code(), Some(2));
+    }
+    Ok(())
+}

@@ -3,8 +3,10 @@
 mod doctor;
 mod profile;
 
+use std::io::{self, Write};
+use std::panic;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use anstream::{eprintln, println};
 use anstyle::AnsiColor;
@@ -66,6 +68,7 @@ pub fn main<P: Plugin, C: Subcommand>(
     about: &'static str,
     run: impl AsyncFnOnce(C, Context<P::Config>) -> Result<Outcome>,
 ) -> ExitCode {
+    report_failed_output();
     let name = format!("dsh-{}", P::ID);
     let matches = Arguments::<C>::command().name(&name).version(P::VERSION).about(about).long_about(None).get_matches();
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -84,6 +87,18 @@ pub fn main<P: Plugin, C: Subcommand>(
             ExitCode::from(2)
         }
     }
+}
+
+/// `println!` panics when it cannot write, as to a full disk. That is no bug, so it ends as any other error does.
+fn report_failed_output() {
+    let report_bug = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        let Some(cause) = panic.payload_as_str().and_then(|text| text.strip_prefix("failed printing to ")) else {
+            return report_bug(panic);
+        };
+        _ = writeln!(io::stderr(), "error: cannot write to {cause}");
+        process::exit(2);
+    }));
 }
 
 fn execute<P: Plugin, C: Subcommand>(
