@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xtask::demo::{PLUGINS, Stage, play};
 use xtask::dist::{self, Engines};
-use xtask::harness::{Reply, Rig, bundle, engine};
+use xtask::harness::{Release, Reply, Rig, bundle, engine, wait_until};
 use xtask::workspace::{Run, cargo, copy_tree, files_below, root, target};
 
 /// The plugin for the forms that build one from source.
@@ -45,6 +45,25 @@ fn build_cache() -> PathBuf {
     target("installs")
 }
 
+fn link(rig: &Rig, plugin: &str) -> Result<()> {
+    // A checkout's folder after `cargo xtask dist`: the bundle's files, and a manifest that has its script.
+    let folder = rig.path().join("crates").join(plugin);
+    copy_tree(engine(plugin)?.ancestors().nth(3).context("an engine lies in a package")?, &folder)?;
+    fs::copy(root().join("crates").join(plugin).join("package.json"), folder.join("package.json"))?;
+    rig.add([format!("../crates/{plugin}")])?;
+    assert_eq!(rig.package(plugin).canonicalize()?, folder);
+    Ok(())
+}
+
+/// The rig's own home has no Rust.
+fn use_the_real_toolchain(rig: &Rig) -> Result<()> {
+    let home = env::home_dir().context("the user has a home")?;
+    for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+        rig.env(name, env::var_os(name).unwrap_or_else(|| home.join(default).into()));
+    }
+    Ok(())
+}
+
 #[test]
 fn each_bundle_works_alone_and_its_removal_leaves_a_working_host() -> Result<()> {
     for plugin in PLUGINS {
@@ -57,7 +76,9 @@ fn each_bundle_works_alone_and_its_removal_leaves_a_working_host() -> Result<()>
         let read =
             |file: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(rig.package(plugin).join(file))?)?) };
         let package = read("package.json")?;
-        assert!(["scripts", "dependencies", "peerDependencies", "engines"].iter().all(|key| package[key].is_null()));
+        assert!(["scripts", "dependencies", "engines"].iter().all(|key| package[key].is_null()));
+        assert!(!package["peerDependencies"].to_string().contains("/dsh"), "a host would check its version");
+        assert!(!fs::read_to_string(rig.package(plugin).join("README.md"))?.contains("](../"));
         assert!(rig.package(plugin).join(package["icon"].as_str().context("it has an icon")?).is_file());
         for meta in [read("locale/en.json")?["meta"].take(), read("locale/zh.json")?["meta"].take()] {
             assert!(meta["title"].is_string() && meta["description"].is_string(), "{meta}");
@@ -94,15 +115,46 @@ fn two_profiles_hold_different_sets() -> Result<()> {
 fn a_built_folder_installs_as_a_link() -> Result<()> {
     for plugin in PLUGINS {
         let rig = Rig::new(&[])?;
-        // A checkout's folder after `cargo xtask dist`: the bundle's files, and a manifest that has its script.
-        let folder = rig.path().join("crates").join(plugin);
-        copy_tree(engine(plugin)?.ancestors().nth(3).context("an engine lies in a package")?, &folder)?;
-        fs::copy(root().join("crates").join(plugin).join("package.json"), folder.join("package.json"))?;
-        rig.add([format!("../crates/{plugin}")])?;
-        assert_eq!(rig.package(plugin).canonicalize()?, folder);
+        link(&rig, plugin)?;
         does_its_job(plugin, &rig)?;
     }
     Ok(())
+}
+
+#[test]
+fn a_linked_folder_has_settings_that_the_page_can_save() -> Result<()> {
+    let rig = Rig::on(Release::NEWEST, "web", &[])?;
+    link(&rig, BUILT)?;
+    let host = rig.boot()?;
+    host.eval("await ctx.get('settings').update(input, {maxCompanions: 2})", BUILT.into())?;
+    let status = || host.get(&format!("/api/{BUILT}/status"), &[])?.json();
+    wait_until("the setting applies", || status().is_ok_and(|status| status["settings"]["maxCompanions"] == 2))?;
+    host.stop()
+}
+
+#[test]
+#[ignore = "compiles the workspace again: run `cargo xtask test --installs`"]
+fn the_readmes_lines_lead_from_a_fresh_home_to_four_working_plugins() -> Result<()> {
+    let rig = Rig::on(Release::NEWEST, "web", &[])?;
+    fs::remove_dir_all(rig.dsh_home())?;
+    use_the_real_toolchain(&rig)?;
+    copy_tree(&root().join("xtask/sample/notes"), &rig.user_home().join("notes"))?;
+    //TODO path
+
+    let readme = fs::read_to_string(root().join("README.md"))?;
+    let is_for_the_harness = |line: &&str| line.starts_with("cargo xtask install") || line.starts_with("dsh plugin");
+    let lines: Vec<_> = readme.lines().filter(is_for_the_harness).collect();
+    assert!(lines.len() >= 2, "{lines:?}");
+    for line in lines {
+        rig.command("bash")?.args(["-c", line]).current_dir(root()).run()?;
+    }
+
+    let host = rig.boot()?;
+    for plugin in PLUGINS {
+        let status = || host.get(&format!("/api/{plugin}/status"), &[])?.json();
+        wait_until(&format!("{plugin} works"), || status().is_ok_and(|it| it["health"]["state"] == "working"))?;
+    }
+    host.stop()
 }
 
 #[test]
@@ -110,10 +162,7 @@ fn a_built_folder_installs_as_a_link() -> Result<()> {
 fn a_git_url_builds_the_plugin_once_that_is_allowed_and_cargo_installs_its_command() -> Result<()> {
     let rig = Rig::new(&[])?;
     let url = repository(&rig.path().join("source"))?;
-    let home = env::home_dir().context("the user has a home")?;
-    for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        rig.env(name, env::var_os(name).unwrap_or_else(|| home.join(default).into()));
-    }
+    use_the_real_toolchain(&rig)?;
     rig.env("CARGO_TARGET_DIR", build_cache());
 
     let spec = format!("git+{url}#path:/crates/{BUILT}");
