@@ -1,6 +1,6 @@
 // The browser half of super-search: a sidebar entry, a shortcut and the palette that both open, beside the core's page.
 
-import { type ReactNode, useEffect, useSyncExternalStore } from 'react'
+import { type ReactNode, useLayoutEffect, useSyncExternalStore } from 'react'
 import type { PageContext } from '../../dsh-core/page/host.ts'
 import * as page from '../../dsh-core/page/index.tsx'
 import { createCell } from './cell.ts'
@@ -57,7 +57,7 @@ function addPalette(ctx: HostContext): void {
   function Overlay({ t }: { t: Translate }): ReactNode {
     const isShown = useSyncExternalStore(isOpen.subscribe, isOpen.getSnapshot)
     // Only once the dialog has left the page, since its removal clears the selection.
-    useEffect(() => {
+    useLayoutEffect(() => {
       if (isShown) return
       giveFocusBack?.()
       giveFocusBack = undefined

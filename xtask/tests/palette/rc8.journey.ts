@@ -10,7 +10,10 @@ test('a hit opens at its message, another is quoted there, and an archived one s
   await palette.goTo('quartz')
   await eventually(() => palette.markedInChat(), { words: ['quartz'], inView: true })
 
-  await palette.page.keyboard.type('As before')
+  await palette.page.keyboard.type('As ')
+  await palette.open()
+  await palette.close()
+  await palette.page.keyboard.type('before')
   await palette.open('jitter')
   await palette.message.getByRole('table').waitFor()
   await palette.press('Alt+Enter')

@@ -1,5 +1,6 @@
 // The box in which the user writes to the conversation that is open.
 
+import { refocus } from './focus.ts'
 import { currentSessionId } from './navigation.ts'
 import type { Composer, HostContext } from './types.ts'
 
@@ -20,7 +21,8 @@ export function addToDraft(ctx: HostContext, addition: string): boolean {
 
 /** The host does this when it switches conversations, but in vain while a modal dialog is up. */
 export function focusComposer(ctx: HostContext): void {
-  document.querySelector<HTMLElement>(COMPOSER)?.focus({ preventScroll: true })
+  const box = document.querySelector<HTMLElement>(COMPOSER)
+  if (box) refocus(box)
   // Where the composer is a rich editor, only this puts the caret back.
   currentComposer(ctx)?.focus?.()
 }

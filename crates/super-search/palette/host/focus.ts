@@ -12,9 +12,15 @@ export function rememberFocus(): () => void {
   const selection = getSelection()
   const caret = element.isContentEditable && selection?.rangeCount ? selection.getRangeAt(0).cloneRange() : undefined
   return () => {
-    element.focus({ preventScroll: true })
+    refocus(element)
     if (!caret) return
     selection?.removeAllRanges()
     selection?.addRange(caret)
   }
+}
+
+/** When a dialog closes and goes in one step, a text box can be left with the focus but no caret, and takes no keys. */
+export function refocus(element: HTMLElement): void {
+  element.blur()
+  element.focus({ preventScroll: true })
 }

@@ -1,4 +1,4 @@
-import { type MouseEvent, type ReactNode, useEffect, useLayoutEffect, useRef } from 'react'
+import { type MouseEvent, type ReactNode, useLayoutEffect, useRef } from 'react'
 
 interface Props {
   label: string
@@ -24,7 +24,7 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
   }, [])
 
   // On the window, since a key goes to the page's body once the element that had the focus is gone.
-  useEffect(() => {
+  useLayoutEffect(() => {
     window.addEventListener('keydown', onKeyDown, true)
     return () => window.removeEventListener('keydown', onKeyDown, true)
   })
