@@ -81,7 +81,7 @@ pub(crate) fn schemas<C: Config>() -> Map<String, Value> {
 }
 
 /// `Enabled` is `enabled`, and `min_score` is `minScore`.
-fn is_same_name(name: &str, typed: &str) -> bool {
+pub(crate) fn is_same_name(name: &str, typed: &str) -> bool {
     name.eq_ignore_ascii_case(&typed.trim().replace(['_', '-'], "")) || name == typed
 }
 

@@ -19,13 +19,21 @@ pub struct Context<C> {
     pub ledger: Ledger,
     /// The host. In a command there is none: registrations are dropped and questions fail.
     pub host: Host,
+    /// In a command, the profile that `--profile` names.
+    pub profile: Option<String>,
     config: Arc<RwLock<Arc<C>>>,
 }
 
 impl<C: Config> Context<C> {
     /// The surroundings of a command or a test.
     pub fn detached(home: Home, config: C) -> Self {
-        Self { home, ledger: Ledger::default(), host: Host::detached(), config: Arc::new(RwLock::new(config.into())) }
+        Self {
+            home,
+            ledger: Ledger::default(),
+            host: Host::detached(),
+            profile: None,
+            config: Arc::new(RwLock::new(config.into())),
+        }
     }
 
     /// The settings now. They change while the plugin runs, so ask again at each use.
@@ -40,8 +48,14 @@ impl<C: Config> Context<C> {
 
 impl<C> Clone for Context<C> {
     fn clone(&self) -> Self {
-        let Self { home, ledger, host, config } = self;
-        Self { home: home.clone(), ledger: ledger.clone(), host: host.clone(), config: config.clone() }
+        let Self { home, ledger, host, profile, config } = self;
+        Self {
+            home: home.clone(),
+            ledger: ledger.clone(),
+            host: host.clone(),
+            profile: profile.clone(),
+            config: config.clone(),
+        }
     }
 }
 

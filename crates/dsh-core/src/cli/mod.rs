@@ -2,6 +2,8 @@
 
 mod doctor;
 mod profile;
+#[cfg(feature = "setup")]
+mod setup;
 
 use std::io::{self, Write};
 use std::panic;
@@ -18,6 +20,8 @@ use crate::wire::Manifest;
 use crate::{Context, Home, Plugin, engine};
 pub use doctor::Report;
 use profile::Row;
+#[cfg(feature = "setup")]
+pub use setup::{Setup, Wanted};
 
 /// How a command ended, short of an error (exit status 2).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +124,9 @@ fn execute<P: Plugin, C: Subcommand>(
             for problem in problems.iter().chain(&row.unknown) {
                 eprintln!("warning: {problem}");
             }
-            runtime.block_on(run(command, Context::detached(home, config)))
+            let mut context = Context::detached(home, config);
+            context.profile = profile;
+            runtime.block_on(run(command, context))
         }
     }
 }

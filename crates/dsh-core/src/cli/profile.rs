@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::config::Settings;
 use crate::{Config, Home};
 
-const PATCH: &str = "cordis.patch.yml";
+pub const PATCH: &str = "cordis.patch.yml";
 const EXPRESSION: &str = "!js";
 
 /// A plugin's row, once the patches are applied.

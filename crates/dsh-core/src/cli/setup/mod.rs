@@ -1,0 +1,143 @@
+//! What a plugin's `setup` command needs: it writes the plugin's own row in a profile's `cordis.patch.yml`.
+//!
+//! That file is the person's, and a broken one stops their host. So `row` changes as few bytes as it can, `outline`
+//! tells it where they are, and the result is parsed before it replaces the file.
+
+mod outline;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use serde_json::{Map, Value};
+
+use super::profile::{PATCH, Row};
+use crate::{Config, Context, Home, Plugin, paths};
+
+/// What a setting has to be once `setup` has run.
+#[derive(Clone, Debug)]
+pub enum Wanted {
+    /// This switch, number or text.
+    Value(Value),
+    /// A list that has these names, after those that it has already.
+    Members(Vec<String>),
+}
+
+/// A plugin's row in the profile that `--profile` names, or else in the one that has the plugin. Its methods block.
+pub struct Setup<C> {
+    /// The profile's name.
+    pub profile: String,
+    /// The profile's patch file.
+    pub file: PathBuf,
+    /// The settings in force before any change.
+    pub config: C,
+    /// What will keep the plugin from running, whatever its settings are. Show these to the person.
+    pub warnings: Vec<String>,
+    id: &'static str,
+    home: Home,
+}
+
+impl<C: Config> Setup<C> {
+    /// Finds the profile.
+    pub fn open<P: Plugin<Config = C>>(context: &Context<C>) -> Result<Self> {
+        Self::of_row(P::ID, &context.home, context.profile.as_deref())
+    }
+
+    fn of_row(id: &'static str, home: &Home, asked: Option<&str>) -> Result<Self> {
+        let installed_in = Row::find(home, id, asked)?.profile;
+        let profile = asked.or(installed_in.as_deref()).unwrap_or("web").to_owned();
+        let folder = home.path().join("profiles").join(&profile);
+        let install = format!("dsh plugin --profile {profile} add ./dsh-{id}-<version>.tgz");
+        ensure!(folder.is_dir(), "the plugin is not installed in {}\nfix: {install}", home.path().display());
+
+        let row = Row::find(home, id, Some(&profile))?;
+        let mut warnings = Vec::new();
+        if installed_in.is_none() {
+            warnings.push(format!("the plugin is not installed in the profile `{profile}`: run `{install}`"));
+        }
+        if row.disabled || row.switched_off {
+            warnings.push(format!("the plugin is switched off in the profile `{profile}`: switch it on"));
+        }
+        let (config, _) = row.settings();
+        Ok(Self { profile, file: folder.join(PATCH), config, warnings, id, home: home.clone() })
+    }
+
+    /// Fails as [`write`](Self::write) would, and writes nothing. Call it before slow work.
+    pub fn check(&self, wanted: &[(&str, Wanted)]) -> Result<()> {
+        self.edited(wanted).map(drop)
+    }
+
+    /// Makes these settings so, and returns whether the file had to change. If it cannot be edited safely it is left
+    /// alone, and the error has the line, the cause and the text to paste.
+    pub fn write(&self, wanted: &[(&str, Wanted)]) -> Result<bool> {
+        let Some(text) = self.edited(wanted)? else { return Ok(false) };
+        replace(&self.file, &text).map_err(|error| self.refusal(&self.file, &error, wanted))?;
+        Ok(true)
+    }
+
+    /// The file's new text, unless the old one will do.
+    fn edited(&self, wanted: &[(&str, Wanted)]) -> Result<Option<String>> {
+        let shipped = self.file.with_file_name("node_modules").join(format!("dsh-{}", self.id)).join(PATCH);
+        let inherited = match read(&shipped).and_then(|text| row::config_in(&text, self.id))? {
+            Some(Value::Object(config)) => config,
+            _ => Map::new(),
+        };
+        let last_layer = self.home.path().join(PATCH);
+        let check_last_layer = || {
+            let text = read(&last_layer)?;
+            let Some(line) = row::line_of_config(&text, self.id)? else { return Ok(true) };
+            let is_as_wanted = row::edit(&text, self.id, &inherited, wanted)? == text;
+            ensure!(is_as_wanted, "line {line}: this `config` replaces that of every profile");
+            Ok(false)
+        };
+        let profile_counts = check_last_layer().map_err(|error| self.refusal(&last_layer, &error, wanted))?;
+        if !profile_counts {
+            return Ok(None);
+        }
+        let edit = || {
+            let old = read(&self.file)?;
+            let new = row::edit(&old, self.id, &inherited, wanted)?;
+            Ok((new != old).then_some(new))
+        };
+        edit().map_err(|error| self.refusal(&self.file, &error, wanted))
+    }
+
+    fn refusal(&self, file: &Path, cause: &anyhow::Error, wanted: &[(&str, Wanted)]) -> anyhow::Error {
+        let paste = row::as_block(self.id, &row::with_wanted(&Map::new(), wanted));
+        anyhow!(
+            "{} is left as it was: {cause:#}\nAdd these settings to it yourself, beside any that the row has:\n\n{paste}",
+            file.display()
+        )
+    }
+}
+
+/// A missing file is an empty one.
+fn read(file: &Path) -> Result<String> {
+    match fs::read_to_string(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        read => Ok(read?),
+    }
+}
+
+/// The host watches the file, and must never see half of it. A link stays a link.
+fn replace(file: &Path, text: &str) -> Result<()> {
+    let real = match fs::read_link(file) {
+        Ok(target) => paths::real(&file.with_file_name(target)),
+        Err(_) => file.to_owned(),
+    };
+    let mut new = tempfile::NamedTempFile::new_in(real.parent().context("it has no folder")?)?;
+    if let Ok(old) = real.metadata() {
+        if old.permissions().readonly() {
+            bail!("it is read-only");
+        }
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.write_all(text.as_bytes())?;
+    new.as_file().sync_all()?;
+    new.persist(&real)?;
+    Ok(())
+}

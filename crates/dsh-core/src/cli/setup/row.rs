@@ -1,0 +1,308 @@
+//! Edits one row in the text of a patch file, and leaves every other byte as it is.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::{Map, Value, json};
+
+use super::Wanted;
+use super::outline::{self, Entry, Kind, Node};
+use crate::config::is_same_name;
+
+type Config = Map<String, Value>;
+
+/// A patch file that parses.
+struct Patches<'a> {
+    text: &'a str,
+    value: Value,
+    outline: Option<Node>,
+}
+
+/// The entry whose `config` is in force or, if none has one, the last that names the row.
+struct Found<'a> {
+    node: &'a Node,
+    /// Its place in [`Patches::value`], as a JSON pointer.
+    pointer: String,
+}
+
+/// Replaces these bytes with that text.
+struct Splice {
+    bytes: Range<usize>,
+    text: String,
+}
+
+/// The text in which the row has the wanted settings. A row that gets its first `config` starts from `inherited`,
+/// since a `config` replaces the whole of an earlier one.
+pub fn edit(text: &str, id: &str, inherited: &Config, wanted: &[(&str, Wanted)]) -> Result<String> {
+    let body = without_bom(text);
+    let mut edited = body.to_owned();
+    for (name, wanted) in wanted {
+        edited = Patches::parse(&edited)?.with_setting(id, inherited, name, wanted)?;
+    }
+    Ok(format!("{}{edited}", &text[..text.len() - body.len()]))
+}
+
+/// The `config` that the text gives the row.
+pub fn config_in(text: &str, id: &str) -> Result<Option<Value>> {
+    let patches = Patches::parse(without_bom(text))?;
+    Ok(patches.find(id).and_then(|row| patches.value.pointer(&row.pointer)?.get("config").cloned()))
+}
+
+/// The line at which the text gives the row a `config`.
+pub fn line_of_config(text: &str, id: &str) -> Result<Option<usize>> {
+    let patches = Patches::parse(without_bom(text))?;
+    Ok(patches.find(id).and_then(|row| Some(row.node.entry("config")?.key.line)))
+}
+
+/// The config with these settings made so.
+pub fn with_wanted(config: &Config, wanted: &[(&str, Wanted)]) -> Config {
+    let mut config = config.clone();
+    for (name, wanted) in wanted {
+        let name = config.keys().find(|key| is_same_name(name, key)).map_or(*name, String::as_str).to_owned();
+        let value = config.entry(name).or_insert(Value::Null);
+        *value = match wanted {
+            Wanted::Value(wanted) => wanted.clone(),
+            Wanted::Members(members) => match missing(members, value) {
+                missing if missing.is_empty() && !value.is_null() => continue,
+                missing => [as_list(value), missing].concat().into(),
+            },
+        };
+    }
+    config
+}
+
+/// A whole row, as a person would write it.
+pub fn as_block(id: &str, config: &Config) -> String {
+    format!("- id: {id}\n  config:{}", block_entries(config, "    "))
+}
+
+impl<'a> Patches<'a> {
+    fn parse(text: &'a str) -> Result<Self> {
+        // Only this type of value refuses a key that is given twice, as the host does.
+        let yaml: serde_yaml::Value = serde_yaml::from_str(text).context("it is not valid YAML")?;
+        let value = serde_json::to_value(yaml).context("it is not a list of rows")?;
+        let outline = outline::of(text)?;
+        if let Some(root) = &outline {
+            ensure!(value.is_array(), "line {}: it is not a list of rows", root.line);
+        }
+        Ok(Self { text, value, outline })
+    }
+
+    fn find(&self, id: &str) -> Option<Found<'_>> {
+        let mut rows = Vec::new();
+        for (index, patch) in self.outline.as_ref()?.items().iter().enumerate() {
+            let Some(inserted) = patch.get("insert") else {
+                // The host skips a patch whose `name` is another package's.
+                let name = patch.get("name").and_then(Node::text);
+                if name.is_none_or(|name| name == format!("dsh-{id}")) {
+                    rows.push(Found { node: patch, pointer: format!("/{index}") });
+                }
+                continue;
+            };
+            for (inner, node) in inserted.items().iter().enumerate() {
+                rows.push(Found { node, pointer: format!("/{index}/insert/{inner}") });
+            }
+        }
+        rows.retain(|row| self.value.pointer(&row.pointer).is_some_and(|row| row["id"] == id));
+        rows.into_iter().max_by_key(|row| row.node.get("config").is_some())
+    }
+
+    fn with_setting(&self, id: &str, inherited: &Config, name: &str, wanted: &Wanted) -> Result<String> {
+        let setting = [(name, wanted.clone())];
+        let mut expected = if self.value.is_null() { json!([]) } else { self.value.clone() };
+        let Some(row) = self.find(id) else {
+            let config = with_wanted(inherited, &setting);
+            if config == *inherited {
+                return Ok(self.text.to_owned());
+            }
+            let splices = self.add_row(id, &config);
+            expected.as_array_mut().context("it is not a list of rows")?.push(json!({"id": id, "config": config}));
+            return self.spliced(splices, &expected, self.text.lines().count());
+        };
+
+        let written = expected.pointer_mut(&row.pointer).context("the row is lost")?;
+        refuse_if_computed(row.node, "the row")?;
+        let config_entry = row.node.entry("config");
+        if let Some(entry) = config_entry {
+            refuse_if_computed(&entry.value, "`config`")?;
+        }
+        let old = match written.get("config") {
+            None => inherited.clone(),
+            Some(Value::Null) => Config::new(),
+            Some(Value::Object(config)) => config.clone(),
+            Some(_) => bail!("line {}: `config` is not made of `name: value` lines", row.node.line),
+        };
+        let new = with_wanted(&old, &setting);
+        let Some((key, value)) = new.iter().find(|&(key, value)| old.get(key) != Some(value)) else {
+            return Ok(self.text.to_owned());
+        };
+        let splice = match config_entry {
+            None if row.node.is_flow => self.add_entry(row.node, "config", &format!(" {}", json!(new))),
+            None => self.add_entry(row.node, "config", &block_entries(&new, &self.deeper_than(row.node))),
+            Some(config) => match (&config.value.kind, config.value.entry(key)) {
+                (Kind::Mapping(_), Some(entry)) => self.change_entry(entry, &old[key], value)?,
+                (Kind::Mapping(_), None) => self.add_entry(&config.value, key, &format!(" {}", flow(value))),
+                (Kind::Blank, _) if !row.node.is_flow => {
+                    let lines = block_entries(&new, &self.deeper_than(row.node));
+                    Splice::at(self.end_of_line(config.key.span.end), lines)
+                }
+                _ => self.replace_value(config, &json!(new)),
+            },
+        };
+        written["config"] = new.clone().into();
+        self.spliced(vec![splice], &expected, row.node.line)
+    }
+
+    fn add_row(&self, id: &str, config: &Config) -> Vec<Splice> {
+        let end = self.text.len();
+        let line_break = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
+        let append = |indent: &str| {
+            let lines: String = as_block(id, config).lines().map(|line| format!("{indent}{line}\n")).collect();
+            Splice::at(end, format!("{line_break}{lines}"))
+        };
+        let Some(root) = &self.outline else { return vec![append("")] };
+        match root.items().first() {
+            None => vec![self.remove_empty_list(root), append("")],
+            Some(_) if root.is_flow => {
+                vec![self.add_in_brackets(root, &json!({"id": id, "config": config}).to_string())]
+            }
+            Some(_) => {
+                let first_line = &self.text[self.start_of_line(root.span.start)..];
+                vec![append(&first_line[..first_line.len() - first_line.trim_start_matches(' ').len()])]
+            }
+        }
+    }
+
+    /// Takes away the `[]` of a fresh profile, with its line if it has that to itself.
+    fn remove_empty_list(&self, list: &Node) -> Splice {
+        let mut inside = self.text[list.span.start + 1..list.span.end - 1].to_owned();
+        let mut bytes = list.span.clone();
+        if inside.trim().is_empty() {
+            inside.clear();
+            let rest = &self.text[bytes.end..];
+            let after_line = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n'));
+            if let Some(after_line) = after_line.filter(|_| self.start_of_line(bytes.start) == bytes.start) {
+                bytes.end = self.text.len() - after_line.len();
+            }
+        }
+        Splice { bytes, text: inside.replace("\r\n", "\n") }
+    }
+
+    /// `value` starts with a space or a line break.
+    fn add_entry(&self, mapping: &Node, key: &str, value: &str) -> Splice {
+        if mapping.is_flow {
+            return self.add_in_brackets(mapping, &format!("{}:{value}", json!(key)));
+        }
+        Splice::at(self.end_of_line(mapping.span.end), format!("\n{}{key}:{value}", self.indent_of(mapping)))
+    }
+
+    fn add_in_brackets(&self, collection: &Node, text: &str) -> Splice {
+        match collection.items().last().or(collection.entries().last().map(|entry| &entry.value)) {
+            Some(last) => Splice::at(last.span.end, format!(", {text}")),
+            None => Splice::at(collection.span.start + 1, text.to_owned()),
+        }
+    }
+
+    fn change_entry(&self, entry: &Entry, old: &Value, new: &Value) -> Result<Splice> {
+        let name = entry.key.text().unwrap_or_default();
+        let list = &entry.value;
+        refuse_if_computed(list, &format!("`{name}`"))?;
+        match (&list.kind, new.as_array()) {
+            (Kind::List(items), Some(all)) => {
+                let added = all.iter().skip(old.as_array().map_or(0, Vec::len)).map(flow);
+                let Some(last) = items.last().filter(|_| !list.is_flow) else {
+                    return Ok(self.add_in_brackets(list, &added.collect::<Vec<_>>().join(", ")));
+                };
+                let last_line = &self.text[self.start_of_line(last.span.start)..];
+                let indent = &last_line[..last_line.len() - last_line.trim_start_matches(' ').len()];
+                let lines = added.map(|member| format!("\n{indent}- {member}")).collect();
+                Ok(Splice::at(self.end_of_line(list.span.end), lines))
+            }
+            (Kind::List(_) | Kind::Mapping(_), _) => bail!("line {}: `{name}` holds something else", entry.key.line),
+            _ => Ok(self.replace_value(entry, new)),
+        }
+    }
+
+    fn replace_value(&self, entry: &Entry, value: &Value) -> Splice {
+        if !matches!(entry.value.kind, Kind::Blank) {
+            return Splice { bytes: entry.value.span.clone(), text: flow(value) };
+        }
+        let after_key = entry.key.span.end;
+        let colon = self.text[after_key..].find(':').map_or(after_key, |colon| after_key + colon + 1);
+        Splice::at(colon, format!(" {}", flow(value)))
+    }
+
+    /// Applies the splices, which are in the order of the text, and makes sure that the result says what it should.
+    fn spliced(&self, splices: Vec<Splice>, expected: &Value, line: usize) -> Result<String> {
+        let line_break = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let mut text = self.text.to_owned();
+        for splice in splices.into_iter().rev() {
+            text.replace_range(splice.bytes, &splice.text.replace('\n', line_break));
+        }
+        let is_right = Patches::parse(&text).is_ok_and(|result| result.value == *expected);
+        is_right.then_some(text).ok_or_else(|| anyhow!("line {line}: an edit here would change more than this setting"))
+    }
+
+    /// As many spaces as there are characters before the mapping's keys.
+    fn indent_of(&self, mapping: &Node) -> String {
+        let start = mapping.entries().first().map_or(mapping.span.start, |entry| entry.key.span.start);
+        " ".repeat(self.text[self.start_of_line(start)..start].chars().count())
+    }
+
+    fn deeper_than(&self, mapping: &Node) -> String {
+        format!("{}  ", self.indent_of(mapping))
+    }
+
+    fn start_of_line(&self, byte: usize) -> usize {
+        self.text[..byte].rfind('\n').map_or(0, |line_break| line_break + 1)
+    }
+
+    fn end_of_line(&self, byte: usize) -> usize {
+        self.text[byte..].find(['\r', '\n']).map_or(self.text.len(), |line_break| byte + line_break)
+    }
+}
+
+impl Splice {
+    fn at(byte: usize, text: String) -> Self {
+        Self { bytes: byte..byte, text }
+    }
+}
+
+fn refuse_if_computed(node: &Node, what: &str) -> Result<()> {
+    let is_computed = node.is_computed || node.entry("<<").is_some();
+    ensure!(!is_computed, "line {}: {what} comes from a tag such as `!!js`, an anchor, an alias or a merge", node.line);
+    Ok(())
+}
+
+/// A single name counts as a list of one.
+fn as_list(value: &Value) -> Vec<Value> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Array(members) => members.clone(),
+        single => vec![single.clone()],
+    }
+}
+
+/// YAML reads an unquoted `2024` as a number, which is still that name.
+fn missing(wanted: &[String], list: &Value) -> Vec<Value> {
+    let name = |member: &Value| member.as_str().map_or_else(|| member.to_string(), str::to_owned);
+    let present: Vec<_> = as_list(list).iter().map(name).collect();
+    wanted.iter().filter(|member| !present.contains(member)).map(|member| json!(member)).collect()
+}
+
+/// Each entry on a new line.
+fn block_entries(config: &Config, indent: &str) -> String {
+    config.iter().map(|(name, value)| format!("\n{indent}{name}: {}", flow(value))).collect()
+}
+
+/// JSON is YAML too, and quotes every text.
+fn flow(value: &Value) -> String {
+    match value {
+        Value::Array(members) => format!("[{}]", members.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        other => other.to_string(),
+    }
+}
+
+fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
