@@ -1,12 +1,12 @@
 //! The `doctor` command: the engine's own start, step by step, in the current folder.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use dsh_core::cli::Report;
 use dsh_core::{Context, paths, text};
 
-use crate::serena::{self, Coverage, Example, Install, Problem};
+use crate::serena::{self, Choice, Coverage, Example, Install, Problem, Started};
 use crate::settings::Settings;
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
@@ -27,17 +27,20 @@ pub(crate) async fn examine(context: &Context<Settings>, report: &mut Report) ->
     };
     report.ok(format_args!("{} has code in {}; starting Serena there", root.display(), survey.languages().names()));
     let began = Instant::now();
-    let listed = |toolbox: &Arc<Toolbox>| {
-        let count = toolbox.for_model(&settings.server_name).len();
-        let ms = began.elapsed().as_millis();
-        if began.elapsed() <= settings.startup_timeout() {
-            report.ok(format_args!("Serena offered {count} tools after {ms} ms"));
-        } else {
-            let late = format!("Serena offered {count} tools after {ms} ms, too late for the first request");
-            report.warn(late, "raise `startupTimeoutMs`");
-        }
-    };
-    let (server, coverage) = serena::start(&install, &context.home, &root, survey, listed).await?;
+    let choice = Choice::new(&survey.shares());
+    let first_listing = OnceLock::new();
+    let listed = |_: &Arc<Toolbox>| _ = first_listing.set(began.elapsed());
+    let Started { server, coverage, .. } =
+        serena::start(&install, &context.home, &root, survey, choice, listed).await?;
+    let count = server.toolbox.for_model(&settings.server_name).len();
+    let waited = first_listing.into_inner().unwrap_or_default();
+    let offered = format!("Serena offered {count} tools after {} ms", waited.as_millis());
+    if waited <= settings.startup_timeout() {
+        report.ok(offered);
+    } else {
+        report.warn(format_args!("{offered}, too late for the first request"), "raise `startupTimeoutMs`");
+    }
+    report.ok(format_args!("it serves {}", server.toolbox.languages.join(", ")));
     let launch = server.launch.clone();
     server.stop().await;
     match &launch.users_context {
@@ -64,13 +67,9 @@ fn report_coverage(coverage: &Coverage, project_file: &str, report: &mut Report)
     report.ok(format_args!("find_symbol found `{}` in {}", text::one_line(name, 200), text::one_line(file, 400)));
     let others = coverage.survey.languages().without(coverage.served);
     if !others.is_empty() {
-        report.warn(
-            format_args!(
-                "Serena serves {} here; {} is left to built-in tools",
-                coverage.served.names(),
-                others.names()
-            ),
-            format_args!("to have more served, add them to `language_servers` in {project_file}"),
-        );
+        let others = others.names();
+        report.ok(format_args!(
+            "{others} is left to built-in tools; `language_servers` in {project_file} chooses otherwise"
+        ));
     }
 }

@@ -2,11 +2,12 @@
 //!
 //! `plugin` holds the rules. `pool` keeps one Serena for each workspace, and `serena` starts and speaks to one.
 //! `calls` runs the model's calls, and `edit` makes those that write as safe as the host's own.
-//! `toolbox`, `guide` and `guard` are what the model meets; they know no process.
+//! `toolbox`, `guide`, `guard` and `errors` are what the model meets.
 
 mod calls;
 mod doctor;
 mod edit;
+mod errors;
 mod guard;
 mod guide;
 mod health;
@@ -16,6 +17,7 @@ mod plugin;
 mod policy;
 mod pool;
 mod recovery;
+mod schema;
 mod seen;
 mod serena;
 mod settings;

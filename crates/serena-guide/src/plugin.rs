@@ -1,7 +1,7 @@
 //! The plugin's rules: what each agent is offered, and which calls go through.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
@@ -12,6 +12,7 @@ use dsh_core::{
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+use crate::errors::{EDITING_TOOLS, Edits};
 use crate::guard::{self, Guard, WATCHED_TOOLS};
 use crate::place::Place;
 use crate::pool::{Offer, Pool, Workspace};
@@ -20,6 +21,9 @@ use crate::seen::{self, ShownBodies};
 use crate::settings::Settings;
 use crate::toolbox::{self, Toolbox};
 use crate::{calls, doctor, guide, policy};
+
+/// The host's tool for changing an agent's directory.
+const MOVE: &str = "working_directory";
 
 /// The plugin, for [`dsh_core::cli::main`].
 pub struct SerenaGuide {
@@ -34,6 +38,8 @@ pub struct SerenaGuide {
 #[derive(Default)]
 struct Attachment {
     workspace: Option<Arc<Workspace>>,
+    /// It has entered another project since its last request.
+    has_moved: bool,
     /// The server name and tools last registered. Unknown at first: the host keeps what an earlier engine registered.
     registered: Option<(String, Option<Arc<Toolbox>>)>,
 }
@@ -58,15 +64,21 @@ impl Plugin for SerenaGuide {
         pool.look_for_program();
         let mut hooks = Hooks {
             prepare: Some(settings.startup_timeout_ms),
-            step: Some(Recovery::WAIT_MS),
-            after_tool: seen::FILE_TOOLS.map(String::from).into(),
-            partial: !settings.guard,
+            step: Some(Recovery::WAIT_MS + settings.error_wait_ms),
+            after_tool: seen::FILE_TOOLS.into_iter().chain([MOVE]).map(String::from).collect(),
+            observed_tools: vec![MOVE.into()],
+            partial: !settings.guard && !settings.report_errors,
             ..Hooks::default()
         };
+        if settings.report_errors {
+            hooks.before_tool.extend(EDITING_TOOLS.map(String::from));
+        }
         if settings.guard {
-            hooks.before_tool = WATCHED_TOOLS.map(String::from).into();
-            hooks.observed_tools = vec![toolbox::prefix(&settings.server_name) + "*"];
-            hooks.before_tool.extend_from_slice(&hooks.observed_tools);
+            let serenas = toolbox::prefix(&settings.server_name) + "*";
+            hooks.before_tool.extend(WATCHED_TOOLS.map(String::from));
+            hooks.before_tool.push(serenas.clone());
+            hooks.observed_tools.push(serenas);
+            hooks.tool_wait = Some(settings.guard_wait_ms);
         }
         self.context.host.register(Surface { hooks, ..Surface::default() });
     }
@@ -75,7 +87,8 @@ impl Plugin for SerenaGuide {
         let Some((workspace, _)) = self.attach(agent).await else { return Ok(Readiness::Proceed) };
         // The host keeps an agent's tools across a restart of the engine, so there is then nothing to wait for.
         let has_tools = agent.has_registered();
-        let offer = workspace.offer(!has_tools).await;
+        let has_moved = std::mem::take(&mut agent.state::<Attachment>().lock().has_moved);
+        let offer = workspace.offer(!has_tools || has_moved).await;
         let settings = self.context.config();
         match &offer {
             // Some hosts cannot say while they create the agent. Each call is checked again.
@@ -101,11 +114,14 @@ impl Plugin for SerenaGuide {
 
     async fn before_step(&self, agent: &Agent, _: &Step) -> Result<()> {
         self.recovery.tell(agent).await;
+        Edits::tell(agent, Duration::from_millis(self.context.config().error_wait_ms), &self.context.ledger).await;
         Ok(())
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
-        if !outcome.failed {
+        if call.name == MOVE {
+            self.attach(&call.agent).await;
+        } else if !outcome.failed {
             ShownBodies::after_hosts_tool(call).await;
         }
         Ok(None)
@@ -113,25 +129,21 @@ impl Plugin for SerenaGuide {
 
     async fn before_tool(&self, call: &ToolCall) -> Result<Verdict> {
         let settings = self.context.config();
-        let guard = call.agent.state::<Guard>();
         if call.name.starts_with(&toolbox::prefix(&settings.server_name)) {
-            guard.lock().saw_serena_call();
+            call.agent.state::<Guard>().lock().saw_serena_call();
             return Ok(Verdict::Allow);
+        }
+        let has_tools = call.agent.state::<Attachment>().lock().has_tools();
+        let attached = if has_tools { self.attach(&call.agent).await } else { None };
+        let Some((workspace, place)) = attached else { return Ok(Verdict::Allow) };
+        if settings.report_errors && EDITING_TOOLS.contains(&call.name.as_str()) {
+            Edits::before_hosts_edit(call, &workspace).await;
         }
         // A program cannot act on a denial: it dies, with its work half done.
-        if call.nested {
+        if !settings.guard || call.nested || !WATCHED_TOOLS.contains(&call.name.as_str()) {
             return Ok(Verdict::Allow);
         }
-        let workspace = call.agent.state::<Attachment>().lock().offered_workspace();
-        let Some(workspace) = workspace else { return Ok(Verdict::Allow) };
-        let Some(coverage) = workspace.coverage() else { return Ok(Verdict::Allow) };
-        let judged = call.clone();
-        let lookup = {
-            let coverage = coverage.clone();
-            blocking(move || guard::lookup::in_call(&judged, &workspace.root, &coverage)).await
-        };
-        let reason = lookup.and_then(|lookup| guard.lock().judge(&lookup, &coverage, &settings, Instant::now()));
-        let Some(reason) = reason else { return Ok(Verdict::Allow) };
+        let Some(reason) = guard::judge(call, &workspace, &place, &settings).await else { return Ok(Verdict::Allow) };
         self.context.ledger.record(format_args!("denied {} for agent {}", call.name, call.agent.id()));
         Ok(Verdict::Deny(reason))
     }
@@ -175,15 +187,21 @@ impl SerenaGuide {
         let may_leave = cwd != started && agent.sandbox_policy().await.is_ok_and(has_full_access);
         let place = blocking(move || Place::find(&started, &cwd, may_leave)).await;
         let workspace = self.pool.lock().workspace(place.root.clone());
-        agent.state::<Attachment>().lock().workspace = Some(workspace.clone());
+        let attachment = agent.state::<Attachment>();
+        let mut attachment = attachment.lock();
+        let previous = attachment.workspace.replace(workspace.clone());
+        if previous.is_some_and(|previous| previous.root != workspace.root) {
+            attachment.has_moved = true;
+            workspace.warm_up();
+        }
         Some((workspace, place))
     }
 }
 
 impl Attachment {
-    /// Its workspace, once the model has been shown the tools that a denial would send it to.
-    fn offered_workspace(&self) -> Option<Arc<Workspace>> {
-        self.workspace.clone().filter(|_| matches!(self.registered, Some((_, Some(_)))))
+    /// Whether the model has been offered Serena's tools.
+    fn has_tools(&self) -> bool {
+        matches!(self.registered, Some((_, Some(_))))
     }
 }
 

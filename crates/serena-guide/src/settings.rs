@@ -34,12 +34,18 @@ pub struct Settings {
     pub(crate) startup_timeout_ms: u64,
     /// Fail the turn when Serena does not start, rather than go on with the built-in tools.
     pub(crate) fail_on_startup_error: bool,
-    /// Deny a run of built-in searches and reads of code.
+    /// Tell the model the errors that its edits have caused.
+    pub(crate) report_errors: bool,
+    /// How long a request waits for those errors. Later ones come with a later request.
+    pub(crate) error_wait_ms: u64,
+    /// After a run of built-in searches and reads of code, answer a search for a symbol from Serena instead.
     pub(crate) guard: bool,
-    /// Which search or read in a row is denied.
+    /// From which search or read in a row a search may be denied.
     pub(crate) guard_threshold: u32,
     /// How long the guard rests after a denial.
     pub(crate) guard_cooldown_ms: u64,
+    /// How long a search waits for Serena's answer, before it runs after all.
+    pub(crate) guard_wait_ms: u64,
     /// How long an unused Serena keeps running.
     pub(crate) idle_timeout_ms: u64,
     /// How many Serenas may run at once. The one unused for longest makes room.
@@ -58,9 +64,12 @@ impl Default for Settings {
             tool_call_timeout_ms: 60_000,
             startup_timeout_ms: 15_000,
             fail_on_startup_error: false,
+            report_errors: true,
+            error_wait_ms: 5000,
             guard: true,
             guard_threshold: 3,
             guard_cooldown_ms: 120_000,
+            guard_wait_ms: 3000,
             idle_timeout_ms: 900_000,
             max_servers: 4,
             dashboard: false,
@@ -80,7 +89,8 @@ impl Config for Settings {
         }
         let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms];
         ensure!(timeouts.iter().all(|ms| (1..=DAY_MS).contains(ms)), "use 1 to {DAY_MS} milliseconds");
-        ensure!(self.startup_timeout_ms.max(self.guard_cooldown_ms) <= DAY_MS, "use at most {DAY_MS} milliseconds");
+        let waits = [self.startup_timeout_ms, self.guard_cooldown_ms, self.guard_wait_ms, self.error_wait_ms];
+        ensure!(waits.iter().all(|ms| *ms <= DAY_MS), "use at most {DAY_MS} milliseconds");
         ensure!(self.guard_threshold >= 2, "use 2 or more, so that a denied call can be repeated");
         ensure!((1..=64).contains(&self.max_servers), "use 1 to 64");
         Ok(())

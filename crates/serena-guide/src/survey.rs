@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use dsh_core::{blocking, paths};
@@ -100,21 +101,25 @@ impl Survey {
     }
 
     fn walk(root: &Path) -> Self {
-        let mut walk = ignore::WalkBuilder::new(root);
-        // As in Serena, only the workspace's own `.gitignore` files count, with or without a repository.
-        walk.parents(false).ignore(false).git_global(false).git_exclude(false).require_git(false);
-        walk.filter_entry(|entry| !DEPENDENCY_FOLDERS.iter().any(|name| entry.file_name() == *name));
         let mut survey = Self::default();
-        for entry in walk.build().take(MAX_ENTRIES).flatten() {
-            if !Languages::of_file(entry.path()).is_empty()
-                && let Some(metadata) = entry.metadata().ok().filter(|metadata| metadata.is_file())
-                && let Ok(file) = entry.path().strip_prefix(root)
-            {
-                survey.add(file, metadata.len());
-            }
+        for (file, metadata) in code_files(root) {
+            survey.add(file.strip_prefix(root).unwrap_or(&file), metadata.len());
         }
         survey
     }
+}
+
+/// The project's own code, by absolute paths. Blocks.
+pub(crate) fn code_files(root: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    // As in Serena, only the workspace's own `.gitignore` files count, with or without a repository.
+    walk.parents(false).ignore(false).git_global(false).git_exclude(false).require_git(false);
+    walk.filter_entry(|entry| !DEPENDENCY_FOLDERS.iter().any(|name| entry.file_name() == *name));
+    let entries = walk.build().take(MAX_ENTRIES).flatten();
+    entries.filter(|entry| !Languages::of_file(entry.path()).is_empty()).filter_map(|entry| {
+        let metadata = entry.metadata().ok().filter(Metadata::is_file)?;
+        Some((entry.into_path(), metadata))
+    })
 }
 
 #[cfg(test)]

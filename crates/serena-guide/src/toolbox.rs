@@ -1,9 +1,11 @@
 //! Serena's tools, as the model gets them.
 
+use std::collections::BTreeSet;
+
 use dsh_core::Tool;
 use serde_json::Value;
 
-use crate::short_hash;
+use crate::{schema, short_hash};
 
 pub(crate) const FIND_SYMBOL: &str = "find_symbol";
 pub(crate) const OVERVIEW: &str = "get_symbols_overview";
@@ -12,6 +14,9 @@ pub(crate) const DIAGNOSTICS: &str = "get_diagnostics_for_file";
 const REPL: &str = "serena_repl";
 /// These would change the project or the tools of every agent that shares the process. The REPL can do so too.
 const WITHHELD: [&str; 4] = ["activate_project", "remove_project", "switch_modes", REPL];
+const IMPLEMENTATIONS: &str = "find_implementations";
+/// The language servers that cannot answer it.
+const WITHOUT_IMPLEMENTATIONS: [&str; 7] = ["bash", "json", "markdown", "python", "python_jedi", "toml", "yaml"];
 const MAX_NAME_CHARS: usize = 64;
 
 /// What a tool can do to files.
@@ -47,28 +52,38 @@ impl ToolChoice {
 
 /// The tools of one Serena that agents may use, in the order of their names.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Toolbox(Vec<SerenaTool>);
+pub(crate) struct Toolbox {
+    tools: Vec<SerenaTool>,
+    /// The names of the languages that they work on, in order.
+    pub languages: Vec<String>,
+}
 
 impl Toolbox {
-    pub fn new(listed: Vec<rmcp::model::Tool>, choice: &ToolChoice) -> Self {
-        let offered = listed.into_iter().filter(|tool| !WITHHELD.contains(&&*tool.name) && choice.keeps(&tool.name));
-        let mut tools: Vec<_> = offered.map(SerenaTool::new).collect();
+    /// `servers` has Serena's names for its language servers.
+    pub fn new(listed: Vec<rmcp::model::Tool>, choice: &ToolChoice, servers: &[String]) -> Self {
+        let finds_implementations = !servers.iter().all(|server| WITHOUT_IMPLEMENTATIONS.contains(&server.as_str()));
+        let is_offered = |name: &str| {
+            !WITHHELD.contains(&name) && choice.keeps(name) && (name != IMPLEMENTATIONS || finds_implementations)
+        };
+        let mut tools: Vec<_> = listed.into_iter().filter(|tool| is_offered(&tool.name)).map(SerenaTool::new).collect();
         tools.sort_by(|a, b| a.name.cmp(&b.name));
-        Self(tools)
+        let languages: BTreeSet<_> = servers.iter().map(|server| language_name(server)).collect();
+        Self { tools, languages: languages.into_iter().map(str::to_owned).collect() }
     }
 
     /// For an agent that the host gives no way to change files.
     pub fn reading_only(&self) -> Self {
-        Self(self.0.iter().filter(|tool| tool.effect == Effect::Reads).cloned().collect())
+        let tools = self.tools.iter().filter(|tool| tool.effect == Effect::Reads).cloned().collect();
+        Self { tools, languages: self.languages.clone() }
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.iter().any(|tool| tool.name == name)
+        self.tools.iter().any(|tool| tool.name == name)
     }
 
     /// The tool that the model knows by this name.
     pub fn find(&self, server: &str, name: &str) -> Option<&SerenaTool> {
-        self.0.iter().find(|tool| public_name(server, &tool.name) == name)
+        self.tools.iter().find(|tool| public_name(server, &tool.name) == name)
     }
 
     pub fn for_model(&self, server: &str) -> Vec<Tool> {
@@ -77,13 +92,13 @@ impl Toolbox {
             description: tool.description.clone(),
             parameters: tool.parameters.clone(),
         };
-        self.0.iter().map(public).collect()
+        self.tools.iter().map(public).collect()
     }
 
     #[cfg(test)]
     pub fn of_names(names: &[&str]) -> Self {
         let tool = |name| serde_json::from_value(serde_json::json!({"name": name, "inputSchema": {}})).unwrap();
-        Self::new(names.iter().map(tool).collect(), &ToolChoice::default())
+        Self::new(names.iter().map(tool).collect(), &ToolChoice::default(), &["go".into()])
     }
 }
 
@@ -94,18 +109,16 @@ impl SerenaTool {
             Some(true) => Effect::Reads,
             _ => Effect::Writes,
         };
-        let mut parameters = Value::Object((*tool.input_schema).clone());
-        drop_titles(&mut parameters);
+        let parameters = schema::for_host(Value::Object((*tool.input_schema).clone()));
         Self { name: tool.name.into(), effect, description: tool.description.unwrap_or_default().into(), parameters }
     }
 }
 
-/// A title only repeats its argument's name, at a cost in every request.
-fn drop_titles(schema: &mut Value) {
-    let Some(schema) = schema.as_object_mut() else { return };
-    schema.shift_remove("title");
-    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        properties.values_mut().for_each(drop_titles);
+fn language_name(server: &str) -> &str {
+    match server.split('_').next().unwrap_or(server) {
+        "typescript" | "javascript" | "deno" => "typescript, javascript",
+        "cpp" => "c, c++",
+        language => language,
     }
 }
 
@@ -126,32 +139,24 @@ pub(crate) fn public_name(server: &str, tool: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn no_tool_can_switch_the_project_and_an_unmarked_one_counts_as_writing() {
         let toolbox = Toolbox::of_names(&["activate_project", "serena_repl", "novel", "execute_shell_command"]);
-        let effects: Vec<_> = toolbox.0.iter().map(|tool| (&*tool.name, tool.effect)).collect();
+        let effects: Vec<_> = toolbox.tools.iter().map(|tool| (&*tool.name, tool.effect)).collect();
         assert_eq!(effects, [("execute_shell_command", Effect::RunsCommands), ("novel", Effect::Writes)]);
         assert_eq!(toolbox.find("serena", "mcp__serena__activate_project"), None);
     }
 
     #[test]
     fn long_names_fit_and_stay_apart() {
-        let (server, names) = ("s".repeat(32), ["jet_brains_find_referencing_symbols", "jet_brains_find_references"]);
+        let server = "s".repeat(32);
+        let names = ["jet_brains_find_referencing_symbols", "jet_brains_find_references"];
         let toolbox = Toolbox::of_names(&names);
         for name in names {
             let public = public_name(&server, name);
             assert_eq!((public.len(), &*toolbox.find(&server, &public).unwrap().name), (64, name));
         }
-    }
-
-    #[test]
-    fn an_argument_called_title_stays() {
-        let mut schema = json!({"title": "applyArguments", "properties": {"title": {"title": "T", "type": "string"}}});
-        drop_titles(&mut schema);
-        assert_eq!(schema, json!({"properties": {"title": {"type": "string"}}}));
     }
 }

@@ -11,6 +11,10 @@ pub(crate) fn find<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usi
     text.match_indices(word).map(|(at, _)| at).filter(is_whole)
 }
 
+pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_letter(character)).filter(|word| !word.is_empty())
+}
+
 /// A symbol's own name, from a name path such as `Cart/total[1]`, `total(int)` or `(*Cart).total`.
 pub(crate) fn own_name(name_path: &str) -> &str {
     let last = name_path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();

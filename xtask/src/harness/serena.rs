@@ -33,7 +33,8 @@ pub fn settings(scratch: &Path, version: &str) -> Result<Value> {
             "SERENA_USAGE_REPORTING": "false",
             "PATH": tools::search_path()?.to_string_lossy(),
         },
-        // A busy machine must not cost the first request its tools.
+        // A busy machine must not cost the first request its tools, nor the guard its answer.
         "startupTimeoutMs": 120_000,
+        "guardWaitMs": 120_000,
     }))
 }

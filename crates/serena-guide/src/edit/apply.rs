@@ -14,6 +14,7 @@ use super::intent::Finding;
 use super::plan::{Kind, Plan};
 use super::snapshot::{self, Reached};
 use super::undo::{self, Undone};
+use crate::errors::Checkers;
 use crate::pool::Reservation;
 use crate::serena::Diagnostic;
 use crate::toolbox::DIAGNOSTICS;
@@ -27,6 +28,8 @@ pub(super) struct Attempt {
     /// The real path of the file that the call names.
     pub target: Option<PathBuf>,
     pub serena: Reservation,
+    /// `None` if the user has turned them off.
+    pub checkers: Option<Arc<Checkers>>,
     pub reached: Arc<Mutex<Vec<Reached>>>,
 }
 
@@ -120,26 +123,43 @@ impl Attempt {
     /// Fails if the target has gained a syntax error. Gives whether that could be checked.
     async fn check_syntax(&self) -> Result<bool> {
         let is_target = |file: &&Reached| Some(&file.path) == self.target.as_ref();
-        let target = self.reached.lock().iter().find(is_target).map(|file| file.new_path.clone());
-        let Some(path) = target else { return Ok(true) };
-        let Some(after) = self.syntax_errors(&path).await else { return Ok(false) };
-        let Some(first) = after.first() else { return Ok(true) };
-
-        // Serena can only look at what is on disk, so the old text is put there to learn if it was as broken.
-        let edited = self.rewrite(&path, |file| file.before.clone()).await?;
-        let before = self.syntax_errors(&path).await.unwrap_or_default();
-        if after.len() > before.len() {
-            let is_new = |error: &&Diagnostic| before.iter().all(|old| old.message != error.message);
-            let error = after.iter().find(is_new).unwrap_or(first);
-            bail!(
-                "The edit would leave a syntax error at {}:{}: {}.",
-                self.request.place.for_model(&path),
-                error.range.start.line + 1,
-                text::one_line(error.message.trim_end_matches('.'), MAX_MESSAGE_CHARS),
-            );
+        let describe = |file: &Reached| {
+            (file.new_path.clone(), [&file.before, &file.now].map(|bytes| String::from_utf8_lossy(bytes).into_owned()))
+        };
+        let target = self.reached.lock().iter().find(is_target).map(describe);
+        let Some((path, [old, new])) = target else { return Ok(true) };
+        let mut errors = None;
+        if let Some(checkers) = &self.checkers {
+            errors = checkers.syntax_errors(&path, [&old, &new]).await;
         }
-        self.rewrite(&path, move |_| edited).await?;
-        Ok(true)
+        if errors.is_none() {
+            errors = self.syntax_errors_from_serena(&path).await?;
+        }
+        let Some([before, after]) = errors else { return Ok(false) };
+        if after.len() <= before.len() {
+            return Ok(true);
+        }
+        let is_new = |error: &&Diagnostic| before.iter().all(|old| old.message != error.message);
+        let error = after.iter().find(is_new).unwrap_or(&after[0]);
+        bail!(
+            "The edit would leave a syntax error at {}:{}: {}.",
+            self.request.place.for_model(&path),
+            error.range.start.line + 1,
+            text::one_line(error.message.trim_end_matches('.'), MAX_MESSAGE_CHARS),
+        )
+    }
+
+    /// Before and after the edit. This works for every language, but takes seconds.
+    async fn syntax_errors_from_serena(&self, path: &Path) -> Result<Option<[Vec<Diagnostic>; 2]>> {
+        let Some(after) = self.syntax_errors(path).await else { return Ok(None) };
+        if after.is_empty() {
+            return Ok(Some([Vec::new(), after]));
+        }
+        // Serena can only look at what is on disk, so the old text is put there to learn if it was as broken.
+        let edited = self.rewrite(path, |file| file.before.clone()).await?;
+        let before = self.syntax_errors(path).await.unwrap_or_default();
+        self.rewrite(path, move |_| edited).await?;
+        Ok(Some([before, after]))
     }
 
     async fn syntax_errors(&self, file: &Path) -> Option<Vec<Diagnostic>> {

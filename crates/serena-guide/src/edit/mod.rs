@@ -23,6 +23,7 @@ use dsh_core::{Agent, Context, SandboxPolicy, Seen, ToolCall, blocking, text};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use crate::errors::Edits;
 use crate::place::{self, Place};
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
@@ -87,7 +88,9 @@ pub(crate) async fn run(
     };
     let known = seen_as_they_are(&call.agent, &plan).await;
     let target = target.map(|target| target.path);
-    let attempt = Attempt { request, plan, target, serena, reached: Arc::default() };
+    let reports_errors = context.config().report_errors;
+    let checkers = if reports_errors { workspace.checkers().await } else { None };
+    let attempt = Attempt { request, plan, target, serena, checkers, reached: Arc::default() };
     let records = Records { agent: call.agent.clone(), known, symbol };
 
     // From here on the edit has to be finished or put back, even if the call is cancelled.
@@ -98,6 +101,9 @@ pub(crate) async fn run(
     if kind == Kind::Rename && blocking(move || place::is_part_of_a_checkout(&root)).await {
         let root = text::one_line(&workspace.root.to_string_lossy(), place::MAX_PATH_BYTES);
         answer.push_str(&format!("\nOnly {root} was searched. Look for uses in the rest of its repository."));
+    }
+    if reports_errors {
+        Edits::after_serenas_edit(call, workspace, &change);
     }
     call.visited(change.files().map(|(path, _)| path.to_owned()).collect());
     Ok(answer)

@@ -5,55 +5,83 @@ use std::path::{Path, PathBuf};
 use dsh_core::shell::Access;
 use dsh_core::{ToolCall, paths};
 
+use super::search::Search;
 use crate::languages::Languages;
+use crate::place::MAX_PATH_BYTES;
 use crate::serena::Coverage;
 
 pub(crate) const WATCHED_TOOLS: [&str; 6] = ["glob", "grep", "read", "bash", "pwsh", "str_replace_editor"];
 
-pub(crate) struct Lookup {
-    /// What it searches for.
-    pub pattern: Option<String>,
-    /// The one file that it looks at, relative to the workspace.
-    pub file: Option<PathBuf>,
+/// Options that change neither which lines a search finds nor what it shows of them.
+const PLAIN_OPTIONS: [&str; 4] = ["--include", "--glob", "--line-number", "--no-heading"];
+const PLAIN_LETTERS: &str = "nrRHIEgtwe";
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Lookup {
+    /// The call does nothing but search for one name.
+    Symbol(Search),
+    Other,
 }
 
-/// A shell command counts once, however many searches it holds. Looks at the disk.
-pub(crate) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Option<Lookup> {
+/// A shell command counts once, however many searches it holds. Blocks.
+pub(super) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Option<Lookup> {
     let base = call.agent.resolve(call.text("workdir").unwrap_or_default());
-    let place = |path: &Path, filter| served(&paths::resolve(&base, path), filter, root, coverage);
-    let read = |path: &Path| place(path, Languages::ALL).filter(|lookup| lookup.file.is_some());
-    let searching = |lookup, pattern: &str| Lookup { pattern: Some(pattern.to_owned()), ..lookup };
+    let reaches = |path: &Path, filter| is_served(&paths::resolve(&base, path), filter, root, coverage) == Some(true);
+    let searching = |pattern: &str, places: &[PathBuf], includes| {
+        let places = places.iter().map(|place| paths::real(&paths::resolve(&base, place))).collect();
+        Search::new(pattern, places, includes).map_or(Lookup::Other, Lookup::Symbol)
+    };
+    let reads = |path: &Path| !Languages::of_file(path).is_empty() && reaches(path, Languages::ALL);
     let path = Path::new(call.text("path").unwrap_or_default());
     match call.name.as_str() {
-        "read" => read(call.text("file_path")?.as_ref()),
-        "str_replace_editor" if call.text("command") == Some("view") => read(path),
+        "read" => reads(call.text("file_path")?.as_ref()).then_some(Lookup::Other),
+        "str_replace_editor" => (call.text("command") == Some("view") && reads(path)).then_some(Lookup::Other),
         "glob" => {
             let pattern = call.text("pattern")?;
             // A bare name matches at any depth.
-            place(&path.join(if pattern.contains('/') { pattern } else { "" }), Languages::of_glob(pattern))
+            let place = path.join(if pattern.contains('/') { pattern } else { "" });
+            reaches(&place, Languages::of_glob(pattern)).then_some(Lookup::Other)
         }
         "grep" => {
-            let filter =
-                call.text("include").filter(|glob| !glob.is_empty()).map_or(Languages::ALL, Languages::of_glob);
-            Some(searching(place(path, filter)?, call.text("pattern")?))
+            let pattern = call.text("pattern")?;
+            let include = call.text("include").filter(|glob| !glob.is_empty());
+            let filter = include.map_or(Languages::ALL, Languages::of_glob);
+            reaches(path, filter)
+                .then(|| searching(pattern, &[path.into()], include.into_iter().map(Into::into).collect()))
         }
-        "bash" | "pwsh" => call.shell_accesses().into_iter().find_map(|access| match access {
-            Access::Read(files) => files.iter().find_map(|file| place(file, Languages::ALL)),
+        _ => call.shell_accesses().into_iter().find_map(|access| match access {
+            Access::Read(files) => files.iter().any(|file| reaches(file, Languages::ALL)).then_some(Lookup::Other),
             Access::Search(search) => {
                 let globs = search.includes.iter().map(|glob| Languages::of_glob(glob));
                 let filters = globs.chain(search.types.iter().map(|name| Languages::of_type(name)));
                 let filter = filters.reduce(Languages::with).unwrap_or(Languages::ALL);
-                Some(searching(search.paths.iter().find_map(|path| place(path, filter))?, search.patterns.first()?))
+                let is_plain = call.name == "bash" && call.text("command").is_some_and(is_plain_search);
+                search.paths.iter().any(|path| reaches(path, filter)).then(|| match &search.patterns[..] {
+                    [pattern]
+                        if is_plain && search.paths.iter().all(|path| path.as_os_str().len() <= MAX_PATH_BYTES) =>
+                    {
+                        searching(pattern, &search.paths, search.includes.clone())
+                    }
+                    _ => Lookup::Other,
+                })
             }
         }),
-        _ => None,
     }
 }
 
+/// Whether the command line is one search, which prints the lines that it finds. Denying any other would lose more.
+fn is_plain_search(command: &str) -> bool {
+    let is_plain_option = |word: &str| match word.strip_prefix('-') {
+        Some(_) if word.starts_with("--") => PLAIN_OPTIONS.contains(&word.split('=').next().unwrap_or(word)),
+        Some(letters) => letters.chars().all(|letter| PLAIN_LETTERS.contains(letter)),
+        None => true,
+    };
+    !command.trim().contains([';', '&', '|', '<', '>', '$', '`', '\n'])
+        && command.split_whitespace().all(is_plain_option)
+}
+
 /// Whether a file, folder or glob holds served code in one of the languages of `filter`.
-fn served(path: &Path, filter: Languages, root: &Path, coverage: &Coverage) -> Option<Lookup> {
-    // No system opens a longer path, and resolving one takes time in the square of its length.
-    const MAX_PATH_BYTES: usize = 4096;
+fn is_served(path: &Path, filter: Languages, root: &Path, coverage: &Coverage) -> Option<bool> {
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return None;
     }
@@ -62,12 +90,12 @@ fn served(path: &Path, filter: Languages, root: &Path, coverage: &Coverage) -> O
     let is_plain = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '{']);
     let plain: PathBuf = path.iter().take_while(is_plain).collect();
     let below = coverage.survey.below(&plain);
-    let (languages, file) = if plain != path {
-        (below.among(Languages::of_glob(&path.file_name()?.to_string_lossy())), None)
+    let languages = if plain != path {
+        below.among(Languages::of_glob(&path.file_name()?.to_string_lossy()))
     } else if below.is_empty() {
-        (coverage.survey.below(path.parent()?).among(Languages::of_file(path)), Some(plain))
+        coverage.survey.below(path.parent()?).among(Languages::of_file(path))
     } else {
-        (below, None)
+        below
     };
-    (!languages.among(filter).among(coverage.served).is_empty()).then_some(Lookup { pattern: None, file })
+    Some(!languages.among(filter).among(coverage.served).is_empty())
 }

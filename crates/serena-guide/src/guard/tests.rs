@@ -1,11 +1,9 @@
 use dsh_core::{Agent, ToolCall, paths};
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::languages::Languages;
-use crate::serena::Example;
+use crate::serena::{Coverage, Example};
 use crate::survey::Survey;
 
 /// A Python project with some TypeScript, which Serena does not serve.
@@ -13,7 +11,7 @@ fn coverage() -> Coverage {
     let mut survey = Survey::default();
     ["shop/cart.py", "shop/[id]/购物 车.py", "web/app.ts"].iter().for_each(|file| survey.add(file.as_ref(), 100));
     let example = Some(Example { name: "Cart".into(), file: "shop/cart.py".into() });
-    Coverage { survey, served: Languages::of_ending("py"), example }
+    Coverage { survey: survey.into(), served: Languages::of_ending("py"), example }
 }
 
 fn root() -> std::path::PathBuf {
@@ -24,15 +22,8 @@ fn call(name: &str, arguments: Value) -> ToolCall {
     ToolCall { agent: Agent::detached(root()), id: "1".into(), name: name.into(), arguments, nested: false }
 }
 
-/// The reason for the third such call in a row.
-fn third(name: &str, arguments: Value) -> Option<String> {
-    let mut guard = Guard { count: 2, denied: None };
-    guard.judge(
-        &lookup::in_call(&call(name, arguments), &root(), &coverage())?,
-        &coverage(),
-        &Settings::default(),
-        Instant::now(),
-    )
+fn lookup(name: &str, arguments: Value) -> Option<Lookup> {
+    lookup::in_call(&call(name, arguments), &root(), &coverage())
 }
 
 #[test]
@@ -51,7 +42,7 @@ fn lookups_of_served_code_count() {
         ("bash", json!({"command": "cat README.md shop/*.py"})),
         ("bash", json!({"command": "sed -n 1,9p cart.py", "workdir": "shop"})),
     ] {
-        assert!(third(name, arguments.clone()).is_some(), "{name} {arguments}");
+        assert!(lookup(name, arguments.clone()).is_some(), "{name} {arguments}");
     }
 }
 
@@ -75,60 +66,51 @@ fn everything_else_is_neutral() {
         ("bash", json!({"command": "rg -t md total"})),
         ("bash", json!({"command": "sed -i s/a/b/ shop/cart.py"})),
     ] {
-        assert_eq!(third(name, arguments.clone()), None, "{name} {arguments}");
+        assert_eq!(lookup(name, arguments.clone()), None, "{name} {arguments}");
+    }
+}
+
+#[test]
+fn only_a_plain_search_for_one_name_can_be_denied() {
+    let grep = |pattern: &str| ("grep", json!({"pattern": pattern}));
+    let bash = |command: &str| ("bash", json!({"command": command}));
+    for ((tool, arguments), name) in [
+        (grep(r"\btotal\("), Some("total")),
+        (grep(r"^\s*async def\s+pay"), Some("pay")),
+        (grep(r"self\.合计"), Some("合计")),
+        (bash("grep -rn 'class Cart' --include=*.py shop"), Some("Cart")),
+        (grep("cart is empty"), None),
+        (grep("total|price"), None),
+        (grep("def total.*"), None),
+        (grep("'total'"), None),
+        (grep(r"\d{2,40}"), None),
+        (bash("rg -A 20 total"), None),
+        (bash("rg -il total"), None),
+        (bash("rg total && pytest"), None),
+        (bash("rg total | xargs sed -i s/a/b/"), None),
+        (bash("cat shop/cart.py"), None),
+        (("read", json!({"file_path": "shop/cart.py"})), None),
+        (("glob", json!({"pattern": "*.py"})), None),
+    ] {
+        let found = match lookup(tool, arguments.clone()).unwrap() {
+            Lookup::Symbol(search) => Some(search.name),
+            Lookup::Other => None,
+        };
+        assert_eq!(found.as_deref(), name, "{arguments}");
     }
 }
 
 #[test]
 fn a_serena_call_or_a_denial_starts_the_count_again() {
-    let (mut guard, start, grep) = (Guard::default(), Instant::now(), call("grep", json!({"pattern": "x"})));
-    let grep = lookup::in_call(&grep, &root(), &coverage()).unwrap();
-    let denials = |guard: &mut Guard, second: u64, calls: usize| -> Vec<bool> {
-        let now = start + Duration::from_secs(second);
-        (0..calls).map(|_| guard.judge(&grep, &coverage(), &Settings::default(), now).is_some()).collect()
+    let mut guard = Guard::default();
+    let start = Instant::now();
+    let count = |guard: &mut Guard, second: u64, calls: usize| -> Vec<bool> {
+        (0..calls).map(|_| guard.count(&Settings::default(), start + Duration::from_secs(second))).collect()
     };
-    assert_eq!(denials(&mut guard, 0, 2), [false, false]);
+    assert_eq!(count(&mut guard, 0, 2), [false, false]);
     guard.saw_serena_call();
-    assert_eq!(denials(&mut guard, 0, 3), [false, false, true]);
-    assert_eq!(denials(&mut guard, 119, 5), [false; 5]);
-    assert_eq!(denials(&mut guard, 120, 4), [false, false, true, false]);
-}
-
-#[test]
-fn the_reason_gives_a_ready_call() {
-    for (name, arguments, ready) in [
-        ("grep", json!({"pattern": "total"}), r#"mcp__serena__find_symbol {"name_path_pattern":"total","#),
-        ("read", json!({"file_path": "a \"b\".py"}), r#"__get_symbols_overview {"relative_path":"a \"b\".py"}"#),
-        ("glob", json!({"pattern": "*.py"}), r#"{"name_path_pattern":"Cart","relative_path":"shop/cart.py"}"#),
-    ] {
-        let reason = third(name, arguments).unwrap();
-        assert!(reason.contains(ready), "{reason}");
-    }
-}
-
-#[test]
-fn a_pattern_yields_the_name_it_looks_for() {
-    for (pattern, name) in [
-        (r"\btotal\(", Some("total")),
-        (r"^\s*(async )?def\s+pay", Some("pay")),
-        (r"(?i)class [A-Za-z_]+Cart", Some("Cart")),
-        (r"(?P<everything>add|sub)", Some("add")),
-        ("self.合计", Some("合计")),
-        (r"\d{2,40}|class", None),
-    ] {
-        assert_eq!(reason::symbol_name(pattern).as_deref(), name, "{pattern}");
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
-
-    #[test]
-    fn whatever_the_pattern_the_ready_call_is_json_on_one_line(pattern in r#"(?s)(.|[\\\[\]()?"\n a-c]){0,60}"#) {
-        let reason = third("grep", json!({"pattern": pattern})).unwrap();
-        let arguments = reason.lines().next().unwrap().split_once("find_symbol ").unwrap().1;
-        let arguments: Value = serde_json::from_str(arguments).unwrap();
-        let name = arguments["name_path_pattern"].as_str().unwrap();
-        prop_assert!(name == "Cart" || pattern.contains(name));
-    }
+    assert_eq!(count(&mut guard, 0, 4), [false, false, true, true]);
+    guard.saw_denial(start);
+    assert_eq!(count(&mut guard, 119, 5), [false; 5]);
+    assert_eq!(count(&mut guard, 120, 3), [false, false, true]);
 }

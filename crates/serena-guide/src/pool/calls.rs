@@ -8,13 +8,14 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{OwnedMutexGuard, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::workspace::{Phase, Workspace};
+use crate::errors::Checkers;
 use crate::serena::{Answer, Link};
-use crate::toolbox::Toolbox;
+use crate::toolbox::{FIND_SYMBOL, Toolbox};
 
 const USE_BUILT_IN: &str = "Use the built-in tools for now.";
 
@@ -100,6 +101,27 @@ impl Workspace {
     pub async fn reserve(self: &Arc<Self>) -> Result<Reservation> {
         let turn = self.queue.clone().lock_owned().await;
         Ok(Reservation { link: self.running().await?, workspace: self.clone(), _turn: turn })
+    }
+
+    /// Those of its Serena, which is started if need be.
+    pub async fn checkers(self: &Arc<Self>) -> Option<Arc<Checkers>> {
+        self.running().await.ok()?;
+        self.state.borrow().checkers.clone()
+    }
+
+    /// Starts Serena and has it index the project, so that the first lookup need not wait for either.
+    pub fn warm_up(self: &Arc<Self>) {
+        /// A larger project would keep Serena from the model's own calls for too long.
+        const MAX_FILES: usize = 1000;
+        self.wake();
+        let workspace = self.clone();
+        tokio::spawn(async move {
+            workspace.running().await.ok()?;
+            let files: usize = workspace.coverage()?.survey.shares().iter().map(|(_, files)| files).sum();
+            // A search of the whole project reads every file's symbols, whether or not it finds any.
+            let search = json!({"name_path_pattern": "/dsh_warm_up"});
+            if files <= MAX_FILES { workspace.ask(FIND_SYMBOL, search).await.ok() } else { None }
+        });
     }
 
     /// Runs work that has to reach its end although its caller has gone. The engine waits for it when it shuts down.

@@ -9,7 +9,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::seats::Seat;
 use super::workspace::{Phase, State, Workspace};
-use crate::serena::{self, Coverage, Link, Problem, Server};
+use crate::errors::Checkers;
+use crate::serena::{self, Choice, Coverage, Link, Problem, Server, Started};
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
 
@@ -75,8 +76,11 @@ impl Workspace {
         };
         let holder = self.clone();
         let seat = self.shared.seats.take(Box::new(move || holder.idle_since())).await;
-        match serena::start(&self.shared.install, &context.home, root, survey, |tools| self.listed(tools)).await {
-            Ok((server, coverage)) => {
+        let choice = self.state.borrow().choice.clone().unwrap_or_else(|| Choice::new(&survey.shares()));
+        match serena::start(&self.shared.install, &context.home, root, survey, choice, |tools| self.listed(tools)).await
+        {
+            Ok(Started { server, coverage, choice }) => {
+                let checkers = Checkers::new(server.launch.clone(), server.mark(), context.ledger.clone());
                 let served = Some(coverage.served.names()).filter(|names| !names.is_empty());
                 let served = served.unwrap_or("no symbol found yet".into());
                 let ms = began.elapsed().as_millis();
@@ -87,6 +91,8 @@ impl Workspace {
                 self.state.send_modify(|state| {
                     state.toolbox = Some(server.toolbox.clone());
                     state.coverage = Some(coverage.into());
+                    state.checkers = Some(checkers.into());
+                    state.choice = Some(choice);
                     state.phase = Phase::Running(server.link.clone());
                 });
                 context.ledger.record(format_args!("ready {} in {ms} ms: {served}", root.display()));
@@ -116,7 +122,10 @@ impl Workspace {
     }
 
     async fn crashed(&self, server: Server, started: Instant) {
-        self.state.send_modify(|state| state.coverage = None);
+        self.state.send_modify(|state| {
+            state.coverage = None;
+            state.checkers = None;
+        });
         let logs = server.launch.logs();
         let cause = format!("Serena was lost: {}", server.last_words().await);
         let problem = Problem::new(cause, format_args!("it restarts when needed; its logs are in {}", logs.display()));
@@ -139,6 +148,7 @@ impl Workspace {
         self.backoff.lock().succeed();
         self.state.send_modify(|state| {
             state.phase = phase;
+            state.checkers = None;
             state.failures = 0;
         });
     }
@@ -180,7 +190,7 @@ impl Workspace {
 
     async fn survey_again(&self, link: &Link, toolbox: &Toolbox) -> Option<Coverage> {
         let known = self.coverage()?;
-        let survey = Survey::of(&self.root).await.ok()?;
+        let survey = Arc::new(Survey::of(&self.root).await.ok()?);
         if known.example.is_some() && survey.languages() == known.survey.languages() {
             return Some(Coverage { survey, served: known.served, example: known.example.clone() });
         }

@@ -10,7 +10,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::Shared;
-use crate::serena::{Coverage, Link, Problem};
+use crate::errors::Checkers;
+use crate::serena::{Choice, Coverage, Link, Problem};
 use crate::toolbox::Toolbox;
 
 pub(crate) struct Workspace {
@@ -31,6 +32,10 @@ pub(super) struct State {
     pub toolbox: Option<Arc<Toolbox>>,
     /// There while Serena is known to work.
     pub coverage: Option<Arc<Coverage>>,
+    /// There while Serena runs.
+    pub checkers: Option<Arc<Checkers>>,
+    /// Made at the first start that works.
+    pub choice: Option<Choice>,
     /// Failed starts and early crashes in a row.
     pub failures: u32,
 }

@@ -1,7 +1,7 @@
 //! The questions that the plugin itself asks Serena, and the form of its answers.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -51,6 +51,42 @@ impl Symbol {
     }
 }
 
+/// One entry of `find_referencing_symbols`' answer.
+pub(crate) struct Reference {
+    pub file: PathBuf,
+    /// Counted from 0.
+    pub line: usize,
+    /// The name path of the symbol that it is in, unless that is the file.
+    pub within: Option<String>,
+}
+
+impl Reference {
+    pub fn question(symbol: &Symbol) -> Value {
+        json!({"name_path": symbol.name_path, "relative_path": symbol.relative_path})
+    }
+
+    /// Serena groups them by file and kind, and marks the line with `>` among those around it.
+    pub fn all_in(answer: &str) -> Vec<Self> {
+        #[derive(Deserialize)]
+        struct Entry {
+            name_path: String,
+            content_around_reference: String,
+        }
+        let files: BTreeMap<PathBuf, BTreeMap<String, Vec<Entry>>> = serde_json::from_str(answer).unwrap_or_default();
+        let mut references = Vec::new();
+        for (file, kinds) in files {
+            for (kind, entries) in kinds {
+                references.extend(entries.into_iter().filter_map(|entry| {
+                    let marked = entry.content_around_reference.lines().find_map(|line| line.strip_prefix("  >"))?;
+                    let line = marked.split(':').next()?.trim().parse().ok()?;
+                    Some(Self { file: file.clone(), line, within: (kind != "File").then_some(entry.name_path) })
+                }));
+            }
+        }
+        references
+    }
+}
+
 /// An error that a language server reports, as the Language Server Protocol has it.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 pub(crate) struct Diagnostic {
@@ -85,6 +121,13 @@ impl Diagnostic {
         type By<T> = BTreeMap<String, T>;
         let files: By<By<By<Vec<Self>>>> = serde_json::from_str(answer).ok()?;
         Some(files.into_values().flat_map(By::into_values).flat_map(By::into_values).flatten().collect())
+    }
+
+    /// The module that it says cannot be found, if it says that.
+    pub fn missing_module(&self) -> Option<&str> {
+        const TYPESCRIPTS: [u64; 3] = [2307, 2792, 7016];
+        let is_missing = self.code == "reportMissingImports" || TYPESCRIPTS.iter().any(|code| self.code == *code);
+        is_missing.then(|| self.message.split(['"', '\'']).nth(1))?
     }
 
     /// The protocol has no mark for a syntax error, so this goes by each server's habits.

@@ -3,6 +3,7 @@
 //! It lists its tools even when its language server is broken.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ use crate::toolbox::{FIND_SYMBOL, OVERVIEW, Toolbox};
 /// A workspace's code, and how much of it Serena has shown that it serves.
 #[derive(Debug)]
 pub(crate) struct Coverage {
-    pub survey: Survey,
+    pub survey: Arc<Survey>,
     /// The languages in which a lookup found a symbol.
     pub served: Languages,
     /// The first such symbol.
@@ -29,7 +30,7 @@ pub(crate) struct Example {
 
 impl Coverage {
     /// Fails, with Serena's first complaint, if it could analyse no file at all.
-    pub async fn probe(link: &Link, toolbox: &Toolbox, survey: Survey) -> Result<Self, String> {
+    pub async fn probe(link: &Link, toolbox: &Toolbox, survey: Arc<Survey>) -> Result<Self, String> {
         let mut served = Languages::NONE;
         let mut example = None;
         let mut complaint = None;

@@ -116,11 +116,17 @@ impl DerivedHome {
 fn users_typescript(user: &UserConfig) -> Option<PathBuf> {
     let settings = user.values.get("ls_specific_settings")?.get("typescript")?;
     let words = settings["ls_base_cmd"].as_sequence().into_iter().flatten().chain([&settings["ls_path"]]);
-    words.filter_map(Value::as_str).find_map(|word| {
-        let program = paths::real(&which::which(word).unwrap_or_else(|_| word.into()));
-        let folders = program.ancestors().filter(|folder| folder.is_absolute());
-        folders.map(|folder| folder.join("node_modules/typescript")).find(|package| package.join("lib").is_dir())
-    })
+    words.filter_map(Value::as_str).find_map(|word| typescript_beside(word.as_ref()))
+}
+
+/// The `typescript` package that is installed with a program, given by its name or absolute path.
+pub(crate) fn typescript_beside(program: &Path) -> Option<PathBuf> {
+    let program = which::which(program).unwrap_or_else(|_| program.into());
+    let program = program.is_absolute().then(|| paths::real(&program))?;
+    program
+        .ancestors()
+        .map(|folder| folder.join("node_modules/typescript"))
+        .find(|package| package.join("lib").is_dir())
 }
 
 /// The memories that the project already has. A link among an untrusted project's could lead a write anywhere.

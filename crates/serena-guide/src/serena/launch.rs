@@ -7,17 +7,19 @@ use dsh_core::{Home, paths};
 use serde_yaml::Value;
 use tokio::process::Command;
 
+use super::choice::{Choice, MAX_LANGUAGES};
 use super::home::{DerivedHome, write_yaml};
 use super::project::Project;
 use super::user_config::{TRUST_KEY, UserConfig, names};
 use super::{Install, Problem, trust};
-use crate::languages::Languages;
 use crate::settings::DEFAULT_CONTEXT;
 
 const LEAN_CONTEXT: &str = include_str!("context.yml");
 
 pub(crate) struct Launch {
     pub(super) project: Project,
+    /// By Serena's names for them.
+    pub servers: Vec<String>,
     /// Why each language that would have been served is not.
     pub left_out: Vec<Problem>,
     /// The context that the user has named or made, if any.
@@ -29,32 +31,15 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    /// `shares` has each language of the project with its number of files, the commonest first. Blocks.
-    pub(super) fn prepare(
-        install: &Install,
-        dsh_home: &Home,
-        root: &Path,
-        shares: &[(Languages, usize)],
-    ) -> Result<Self, Problem> {
+    /// Blocks.
+    pub(super) fn prepare(install: &Install, dsh_home: &Home, root: &Path, choice: &Choice) -> Result<Self, Problem> {
         let program = install.program()?;
         let user = UserConfig::read(install.users_home())?;
         let project = Project::read(root, &user)?;
-        let mut servers = Vec::new();
-        let mut left_out = Vec::new();
-        let mut wanted = project.language_servers.clone();
-        if wanted.is_empty() {
-            wanted.extend(shares.first().map(|(language, _)| language.names()));
-        }
-        for server in wanted {
-            let allowed = if project.is_trusted { Some(&*server) } else { trust::safe_server(&server, root) };
-            match allowed.map(str::to_owned) {
-                Some(allowed) if servers.contains(&allowed) => {}
-                Some(allowed) => servers.push(allowed),
-                None => left_out.push(needs_trust(&server, root, &user)),
-            }
-        }
+        let (servers, left_out) = choose_servers(&project, &user, choice);
         if servers.is_empty() {
-            return Err(left_out.remove(0));
+            let all_off = || Problem::new("every language of this project is turned off", "see `ls_priorities`");
+            return Err(left_out.into_iter().next().unwrap_or_else(all_off));
         }
 
         let projects = dsh_home.path().join("serena-guide").join("projects-v1");
@@ -67,6 +52,7 @@ impl Launch {
         write_yaml(&lean_context_file(&home), &lean_context(&user)).map_err(unwritable)?;
         Ok(Self {
             project,
+            servers,
             left_out,
             users_context: users_context(&install.settings.context, &user),
             home,
@@ -78,6 +64,17 @@ impl Launch {
 
     pub fn is_trusted(&self) -> bool {
         self.project.is_trusted
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.project.root
+    }
+
+    /// Runs one of Serena's language servers as Serena does.
+    pub fn language_server_command(&self, words: &[OsString]) -> Command {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).env_clear().envs(self.variables.iter().cloned()).current_dir(self.root());
+        command
     }
 
     pub fn logs(&self) -> PathBuf {
@@ -98,6 +95,31 @@ impl Launch {
         command.arg("--context").arg(self.users_context.clone().unwrap_or_else(|| lean_context_file(&self.home)));
         command
     }
+}
+
+/// The language servers to run, and why others are left out.
+fn choose_servers(project: &Project, user: &UserConfig, choice: &Choice) -> (Vec<String>, Vec<Problem>) {
+    let is_detected = project.language_servers.is_empty();
+    let detected = choice.languages.iter().filter_map(|language| user.preferred_server(language));
+    let wanted = if is_detected { detected.collect() } else { project.language_servers.clone() };
+    let mut servers = Vec::new();
+    let mut left_out = Vec::new();
+    for wanted in wanted {
+        let allowed = if project.is_trusted { Some(&*wanted) } else { trust::safe_server(&wanted, &project.root) };
+        let Some(server) = allowed.map(str::to_owned) else {
+            left_out.push(needs_trust(&wanted, &project.root, user));
+            continue;
+        };
+        if let Some((_, problem)) = choice.failed.iter().find(|(failed, _)| *failed == server) {
+            left_out.push(problem.clone());
+        } else if is_detected && servers.len() == MAX_LANGUAGES {
+            let fix = format!("list your languages under `language_servers` in {}", project.file().display());
+            left_out.push(Problem::new(format_args!("{server} is not served, since {MAX_LANGUAGES} others are"), fix));
+        } else if !servers.contains(&server) {
+            servers.push(server);
+        }
+    }
+    (servers, left_out)
 }
 
 fn needs_trust(server: &str, root: &Path, user: &UserConfig) -> Problem {
@@ -151,6 +173,19 @@ mod tests {
         fs::create_dir(home.path().join("contexts")).unwrap();
         fs::write(home.path().join("contexts/dsh.yml"), "").unwrap();
         assert_eq!(users_context("dsh", &user), Some("dsh".into()));
+    }
+
+    #[test]
+    fn a_language_that_is_left_out_costs_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let priorities = serde_yaml::from_str("ls_priorities: {lua: 0}").unwrap();
+        let user = UserConfig { home: PathBuf::new(), values: priorities };
+        let languages = ["java", "lua", "go", "python", "php", "typescript", "rust"].map(String::from).into();
+        let choice = Choice { languages, failed: vec![("go".into(), Problem::new("go is not served", ""))] };
+        let (servers, left_out) = choose_servers(&Project::read(folder.path(), &user).unwrap(), &user, &choice);
+        assert_eq!(servers, ["python", "php", "typescript"]);
+        let left_out: Vec<_> = left_out.iter().filter_map(|problem| problem.cause.split(' ').next()).collect();
+        assert_eq!(left_out, ["java", "go", "rust"]);
     }
 
     #[test]

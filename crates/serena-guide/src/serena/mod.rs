@@ -1,6 +1,7 @@
 //! One Serena: finding it, starting it, proving that it works, and ending it.
 
 mod answers;
+mod choice;
 mod health;
 mod home;
 mod install;
@@ -20,11 +21,12 @@ use dsh_core::{Home, blocking};
 
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
-pub(crate) use answers::{Diagnostic, Symbol};
+pub(crate) use answers::{Diagnostic, Reference, Span, Symbol};
+pub(crate) use choice::Choice;
 pub(crate) use health::{Coverage, Example};
-pub(crate) use home::create_private_folder;
+pub(crate) use home::{create_private_folder, typescript_beside};
 pub(crate) use install::Install;
-use launch::Launch;
+pub(crate) use launch::Launch;
 pub(crate) use server::{Answer, Link, Server};
 
 /// Enough for Serena to download a language server, and for that to index a large project.
@@ -50,35 +52,57 @@ impl Display for Problem {
 }
 
 /// Starts Serena in a workspace and tries it on the code there. `listed` gets its tools as soon as they are known.
+///
+/// Serena serves no language if the server of any cannot start. It is then started again without that one.
 pub(crate) async fn start(
     install: &Arc<Install>,
     home: &Home,
     root: &Path,
     survey: Survey,
-    listed: impl FnOnce(&Arc<Toolbox>),
-) -> Result<(Server, Coverage), Problem> {
-    let launch = {
-        let install = install.clone();
-        let home = home.clone();
-        let root = root.to_owned();
-        let shares = survey.shares();
-        blocking(move || Launch::prepare(&install, &home, &root, &shares)).await?
-    };
-    let logs = launch.logs();
-    let start = async {
-        let server = Server::start(Arc::new(launch)).await?;
-        listed(&server.toolbox);
-        match Coverage::probe(&server.link, &server.toolbox, survey).await {
-            Ok(coverage) => Ok((server, coverage)),
-            Err(complaint) => {
-                let problem = server.explain(&complaint);
-                server.stop().await;
-                Err(problem)
-            }
+    mut choice: Choice,
+    listed: impl Fn(&Arc<Toolbox>),
+) -> Result<Started, Problem> {
+    let survey = Arc::new(survey);
+    loop {
+        let launch = {
+            let install = install.clone();
+            let home = home.clone();
+            let root = root.to_owned();
+            let choice = choice.clone();
+            Arc::new(blocking(move || Launch::prepare(&install, &home, &root, &choice)).await?)
+        };
+        let attempt = async {
+            let server = Server::start(launch.clone()).await?;
+            listed(&server.toolbox);
+            let probed = Coverage::probe(&server.link, &server.toolbox, survey.clone()).await;
+            Ok((server, probed))
+        };
+        let (server, probed) = tokio::time::timeout(START_LIMIT, attempt).await.unwrap_or_else(|_| {
+            let cause = format!("Serena was not ready after {} s", START_LIMIT.as_secs());
+            Err(Problem::new(cause, format_args!("see its logs in {}", launch.logs().display())))
+        })?;
+        let complaint = match probed {
+            Ok(coverage) => return Ok(Started { server, coverage, choice }),
+            Err(complaint) => complaint,
+        };
+        let problem = server.explain(&complaint);
+        server.stop().await;
+        // Serena names each on a line of its own.
+        let has_failed = |name: &&String| complaint.lines().any(|line| line.starts_with(&format!("{name}: ")));
+        let failed: Vec<_> = launch.servers.iter().filter(has_failed).collect();
+        if failed.is_empty() || failed.len() == launch.servers.len() {
+            return Err(problem);
         }
-    };
-    tokio::time::timeout(START_LIMIT, start).await.unwrap_or_else(|_| {
-        let cause = format!("Serena was not ready after {} s", START_LIMIT.as_secs());
-        Err(Problem::new(cause, format_args!("see its logs in {}", logs.display())))
-    })
+        for name in failed {
+            let problem = Problem::new(format_args!("{name} is not served. {}", problem.cause), &problem.fix);
+            choice.failed.push((name.clone(), problem));
+        }
+    }
+}
+
+pub(crate) struct Started {
+    pub server: Server,
+    pub coverage: Coverage,
+    /// For the workspace's next start.
+    pub choice: Choice,
 }

@@ -38,6 +38,10 @@ pub(super) struct Project {
 }
 
 impl Project {
+    pub fn file(&self) -> PathBuf {
+        self.folder.join("project.yml")
+    }
+
     pub fn read(root: &Path, user: &UserConfig) -> Result<Self, Problem> {
         let folder = user.project_folder(root);
         let mut language_servers = Vec::new();

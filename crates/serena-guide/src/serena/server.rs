@@ -69,7 +69,7 @@ impl Server {
         let gone = CancellationToken::new();
         Ok(Self {
             link: Link { peer: service.peer().clone(), broken: CancellationToken::new(), gone: gone.clone() },
-            toolbox: Arc::new(Toolbox::new(tools, &launch.project.tool_choice)),
+            toolbox: Arc::new(Toolbox::new(tools, &launch.project.tool_choice, &launch.servers)),
             launch,
             service,
             process,
@@ -89,13 +89,18 @@ impl Server {
         self.process.last_words().await
     }
 
+    /// The entry that Serena and its language servers have in their environment.
+    pub fn mark(&self) -> String {
+        self.process.mark().to_owned()
+    }
+
     /// What it means that Serena could analyse no file.
     pub(super) fn explain(&self, complaint: &str) -> Problem {
         let errors = self.language_server_errors.lines();
         let errors = errors.iter().map(|line| format!("its language server said: {line}"));
         let complaint = complaint.lines().filter(|line| is_telling(line)).take(COMPLAINT_LINES);
         let lines: Vec<_> = errors.chain(complaint.map(|line| text::one_line(line, COMPLAINT_LINE_CHARS))).collect();
-        let file = self.launch.project.folder.join("project.yml");
+        let file = self.launch.project.file();
         Problem::new(
             format_args!("Serena cannot analyse this code:\n{}", lines.join("\n")),
             format_args!("install what its language server needs, or set `language_servers` in {}", file.display()),

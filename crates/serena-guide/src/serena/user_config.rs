@@ -1,5 +1,6 @@
 //! The user's own Serena configuration, which is read and never written.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{self, Path, PathBuf};
@@ -50,6 +51,18 @@ impl UserConfig {
             path::absolute(pieces.join(root.to_str()?)).ok()
         });
         moved.filter(|moved| moved.is_dir()).unwrap_or_else(|| root.join(".serena"))
+    }
+
+    /// The server that Serena would detect for a language, such as `python_ty` for `python`. Priority 0 turns one off.
+    pub fn preferred_server(&self, language: &str) -> Option<String> {
+        const USUAL_PRIORITY: i64 = 2;
+        let mut priorities = BTreeMap::from([(language, USUAL_PRIORITY)]);
+        for (server, priority) in self.values.get("ls_priorities").and_then(Value::as_mapping).into_iter().flatten() {
+            let server = server.as_str().filter(|server| server.split('_').next() == Some(language));
+            priorities.extend(server.zip(priority.as_i64()));
+        }
+        let (server, priority) = priorities.into_iter().max_by_key(|(_, priority)| *priority)?;
+        (priority > 0).then(|| server.to_owned())
     }
 
     /// The context that the user has made under that name, if any.

@@ -33,14 +33,14 @@ fn doctor_leads_from_no_serena_to_a_real_symbol() -> Result<()> {
     std::os::unix::fs::symlink(tools::serena(SERENA)?, installed.join("serena"))?;
     says(0, &[".local/bin/serena", "it holds no code"])?;
 
-    for (file, text) in [("shop/cart.py", CART), ("shop/__init__.py", ""), ("app.ts", "let a")] {
+    for (file, text) in [("shop/cart.py", CART), ("shop/__init__.py", ""), ("run.sh", "true")] {
         rig.write(file, text)?;
     }
     let context = rig.write(rig.path().join("serena-home/contexts/dsh.yml"), "description: It lacks a key\n")?;
     says(1, &["Serena ended as it started", "prompt"])?;
     fs::remove_file(context)?;
 
-    says(0, &["11 tools", "found `Cart` in shop/cart.py", "typescript is left to built-in tools"])?;
+    says(0, &["10 tools", "found `Cart` in shop/cart.py", "bash is left to built-in tools"])?;
     rig.write(".serena/project.yml", "language_servers: [java]\n")?;
     says(1, &["java is not served", "trusted_project_path_patterns"])?;
     rig.write(".serena/project.yml", "language_servers: [python\n")?;

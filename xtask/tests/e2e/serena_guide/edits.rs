@@ -175,7 +175,9 @@ fn a_program_is_never_denied_and_an_agent_that_cannot_edit_gets_no_editing_tools
     let program = Reply::call("run_code", json!({"code": code, "description": "Edit all"}));
     let turn = host.turn(&host.agent(&rig.workspace())?, "Edit all", [program, Reply::text("Done")])?;
     assert!(shop.file("shop/m5.py")?.contains("return 2"), "{:?}", turn.results());
-    assert!(turn.requests[0].system().contains(REPLACE));
+    let types = turn.requests[0].system();
+    assert!(types.contains(REPLACE) && types.contains("containing_symbol_name_path?: string"), "{types}");
+    assert!(!types.lines().any(|line| line.contains("mcp__serena__") && line.contains(": unknown")), "{types}");
     host.stop()?;
 
     let host = rig.boot()?;

@@ -96,7 +96,7 @@ fn a_crash_is_mended_unnoticed() -> Result<()> {
     assert!(read["text"].to_string().contains("return 41"), "{read}");
     shop.wait_for_ledger("Serena was lost: signal: 9", 1)?;
 
-    assert!(rig.model.requests().iter().all(|request| serena_tools(request).len() == 11));
+    assert!(rig.model.requests().iter().all(|request| serena_tools(request).len() == 10));
     host.stop()?;
     rig.wait_until_nothing_runs()
 }

@@ -4,7 +4,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use xtask::harness::{Signal, wait_until};
+use xtask::harness::{Reply, Signal, wait_until};
 
 use super::shop::*;
 
@@ -72,7 +72,20 @@ fn half_a_rename_is_put_back_and_the_model_is_told() -> Result<()> {
     for file in users {
         assert_eq!(shop.file(file)?, format!("{USER}# mine\r\n"));
     }
-    assert_eq!(shop.launcher("sent").matches("rename_symbol").count(), 3, "no edit is sent twice");
+
+    // The user presses "stop".
+    fs::write(hooks.join("pause"), "")?;
+    thread::scope(|scope| {
+        let renaming = Reply::call(RENAME, rename("Cart", "shop/cart.py", "Bag"));
+        let turn = scope.spawn(|| host.turn(&agent, "Rename it", [renaming]));
+        wait_until("one file is renamed in", || hooks.join("paused").exists())?;
+        host.cancel(&agent)?;
+        turn.join().unwrap()
+    })?;
+    fs::remove_file(hooks.join("pause"))?;
+    shop.wait_for_ledger("rename_symbol failed", 3)?;
+    assert!(shop.cart()? == CART && users.iter().all(|file| !shop.file(file).unwrap().contains("Bag")));
+    assert_eq!(shop.launcher("sent").matches("rename_symbol").count(), 4, "no edit is sent twice");
     host.stop()?;
     rig.wait_until_nothing_runs()
 }

@@ -3,6 +3,7 @@
 mod clones;
 mod doctor;
 mod edits;
+mod errors;
 mod faults;
 mod interruptions;
 mod model;

@@ -1,7 +1,6 @@
 //! What the model is shown and may do.
 
-use std::time::Duration;
-use std::{fs, thread};
+use std::fs;
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -13,6 +12,7 @@ use super::shop::*;
 fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
     let shop = Shop::new()?;
     let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    rig.write("shop/pay.py", "from shop.cart import Cart\n\n\ndef pay():\n    return Cart().total()\n")?;
     let agent = host.agent(&rig.workspace())?;
     let turn = play(&host, &agent, greps(6))?;
     let first = &turn.requests[0];
@@ -22,8 +22,11 @@ fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
     let system = first.system();
     assert!(system.find("Use the grep tool").context("no guidance for grep")? < system.find(&shown[1]).unwrap());
 
+    let edited = play(&host, &agent, [edit("shop/cart.py", "return 41", "return 41  # seen in the denial")])?;
+    assert!(shop.cart()?.contains("# seen"), "{:?}", edited.results());
+
     // oraios/serena#1470: the reason's call works as it stands.
-    let ready = turn.results()[2].lines().next().and_then(|line| line.split_once("for example: ")?.1.split_once(' '));
+    let ready = turn.results()[2].lines().next().and_then(|line| line.split_once("as in: ")?.1.split_once(' '));
     let (tool, arguments) = ready.context("no ready call")?;
     let found = play(&host, &agent, [(tool, serde_json::from_str(arguments)?)])?;
     assert!(found.results()[0].contains("Cart/total"), "{:?}", found.results());
@@ -34,7 +37,7 @@ fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
     let is_answered = |request: &Request| request.session != agent && request.mentions("return 41");
     wait_until("the subagent has its answer", || rig.model.requests().iter().any(is_answered))?;
     let requests = rig.model.requests();
-    assert!(requests.iter().all(|request| guide(request) == guide(first) && serena_tools(request).len() == 11));
+    assert!(requests.iter().all(|request| guide(request) == guide(first) && serena_tools(request).len() == 10));
 
     // The subagent's report may still wake the first agent.
     let agent = host.agent(&rig.workspace())?;
@@ -55,11 +58,12 @@ fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
 }
 
 #[test]
-fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
+fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
     let shop = Shop::new()?;
     let rig = &shop.rig;
+    rig.write(".serena/project.yml", "language_servers: [python]")?;
     for file in ["shop/tax.py", "web/app.ts", "docs/notes.md"] {
-        rig.write(file, "total = 1\n")?;
+        rig.write(file, "RATE = 1  # Cart\n")?;
     }
     shop.configure(json!({"guardCooldownMs": 0}))?;
     let host = rig.boot()?;
@@ -70,13 +74,19 @@ fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
         (read("shop/cart.py"), false),
         ((FIND, find_total()), false),
         // oraios/serena#1845
-        (bash("rg total shop"), false),
         (bash("cat shop/cart.py"), false),
         (read("web/app.ts"), false),
         (read("docs/notes.md"), false),
         (("grep", json!({"pattern": "total", "path": "docs"})), false),
         (bash("ls"), false),
-        (bash("cd shop && head -5 tax.py"), true),
+        (bash("rg total shop"), false),
+        // From here on the run is long enough. A read never is denied, nor a search that finds more than Serena does.
+        (read("shop/cart.py"), false),
+        (edit("shop/cart.py", "41", "41 "), false),
+        (("grep", json!({"pattern": "Cart", "path": "shop"})), false),
+        (("grep", json!({"pattern": "RATE", "path": "shop"})), false),
+        (bash("rg total shop && touch ran"), false),
+        (bash("rg total shop"), true),
     ]
     .into_iter()
     .unzip();
@@ -93,14 +103,16 @@ fn the_guard_counts_only_what_serena_could_answer() -> Result<()> {
     let turn = play(&host, &agent, [vec![("mcp__lsp__find_symbol", find_total())], greps(2)].concat())?;
     assert_eq!(denials(&turn), [false, false, true]);
     assert!(turn.results()[0].contains("return 41") && turn.results()[2].contains("mcp__lsp__find_symbol"));
-    assert!(!turn.requests[0].system().contains("mcp__serena__") && serena_tools(&turn.requests[0]).len() == 11);
+    assert!(serena_tools(&turn.requests[0]).len() == 10);
 
-    rig.write("billing/invoice.py", CART)?;
-    let is_denied = || denials(&play(&host, &agent, [read("billing/invoice.py")]).unwrap()) == [true];
-    wait_until("a new folder counts", || {
-        thread::sleep(Duration::from_secs(1));
-        is_denied()
-    })?;
+    // As in the `minimal` preset, the prompt is complete without the guide.
+    let unguided = host.agent(&rig.workspace())?;
+    let persona =
+        "ctx.agents.get(input).ctx.get('systemPrompt').section({name: 'p', order: 0, text: 'Help.', complete: true})";
+    host.eval(persona, json!(unguided))?;
+    let turn = play(&host, &unguided, greps(4))?;
+    assert!(guide(&turn.requests[0]).is_none() && !serena_tools(&turn.requests[0]).is_empty());
+    assert_eq!(denials(&turn), [false; 4]);
 
     shop.configure(json!({"guard": false, "guardCooldownMs": 0}))?;
     renamed(FIND)?;
@@ -121,7 +133,7 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
     linked["relative_path"] = json!("linked.py");
     finds_total(&host, &agent, 41)?;
     let turn = play(&host, &agent, [(REPLACE, replace_total(42)), (REPLACE, linked)])?;
-    assert_eq!(serena_tools(&turn.requests[0]).len(), 10, "the user has excluded one");
+    assert_eq!(serena_tools(&turn.requests[0]).len(), 9, "the user has excluded one");
     assert!(!turn.requests[0].system().contains("safe_delete_symbol"));
     assert!(turn.results()[1].contains("outside the workspace"), "{:?}", turn.results());
     assert_eq!(fs::read_to_string(other.join("shop/cart.py"))?, CART);
@@ -157,7 +169,7 @@ fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     let (tools, guide) = (serena_tools(&turn.requests[0]), guide(&turn.requests[0]).context("no guide")?);
     assert!(tools.contains(&"mcp__serena__read_memory") && !tools.contains(&"mcp__serena__activate_project"));
     let named: Vec<_> = guide.split('`').filter(|piece| piece.starts_with("mcp__")).collect();
-    assert!(named.len() > 9 && named.iter().all(|name| tools.contains(name)), "{named:?}");
+    assert!(named.len() > 8 && named.iter().all(|name| tools.contains(name)), "{named:?}");
     assert!(turn.results()[1].contains("outside the sandbox"), "{:?}", turn.results());
     assert!(!shop.launcher("sent").contains("activate_project"));
     finds_total(&host, &agent, 41)?;

@@ -37,6 +37,14 @@ fn a_subfolder_keeps_the_projects_serena_and_a_worktree_gets_its_own() -> Result
     // oraios/serena#1496
     rig.git("worktree add -q --detach trees/fix")?;
     let worktree = rig.workspace().join("trees/fix");
+    host.call(&agent, "working_directory", json!({"cd": worktree}))?;
+    shop.wait_for_ledger("ready ", 2)?;
+    // The guard has moved too, before any request.
+    let mut answer = Value::Null;
+    for (tool, arguments) in greps(3) {
+        answer = host.call(&agent, tool, arguments)?;
+    }
+    assert!(answer["text"].to_string().contains("Cart/total at shop/cart.py:2-3"), "{answer}");
     let turn =
         play(&host, &agent, [cd(worktree.to_str().unwrap()), (FIND, find_total()), (REPLACE, replace_total(7))])?;
     assert!(shop.file("trees/fix/shop/cart.py")?.contains("return 7"), "{:?}", turn.results());

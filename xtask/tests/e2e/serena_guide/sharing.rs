@@ -69,7 +69,7 @@ fn a_serena_that_was_displaced_or_idle_comes_back_unnoticed() -> Result<()> {
     shop.wait_for_ledger("it was idle", 1)?;
     finds_total(&host, &one, 41)?;
     shop.wait_until_serena_is_gone()?;
-    assert!(shop.rig.model.requests().iter().all(|request| serena_tools(request).len() == 11));
+    assert!(shop.rig.model.requests().iter().all(|request| serena_tools(request).len() == 10));
     assert!(!shop.rig.ledger(PLUGIN).contains("fault"), "{}", shop.rig.ledger(PLUGIN));
     host.stop()
 }

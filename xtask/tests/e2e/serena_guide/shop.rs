@@ -176,7 +176,7 @@ pub fn is_offered(host: &Host, agent: &str) -> Result<bool> {
 
 /// Which of the turn's calls the guard denied.
 pub fn denials(turn: &Turn) -> Vec<bool> {
-    turn.results().iter().map(|result| result.contains("in a row without Serena")).collect()
+    turn.results().iter().map(|result| result.contains("Serena answered this search instead")).collect()
 }
 
 pub fn greps(count: usize) -> Vec<(&'static str, Value)> {

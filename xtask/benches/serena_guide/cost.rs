@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::Instant;
 
@@ -10,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use xtask::harness::{Host, Reply, Rig, serena};
 use xtask::tools::{self, SERENA};
-use xtask::workspace::{copy_tree, entries};
 
-const PLUGIN: &str = "serena-guide";
+use crate::{PLUGIN, copy_project, median};
+
 const AGENTS: usize = 8;
 const CALLS: usize = 300;
 /// The context that the JavaScript plugin has its users write.
@@ -24,7 +23,7 @@ const ADD_EMPTY_TOOL: &str = "ctx.tools.register({
     output: {schema: {type: 'string'}, render: () => []}, execute: async () => { throw new Error('refused') },
 })";
 
-fn main() -> Result<()> {
+pub fn run() -> Result<()> {
     let rig = Rig::new(&[PLUGIN])?;
     copy_project(&rig.workspace())?;
     let mut settings = serena::settings(rig.path(), SERENA)?;
@@ -35,7 +34,8 @@ fn main() -> Result<()> {
     Direct::start(&rig, &settings)?.look_up()?;
     rig.wait_until_nothing_runs()?;
 
-    let (mut own, mut own_waits) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut own_waits = Vec::new();
     for _ in 0..AGENTS {
         let started = Instant::now();
         own.push(Direct::start(&rig, &settings)?);
@@ -80,8 +80,11 @@ fn main() -> Result<()> {
     let share = 100.0 * schemas as f64 / own_schemas as f64;
     println!("| Tool schemas | {own_schemas} bytes | {schemas} bytes | {share:.0}% | at most 60% |");
     println!("| First agent's wait | {:.0} ms | {:.0} ms | | |", own_waits[0], waits[0] - bare_waits[0]);
-    let (later, bare) = (&waits[1..], median(&bare_waits[1..]));
-    let (own, usual, worst) = (median(&own_waits[1..]), median(later), later.iter().copied().fold(0.0, f64::max));
+    let later = &waits[1..];
+    let bare = median(&bare_waits[1..]);
+    let own = median(&own_waits[1..]);
+    let usual = median(later);
+    let worst = later.iter().copied().fold(0.0, f64::max);
     println!("| Later agents' wait, median | {own:.0} ms | {:.0} ms | | under 50 ms |", usual - bare);
     println!(
         "| Later agents' prompt to request, median | {bare:.0} ms without Serena | {usual:.0} ms | worst {worst:.0} ms | |"
@@ -98,20 +101,14 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// A real project that is pinned with the tools: Serena's own package.
-fn copy_project(workspace: &Path) -> Result<()> {
-    let libraries = tools::serena(SERENA)?.ancestors().nth(2).context("no virtual environment")?.join("lib");
-    let python = entries(&libraries)?.pop().context("no Python")?;
-    copy_tree(&python.join("site-packages/serena"), &workspace.join("serena"))
-}
-
 fn lookup() -> Value {
     json!({"name_path_pattern": "SerenaAgent"})
 }
 
 /// Gives each of the agents a turn. Returns the last, and the milliseconds from each one's prompt to its first request.
 fn first_requests(rig: &Rig, host: &Host, has_serena: bool) -> Result<(String, Vec<f64>)> {
-    let (mut agent, mut waits) = (String::new(), Vec::new());
+    let mut agent = String::new();
+    let mut waits = Vec::new();
     for _ in 0..AGENTS {
         agent = host.agent(&rig.workspace())?;
         let replies = has_serena.then(|| Reply::call("mcp__serena__find_symbol", lookup()));
@@ -148,12 +145,6 @@ fn memory(rig: &Rig, host: Option<u32>) -> (f64, f64) {
 fn schema_bytes(tool: &Value, schema: &str) -> usize {
     let name = tool["name"].as_str().unwrap_or_default().trim_start_matches("mcp__serena__");
     json!([name, tool["description"], tool[schema]]).to_string().len()
-}
-
-fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    sorted[sorted.len() / 2]
 }
 
 /// A Serena of one's own, with the original's context, spoken to with nothing in between.

@@ -1,0 +1,138 @@
+//! The names whose users a change to a file may have broken.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+use similar::{ChangeTag, TextDiff};
+
+use crate::serena::Span;
+use crate::words;
+
+/// The protocol's numbers for a method, a constructor and a function.
+const FUNCTIONS: [u32; 3] = [6, 9, 12];
+/// And for a module, a namespace, a class, an enum, an interface and a struct.
+const CONTAINERS: [u32; 6] = [2, 3, 5, 10, 11, 23];
+
+/// A symbol of a file's outline.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Outlined {
+    name: String,
+    kind: u32,
+    range: Span,
+    selection_range: Span,
+    #[serde(default)]
+    children: Vec<Outlined>,
+}
+
+/// A file before or after the change.
+pub(super) struct Version<'a> {
+    pub text: &'a str,
+    pub outline: Vec<Outlined>,
+}
+
+pub(super) fn changed(before: &Version, after: &Version) -> BTreeSet<String> {
+    let diff = TextDiff::from_lines(before.text, after.text);
+    let changes: Vec<_> = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal).collect();
+    let changes = changes.iter().filter(|line| !line.value().trim().is_empty());
+    let removed: Vec<_> = changes.clone().filter_map(|line| line.old_index()).collect();
+    let added: Vec<_> = changes.filter_map(|line| line.new_index()).collect();
+
+    let mut names = BTreeSet::new();
+    let old_lines: Vec<_> = before.text.lines().collect();
+    collect(&before.outline, None, &old_lines, &removed, &mut names);
+    collect(&after.outline, None, &after.text.lines().collect::<Vec<_>>(), &added, &mut names);
+
+    // An outline has no imports, though other files may import those from here.
+    let remaining: BTreeSet<_> = words::split(after.text).collect();
+    let is_outside = |line: &&usize| !before.outline.iter().any(|symbol| symbol.holds(**line));
+    for line in removed.iter().filter(is_outside).filter_map(|line| old_lines.get(*line)) {
+        if !line.trim_start().starts_with(['#', '/', '*']) {
+            names.extend(words::split(line).filter(|word| !remaining.contains(word)).map(str::to_owned));
+        }
+    }
+    names
+}
+
+fn collect(
+    symbols: &[Outlined],
+    parent: Option<&Outlined>,
+    lines: &[&str],
+    changed: &[usize],
+    names: &mut BTreeSet<String>,
+) {
+    for symbol in symbols {
+        let inside: Vec<_> = changed.iter().copied().filter(|line| symbol.holds(*line)).collect();
+        let is_affected = if FUNCTIONS.contains(&symbol.kind) {
+            // What a function returns decides its type, where none is declared.
+            let returns = |line: usize| {
+                words::split(lines.get(line).unwrap_or(&"")).any(|word| word == "return" || word == "yield")
+            };
+            inside.iter().any(|line| *line <= symbol.end_of_signature(lines) || returns(*line))
+        } else if CONTAINERS.contains(&symbol.kind) {
+            collect(&symbol.children, Some(symbol), lines, &inside, names);
+            let has_body =
+                |child: &&Outlined| FUNCTIONS.contains(&child.kind) && child.range.end.line > child.range.start.line;
+            inside.iter().any(|line| !symbol.children.iter().filter(has_body).any(|child| child.holds(*line)))
+        } else {
+            !inside.is_empty()
+        };
+        if is_affected {
+            // Nobody calls a constructor by its own name.
+            let is_implicit = symbol.name == "constructor" || symbol.name.ends_with("__");
+            let used_as = parent.filter(|_| is_implicit).unwrap_or(symbol);
+            // TypeScript also lists such things as `describe("a") callback`.
+            if !used_as.name.contains(' ') {
+                names.insert(words::own_name(&used_as.name).to_owned());
+            }
+        }
+    }
+}
+
+impl Outlined {
+    fn holds(&self, line: usize) -> bool {
+        (self.range.start.line..=self.range.end.line).contains(&line)
+    }
+
+    /// The line that opens a function's body.
+    fn end_of_signature(&self, lines: &[&str]) -> usize {
+        let opens_body = |line: &usize| {
+            let code = lines.get(*line).and_then(|text| text.split(" #").next()?.split(" //").next());
+            code.is_some_and(|code| code.trim_end().ends_with([':', '{']) && !code.trim_end().ends_with("({"))
+        };
+        (self.selection_range.start.line..self.range.end.line).find(opens_body).unwrap_or(self.range.end.line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const TEXT: &str = "from tax import rate\nclass Cart:\n  def __init__(a):\n    pass\n  def total(\n    b,\n  ):\n    log(1)\n    return 2\n";
+
+    fn version(text: &str) -> Version<'_> {
+        let symbol = |name, kind, first, last, children: Vec<Value>| {
+            let range = json!({"start": {"line": first, "character": 0}, "end": {"line": last, "character": 0}});
+            json!({"name": name, "kind": kind, "range": range, "selectionRange": range, "children": children})
+        };
+        let methods = vec![symbol("__init__", 6, 2, 3, vec![]), symbol("total", 6, 4, 8, vec![])];
+        Version { text, outline: serde_json::from_value(json!([symbol("Cart", 5, 1, 8, methods)])).unwrap() }
+    }
+
+    #[test]
+    fn only_what_others_can_see_counts() {
+        for (old, new, expected) in [
+            ("log(1)", "log(3)", ""),
+            ("    b,", "    b, c,", "total"),
+            ("return 2", "return None", "total"),
+            ("(a)", "(a, b)", "Cart"),
+            ("Cart:", "Cart(Base):", "Cart"),
+            ("import rate", "import levy", "rate"),
+        ] {
+            let names = changed(&version(TEXT), &version(&TEXT.replace(old, new)));
+            assert_eq!(Vec::from_iter(names).join(" "), expected, "{new}");
+        }
+    }
+}
