@@ -6,8 +6,8 @@ use dsh_core::{Health, Words};
 
 #[derive(Default)]
 pub(crate) struct Condition {
-    /// The `command` is not found.
-    pub is_missing: bool,
+    /// The `command`, if it is not found.
+    pub missing: Option<String>,
     /// The workspaces in which Serena does not start.
     pub failing: Vec<PathBuf>,
     pub running: usize,
@@ -15,9 +15,9 @@ pub(crate) struct Condition {
 
 impl Condition {
     pub fn health(&self) -> Health {
-        if self.is_missing {
+        if let Some(command) = &self.missing {
             return Health::faulty(
-                Words::new("Serena is not installed, or is not found.", "未安装 Serena，或找不到它。"),
+                Words::new(format!("The program `{command}` is not found."), format!("找不到程序 `{command}`。")),
                 Words::new(
                     "Run `uv tool install serena-agent`, or set `command` to its path.",
                     "请运行 `uv tool install serena-agent`，或把 `command` 设为它的路径。",
@@ -55,7 +55,7 @@ mod tests {
         assert_eq!(condition.health().says.en, "Serena runs in 2 projects.");
         condition.failing.push("/srv/shop".into());
         assert!(condition.health().state == State::Faulty && condition.health().says.zh.contains("/srv/shop"));
-        condition.is_missing = true;
-        assert!(condition.health().says.en.contains("not found"));
+        condition.missing = Some("serina".into());
+        assert!(condition.health().says.en.contains("`serina` is not found"));
     }
 }

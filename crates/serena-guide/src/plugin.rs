@@ -158,7 +158,7 @@ impl Plugin for SerenaGuide {
     async fn health(&self) -> Health {
         let pool = self.pool.lock();
         let condition = pool.condition();
-        if condition.is_missing {
+        if condition.missing.is_some() {
             pool.look_for_program();
         }
         condition.health()

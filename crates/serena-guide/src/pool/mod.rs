@@ -73,8 +73,8 @@ impl Pool {
     }
 
     pub fn condition(&self) -> Condition {
-        let mut condition =
-            Condition { is_missing: self.shared.is_missing.load(Ordering::Relaxed), ..Condition::default() };
+        let missing = self.shared.is_missing.load(Ordering::Relaxed).then(|| self.settings.command.clone());
+        let mut condition = Condition { missing, ..Condition::default() };
         for (root, workspace) in self.workspaces.lock().iter() {
             let state = workspace.state.borrow();
             match state.phase {
