@@ -1,5 +1,7 @@
 //! Makes a segment out of transcripts.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -36,7 +38,8 @@ struct Vocabulary {
 struct Token {
     list: List,
     letters: u64,
-    spelling: u32,
+    /// In [`Vocabulary::spellings`].
+    spelling: Range<u32>,
     /// Zero for a number.
     hash: u32,
 }
@@ -53,11 +56,10 @@ impl Vocabulary {
             self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(text.into()).or_insert(next))
         };
         if index == next {
-            self.spellings.push_str(SEPARATOR);
             self.tokens.push(Token {
                 list: List::default(),
                 letters: text.bytes().fold(0, |letters, byte| letters | letter_bit(byte)),
-                spelling: self.spellings.len() as u32,
+                spelling: self.spellings.len() as u32..(self.spellings.len() + text.len()) as u32,
                 hash: if text.bytes().all(|byte| byte.is_ascii_digit()) { 0 } else { xxh3_64(text.as_bytes()) as u32 },
             });
             self.spellings.push_str(text);
@@ -150,13 +152,20 @@ impl Builder {
             self.logs[log].actions = first..self.docs.len();
         }
 
-        let Vocabulary { mut spellings, tokens, .. } = self.vocabulary;
-        spellings.push_str(SEPARATOR);
+        let Vocabulary { spellings: unsorted, mut tokens, .. } = self.vocabulary;
+        let spelling = |token: &Token| &unsorted.as_bytes()[token.spelling.start as usize..token.spelling.end as usize];
+        let (of_messages, of_actions) = tokens.split_at_mut(said.tokens as usize);
+        for table in [of_messages, of_actions] {
+            table.sort_by_cached_key(spelling);
+        }
+        let mut spellings = Vec::with_capacity(unsorted.len() + tokens.len());
         let mut postings =
             Vec::with_capacity(tokens.iter().map(|token| token.list.bytes.len()).sum::<usize>() + PADDING);
         let mut entries = Vec::with_capacity(tokens.len() + 1);
         for token in tokens {
-            entries.push(TokenEntry { spelling: token.spelling, postings: postings.len() as u32 });
+            entries.push(TokenEntry { spelling: spellings.len() as u32, postings: postings.len() as u32 });
+            spellings.extend_from_slice(spelling(&token));
+            spellings.extend_from_slice(SEPARATOR.as_bytes());
             postings.extend_from_slice(&token.list.bytes);
         }
         entries.push(TokenEntry { spelling: spellings.len() as u32, postings: postings.len() as u32 });
@@ -169,7 +178,7 @@ impl Builder {
             bytemuck::cast_slice(&self.docs).to_vec(),
             bytemuck::cast_slice(&self.spans).to_vec(),
             bytemuck::cast_slice(&self.blocks).to_vec(),
-            spellings.into_bytes(),
+            spellings,
             bytemuck::cast_slice(&entries).to_vec(),
             postings,
             self.text,

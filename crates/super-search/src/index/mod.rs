@@ -96,6 +96,16 @@ pub fn latest(segments: &[Arc<Segment>]) -> HashMap<&str, (&Segment, &Log)> {
     latest
 }
 
+/// glibc would keep what building the segments took for as long as the host runs.
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and releases only memory that is not allocated.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 impl Index {
     pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
         Folder::remove_earlier_formats(home);
@@ -150,6 +160,9 @@ impl Index {
             let queue = || std::iter::from_fn(|| stale.get(next.fetch_add(1, Ordering::Relaxed)));
             work.decoded_bytes = rayon::broadcast(|_| self.read_logs(queue())).into_iter().sum::<Result<u64>>()?;
             self.tidy()?;
+            if work.decoded_bytes > SEGMENT_WEIGHT as u64 {
+                return_free_memory();
+            }
             Ok(work)
         })
     }

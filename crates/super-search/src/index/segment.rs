@@ -300,17 +300,12 @@ impl Segment {
     pub fn vocabulary(&self, layers: Layers) -> Vocabulary<'_> {
         let said = self.section::<Said>(Section::Said)[0].tokens as usize;
         let all = self.section::<TokenEntry>(Section::Tokens);
-        let tokens = match layers {
-            Layers::Said => &all[..=said],
-            Layers::Actions => &all[said..],
-            Layers::Both => all,
+        let tables = match layers {
+            Layers::Said => [&all[..=said], &[]],
+            Layers::Actions => [&[], &all[said..]],
+            Layers::Both => [&all[..=said], &all[said..]],
         };
-        Vocabulary {
-            tokens,
-            spellings: self.section(Section::Vocabulary),
-            postings: self.section(Section::Postings),
-            lists_per_token: if layers == Layers::Both { 2 } else { 1 },
-        }
+        Vocabulary { tables, spellings: self.section(Section::Vocabulary), postings: self.section(Section::Postings) }
     }
 
     /// What the log adds to a segment, in the unit of [`weight`].

@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::postings;
 
-/// Stands before and after each token.
+/// Stands after each token.
 pub const SEPARATOR: &str = "\n";
 
 /// Where a token's spelling and its list start. One more entry marks the ends.
@@ -20,11 +20,10 @@ pub struct TokenEntry {
 
 #[derive(Clone, Copy)]
 pub struct Vocabulary<'a> {
-    pub(super) tokens: &'a [TokenEntry],
+    /// The tokens of messages, and those of actions. Each table is sorted by spelling; one that is not searched is empty.
+    pub(super) tables: [&'a [TokenEntry]; 2],
     pub(super) spellings: &'a [u8],
     pub(super) postings: &'a [u8],
-    /// Messages and actions list a token apart.
-    pub(super) lists_per_token: usize,
 }
 
 /// A token in which some text was found.
@@ -39,21 +38,47 @@ pub struct Spelled<'a> {
 impl<'a> Vocabulary<'a> {
     /// The tokens that hold `text`. With `from_start` or `to_end` it has to reach that end of the token.
     pub fn spelled(&self, text: &str, from_start: bool, to_end: bool) -> Vec<Spelled<'a>> {
-        let edge = |anchored| if anchored { SEPARATOR } else { "" };
-        let needle = [edge(from_start), text, edge(to_end)].concat();
-        let mut tokens = self.tokens;
-        let start = tokens[0].spelling as usize - SEPARATOR.len();
-        let end = tokens[tokens.len() - 1].spelling as usize;
-        let finder = memmem::Finder::new(&needle);
-        let most = if from_start && to_end { self.lists_per_token } else { usize::MAX };
         let mut found = Vec::new();
-        let mut from = start;
-        while found.len() < most
-            && let Some(distance) = finder.find(&self.spellings[from..end])
-        {
-            let at = from + distance + edge(from_start).len();
-            // The separator after this token is also the one before the next.
-            from = at + text.len();
+        for table in self.tables.into_iter().filter(|table| !table.is_empty()) {
+            if from_start {
+                let starting = self.starting_with(table, text.as_bytes());
+                let wanted = starting.map(|token| Spelled { ends_token: token.token.len() == text.len(), ..token });
+                found.extend(wanted.take_while(|token| token.ends_token || !to_end));
+            } else {
+                self.scan(table, text, to_end, &mut found);
+            }
+        }
+        found
+    }
+
+    /// Every token, but those that start with a digit or an ASCII mark.
+    pub fn words(self) -> impl Iterator<Item = Spelled<'a>> {
+        self.tables.into_iter().flat_map(move |table| self.onward_from(table, b"a"))
+    }
+
+    /// Each position of the token, in order, and whether a space comes before it.
+    pub fn positions(&self, token: &Spelled) -> impl Iterator<Item = (u32, bool)> + use<'a> {
+        postings::decode(&self.postings[token.list.start..], token.list.len()).map(|value| (value >> 1, value & 1 == 1))
+    }
+
+    fn starting_with(self, table: &'a [TokenEntry], start: &[u8]) -> impl Iterator<Item = Spelled<'a>> {
+        self.onward_from(table, start).take_while(move |token| token.token.starts_with(start))
+    }
+
+    /// The tokens that do not sort before `least`.
+    fn onward_from(self, table: &'a [TokenEntry], least: &[u8]) -> impl Iterator<Item = Spelled<'a>> + use<'a> {
+        // The separator sorts before any byte of a token, so the spellings need not be cut at their ends.
+        let is_before = |token: &TokenEntry| &self.spellings[token.spelling as usize..] < least;
+        let first = table[..table.len().saturating_sub(1)].partition_point(is_before);
+        table[first..].windows(2).map(move |pair| self.entry(pair))
+    }
+
+    /// Finds the text anywhere in the table's tokens.
+    fn scan(&self, mut tokens: &[TokenEntry], text: &str, to_end: bool, found: &mut Vec<Spelled<'a>>) {
+        let needle = [text, if to_end { SEPARATOR } else { "" }].concat();
+        let start = tokens[0].spelling as usize;
+        let end = tokens[tokens.len() - 1].spelling as usize;
+        for at in memmem::find_iter(&self.spellings[start..end], &needle).map(|distance| start + distance) {
             // The next match of a short text is seldom far on.
             let is_before = |token: &TokenEntry| token.spelling as usize <= at;
             let mut reach = 8;
@@ -69,16 +94,6 @@ impl<'a> Vocabulary<'a> {
                 ..whole
             });
         }
-        found
-    }
-
-    pub fn all(self) -> impl Iterator<Item = Spelled<'a>> {
-        self.tokens.windows(2).map(move |pair| self.entry(pair))
-    }
-
-    /// Each position of the token, in order, and whether a space comes before it.
-    pub fn positions(&self, token: &Spelled) -> impl Iterator<Item = (u32, bool)> + use<'a> {
-        postings::decode(&self.postings[token.list.start..], token.list.len()).map(|value| (value >> 1, value & 1 == 1))
     }
 
     /// The first of these tokens.

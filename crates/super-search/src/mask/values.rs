@@ -41,7 +41,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 pub fn quoted(text: &str) -> Option<(&str, usize)> {
     // As in Python's `b"…"`, or in JSON inside a string.
     let prefix = usize::from(text.starts_with(['b', 'r', 'f', 'u', '\\']));
-    let quote = text.bytes().nth(prefix).filter(|byte| b"\"'`".contains(byte))?;
+    let quote = text.as_bytes().get(prefix).copied().filter(|byte| b"\"'`".contains(byte))?;
     let has_escapes = quote == b'"' && !text.starts_with('\\');
     let mut bytes = text.bytes().enumerate().skip(prefix + 1).take_while(|&(_, byte)| byte != b'\n');
     loop {

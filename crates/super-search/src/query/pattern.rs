@@ -9,7 +9,7 @@ use crate::text::{is_cjk, is_word, pinyin, splits_word};
 /// How many other characters may lie among the pairs of a Chinese run.
 pub const PAIR_SLACK: usize = 16;
 /// A longer run is a sentence, which is whole only as it stands.
-const MAX_RUN: usize = 16;
+const MAX_RUN: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {

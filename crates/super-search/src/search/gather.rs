@@ -51,7 +51,7 @@ impl Snapshot {
                 self.explain_unknown_clues(request, scope, &mut holders, &mut gathered);
             }
             if !holders.is_empty() {
-                let near = near::find(view, &visible, &gathered.clues, &holders, &whole);
+                let near = near::find(view, &visible, query, &gathered.clues, &holders, &whole);
                 whole.iter_mut().zip(near).for_each(|(hits, near)| hits.extend(near));
             }
         }
@@ -132,7 +132,7 @@ fn excluded_docs(view: &View, visible: &Visible, patterns: &[Pattern]) -> Vec<Ve
 fn add_named_sessions(view: &View, scope: &Scope, typed: &str, hits: &mut Hits) {
     let start = typed.trim_matches(['"', '`']).to_ascii_lowercase();
     let start = start.strip_prefix("session-").unwrap_or(&start);
-    if start.len() < MIN_ID_START || start.contains(' ') {
+    if start.len() < MIN_ID_START || start.contains(' ') || !start.is_ascii() {
         return;
     }
     let allowed = scope.allowed_workspaces(view);

@@ -6,7 +6,7 @@ use crate::index::vocabulary::{Spelled, Vocabulary};
 use crate::query::pattern::Pattern;
 use crate::text::fold::fold;
 use crate::text::words::Forms;
-use crate::text::{Token, pinyin, splits_word, tokens};
+use crate::text::{Token, is_cjk, pinyin, splits_word, tokens};
 
 /// Of a pattern with more tokens only the rarest are aligned, and the docs that have those are read. Aligning them all
 /// would take the pattern's length times the text's.
@@ -61,6 +61,16 @@ pub struct Matcher<'a> {
     found_count: usize,
     /// Whether [`Evidence::spots`] is needed.
     with_spots: bool,
+    /// The last character of a pair that was looked up, which is the first of the next pair in a run.
+    last_character: Option<Character>,
+    /// Empty between pairs.
+    marks: Bits,
+}
+
+/// A character, and its values of `position << 1 | space before`, in order.
+struct Character {
+    text: String,
+    places: Vec<u32>,
 }
 
 /// One token of a term, and the tokens of the segment that can stand for it.
@@ -83,12 +93,20 @@ impl<'a> Matcher<'a> {
             found: vec![0; docs + 1],
             found_count: 0,
             with_spots,
+            last_character: None,
+            marks: Bits::default(),
         }
     }
 
     /// The docs that have matched since the last [`clear`](Self::clear), in no order.
     pub fn docs(&self) -> impl Iterator<Item = usize> {
         self.found[..self.found_count].iter().map(|&doc| doc as usize)
+    }
+
+    /// As [`docs`](Self::docs) with their evidence, but in order. That takes a look at every doc.
+    pub fn in_order(&self) -> impl Iterator<Item = (usize, Evidence)> {
+        let evidence = if self.found_count == 0 { &[] } else { self.evidence.as_slice() };
+        evidence.iter().copied().enumerate().filter(|(_, evidence)| evidence.count > 0)
     }
 
     /// For each doc, what has matched since the last [`clear`](Self::clear).
@@ -113,6 +131,10 @@ impl<'a> Matcher<'a> {
                 let from_start = !token.is_word || pattern.starts_word;
                 let to_end = !token.is_word || pattern.ends_word;
                 self.tokens(&self.vocabulary.spelled(token.text, from_start, to_end));
+            }
+            (None, [one, other]) if pattern.text.chars().all(is_cjk) => {
+                let positions = self.pair(one.text, other.text);
+                self.note(positions.into_iter(), Fit::Exact);
             }
             (None, tokens) => self.sequence(pattern, tokens),
         }
@@ -282,49 +304,51 @@ impl<'a> Matcher<'a> {
 
     /// A Chinese run, whole or through its pairs.
     fn run(&mut self, characters: &[&str]) {
-        let segment = self.segment;
-        let vocabulary = self.vocabulary;
-        let lists = characters.iter().map(|character| {
-            // The positions of actions lie after those of messages, so the lists join in order.
-            let tokens = vocabulary.spelled(character, true, true);
-            let positions = tokens.iter().flat_map(|token| vocabulary.positions(token));
-            (!tokens.is_empty())
-                .then(|| positions.map(|(position, spaced)| position << 1 | u32::from(spaced)).collect::<Vec<_>>())
-        });
-        let mut previous = None::<Vec<u32>>;
         let mut found = Vec::new();
-        for (index, list) in lists.enumerate() {
-            let Some(list) = list else { return };
-            if let Some(previous) = &previous {
-                let pairs = adjacent(previous, &list);
-                // No other pair covers the first character.
-                if index == 1 && pairs.is_empty() {
-                    return;
-                }
-                found.push(pairs);
+        for pair in characters.windows(2) {
+            found.push(self.pair(pair[0], pair[1]));
+            // No other pair covers the first character.
+            if found[0].is_empty() {
+                return;
             }
-            previous = Some(list);
         }
-        let (whole, covered) = pairs::matches(&found, segment.doc_finder());
+        let (whole, covered) = pairs::matches(&found, self.segment.doc_finder());
         self.note(whole.into_iter(), Fit::Exact);
         self.note(covered.into_iter().map(|span| span.start), Fit::Pairs);
     }
-}
 
-/// The positions in `first` that `second` follows without a space. Both hold `position << 1 | spaced`, in order.
-fn adjacent(first: &[u32], second: &[u32]) -> Vec<u32> {
-    let mut pairs = Vec::new();
-    let mut in_first = 0;
-    let mut in_second = 0;
-    while let (Some(&one), Some(&other)) = (first.get(in_first), second.get(in_second)) {
-        let wanted = (one | 1) + 1;
-        if wanted == other {
-            pairs.push(one >> 1);
+    /// The positions of `first` that `second` follows without a space, in order.
+    fn pair(&mut self, first: &str, second: &str) -> Vec<u32> {
+        let first =
+            self.last_character.take().filter(|last| last.text == first).unwrap_or_else(|| self.character(first));
+        let Some(&last) = first.places.last() else { return Vec::new() };
+        let second = self.character(second);
+        self.marks.make_room((last >> 1) + 1);
+        first.places.iter().for_each(|place| self.marks.set((place >> 1) + 1));
+        let mut pairs = vec![0; second.places.len() + 1];
+        let mut count = 0;
+        for &place in &second.places {
+            // Written either way: whether it is a pair is what a processor cannot predict.
+            pairs[count] = (place >> 1).wrapping_sub(1);
+            count += usize::from(self.marks.get(place >> 1) & (place & 1 == 0));
         }
-        in_first += usize::from(wanted <= other);
-        in_second += usize::from(wanted >= other);
+        pairs.truncate(count);
+        first.places.iter().for_each(|place| self.marks.clear_around((place >> 1) + 1));
+        self.last_character = Some(second);
+        pairs
     }
-    pairs
+
+    fn character(&self, text: &str) -> Character {
+        let mut places = Vec::new();
+        // The positions of actions lie after those of messages, so the lists join in order.
+        for token in self.vocabulary.spelled(text, true, true) {
+            places.reserve(token.list.len());
+            for (position, spaced) in self.vocabulary.positions(&token) {
+                places.push(position << 1 | u32::from(spaced));
+            }
+        }
+        Character { text: text.to_owned(), places }
+    }
 }
 
 /// A set of positions.
@@ -336,12 +360,15 @@ impl Bits {
         self.0.get(position as usize / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
     }
 
-    fn set(&mut self, position: u32) {
-        let word = position as usize / 64;
-        if word >= self.0.len() {
-            self.0.resize(word + 1, 0);
+    fn make_room(&mut self, position: u32) {
+        if position as usize / 64 >= self.0.len() {
+            self.0.resize(position as usize / 64 + 1, 0);
         }
-        self.0[word] |= 1 << (position % 64);
+    }
+
+    fn set(&mut self, position: u32) {
+        self.make_room(position);
+        self.0[position as usize / 64] |= 1 << (position % 64);
     }
 
     fn clear_around(&mut self, position: u32) {

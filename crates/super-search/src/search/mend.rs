@@ -21,7 +21,7 @@ pub fn likeliest(view: &View, visible: &Visible, typed: &str) -> Option<String> 
         let vocabulary = part.segment.vocabulary(visible.layers);
         let doc_at = part.segment.doc_finder();
         let mut found = Vec::new();
-        for token in vocabulary.all().filter(|token| typo.may_mean(token.token)) {
+        for token in vocabulary.words().filter(|token| typo.may_mean(token.token)) {
             let word = String::from_utf8_lossy(token.token);
             if let Some(edits) = typo.edits_to(&word) {
                 let uses = vocabulary.positions(&token).filter(|&(position, _)| owners[doc_at(position)] != HIDDEN);

@@ -1,11 +1,12 @@
 //! The docs that are near a query. Each is scored by its own clues, its neighbours' and its conversation's.
 
-use super::matching::{Fit, Matcher};
+use super::matching::{Evidence, Fit, Matcher};
 use super::rank::{self, Hits, Ranked, Tier};
 use super::scope::{HIDDEN, Visible};
 use crate::index::segment::Layers;
 use crate::index::view::{Part, Place, View};
 use crate::query::clues::{self, Clue, Spelling};
+use crate::query::{Query, Term};
 
 /// What a clue is worth to a message when it stands in the one before, in the one after, or two away.
 const FROM_PREVIOUS: f32 = 0.65;
@@ -60,14 +61,13 @@ pub fn look_up(view: &View, visible: &Visible, clues: &[Clue], other_spellings_o
                     Spelling::Exact(pattern) => matcher.add(pattern),
                 }
             }
-            let holder = |doc: usize| {
-                let evidence = matcher.evidence()[doc];
-                Holder { doc: doc as u32, times: evidence.count as f32 * worth(evidence.fit) }
+            // In order, so that sums of floats do not depend on how the index is laid out.
+            let in_scope = matcher.in_order().filter(|&(doc, _)| owners[doc] != HIDDEN);
+            let holder = |(doc, evidence): (usize, Evidence)| Holder {
+                doc: doc as u32,
+                times: evidence.count as f32 * worth(evidence.fit),
             };
-            let mut list: Vec<_> = matcher.docs().filter(|&doc| owners[doc] != HIDDEN).map(holder).collect();
-            // Sums of floats then do not depend on the order of the vocabulary.
-            list.sort_by_key(|holder| holder.doc);
-            lists.push(list);
+            lists.push(in_scope.map(holder).collect::<Vec<_>>());
         }
         rank::release(index, part);
         lists
@@ -88,7 +88,7 @@ fn worth(fit: Fit) -> f32 {
 }
 
 /// Scores the docs that hold a clue, in conversations that hold enough of them or the rarest. `whole` are hits already.
-pub fn find(view: &View, visible: &Visible, clues: &[Clue], holders: &[Holders], whole: &Hits) -> Hits {
+pub fn find(view: &View, visible: &Visible, query: &Query, clues: &[Clue], holders: &[Holders], whole: &Hits) -> Hits {
     let mut held = vec![0u64; view.sessions.len()];
     for (clue, holders) in holders.iter().enumerate() {
         holders.places(visible).for_each(|place| held[place.session as usize] |= 1 << clue);
@@ -115,6 +115,8 @@ pub fn find(view: &View, visible: &Visible, clues: &[Clue], holders: &[Holders],
         holders,
         rarities,
         every_clue: u64::MAX >> (64 - clues.len()),
+        // The words of a question are less deliberate, and a long conversation has them all by chance.
+        are_keywords: !query.terms.iter().any(Term::is_filler) && !clues.iter().any(|clue| clue.is_guess),
         required: (0..clues.len()).filter(|&clue| clues[clue].is_required()).map(|clue| 1 << clue).sum(),
         held,
     };
@@ -128,6 +130,7 @@ struct Scorer<'a> {
     holders: &'a [Holders],
     rarities: Vec<f32>,
     every_clue: u64,
+    are_keywords: bool,
     /// What each hit has to have itself.
     required: u64,
     /// For each session, the clues that it holds; none if they are too few.
@@ -154,7 +157,7 @@ impl Scorer<'_> {
         let mut hits = Vec::new();
         for session in part.sessions.clone().filter(|&session| self.held[session] != 0) {
             let is_covered = self.held[session] == self.every_clue;
-            let tier = if is_covered { Tier::Covered } else { Tier::Near };
+            let tier = if is_covered && self.are_keywords { Tier::Covered } else { Tier::Near };
             let from_conversation = CONVERSATION_SHARE * scores.sessions[session - part.sessions.start];
             let first = hits.len();
             for doc in self.view.conversation(session).doc_indices().take_while(|&doc| doc < owners.len()) {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::matching::Fit;
 use super::pairs;
 use crate::answers::Highlight;
@@ -9,7 +11,7 @@ use crate::query::clues::{Clue, Spelling};
 use crate::query::pattern::Pattern;
 use crate::query::{Query, Term};
 use crate::text::fold::{fold, unfold};
-use crate::text::{is_cjk, pinyin, tokens};
+use crate::text::{is_cjk, is_word, pinyin, splits_word, tokens};
 
 /// For each term; later matches in one text are counted, but not marked.
 const MAX_MARKS: usize = 5000;
@@ -180,13 +182,17 @@ fn as_near(folded: &str, clue: &Clue) -> Vec<Found> {
         match spelling {
             Spelling::Exact(pattern) => ranges.extend(pattern.find_in(folded).take(MAX_MARKS)),
             Spelling::Word(forms) => {
-                let mut end = 0;
-                for token in tokens(folded) {
-                    end += usize::from(token.spaced) + token.text.len();
-                    if token.is_word && (token.text.contains(&forms.word) || forms.includes(token.text)) {
-                        ranges.push(end - token.text.len()..end);
-                    }
+                for start in forms.starts() {
+                    let starts = memmem::find_iter(folded.as_bytes(), start).filter(|&at| !splits_word(folded, at));
+                    let words =
+                        starts.map(|at| at..at + folded[at..].find(|c| !is_word(c)).unwrap_or(folded.len() - at));
+                    ranges.extend(words.filter(|word| forms.includes(&folded[word.clone()])).take(MAX_MARKS));
                 }
+                // A mended word, or one that was typed with `'s`, may be part of a longer one.
+                let found = memmem::find_iter(folded.as_bytes(), &forms.word);
+                let inside =
+                    found.map(|at| at..at + forms.word.len()).filter(|found| Fit::in_text(folded, found) != Fit::Exact);
+                ranges.extend(inside.take(MAX_MARKS));
             }
         }
     }

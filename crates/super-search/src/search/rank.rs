@@ -31,7 +31,7 @@ const RESIDENT_PARTS: usize = 4;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
     Near,
-    /// Near, in a conversation that has every clue.
+    /// Near, in a conversation that has every keyword of the query.
     Covered,
     Pinyin,
     Pairs,

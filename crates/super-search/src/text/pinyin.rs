@@ -28,20 +28,23 @@ pub fn initials(text: &str) -> u32 {
 
 /// The [`initials`] that a text has to have for `typed` to be found in it. Most English words rule out nearly every title.
 pub fn needed_initials(typed: &str) -> u32 {
-    let mut starts = 1u64;
+    // For each offset at which a syllable can start, the initials that every way to get there has.
+    let mut ways = vec![None; typed.len() + 1];
+    ways[0] = Some(0);
+    // Every letter may be an initial.
+    let mut needed = (0..typed.len()).fold(0, |bits, at| bits | initial(&typed[at..]));
     for at in 0..typed.len() {
-        if starts >> at & 1 == 0 {
-            continue;
-        }
-        for syllable in SYLLABLES.iter() {
+        let Some(before) = ways[at] else { continue };
+        let so_far = before | initial(&typed[at..]);
+        for syllable in SYLLABLES.iter().filter(|syllable| syllable.as_bytes()[0] == typed.as_bytes()[at]) {
             if at > 0 && syllable.starts_with(&typed[at..]) {
-                return initial(typed);
+                needed &= so_far;
             } else if typed[at..].starts_with(syllable.as_str()) {
-                starts |= 1 << (at + syllable.len());
+                *ways[at + syllable.len()].get_or_insert(so_far) &= so_far;
             }
         }
     }
-    (0..typed.len()).fold(0, |bits, at| bits | initial(&typed[at..]))
+    needed
 }
 
 /// The bit of the first letter.
