@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -176,10 +176,19 @@ impl Index {
         self.refresh()
     }
 
-    /// Deletes every segment, also those of stores that may no longer be in use.
+    /// Gives up every segment, also those of stores that may no longer be in use.
+    ///
+    /// Windows may keep a file that a running host has mapped. Here that one is ignored, and what is built next
+    /// shadows it. Another store's is reported, after the rest have gone.
     pub fn clear(&self) -> Result<()> {
-        let clear = |folder: Folder| folder.numbers().into_iter().try_for_each(|number| folder.remove(number));
-        Ok(self.folder.of_every_store().try_for_each(clear)?)
+        self.folder.numbers().into_iter().for_each(|number| self.retire(number));
+        let mut outcome = Ok(());
+        for other in self.folder.of_every_store().filter(|other| other.path() != self.folder.path()) {
+            for number in other.numbers() {
+                outcome = outcome.and(other.remove(number));
+            }
+        }
+        outcome.context("the index of another store cannot be deleted; stop the host that uses it")
     }
 
     /// Whether the folder holds just the segments that are open, untouched.
