@@ -1,19 +1,30 @@
-//! Fits `src/infer/weights.json` to the lines that `replay --examples` prints, by ridge logistic regression.
+//! Fits `src/infer/guesses/weights.json` to the lines that `replay --examples` prints, by gradient descent (Adam).
 //!
 //! It reads them from standard input and prints the weights. docs/benchmarks/edit-suggester.md names the commits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-const RIDGE: f64 = 3.0;
-const NEWTON_STEPS: usize = 8;
+/// The direct sum, and the hidden units.
+const UNITS: usize = 13;
+const EPOCHS: usize = 10;
+const BATCH: usize = 256;
+const FIRST_STEP: f64 = 0.006;
+/// How hard each weight is pulled towards 0.
+const DECAY: f64 = 4e-5;
+/// The rows of weights that come before those of the features.
+const BIAS: usize = 0;
+const OUTPUTS: usize = 1;
+
+type Rows = Vec<[f64; UNITS]>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Query {
+struct Question {
     knows_change: bool,
     candidates: Vec<Candidate>,
 }
@@ -24,50 +35,96 @@ struct Candidate {
     features: BTreeMap<String, f64>,
 }
 
+#[derive(Default)]
+struct Examples {
+    names: IndexSet<String>,
+    all: Vec<Example>,
+}
+
+struct Example {
+    right: bool,
+    /// Each with its row of weights.
+    inputs: Vec<(usize, f64)>,
+}
+
+/// A linear congruential generator, so that the same examples give the same weights.
+struct Random(u64);
+
 fn main() -> Result<()> {
-    let (mut with_change, mut paths_only) = (Vec::new(), Vec::new());
+    let mut with_change = Examples::default();
+    let mut paths_only = Examples::default();
     for line in std::io::stdin().lines() {
-        let query: Query = serde_json::from_str(&line?)?;
-        if query.knows_change { &mut with_change } else { &mut paths_only }.extend(query.candidates);
+        let question: Question = serde_json::from_str(&line?)?;
+        let examples = if question.knows_change { &mut with_change } else { &mut paths_only };
+        question.candidates.into_iter().for_each(|candidate| examples.add(candidate));
     }
-    println!("{:#}", json!({"withChange": fit(&with_change), "pathsOnly": fit(&paths_only)}));
+    let weights = json!({"withChange": with_change.fit(), "pathsOnly": paths_only.fit()});
+    // One line for each feature.
+    println!("{}", weights.to_string().replace("],", "],\n").replace(":{", ":{\n"));
     Ok(())
 }
 
-fn fit(candidates: &[Candidate]) -> BTreeMap<&str, f64> {
-    let names: BTreeSet<_> = candidates.iter().flat_map(|row| row.features.keys()).map(String::as_str).collect();
-    let names = Vec::from_iter(names);
-    let indexed = |(name, &value): (&String, &f64)| (names.partition_point(|known| *known < name.as_str()), value);
-    let rows: Vec<Vec<_>> = candidates.iter().map(|row| row.features.iter().map(indexed).collect()).collect();
-    let size = names.len();
-    let mut weights = vec![0.0; size];
-    for _ in 0..NEWTON_STEPS {
-        // The Hessian, with the gradient as its last column.
-        let mut system = vec![vec![0.0; size + 1]; size];
-        for (i, equation) in system.iter_mut().enumerate() {
-            (equation[i], equation[size]) = (RIDGE, RIDGE * weights[i]);
-        }
-        for (row, candidate) in rows.iter().zip(candidates) {
-            let probability = 1.0 / (1.0 + row.iter().map(|&(i, value)| -weights[i] * value).sum::<f64>().exp());
-            for &(i, value) in row {
-                system[i][size] += value * (probability - f64::from(candidate.right));
-                row.iter().for_each(|&(j, other)| system[i][j] += value * other * probability * (1.0 - probability));
+impl Examples {
+    fn add(&mut self, candidate: Candidate) {
+        let features =
+            candidate.features.into_iter().map(|(name, value)| (OUTPUTS + 1 + self.names.insert_full(name).0, value));
+        self.all.push(Example { right: candidate.right, inputs: features.chain([(BIAS, 1.0)]).collect() });
+    }
+
+    fn fit(mut self) -> Value {
+        let mut random = Random(1);
+        let zeros = vec![[0.0; UNITS]; OUTPUTS + 1 + self.names.len()];
+        let mut weights = zeros.clone();
+        weights.as_flattened_mut().fill_with(|| (random.below(2001) as f64 - 1000.0) / 8000.0);
+        let mut mean = zeros.concat();
+        let mut mean_square = zeros.concat();
+        let steps = (EPOCHS * self.all.len().div_ceil(BATCH)) as f64;
+        let mut step = 0.0;
+        for _ in 0..EPOCHS {
+            for last in 1..self.all.len() {
+                self.all.swap(last, random.below(last + 1));
+            }
+            for batch in self.all.chunks(BATCH) {
+                let mut gradient = zeros.clone();
+                batch.iter().for_each(|example| example.add_gradient(&weights, &mut gradient));
+                let size = FIRST_STEP * (1.0 - step / steps);
+                step += 1.0;
+                for (at, weight) in weights.as_flattened_mut().iter_mut().enumerate() {
+                    let slope = gradient.as_flattened()[at] / BATCH as f64 + DECAY * *weight;
+                    mean[at] = 0.9 * mean[at] + 0.1 * slope;
+                    mean_square[at] = 0.99 * mean_square[at] + 0.01 * slope * slope;
+                    *weight -= size * mean[at] / (mean_square[at].sqrt() + 1e-8);
+                }
             }
         }
-        weights.iter_mut().zip(solve(system)).for_each(|(weight, step)| *weight -= step);
+        let rounded = |row: &[f64; UNITS]| row.map(|weight| (weight * 1000.0).round() / 1000.0 + 0.0);
+        let inputs: BTreeMap<_, _> = self.names.iter().zip(weights[OUTPUTS + 1..].iter().map(rounded)).collect();
+        json!({"bias": rounded(&weights[BIAS]), "outputs": rounded(&weights[OUTPUTS]), "inputs": inputs})
     }
-    names.into_iter().zip(weights.into_iter().map(|weight| (weight * 100.0).round() / 100.0)).collect()
 }
 
-/// Gauss-Jordan elimination. The matrix is positive definite, so it needs no pivoting.
-fn solve(mut system: Vec<Vec<f64>>) -> Vec<f64> {
-    for i in 0..system.len() {
-        let pivot: Vec<_> = system[i].iter().map(|value| value / system[i][i]).collect();
-        for equation in &mut system {
-            let factor = equation[i];
-            equation.iter_mut().zip(&pivot).for_each(|(value, part)| *value -= factor * part);
+impl Example {
+    fn add_gradient(&self, weights: &Rows, gradient: &mut Rows) {
+        let mut sums = [0.0; UNITS];
+        for &(row, value) in &self.inputs {
+            (0..UNITS).for_each(|unit| sums[unit] += weights[row][unit] * value);
         }
-        system[i] = pivot;
+        let log_odds = sums[0] + (1..UNITS).map(|unit| sums[unit].max(0.0) * weights[OUTPUTS][unit]).sum::<f64>();
+        let error = 1.0 / (1.0 + (-log_odds).exp()) - f64::from(self.right);
+        let mut errors = [error; UNITS];
+        for unit in 1..UNITS {
+            gradient[OUTPUTS][unit] += error * sums[unit].max(0.0);
+            errors[unit] *= if sums[unit] > 0.0 { weights[OUTPUTS][unit] } else { 0.0 };
+        }
+        for &(row, value) in &self.inputs {
+            (0..UNITS).for_each(|unit| gradient[row][unit] += errors[unit] * value);
+        }
     }
-    system.iter().map(|equation| equation[system.len()]).collect()
+}
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) as usize % limit
+    }
 }

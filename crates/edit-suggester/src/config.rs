@@ -7,10 +7,11 @@ use dsh_core::{Config, Home, paths};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::score::{HEURISTICS, Table};
+use crate::files;
+use crate::heuristics::{HEURISTICS, Table};
 
 /// The host goes on without a hook after a second.
-const MAX_INFER_WAIT_MS: u64 = 900;
+pub const MAX_INFER_WAIT_MS: u64 = 900;
 const HOST_TOOLS: [&str; 5] = ["write", "edit", "raw-write", "str_replace_editor", "apply_patch"];
 const SERENA_TOOLS: [&str; 11] = [
     "replace_symbol_body",
@@ -31,15 +32,17 @@ const SERENA_TOOLS: [&str; 11] = [
 pub struct Settings {
     /// Whether edits are judged at all.
     pub enabled: bool,
-    /// Find companions without a pack: from leftover names, git history, naming conventions and LINT markers.
+    /// After each step, check what the turn's changes have left behind, and guess from git history. Needs no pack.
     pub infer: bool,
-    /// The probability that the best inferred companion has to reach, from 0 to 1. The next two need half of it.
+    /// With infer, give a turn that is about to end with things left behind one more step. It costs a model call.
+    pub final_check: bool,
+    /// The probability that the best guess has to reach, from 0 to 1. The next two need half of it.
     pub infer_threshold: f64,
-    /// How long a call may wait for evidence, in milliseconds, up to 900. What is not there by then is skipped.
+    /// How long a step may wait for evidence, in milliseconds, up to 900. What is later comes with the next step.
     pub infer_wait_ms: u64,
     /// The confidence that a pack's family has to reach. The larger of this and the family's own applies.
     pub threshold: f64,
-    /// The tools whose calls are judged. `*` stands for any characters.
+    /// The tools whose calls packs judge. `*` stands for any characters.
     pub tools: Vec<String>,
     /// The most companions in one note.
     pub max_companions: usize,
@@ -47,7 +50,7 @@ pub struct Settings {
     pub max_note_chars: usize,
     /// For how many judged calls a family stays quiet after its note.
     pub cooldown_calls: usize,
-    /// The most notes that one agent gets in a turn.
+    /// The most notes that one agent gets in a turn from packs and guesses.
     pub max_notes_per_turn: usize,
     /// Names of folders whose files are neither judged nor suggested.
     pub exclude: Vec<String>,
@@ -59,7 +62,7 @@ pub struct Settings {
     pub heuristics: Vec<String>,
     /// The weight of each heuristic. Those left out keep their default.
     pub weights: Table,
-    /// How many learned rates, and how many decisions, are kept in memory.
+    /// How many learned rates are kept in memory.
     pub store_limit: usize,
     /// Whether to keep the ledger.
     pub log: bool,
@@ -73,7 +76,8 @@ impl Default for Settings {
         Self {
             enabled: true,
             infer: false,
-            infer_threshold: 0.47,
+            final_check: false,
+            infer_threshold: 0.4,
             infer_wait_ms: 40,
             threshold: 0.75,
             tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),
@@ -96,7 +100,12 @@ impl Default for Settings {
 impl Settings {
     /// Whether a path within a repository lies in an excluded folder.
     pub fn excludes(&self, path: &str) -> bool {
-        path.split('/').any(|part| self.exclude.iter().any(|name| name.trim_matches('/') == part && !part.is_empty()))
+        path.split('/').any(|part| files::is_excluded(part, &self.exclude))
+    }
+
+    /// A heuristic that is not picked weighs nothing.
+    pub fn weights_in_force(&self) -> Table {
+        self.weights.only(|heuristic| self.uses(heuristic))
     }
 
     pub fn uses(&self, heuristic: &str) -> bool {

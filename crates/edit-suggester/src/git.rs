@@ -6,6 +6,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+use dsh_core::change::Content;
 use regex::Regex;
 
 use crate::files;
@@ -35,8 +36,8 @@ pub struct FileChange {
 
 impl FileChange {
     /// The last that the file had.
-    pub fn path(&self) -> Option<&str> {
-        self.new.as_deref().or(self.old.as_deref())
+    pub fn path(&self) -> &str {
+        self.new.as_deref().or(self.old.as_deref()).unwrap_or_default()
     }
 }
 
@@ -58,11 +59,17 @@ impl Git {
 
     /// The last commits of a range, without merges, oldest first.
     pub fn log(&self, range: &str, limit: usize) -> Result<Vec<Commit>> {
-        let (limit, format) = (format!("--max-count={limit}"), "--format=%x00%x01%H %ct %P%x02%an");
+        let limit = format!("--max-count={limit}");
+        // The person's settings may ask for another encoding, which would recode the separators too.
+        let format = ["--encoding=UTF-8", "--format=%x00%x01%H %ct %P%x02%an", "-z", "--name-status"];
         let order = ["log", "--no-merges", "--date-order", "--reverse", "--no-show-signature", "--no-color", "--root"];
-        let log = self.run(
-            &[&order[..], &[&limit, self.renames(), "-l400", "-z", "--name-status", format, range, "--"]].concat(),
-        )?;
+        let is_partial = self.is_partial_clone();
+        // To tell an edited file's rename, git compares contents, which a partial clone would have to download.
+        let renames = if is_partial { "-M100%" } else { "-M" };
+        let log = self.run(&[&order[..], &format, &[&limit, renames, "-l400", range, "--"]].concat());
+        let lacks_trees =
+            "this partial clone lacks the file lists of its commits, which one with --filter=blob:none has";
+        let log = if is_partial { log.context(lacks_trees)? } else { log? };
         Ok(log.split("\0\x01").filter_map(parse_commit).collect())
     }
 
@@ -70,19 +77,22 @@ impl Git {
         self.list(&["ls-tree", "-r", "-z", "--name-only", commit])
     }
 
-    pub fn changes_between(&self, from: &str, to: &str) -> Result<Vec<FileChange>> {
-        Ok(parse_changes(&self.run(&["diff-tree", "-r", "-z", "--name-status", from, to])?))
+    pub fn paths_changed_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.list(&["diff-tree", "-r", "-z", "--name-only", from, to])
     }
 
-    /// Staged, unstaged and untracked.
-    pub fn uncommitted(&self) -> Result<Vec<FileChange>> {
-        let added = |path| FileChange { old: None, new: Some(path) };
-        let tracked = match self.head()? {
-            Some(_) => parse_changes(&self.run(&["diff", self.renames(), "-z", "--name-status", "HEAD", "--"])?),
-            None => self.list(&["ls-files", "-z"])?.into_iter().map(added).collect(),
-        };
-        let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        Ok(tracked.into_iter().chain(untracked.into_iter().map(added)).collect())
+    /// Staged, unstaged and untracked, with both paths of a move. `git diff` would rewrite the index to tell them.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        let rows = self.list(&[
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules",
+        ])?;
+        let paths = rows.iter().filter_map(|row| row.get(3..)).filter(|path| !path.ends_with('/'));
+        Ok(paths.map(String::from).collect())
     }
 
     pub fn blobs(&self) -> Result<Blobs> {
@@ -97,11 +107,8 @@ impl Git {
         Ok(Blobs { child, pipes })
     }
 
-    /// To tell an edited file's rename, git compares contents, which a partial clone would have to download.
-    fn renames(&self) -> &'static str {
-        let is_partial =
-            self.run(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok();
-        if is_partial { "-M100%" } else { "-M" }
+    fn is_partial_clone(&self) -> bool {
+        self.run(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok()
     }
 
     fn list(&self, arguments: &[&str]) -> Result<Vec<String>> {
@@ -116,9 +123,13 @@ impl Git {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.arg("-C").arg(&self.0).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]).args(arguments);
+        command.arg("-C").arg(&self.0).args(["--no-optional-locks", "-c", "core.fsmonitor=false"]);
+        // Git before 2.45 does not know GIT_NO_LAZY_FETCH, and would download what a partial clone lacks.
+        command.args(["-c", "protocol.allow=never"]).args(arguments);
         command.env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
-        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        for name in INHERITED {
+            command.env_remove(name);
+        }
         #[cfg(windows)]
         std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000); // CREATE_NO_WINDOW
         command
@@ -136,22 +147,22 @@ pub struct Blobs {
 }
 
 impl Blobs {
-    /// As [`files::text`], but `None` if there is no such file.
-    pub fn text(&mut self, commit: &str, path: &str) -> Option<String> {
+    /// As [`files::read`] gives them.
+    pub fn bytes(&mut self, commit: &str, path: &str) -> Content {
         let (requests, answers) = self.pipes.as_mut().filter(|_| !path.contains('\n'))?;
         requests.write_all(format!("{commit}:{path}\n").as_bytes()).ok()?;
         let mut header = String::new();
         answers.read_line(&mut header).ok()?;
         let size: u64 = header.trim_end().rsplit(' ').next()?.parse().ok()?;
         let mut content = answers.take(size + 1);
-        if size > files::MAX_TEXT_BYTES {
+        if size > files::max_bytes(path) {
             _ = std::io::copy(&mut content, &mut std::io::sink());
-            return None;
+            return Some(files::unread(header));
         }
         let mut bytes = Vec::new();
         content.read_to_end(&mut bytes).ok()?;
         bytes.pop();
-        files::decode(path, &bytes)
+        header.contains(" blob ").then(|| bytes.into())
     }
 }
 
@@ -169,7 +180,9 @@ fn parse_commit(record: &str) -> Option<Commit> {
     let (header, rest) = record.split_once('\x02')?;
     let (author, changes) = rest.split_once('\0').unwrap_or((rest, ""));
     let mut fields = header.split(' ');
-    let (id, time, parent) = (fields.next()?.into(), fields.next()?.parse().ok()?, fields.next()?.into());
+    let id = fields.next()?.into();
+    let time = fields.next()?.parse().ok()?;
+    let parent = fields.next()?.into();
     let files = parse_changes(changes.trim_start_matches('\n'));
     Some(Commit { id, parent, time, by_bot: BOT.is_match(author), files })
 }
@@ -177,7 +190,8 @@ fn parse_commit(record: &str) -> Option<Commit> {
 fn parse_changes(listing: &str) -> Vec<FileChange> {
     let mut words = listing.split('\0').filter(|word| !word.is_empty()).map(String::from);
     let change = || {
-        let (status, path) = (words.next()?, words.next());
+        let status = words.next()?;
+        let path = words.next();
         Some(match status.chars().next()? {
             'A' => FileChange { old: None, new: path },
             'D' => FileChange { old: path, new: None },

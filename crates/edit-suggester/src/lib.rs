@@ -1,13 +1,16 @@
 //! After an edit in DeepSeek Harness, name the companion files that it has not touched.
 //!
-//! `advisor` asks a repository's `pack`, and with `infer` its evidence, for a `proposal`. `score` ranks it. In the
-//! host, `hook` decides whether it becomes a note and learns from what follows; `commands` prints it for people.
+//! There are two ways to a note. At each edit, `advisor` asks a repository's `pack`. And with the setting `infer`, `disk`
+//! finds what the turn has changed, and `infer` finds what that has left behind. In the host, `hook` decides what
+//! becomes a note and learns from what follows; `commands` prints the same for people.
 
 mod advisor;
 mod commands;
 mod config;
+mod disk;
 mod files;
 mod git;
+mod heuristics;
 mod hook;
 mod infer;
 mod pack;

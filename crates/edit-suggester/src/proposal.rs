@@ -4,7 +4,7 @@ use std::fmt;
 
 use globset::GlobBuilder;
 
-use crate::score::NO_EVIDENCE;
+use crate::heuristics::NO_EVIDENCE;
 
 /// A file that may need the same change.
 #[derive(Clone, Debug)]
@@ -27,7 +27,8 @@ impl Companion {
 
 /// Whether editing any of these files follows a suggestion of `companion`.
 pub fn covers(companion: &str, edited: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
-    let (companion, mut edited) = (companion.trim_end_matches('/'), edited.into_iter().peekable());
+    let companion = companion.trim_end_matches('/');
+    let mut edited = edited.into_iter().peekable();
     if !is_example(companion) || edited.peek().is_none() {
         let is_within = |rest: &str| rest.is_empty() || rest.starts_with('/');
         return edited.any(|path| path.as_ref().strip_prefix(companion).is_some_and(is_within));
@@ -50,11 +51,15 @@ pub enum Abstention {
     Excluded,
     NoSignal,
     Cosmetic,
+    /// The turn has changed too many files to judge.
+    TooLarge,
     NoCompanions,
     LowConfidence,
-    /// Evidence was skipped, for lack of time.
+    /// The history has not been read yet.
     NotReady,
     AlreadyTouched,
+    /// Earlier notes of this turn have named them all.
+    AlreadyNamed,
     Ignored,
 }
 
@@ -69,6 +74,8 @@ impl fmt::Display for Abstention {
             Self::LowConfidence => "low-confidence",
             Self::NotReady => "not-ready",
             Self::AlreadyTouched => "already-touched",
+            Self::AlreadyNamed => "already-named",
+            Self::TooLarge => "too-large",
             Self::Ignored => "ignored",
         })
     }
@@ -123,7 +130,8 @@ impl Proposal {
         let has_no_evidence = known.graph == NO_EVIDENCE && known.literal == NO_EVIDENCE;
         if backs_a_pack && has_no_evidence && known.reason != companion.reason {
             known.reason = format!("{}; {}", known.reason, companion.reason);
-            (known.graph, known.literal) = (companion.graph, companion.literal);
+            known.graph = companion.graph;
+            known.literal = companion.literal;
         } else if known.is_runner_up || companion.literal > known.literal {
             *known = companion;
         }

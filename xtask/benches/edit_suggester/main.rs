@@ -1,4 +1,4 @@
-//! edit-suggester: how often its notes are right, and what its hook adds to an edit.
+//! edit-suggester: how often its notes are right, and what its hooks add to an edit and to a step.
 
 mod quality;
 mod repository;

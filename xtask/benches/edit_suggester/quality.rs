@@ -36,7 +36,8 @@ pub fn measure() -> Result<()> {
 }
 
 fn clones(group: &Path, shared: &Path) -> Result<()> {
-    let (scratch, clones) = (TempDir::new()?, entries(group)?);
+    let scratch = TempDir::new()?;
+    let clones = entries(group)?;
     let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     for clone in &clones {
         let history = scratch.path().join(format!("{}.jsonl.gz", name(clone)));
@@ -49,6 +50,12 @@ fn clones(group: &Path, shared: &Path) -> Result<()> {
     let results = replay_all(&[])?;
     row("edit-suggester, all evidence", &results);
     clones.iter().zip(results).for_each(|(clone, result)| row(&format!("… {}", name(clone)), &[result]));
+
+    let results = replay_all(&["--turn"])?;
+    println!("\n| Turns: {} | Facts speak | Right | False alarms | With history | Right | False alarms |", name(group));
+    println!("|---|--:|--:|--:|--:|--:|--:|");
+    turn_row("All", &results);
+    clones.iter().zip(results).for_each(|(clone, result)| turn_row(&name(clone), &[result]));
     Ok(())
 }
 
@@ -71,11 +78,18 @@ fn replay(folder: &Path, home: &Path, flags: &[&str]) -> Result<Value> {
     Ok(serde_json::from_str(&command.read()?)?)
 }
 
-/// The plain mean over repositories.
 fn row(label: &str, results: &[Value]) {
-    let mean = |measure: &str| {
-        let shares: Vec<_> = results.iter().filter_map(|result| result[measure].as_f64()).collect();
-        format!("{:.1}%", 100.0 * shares.iter().sum::<f64>() / shares.len() as f64)
-    };
-    println!("| {label} | {} |", MEASURES.map(mean).join(" | "));
+    println!("| {label} | {} |", MEASURES.map(|measure| mean(results, &format!("/{measure}"))).join(" | "));
+}
+
+fn turn_row(label: &str, results: &[Value]) {
+    let cells =
+        |evidence| ["speaks", "right", "falseAlarms"].map(|measure| mean(results, &format!("/{evidence}/{measure}")));
+    println!("| {label} | {} |", ["factsAlone", "withHistory"].map(cells).concat().join(" | "));
+}
+
+/// The plain mean over repositories of the share at this JSON pointer.
+fn mean(results: &[Value], pointer: &str) -> String {
+    let shares: Vec<_> = results.iter().filter_map(|result| result.pointer(pointer)?.as_f64()).collect();
+    format!("{:.1}%", 100.0 * shares.iter().sum::<f64>() / shares.len() as f64)
 }

@@ -1,16 +1,17 @@
-//! The time that an `edit` call spends in the real host's hooks, with the plugin and without.
+//! The time that an `edit` call, and the step after it, spend in the real host's hooks, with the plugin and without.
 
 use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use xtask::harness::{Reply, Rig};
 
 use crate::repository::{self, BUSY_SHARE, function, source_path, test_path};
 
 const ID: &str = "edit-suggester";
-const TURNS: usize = 100;
+const TURNS: usize = 40;
 const EDITS_A_TURN: usize = 3;
 const PACK: &str = r"
 extends: builtin
@@ -20,17 +21,24 @@ families:
     targets: [{ path: tests/$1/test_$2.py, reason: its tests }, { path: 'docs/*.md', reason: the manual }]
 ";
 /// Our listeners are the outermost, so the plugin's are inside them, and the tool's own work is not.
-const TIMED_EDIT: &str = "
-    await driver.call({ agent: input.agent, tool: 'read', arguments: { file_path: input.arguments.file_path } })
-    let ms = 0
-    const timed = async (...given) => {
+const START_TIMING: &str = "
+    globalThis.timings = { edit: [], step: [] }
+    const timed = record => async (...given) => {
         const started = performance.now()
-        try { return await given.at(-1)() } finally { ms += performance.now() - started }
+        try { return await given.at(-1)() } finally { record(given[0], performance.now() - started) }
     }
-    const listeners = ['tools/pre-execute', 'tools/post-execute'].map(name => ctx.on(name, timed, { prepend: true }))
-    const result = await driver.call(input)
-    for (const remove of listeners) remove()
-    return { ...result, ms }";
+    let before = 0
+    const listen = (name, record) => ctx.on(name, timed(record), { prepend: true })
+    listen('tools/pre-execute', (_, ms) => { before = ms })
+    listen('tools/post-execute', (call, ms) => { if (call.name === 'edit') timings.edit.push(before + ms) })
+    listen('agent/pre-step', (_, ms) => timings.step.push(ms))";
+const TAKE_TIMINGS: &str = "return { edit: timings.edit.splice(0), step: timings.step.splice(0) }";
+
+#[derive(Deserialize)]
+struct Timings {
+    edit: Vec<f64>,
+    step: Vec<f64>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -40,8 +48,9 @@ enum Mode {
 }
 
 pub fn measure() -> Result<()> {
-    println!("\n| Files and commits | Set-up | Median | 95th percentile | Right notes | First reading | Engine |");
-    println!("|--:|---|--:|--:|--:|--:|--:|");
+    println!("\nThe median and the 95th percentile, in milliseconds.\n");
+    println!("| Files | Set-up | Edit | Step after an edit | Other step | Notes in time | First reading | Engine |");
+    println!("|--:|---|--:|--:|--:|--:|--:|--:|");
     for size in [10_000, 100_000] {
         for (label, mode) in [("Host alone", Mode::NoPlugin), ("Pack alone", Mode::Pack), ("`infer`", Mode::Infer)] {
             println!("| {size} | {label} | {} |", run(&repository::with_size(size)?, size, mode)?);
@@ -61,31 +70,51 @@ fn run(root: &Path, size: usize, mode: Mode) -> Result<String> {
     }
     let host = rig.boot()?;
     let agent = host.agent(root)?;
-    let begin_turn = || host.turn(&agent, "Keep working", [Reply::text("Yes.")]);
-    let (started, mut first_reading) = (Instant::now(), "-".to_owned());
-    begin_turn()?;
+    let started = Instant::now();
+    let mut first_reading = "-".to_owned();
+    host.turn(&agent, "Begin", [Reply::text("Yes.")])?;
     if mode == Mode::Infer {
         [" commits of ", " files of "].iter().try_for_each(|line| rig.wait_for_ledger(ID, line))?;
         first_reading = format!("{:.1} s", started.elapsed().as_secs_f64());
     }
 
-    let (mut times, mut right, edits) = (Vec::new(), 0, TURNS * EDITS_A_TURN);
-    for number in 0..edits {
-        if number % EDITS_A_TURN == 0 {
-            begin_turn()?;
+    host.eval(START_TIMING, Value::Null)?;
+    let edits = TURNS * EDITS_A_TURN;
+    let mut of_edits = Vec::new();
+    let mut after_edits = Vec::new();
+    let mut of_other_steps = Vec::new();
+    let mut in_time = 0;
+    for first in (0..edits).step_by(EDITS_A_TURN) {
+        let module = |number: usize| number * (size / 2 / BUSY_SHARE) / edits * BUSY_SHARE;
+        let numbers = first..first + EDITS_A_TURN;
+        let read = |number| Reply::call("read", json!({"file_path": source_path(module(number))}));
+        let steps =
+            numbers.clone().flat_map(|number| [read(number), Reply::call("edit", edit(module(number), number))]);
+        // A session of its own keeps the host's requests small.
+        let turn = host.turn(&host.agent(root)?, "Keep working", steps.chain([Reply::text("Done.")]))?;
+        let timings: Timings = serde_json::from_value(host.eval(TAKE_TIMINGS, Value::Null)?)?;
+        ensure!(
+            timings.edit.len() == EDITS_A_TURN && timings.step.len() == turn.requests.len(),
+            "{:?}",
+            turn.results()
+        );
+        of_edits.extend(timings.edit);
+        // The requests are: the first, and then one after each read and one after each edit.
+        of_other_steps.extend(timings.step.iter().skip(1).step_by(2));
+        after_edits.extend(timings.step.iter().skip(2).step_by(2));
+        for (number, request) in numbers.zip(turn.requests.iter().skip(2).step_by(2)) {
+            in_time += usize::from(request.newly_said_by("user").concat().contains(&test_path(module(number))));
         }
-        let module = number * (size / 2 / BUSY_SHARE) / edits * BUSY_SHARE;
-        let answer =
-            host.eval(TIMED_EDIT, json!({"agent": agent, "tool": "edit", "arguments": edit(module, number)}))?;
-        ensure!(answer["isError"] == false, "{answer}");
-        times.push(answer["ms"].as_f64().context("the call was timed")?);
-        right += usize::from(answer["notes"].to_string().contains(&test_path(module)));
     }
     let memory = rig.engine(ID).map_or("-".into(), |engine| format!("{} MiB", engine.memory_bytes >> 20));
     host.stop()?;
+    let times = [of_edits, after_edits, of_other_steps].map(percentiles).join(" | ");
+    Ok(format!("{times} | {in_time} of {edits} | {first_reading} | {memory}"))
+}
+
+fn percentiles(mut times: Vec<f64>) -> String {
     times.sort_by(f64::total_cmp);
-    let (median, slow) = (times[edits / 2], times[edits * 95 / 100]);
-    Ok(format!("{median:.2} ms | {slow:.2} ms | {right} of {edits} | {first_reading} | {memory}"))
+    format!("{:.2}, {:.2}", times[times.len() / 2], times[times.len() * 95 / 100])
 }
 
 /// Renames the first function, which the tests call, and rewrites up to nine more.

@@ -7,9 +7,9 @@ use dsh_core::cli::Report;
 
 use crate::config::Settings;
 use crate::git::Git;
+use crate::heuristics::HEURISTICS;
 use crate::infer::History;
 use crate::pack::Packs;
-use crate::score::HEURISTICS;
 
 const FEW_COMMITS: usize = 20;
 
@@ -62,7 +62,7 @@ fn check_pack(cwd: &Path, context: &Context<Settings>, report: &mut Report) {
 fn check_history(cwd: &Path, report: &mut Report) {
     let Some(git) = Git::containing(cwd) else {
         return report.warn(
-            "this is not a git repository, so only leftover names and markers count",
+            "this is not a git repository, so there are facts, and no guesses from history",
             "run it in your repository",
         );
     };

@@ -12,7 +12,7 @@ use dsh_core::text;
 use crate::config::Settings;
 use crate::files;
 use crate::git::Git;
-use crate::infer::{Evidence, History};
+use crate::infer::{Evidence, History, Index, Paths, Texts};
 use crate::proposal::Proposal;
 
 const EXAMINED_FILES: usize = 200;
@@ -55,16 +55,19 @@ pub fn run(cwd: &Path, settings: &Settings) -> Result<Outcome> {
 fn habits(root: &Path, history: &History, settings: &Settings) -> Vec<Proposal> {
     let settings = Settings { infer_threshold: MIN_PROBABILITY, ..settings.clone() };
     let exists = |path: &str| root.join(path).is_file();
-    let mut evidence = Evidence { history, index: None, read: &mut |_| None, exists: &exists, deadline: None };
+    let mut paths = Paths::default();
+    history.paths.within("").filter(|path| exists(path)).for_each(|path| paths.add(path));
+    let evidence = Evidence { history, index: &Index::default(), paths: &paths, read: &|_| None };
     let busiest = history.busiest(EXAMINED_FILES).into_iter().filter(|path| exists(path) && !settings.excludes(path));
-    let proposals = busiest.map(|path| evidence.propose(path, None, &settings));
+    let proposals = busiest.map(|path| evidence.judge(&[Texts::path_only(path)], &settings).guess);
     proposals.filter(|proposal| proposal.abstention.is_none()).take(MAX_FAMILIES).collect()
 }
 
 fn family(habit: &Proposal) -> String {
     // A JSON string is a YAML string too, whatever the file's name.
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let (key, id) = (quoted(&format!("edit/{}", habit.edited)), quoted(&text::one_line(&habit.edited, 200)));
+    let key = quoted(&format!("edit/{}", habit.edited));
+    let id = quoted(&text::one_line(&habit.edited, 200));
     let pattern = format!("^{}$", regex::escape(&habit.edited));
     let pattern = if pattern.contains(char::is_control) {
         quoted(&pattern)
@@ -72,7 +75,8 @@ fn family(habit: &Proposal) -> String {
         format!("'{}'", pattern.replace('\'', "''"))
     };
     let targets = habit.companions.iter().filter(|row| !row.is_runner_up).take(MAX_TARGETS).map(|companion| {
-        let (path, reason) = (quoted(&format!("/{}", companion.path)), quoted(&companion.reason));
+        let path = quoted(&format!("/{}", companion.path));
+        let reason = quoted(&companion.reason);
         format!("      - path: {path}\n        prior: {:.2}\n        reason: {reason}\n", companion.prior)
     });
     let targets: String = targets.collect();

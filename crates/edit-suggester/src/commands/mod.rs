@@ -2,7 +2,6 @@
 
 mod doctor;
 mod init;
-mod measures;
 mod replay;
 mod suggest;
 

@@ -1,27 +1,29 @@
 //! The `suggest` command.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anstream::{eprintln, println};
 use anstyle::Style;
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
+use dsh_core::change::Change;
 use dsh_core::cli::Outcome;
 use dsh_core::{Context, paths, text};
 use serde_json::json;
 
-use crate::advisor::{Advisor, Edit, MAX_JUDGED_FILES_AT_LEISURE, Texts};
+use crate::advisor::{Advice, Advisor};
 use crate::config::Settings;
 use crate::files;
-use crate::git::{Blobs, FileChange, Git};
+use crate::git::Git;
+use crate::infer::{Evidence, History, Index, MAX_JUDGED_FILES, Texts};
 use crate::pack::Packs;
-use crate::proposal::Abstention;
-use crate::score::{self, Rates};
+use crate::proposal::{Abstention, Proposal};
+use crate::score::{self, Ranked, Rates};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Also find companions from leftover names, history, conventions and markers
+    /// Also check what the changes have left behind, and guess from history
     #[arg(long)]
     infer: bool,
     /// Print JSON, for scripts
@@ -35,21 +37,26 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Result<Outcome> {
     let mut settings = Settings::clone(&context.config());
     settings.infer |= arguments.infer;
-    let edits = if arguments.paths.is_empty() { uncommitted(cwd)? } else { named(&arguments.paths, cwd)? };
-    if edits.len() > MAX_JUDGED_FILES_AT_LEISURE {
-        eprintln!("warning: of {} files, only the first {MAX_JUDGED_FILES_AT_LEISURE} are judged", edits.len());
+    let files = if arguments.paths.is_empty() { uncommitted(cwd)? } else { named(&arguments.paths, cwd)? };
+    if files.len() > MAX_JUDGED_FILES {
+        eprintln!("warning: of {} files, only the first {MAX_JUDGED_FILES} are judged", files.len());
     }
-    let spinner = super::spinner("Reading the repository");
-    let mut advice = Advisor::new(&context.home, context.ledger.clone()).advise(&edits, cwd, &settings, None);
-    spinner.finish_and_clear();
-    if let Some(fault) = advice.faults.pop() {
+    let judged = &files[..files.len().min(MAX_JUDGED_FILES)];
+    let mut answers = Advisor::new(&context.home).ask(judged, &settings);
+    if let Some(fault) = answers.faults.pop() {
         return Err(fault);
     }
+    if settings.infer {
+        answers.proposals.extend(by_root(judged, cwd).into_iter().map(|(root, paths)| {
+            let proposal = infer(&root, &paths, &settings);
+            (root, proposal)
+        }));
+    }
+    let advice = Advice::new(answers.proposals, &files, cwd);
     let root = cwd.join(&advice.root);
-    if advice.root.is_absolute() && advice.edited.len() < edits.len() {
+    if advice.root.is_absolute() && advice.edited.len() < files.len() {
         eprintln!("warning: files outside {} are left out", root.display());
     }
-    let mistakes: Vec<_> = advice.mistakes.iter().map(|mistake| text::one_line(mistake, usize::MAX)).collect();
     let proposal = advice.conclude(&[]);
     let companions = if proposal.abstention.is_none() { proposal.companions } else { Vec::new() };
     let ranked = score::rank(companions, &Rates::neutral(), &settings);
@@ -57,30 +64,41 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
     if ranked.is_empty() {
         let flaws = Packs::new(&context.home).nearest(&root).ok().flatten().map(|pack| pack.flaws(&settings));
         for (flaw, remedy) in flaws.into_iter().flatten() {
-            eprintln!("warning: {}", text::one_line(&format!("{flaw}; {remedy}"), usize::MAX));
+            eprintln!("warning: {}", line(&format!("{flaw}; {remedy}")));
         }
     }
+    let mistakes: Vec<_> = answers.mistakes.iter().map(|mistake| line(mistake)).collect();
     if arguments.json {
-        let rows: Vec<_> =
-            ranked.iter().map(|row| json!({"path": row.path, "reason": row.reason, "score": row.score})).collect();
-        let mut answer = json!({"companions": rows});
-        if !mistakes.is_empty() {
-            answer["ignored"] = json!(mistakes);
-        }
-        println!("{answer}");
+        print_json(&ranked, &mistakes);
     } else if let Some(abstention) = proposal.abstention {
-        eprintln!(
-            "No companions: {}.",
-            if edits.is_empty() { "nothing has changed" } else { explain(abstention, &settings) }
-        );
+        let cause = if files.is_empty() { "nothing has changed" } else { explain(abstention, &settings) };
+        eprintln!("No companions: {cause}.");
     } else {
-        let (bold, line) = (Style::new().bold(), |field: &str| text::one_line(field, usize::MAX));
-        for row in &ranked {
-            println!("{:.2}  {bold}{}{bold:#}  {}", row.score, line(&row.path), line(&row.reason));
-        }
+        ranked.iter().for_each(print_row);
     }
     ensure!(mistakes.is_empty(), "{}", mistakes.join("\n       "));
     Ok(if ranked.is_empty() { Outcome::Nothing } else { Outcome::Done })
+}
+
+fn line(text: &str) -> String {
+    text::one_line(text, usize::MAX)
+}
+
+fn print_json(ranked: &[Ranked], mistakes: &[String]) {
+    let rows: Vec<_> =
+        ranked.iter().map(|row| json!({"path": row.path, "reason": row.reason, "score": row.score})).collect();
+    let mut answer = json!({"companions": rows});
+    if !mistakes.is_empty() {
+        answer["ignored"] = json!(mistakes);
+    }
+    println!("{answer}");
+}
+
+fn print_row(row: &Ranked) {
+    let bold = Style::new().bold();
+    // A fact's reason starts with its path.
+    let rest = row.reason.strip_prefix(&row.path).map_or_else(|| format!("  {}", row.reason), String::from);
+    println!("{:.2}  {bold}{}{bold:#}{}", row.score, line(&row.path), line(&rest));
 }
 
 fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
@@ -90,53 +108,72 @@ fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
         Abstention::Excluded => "the setting `exclude` covers this folder",
         Abstention::NoSignal => "no family of the pack matches; try --infer",
         Abstention::Cosmetic => "only spelling or layout has changed",
+        Abstention::TooLarge => "too many files have changed",
         Abstention::NoCompanions => "nothing points to another file that exists",
         Abstention::LowConfidence | Abstention::NotReady => "none reaches the threshold",
-        Abstention::AlreadyTouched | Abstention::Ignored => "all are among these files",
+        Abstention::AlreadyTouched | Abstention::AlreadyNamed | Abstention::Ignored => "all are among these files",
     }
 }
 
-fn uncommitted(cwd: &Path) -> Result<Vec<Edit>> {
+fn uncommitted(cwd: &Path) -> Result<Vec<PathBuf>> {
     let git = Git::containing(cwd).context("this is not a git repository, so name the files: suggest PATH...")?;
-    let mut blobs = git.blobs()?;
-    let changes = git.uncommitted()?;
-    let (judged, rest) = changes.split_at(changes.len().min(MAX_JUDGED_FILES_AT_LEISURE));
-    let touched = rest.iter().filter_map(|change| Some(Edit { path: git.0.join(change.path()?), texts: None }));
-    Ok(judged.iter().filter_map(|change| edit(&git, &mut blobs, change)).chain(touched).collect())
+    Ok(git.uncommitted()?.iter().map(|path| git.0.join(path)).collect())
+}
+
+fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<PathBuf>> {
+    let files: Vec<_> = given.iter().map(|path| paths::real(&paths::resolve(cwd, path))).collect();
+    for file in &files {
+        ensure!(!file.is_dir(), "{} is a folder; name files, or none for the uncommitted changes", file.display());
+        if !file.exists() {
+            eprintln!("warning: {} does not exist", file.display());
+        }
+    }
+    Ok(files)
+}
+
+fn by_root(files: &[PathBuf], cwd: &Path) -> BTreeMap<PathBuf, Vec<String>> {
+    let mut by_root: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for file in files {
+        if let Some(root) = file.parent().and_then(|folder| files::evidence_root(folder, cwd)) {
+            by_root.entry(root.to_owned()).or_default().extend(files::relative(root, file));
+        }
+    }
+    by_root
 }
 
 /// A file with uncommitted changes is judged by them, and any other by its path.
-fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<Edit>> {
-    let files: Vec<_> = given.iter().map(|path| paths::real(&paths::resolve(cwd, path))).collect();
-    let mut repositories = HashMap::new();
-    let judge = |path: PathBuf| {
-        ensure!(!path.is_dir(), "{} is a folder; name files, or none for the uncommitted changes", path.display());
-        let changed = Git::containing(&path).and_then(|git| {
-            let (changes, blobs) = repositories.entry(git.0.clone()).or_insert_with(|| open(&git)).as_mut()?;
-            let name = files::relative(&git.0, &path);
-            edit(&git, blobs, changes.iter().find(|change| change.path() == name.as_deref())?)
-        });
-        if changed.is_none() && !path.exists() {
-            eprintln!("warning: {} does not exist, so it is judged by its name alone", path.display());
-        }
-        Ok(changed.unwrap_or(Edit { path, texts: None }))
-    };
-    files.into_iter().map(judge).collect()
-}
-
-fn open(git: &Git) -> Option<(Vec<FileChange>, Blobs)> {
-    let opened = git.uncommitted().and_then(|changes| Ok((changes, git.blobs()?)));
-    opened.inspect_err(|error| eprintln!("warning: changes and history are left out: {error:#}")).ok()
-}
-
-fn edit(git: &Git, blobs: &mut Blobs, change: &FileChange) -> Option<Edit> {
-    let path = git.0.join(change.path()?);
-    let before = change.old.as_ref().map_or(Some(String::new()), |old| blobs.text("HEAD", old));
-    let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
-    let is_only_moved = change.old != change.new && texts.as_ref().is_some_and(|texts| texts.before == texts.after);
-    match &change.old {
-        // History knows it by its old name.
-        Some(old) if is_only_moved => Some(Edit { path: git.0.join(old), texts: None }),
-        _ => Some(Edit { path, texts }),
+fn infer(root: &Path, paths: &[String], settings: &Settings) -> Proposal {
+    let paths: Vec<_> = paths.iter().map(String::as_str).filter(|path| !settings.excludes(path)).collect();
+    if paths.is_empty() {
+        return Proposal::silent(Abstention::Excluded);
     }
+    let spinner = super::spinner("Reading the repository");
+    let git = root.join(".git").exists().then(|| Git(root.to_owned()));
+    let change = git.as_ref().map(|git| since_head(git, &paths)).transpose();
+    let history = git.as_ref().map(History::read).transpose();
+    let index = Index::read(root, &settings.exclude);
+    spinner.finish_and_clear();
+
+    let change = or_warning(change, "the changes are left out");
+    let history = or_warning(history, "the history is left out");
+    let mut changed = Texts::of(&change, |_| true);
+    changed.extend(paths.iter().filter(|path| change.get(path).is_none()).map(|path| Texts::path_only(path)));
+    let evidence =
+        Evidence { history: &history, index: &index, paths: &index.paths, read: &|path| files::text(root, path) };
+    evidence.judge(&changed, settings).into_proposal()
+}
+
+fn or_warning<T: Default>(outcome: Result<Option<T>>, consequence: &str) -> T {
+    outcome.inspect_err(|error| eprintln!("warning: {consequence}: {error:#}")).ok().flatten().unwrap_or_default()
+}
+
+fn since_head(git: &Git, paths: &[&str]) -> Result<Change> {
+    // If git cannot read the repository, every file would seem to be new.
+    git.head()?;
+    let mut blobs = git.blobs()?;
+    let mut change = Change::default();
+    for path in paths {
+        change.record(path, blobs.bytes("HEAD", path), files::read(&git.0, path).map(|(_, bytes)| bytes));
+    }
+    Ok(change)
 }

@@ -1,29 +1,31 @@
 //! Reads from a tool's call which files it edits.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use dsh_core::{ToolCall, ToolOutcome};
+use dsh_core::change::Content;
+use dsh_core::{ToolCall, ToolOutcome, paths};
 use serde_json::Value;
 
-use crate::advisor::{Edit, MAX_JUDGED_FILES, Texts};
 use crate::files;
 
+/// Further files of one call count as touched, and no pack is asked about them.
+pub const MAX_FILES: usize = 32;
 /// The one tool that names its files only in its result.
 pub const REPLACE_IN_FILES: &str = "__replace_in_files";
 const MCP_PREFIX: &str = "mcp__";
 const MAX_CALLS_UNDER_WAY: usize = 32;
 const PATCH_HEADERS: [&str; 4] = ["*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:"];
 
-/// The files of the calls under way, as they were before. Comparing texts serves every tool alike, and shows when
-/// one that reports success has refused to edit.
+/// The files of the MCP calls under way, as they were before. Comparing them shows when a tool that reports success has
+/// refused to edit.
 #[derive(Default)]
 pub struct Snapshots(HashMap<String, Snapshot>);
 
 pub struct Snapshot {
     pub taken: SystemTime,
-    texts: Vec<(PathBuf, Option<String>)>,
+    contents: Vec<(PathBuf, Content)>,
 }
 
 impl Snapshots {
@@ -42,35 +44,33 @@ impl Snapshots {
 
 impl Snapshot {
     pub fn take(call: &ToolCall) -> Self {
-        let read = |(index, path): (usize, PathBuf)| {
-            let text = (index < MAX_JUDGED_FILES).then(|| files::text(&path)).flatten();
-            (path, text)
+        let with_content = |file: PathBuf| {
+            let content = content(&file);
+            (file, content)
         };
-        Self { taken: SystemTime::now(), texts: named_files(call).into_iter().enumerate().map(read).collect() }
+        Self { taken: SystemTime::now(), contents: named_files(call).into_iter().map(with_content).collect() }
     }
+}
+
+fn content(file: &Path) -> Content {
+    let file = paths::real(file);
+    files::read(file.parent()?, file.file_name()?.to_str()?).map(|(_, bytes)| bytes)
 }
 
 pub fn is_mcp(tool: &str) -> bool {
     tool.starts_with(MCP_PREFIX)
 }
 
-/// What a call that succeeded has edited.
-pub fn edits(call: &ToolCall, outcome: &ToolOutcome, snapshot: Option<Snapshot>) -> Vec<Edit> {
+/// The files that a call which succeeded has edited.
+pub fn edited_files(call: &ToolCall, outcome: &ToolOutcome, snapshot: Option<Snapshot>) -> Vec<PathBuf> {
     if call.name.ends_with(REPLACE_IN_FILES) {
-        return replacements(call, &outcome.value);
+        return replaced_in(call, &outcome.value);
     }
-    let Some(snapshot) = snapshot else {
-        return named_files(call).into_iter().map(|path| Edit { path, texts: None }).collect();
-    };
-    let compare = |(path, before): (PathBuf, Option<String>)| {
-        let texts = before.and_then(|before| Some(Texts { before, after: files::text(&path)? }));
-        let is_refused = is_mcp(&call.name) && texts.as_ref().is_some_and(|texts| texts.before == texts.after);
-        (!is_refused).then_some(Edit { path, texts })
-    };
-    snapshot.texts.into_iter().filter_map(compare).collect()
+    let Some(snapshot) = snapshot else { return named_files(call) };
+    snapshot.contents.into_iter().filter(|(file, before)| content(file) != *before).map(|(file, _)| file).collect()
 }
 
-fn named_files(call: &ToolCall) -> Vec<PathBuf> {
+pub fn named_files(call: &ToolCall) -> Vec<PathBuf> {
     if call.text("command") == Some("view") {
         return Vec::new();
     }
@@ -103,19 +103,9 @@ fn in_project(call: &ToolCall, path: &str) -> PathBuf {
 }
 
 /// The result reads `Replaced 3 occurrence(s) in 2 file(s):`, and then `  path: count` for each file.
-fn replacements(call: &ToolCall, result: &Value) -> Vec<Edit> {
+fn replaced_in(call: &ToolCall, result: &Value) -> Vec<PathBuf> {
     let rows = summary(result).into_iter().flat_map(|summary| summary.lines().skip(1));
-    let literal = call
-        .text("needle")
-        .zip(call.text("repl"))
-        .filter(|(_, new)| call.text("mode") == Some("literal") && !new.is_empty());
-    let edit = |(index, (path, _)): (usize, (&str, &str))| {
-        let path = in_project(call, path);
-        let undo =
-            |(old, new): (&str, &str)| files::text(&path).map(|after| Texts { before: after.replace(new, old), after });
-        Edit { texts: literal.filter(|_| index < MAX_JUDGED_FILES).and_then(undo), path }
-    };
-    rows.filter_map(|row| row.strip_prefix("  ")?.rsplit_once(": ")).enumerate().map(edit).collect()
+    rows.filter_map(|row| row.strip_prefix("  ")?.rsplit_once(": ")).map(|(path, _)| in_project(call, path)).collect()
 }
 
 /// MCP clients wrap a tool's text in their own ways.

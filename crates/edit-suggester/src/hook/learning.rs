@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 use crate::MODULE;
 use crate::config::Settings;
+use crate::heuristics::{HEURISTICS, Table};
 use crate::proposal::Proposal;
-use crate::score::{HEURISTICS, NEUTRAL_RATE, Ranked, Rates, Table};
+use crate::score::{NEUTRAL_RATE, Ranked, Rates};
 
 const ACCEPT_STEP: f64 = 0.1;
 const REJECT_STEP: f64 = -0.2;
@@ -31,6 +32,8 @@ pub struct Decision {
     pub family: String,
     pub confidence: f64,
     pub companions: Vec<Ranked>,
+    /// How many of the companions the note had room for. The others cannot have been rejected.
+    pub shown: usize,
     pub weights: Table,
     heuristics: Vec<&'static str>,
 }
@@ -58,7 +61,6 @@ pub struct Suggestion {
 pub struct Learning {
     context: Context<Settings>,
     rates: Mutex<IndexMap<String, f64>>,
-    decisions: Mutex<IndexMap<String, Value>>,
     /// How often each was rejected since it was last followed. A service moves rates its own way, so they cannot tell.
     rejections: Mutex<IndexMap<Suggestion, u32>>,
     service_timed_out: Mutex<Option<Instant>>,
@@ -66,9 +68,15 @@ pub struct Learning {
 
 impl Decision {
     pub fn new(root: &Path, proposal: &Proposal, companions: Vec<Ranked>, settings: &Settings) -> Self {
-        let heuristics = HEURISTICS.into_iter().filter(|name| settings.uses(name)).collect();
-        let (family, confidence, weights) = (proposal.family.clone(), proposal.confidence, Table::weights(settings));
-        Self { root: root.to_owned(), family, confidence, companions, weights, heuristics }
+        Self {
+            root: root.to_owned(),
+            family: proposal.family.clone(),
+            confidence: proposal.confidence,
+            shown: companions.len(),
+            companions,
+            weights: settings.weights_in_force(),
+            heuristics: HEURISTICS.into_iter().filter(|name| settings.uses(name)).collect(),
+        }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -114,8 +122,7 @@ impl Decision {
 
 impl Learning {
     pub fn new(context: Context<Settings>) -> Self {
-        let (rates, decisions, rejections, service_timed_out) = <_>::default();
-        Self { context, rates, decisions, rejections, service_timed_out }
+        Self { context, rates: Mutex::default(), rejections: Mutex::default(), service_timed_out: Mutex::default() }
     }
 
     /// Also says where they came from, which spares the decision's record a second look for the service.
@@ -137,20 +144,19 @@ impl Learning {
         (Rates { family: companions.remove(0), companions }, store)
     }
 
-    /// Stores a decision, and says where.
+    /// Gives a decision to the service, if there is one, and says where its rates are kept.
     pub async fn remember(&self, decision: &Decision, outcome: &str, store: Store) -> &'static str {
-        let record = decision.record(outcome);
-        if store == Store::Pattern && self.use_service(self.call("Put", vec![record.clone()])).await.is_some() {
+        if store == Store::Pattern && self.use_service(self.call("Put", vec![decision.record(outcome)])).await.is_some()
+        {
             return "pattern";
         }
-        self.keep(&self.decisions, decision.id(), record);
         "memory"
     }
 
     pub async fn learn(&self, decision: &Decision, verdict: &Verdict) {
         let (outcome, step, paths) = match verdict {
             Verdict::Accepted(path) => ("accepted", ACCEPT_STEP, vec![path.as_str()]),
-            Verdict::Rejected => ("rejected", REJECT_STEP, decision.paths().collect()),
+            Verdict::Rejected => ("rejected", REJECT_STEP, decision.paths().take(decision.shown).collect()),
         };
         let root = &decision.root;
         let companions = paths.into_iter().map(|path| (record_id(root, "companion", path), Some(path)));
@@ -172,7 +178,7 @@ impl Learning {
                 self.keep(&self.rates, id.clone(), (self.remembered_rate(id) + step).clamp(0.0, 1.0));
             }
         }
-        for path in decision.paths().filter(|_| matches!(verdict, Verdict::Rejected)) {
+        for path in decision.paths().take(decision.shown).filter(|_| matches!(verdict, Verdict::Rejected)) {
             let suggestion = Suggestion { root: root.clone(), family: decision.family.clone(), path: path.to_owned() };
             let count = self.rejections(&suggestion) + 1;
             self.keep(&self.rejections, suggestion, count);

@@ -1,34 +1,38 @@
-//! The plugin in the host: judges each edit, and decides whether its proposal becomes a note.
+//! The plugin in the host: asks the packs at each edit, has the turn judged between steps, and decides what becomes a note.
 
 mod calls;
+mod health;
 mod learning;
 mod noise;
 mod note;
+mod turn;
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome};
+use dsh_core::{Agent, Context, Health, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, blocking, paths};
 use parking_lot::Mutex;
-use tokio::task::spawn_blocking;
 
 use crate::advisor::{Advice, Advisor};
-use crate::config::Settings;
+use crate::config::{MAX_INFER_WAIT_MS, Settings};
+use crate::disk::Repositories;
 use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Rates};
 use crate::{MODULE, commands, files, pack};
 use calls::{Snapshot, Snapshots};
 use learning::{Decision, Learning, Store, Suggestion, Verdict};
 use noise::TurnState;
+use turn::{Parents, Told};
 
 pub struct EditSuggester {
     context: Context<Settings>,
     advisor: Arc<Advisor>,
+    repositories: Repositories,
+    parents: Parents,
     learning: Learning,
     reported_mistakes: Mutex<HashSet<String>>,
 }
@@ -39,18 +43,28 @@ impl Plugin for EditSuggester {
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {
-        let advisor = Advisor::new(&context.home, context.ledger.clone()).into();
-        Self { advisor, learning: Learning::new(context.clone()), reported_mistakes: Mutex::default(), context }
+        Self {
+            advisor: Advisor::new(&context.home).into(),
+            repositories: Repositories::default(),
+            parents: Parents::default(),
+            learning: Learning::new(context.clone()),
+            reported_mistakes: Mutex::default(),
+            context,
+        }
     }
 
     fn configure(&self) {
         let settings = self.context.config();
+        if !settings.enabled || !settings.infer {
+            self.repositories.close_all();
+        }
         if !settings.enabled {
             self.context.host.register(Surface::off());
             return self.log("disabled (enabled=false)");
         }
         let hooks = Hooks {
-            step: Some(0),
+            step: Some(if settings.infer { settings.infer_wait_ms } else { 0 }),
+            turn_stopping: (settings.infer && settings.final_check).then_some(MAX_INFER_WAIT_MS),
             before_tool: settings.tools.iter().filter(|tool| settings.infer || calls::is_mcp(tool)).cloned().collect(),
             after_tool: settings.tools.clone(),
             tool_values: vec![format!("*{}", calls::REPLACE_IN_FILES)],
@@ -58,70 +72,102 @@ impl Plugin for EditSuggester {
             ..Hooks::default()
         };
         self.context.host.register(Surface { hooks, ..Surface::default() });
-        let (version, families, threshold) = (Self::VERSION, pack::builtin_count(), settings.threshold);
-        self.log(format_args!("activated (bundle {version}, families {families}, threshold {threshold})"));
+        let families = pack::builtin_count();
+        self.log(format_args!(
+            "activated (bundle {}, families {families}, threshold {})",
+            Self::VERSION,
+            settings.threshold
+        ));
     }
 
     async fn before_step(&self, agent: &Agent, step: &Step) -> Result<()> {
+        let state = agent.turn().state::<TurnState>();
         if step.typed.is_some() {
-            *agent.turn().state::<TurnState>().lock() = TurnState::default();
+            *state.lock() = TurnState::default();
+        }
+        if let Some(cwd) = agent.cwd().filter(|_| step.first) {
+            let advisor = self.advisor.clone();
+            // Not awaited: the pack is compiled while the model thinks.
+            tokio::spawn(blocking(move || advisor.prepare(&paths::real(&cwd))));
         }
         let settings = self.context.config();
-        if let (Some(cwd), true) = (agent.cwd(), settings.infer || step.first) {
-            let advisor = self.advisor.clone();
-            // Not awaited: the model's thinking time is when packs are compiled and evidence is gathered.
-            spawn_blocking(move || advisor.prepare(&cwd, &settings));
+        if settings.enabled && settings.infer {
+            self.judge_turn(agent, &settings).await?;
         }
+        state.lock().deliver();
         Ok(())
     }
 
     async fn before_tool(&self, call: &ToolCall) -> Result<dsh_core::Verdict> {
-        let owned = call.clone();
-        let snapshot = spawn_blocking(move || Snapshot::take(&owned)).await?;
-        call.agent.turn().state::<Snapshots>().lock().insert(call, snapshot);
+        let settings = self.context.config();
+        if settings.enabled && settings.infer {
+            self.expect_edit(call, &settings).await?;
+        }
+        if calls::is_mcp(&call.name) {
+            let owned = call.clone();
+            let snapshot = blocking(move || Snapshot::take(&owned)).await;
+            call.agent.turn().state::<Snapshots>().lock().insert(call, snapshot);
+        }
         Ok(dsh_core::Verdict::Allow)
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
-        let (settings, turn) = (self.context.config(), call.agent.turn());
-        let snapshot = turn.state::<Snapshots>().lock().remove(call);
+        let settings = self.context.config();
+        let snapshot = call.agent.turn().state::<Snapshots>().lock().remove(call);
         if outcome.failed || !settings.enabled {
             return Ok(None);
         }
-        let deadline = Instant::now() + Duration::from_millis(settings.infer_wait_ms);
-        let advise = {
-            let (advisor, call, outcome, settings) =
-                (self.advisor.clone(), call.clone(), outcome.clone(), settings.clone());
-            move || {
-                let began = snapshot.as_ref().map(|snapshot| snapshot.taken).filter(|_| calls::is_mcp(&call.name));
-                let edits = calls::edits(&call, &outcome, snapshot);
-                let cwd = call.agent.resolve(".");
-                (!edits.is_empty()).then(|| (advisor.advise(&edits, &cwd, &settings, Some(deadline)), began))
-            }
-        };
-        let Some((advice, began)) = spawn_blocking(advise).await? else { return Ok(None) };
-        let state = turn.state::<TurnState>();
+        let Some(advice) = self.ask_packs(call, outcome, snapshot, &settings).await else { return Ok(None) };
+        let state = call.agent.turn().state::<TurnState>();
         state.lock().count_call();
-        advice.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
-        self.report_once(&advice.mistakes);
-        if let Some(began) = began {
-            // A rename also edits files that its call does not name.
-            let companions = advice.proposals.iter().flat_map(|proposal| &proposal.companions);
-            let mut named: Vec<_> = companions.map(|companion| companion.path.clone()).collect();
-            let root = advice.root.clone();
-            let touched = spawn_blocking(move || {
-                named.retain(|path| files::modified(&root.join(path)) >= Some(began));
-                named
-            });
-            let touched = touched.await?;
-            state.lock().touch(&advice.root, touched);
+        if settings.infer && advice.edited.is_empty() {
+            // There is no pack here. The step's judgement will have its own line in the ledger.
+            return Ok(None);
         }
-        self.follow_through(&advice, &state, &settings).await;
-        Ok(self.decide(advice, &state, &settings).await)
+        let root = advice.root.clone();
+        self.follow_through(&root, &advice.edited, &state, &settings).await;
+        let proposal = {
+            let mut state = state.lock();
+            let edited = advice.edited.clone();
+            let mut proposal = advice.conclude(&state.touched(&root).collect::<Vec<_>>());
+            state.touch(&root, edited);
+            proposal.drop_companions(Abstention::AlreadyNamed, |path| state.was_named_by_evidence(&root, path));
+            proposal
+        };
+        let mut note = None;
+        let show = |decision: &Decision| {
+            let (written, shown) = note::of_pack(decision, settings.max_note_chars);
+            note = Some(written);
+            Some(shown)
+        };
+        self.decide(&root, proposal, &state, &settings, show).await;
+        Ok(note)
+    }
+
+    async fn turn_stopping(&self, agent: &Agent) -> Result<Option<Note>> {
+        Ok(self.check_finally(agent, &self.context.config()).await)
     }
 
     fn compacted(&self, agent: &Agent) {
         agent.turn().state::<TurnState>().lock().forget_notes();
+        *agent.turn().state::<Told>().lock() = Told::default();
+    }
+
+    fn turn_ended(&self, _: &Agent) {
+        self.repositories.catch_up();
+    }
+
+    fn agent_closed(&self, agent: &Agent) {
+        self.parents.forget(agent);
+    }
+
+    async fn health(&self) -> Health {
+        let fault = self.advisor.fault();
+        if fault.is_some() {
+            let advisor = self.advisor.clone();
+            tokio::spawn(blocking(move || advisor.check_again()));
+        }
+        health::health(&self.context.config(), fault.as_deref())
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {
@@ -130,12 +176,46 @@ impl Plugin for EditSuggester {
 }
 
 impl EditSuggester {
-    async fn follow_through(
+    /// `None` if the call has edited nothing.
+    async fn ask_packs(
         &self,
-        Advice { root, edited, .. }: &Advice,
-        state: &Mutex<TurnState>,
-        settings: &Settings,
-    ) {
+        call: &ToolCall,
+        outcome: &ToolOutcome,
+        snapshot: Option<Snapshot>,
+        settings: &Arc<Settings>,
+    ) -> Option<Advice> {
+        let ask = {
+            let advisor = self.advisor.clone();
+            let call = call.clone();
+            let outcome = outcome.clone();
+            let settings = settings.clone();
+            move || {
+                let began = snapshot.as_ref().map(|snapshot| snapshot.taken);
+                let edited: Vec<_> =
+                    calls::edited_files(&call, &outcome, snapshot).iter().map(|file| paths::real(file)).collect();
+                if edited.is_empty() {
+                    return None;
+                }
+                let mut answers = advisor.ask(&edited[..edited.len().min(calls::MAX_FILES)], &settings);
+                let cwd = paths::real(&call.agent.resolve("."));
+                let advice = Advice::new(std::mem::take(&mut answers.proposals), &edited, &cwd);
+                // A rename also edits files that its call does not name.
+                let named =
+                    advice.proposals.iter().flat_map(|proposal| &proposal.companions).map(|row| row.path.clone());
+                let also_edited =
+                    named.filter(|path| began.is_some() && files::modified(&advice.root.join(path)) >= began);
+                let also_edited: Vec<_> = also_edited.collect();
+                call.agent.turn().state::<TurnState>().lock().touch(&advice.root, also_edited);
+                Some((advice, answers))
+            }
+        };
+        let (advice, answers) = blocking(ask).await?;
+        answers.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
+        self.report_once(&answers.mistakes);
+        Some(advice)
+    }
+
+    async fn follow_through(&self, root: &Path, edited: &[String], state: &Mutex<TurnState>, settings: &Settings) {
         if !settings.learn || edited.is_empty() {
             return;
         }
@@ -145,55 +225,50 @@ impl EditSuggester {
         let Some((decision, verdict)) = state.lock().settle(root, edited, settings.learn_window) else { return };
         match &verdict {
             Verdict::Accepted(path) => self.log(format_args!("accepted {} {path}", decision.family)),
-            Verdict::Rejected => {
-                self.log(format_args!("rejected {} {} companions", decision.family, decision.companions.len()))
-            }
+            Verdict::Rejected => self.log(format_args!("rejected {} {} companions", decision.family, decision.shown)),
         }
         self.learning.learn(&decision, &verdict).await;
     }
 
-    async fn decide(&self, advice: Advice, state: &Mutex<TurnState>, settings: &Settings) -> Option<Note> {
-        let root = advice.root.clone();
-        let mut proposal = {
-            let mut state = state.lock();
-            let edited = advice.edited.clone();
-            let mut proposal = advice.conclude(&state.touched(&root).collect::<Vec<_>>());
-            state.touch(&root, edited);
-            if settings.learn && proposal.abstention.is_none() {
-                self.withhold_ignored(&root, &mut proposal, &mut state);
-            }
-            proposal
-        };
-        let (family, confidence) = (proposal.family.clone(), proposal.confidence);
+    /// The noise control, for packs and guesses alike. If the proposal passes, `show` puts it in a note and says how
+    /// many of its files that names, or `None` if the note has no room for it.
+    async fn decide(
+        &self,
+        root: &Path,
+        mut proposal: Proposal,
+        state: &Mutex<TurnState>,
+        settings: &Settings,
+        show: impl FnOnce(&Decision) -> Option<usize>,
+    ) {
+        if settings.learn && proposal.abstention.is_none() {
+            self.withhold_ignored(root, &mut proposal, &mut state.lock());
+        }
+        let family = proposal.family.clone();
+        let confidence = proposal.confidence;
         if let Some(abstention) = proposal.abstention {
             self.log(format_args!("abstained {abstention} {family} {confidence:.2}"));
             if !matches!(abstention, Abstention::LowConfidence | Abstention::AlreadyTouched) {
-                return None;
+                return;
             }
         }
 
-        let (rates, store) = if settings.learn {
-            self.learning.rates(&root, &proposal).await
-        } else {
-            (Rates::neutral(), Store::Memory)
-        };
+        let (rates, store) =
+            if settings.learn { self.learning.rates(root, &proposal).await } else { (Rates::neutral(), Store::Memory) };
         let ranked = score::rank(std::mem::take(&mut proposal.companions), &rates, settings);
-        let decision = Decision::new(&root, &proposal, ranked, settings);
+        let mut decision = Decision::new(root, &proposal, ranked, settings);
         if proposal.abstention.is_some() {
-            self.record(&decision, store, settings).await;
-            return None;
+            return self.record(&decision, store, settings).await;
         }
-        if let Err(rule) = state.lock().admit(&decision, settings) {
-            self.log(format_args!("suppressed {rule} {family}"));
-            return None;
-        }
+        let verdict = state.lock().check(&decision, settings);
+        decision.shown = match verdict.and_then(|()| show(&decision).ok_or("cap")) {
+            Ok(shown) => shown,
+            Err(rule) => return self.log(format_args!("suppressed {rule} {family}")),
+        };
         self.record(&decision, store, settings).await;
-        self.log(format_args!(
-            "suggest {family} {confidence:.2} {} companions {}",
-            decision.companions.len(),
-            proposal.edited
-        ));
-        Some(note::note(&decision, settings.max_note_chars))
+        // Not before the last wait: a hook that runs out of time there delivers nothing.
+        state.lock().admit(&decision, proposal.inferred, settings);
+        let count = decision.companions.len();
+        self.log(format_args!("suggest {family} {confidence:.2} {count} companions {}", proposal.edited));
     }
 
     fn withhold_ignored(&self, root: &Path, proposal: &mut Proposal, state: &mut TurnState) {

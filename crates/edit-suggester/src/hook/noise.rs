@@ -19,17 +19,55 @@ pub struct TurnState {
     open: Option<OpenNote>,
     /// What passed the gate in this turn, whether or not a note named it.
     watched: HashSet<Suggestion>,
+    /// The files that packs have named, each with the step in which that last happened.
+    named_by_pack: HashMap<PathBuf, usize>,
+    named_by_evidence: HashSet<PathBuf>,
+    steps: usize,
+    /// How many judged calls there had been when the last request went out.
+    calls_at_request: usize,
 }
 
 struct OpenNote {
     decision: Decision,
-    call: usize,
+    /// How many judged calls there had been when the model got it. `None` until the next request.
+    delivered: Option<usize>,
 }
 
 impl TurnState {
     /// Counts a judged call, whether or not it is in a repository that we know.
     pub fn count_call(&mut self) {
         self.calls += 1;
+    }
+
+    /// A step that changed files without a judged call, as through `bash`, counts as one.
+    pub fn count_step_with_changes(&mut self) {
+        self.calls = self.calls.max(self.calls_at_request + 1);
+    }
+
+    /// A request is going out, with the notes of the step before it.
+    pub fn deliver(&mut self) {
+        self.steps += 1;
+        self.calls_at_request = self.calls;
+        if let Some(open) = &mut self.open {
+            open.delivered.get_or_insert(self.calls);
+        }
+    }
+
+    pub fn name_by_evidence<'a>(&mut self, root: &Path, paths: impl Iterator<Item = &'a str>) {
+        self.named_by_evidence.extend(paths.map(|path| root.join(path)));
+    }
+
+    pub fn was_named_by_evidence(&self, root: &Path, path: &str) -> bool {
+        self.named_by_evidence.contains(&root.join(path))
+    }
+
+    pub fn was_named(&self, root: &Path, path: &str) -> bool {
+        self.was_named_by_evidence(root, path) || self.named_by_pack.contains_key(&root.join(path))
+    }
+
+    /// The files in the packs' notes that the model has yet to read.
+    pub fn named_in_this_step(&self) -> HashSet<PathBuf> {
+        self.named_by_pack.iter().filter(|(_, step)| **step == self.steps).map(|(file, _)| file.clone()).collect()
     }
 
     pub fn touch(&mut self, root: &Path, paths: impl IntoIterator<Item = String>) {
@@ -42,11 +80,11 @@ impl TurnState {
 
     /// The verdict on the open note, if a call that edited these files gives one.
     pub fn settle(&mut self, root: &Path, edited: &[String], window: usize) -> Option<(Decision, Verdict)> {
-        let OpenNote { decision, call } = self.open.as_ref()?;
+        let OpenNote { decision, delivered } = self.open.as_ref()?;
         let is_followed = |companion: &&str| decision.root == root && covers(companion, edited);
         let verdict = match decision.paths().find(is_followed) {
             Some(companion) => Verdict::Accepted(companion.to_owned()),
-            None if self.calls - call >= window => Verdict::Rejected,
+            None if delivered.is_some_and(|call| self.calls - call >= window) => Verdict::Rejected,
             None => return None,
         };
         Some((self.open.take()?.decision, verdict))
@@ -56,6 +94,8 @@ impl TurnState {
     pub fn forget_notes(&mut self) {
         self.last_notes.clear();
         self.notes.clear();
+        self.named_by_pack.clear();
+        self.named_by_evidence.clear();
         self.open = None;
     }
 
@@ -69,8 +109,8 @@ impl TurnState {
         self.watched.extract_if(is_followed).collect()
     }
 
-    /// Takes the note into account, or says which rule holds it back.
-    pub fn admit(&mut self, decision: &Decision, settings: &Settings) -> Result<(), &'static str> {
+    /// The rule that holds a note back, if any does.
+    pub fn check(&self, decision: &Decision, settings: &Settings) -> Result<(), &'static str> {
         let family = (decision.root.clone(), decision.family.clone());
         if self.last_notes.get(&family).is_some_and(|call| self.calls - call <= settings.cooldown_calls) {
             return Err("cooldown");
@@ -81,9 +121,19 @@ impl TurnState {
         if self.notes.len() >= settings.max_notes_per_turn {
             return Err("cap");
         }
-        self.last_notes.insert(family, self.calls);
-        self.notes.insert(decision.id());
-        self.open = settings.learn.then(|| OpenNote { decision: decision.clone(), call: self.calls });
         Ok(())
+    }
+
+    /// Takes a note into account.
+    pub fn admit(&mut self, decision: &Decision, is_inferred: bool, settings: &Settings) {
+        self.last_notes.insert((decision.root.clone(), decision.family.clone()), self.calls);
+        self.notes.insert(decision.id());
+        self.open = settings.learn.then(|| OpenNote { decision: decision.clone(), delivered: None });
+        let shown = decision.paths().take(decision.shown);
+        if is_inferred {
+            self.name_by_evidence(&decision.root, shown);
+        } else {
+            self.named_by_pack.extend(shown.map(|path| (decision.root.join(path), self.steps)));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The files that a path's name points to. How far each rule can be trusted is learned from history.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Bound;
 
 use super::role::{MANIFESTS, Role, stem_and_extension, without_test_mark};
 use crate::files;
@@ -28,29 +29,29 @@ pub enum Rule {
 }
 
 impl Rule {
-    /// What the companion is to the edited file.
+    /// What the companion is to the edited file, whose path follows.
     pub fn phrase(self) -> &'static str {
         match self {
-            Self::SourceToTest => "its tests",
-            Self::TestToSource => "the code that it tests",
-            Self::TestToSnapshot => "its snapshot",
-            Self::SourceToChangelog | Self::ManifestToChangelog => "its changelog",
-            Self::ManifestToLock => "its lock file",
-            Self::LockToManifest | Self::ChangelogToManifest => "its manifest",
-            Self::Translation => "the same page in another language",
-            Self::Sibling => "its namesake",
+            Self::SourceToTest => "the tests of",
+            Self::TestToSource => "the code tested by",
+            Self::TestToSnapshot => "the snapshot of",
+            Self::SourceToChangelog | Self::ManifestToChangelog => "the changelog for",
+            Self::ManifestToLock => "the lock file of",
+            Self::LockToManifest | Self::ChangelogToManifest => "the manifest for",
+            Self::Translation => "a translation of",
+            Self::Sibling => "a namesake of",
         }
     }
 }
 
 /// The files that exist.
 #[derive(Default)]
-pub struct Tree {
-    files: HashSet<String>,
+pub struct Paths {
+    files: BTreeSet<String>,
     by_subject: HashMap<String, HashSet<String>>,
 }
 
-impl Tree {
+impl Paths {
     pub fn contains(&self, path: &str) -> bool {
         self.files.contains(path)
     }
@@ -67,8 +68,30 @@ impl Tree {
         self.by_subject.get_mut(&subject(path)).map(|namesakes| namesakes.remove(path));
     }
 
+    pub fn starting_with<'a>(&'a self, start: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let from = self.files.range::<str, _>((Bound::Included(start), Bound::Unbounded));
+        let start = start.to_owned();
+        from.map(String::as_str).take_while(move |path| path.starts_with(&start))
+    }
+
+    /// The files in a folder and below it.
+    pub fn within<'a>(&'a self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.starting_with(&files::join(folder, ""))
+    }
+
+    /// The files with the same [`subject`], in no order.
+    pub fn namesakes(&self, path: &str) -> impl Iterator<Item = &str> {
+        self.by_subject.get(&subject(path)).into_iter().flatten().map(String::as_str)
+    }
+
+    pub fn lock_of(&self, manifest: &str) -> Option<&str> {
+        let (_, locks) = MANIFESTS.iter().find(|(name, _)| *name == files::split(manifest).1)?;
+        self.nearest(manifest, locks)
+    }
+
     pub fn conventions(&self, path: &str) -> Vec<(&str, Rule)> {
-        let (role, name) = (Role::of(path), files::split(path).1);
+        let role = Role::of(path);
+        let name = files::split(path).1;
         let namesakes = self.by_subject.get(&subject(path)).filter(|namesakes| namesakes.len() <= MAX_NAMESAKES);
         let mut namesakes: Vec<_> =
             namesakes.into_iter().flatten().map(String::as_str).filter(|other| *other != path).collect();
@@ -87,10 +110,8 @@ impl Tree {
                 vec![(closest(Role::Source), Rule::TestToSource), (snapshot, Rule::TestToSnapshot)]
             }
             Role::Manifest => {
-                let locks =
-                    MANIFESTS.iter().find(|(manifest, _)| *manifest == name).map_or(&[][..], |(_, locks)| locks);
                 vec![
-                    (self.nearest(path, locks), Rule::ManifestToLock),
+                    (self.lock_of(path), Rule::ManifestToLock),
                     (self.nearest(path, &CHANGELOGS), Rule::ManifestToChangelog),
                 ]
             }

@@ -1,10 +1,11 @@
 //! Which files have changed together.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use foldhash::HashMap;
 
-use super::conventions::{Rule, Tree};
+use super::conventions::{Paths, Rule};
 use super::role::stem_and_extension;
 use crate::files;
 use crate::git::{Commit, FileChange, Git};
@@ -18,6 +19,8 @@ const LOOKBACK: usize = 100;
 const RECENT: usize = 20;
 /// How much of a commit's weight is left after each later one, for each [`View`].
 const FADES: [f64; 3] = [0.7, 0.9, 0.98];
+const MAX_COMMITS_WHEN_YOUNG: usize = 4;
+const PRECEDENT_FADE: f64 = 0.93;
 const RULE_FADE: f64 = 0.99;
 
 type FileId = u32;
@@ -26,7 +29,7 @@ type FileId = u32;
 pub struct History {
     /// The last commit that was read.
     pub head: String,
-    pub tree: Tree,
+    pub paths: Paths,
     /// A file keeps its id through a rename.
     ids: HashMap<String, FileId>,
     files: Vec<File>,
@@ -72,6 +75,15 @@ pub struct Count {
     pub missed: usize,
 }
 
+/// The summed weights of the commits that were like a change.
+#[derive(Default)]
+pub struct Precedents<'a> {
+    pub all: f64,
+    /// Those that changed no other file.
+    pub complete: f64,
+    pub with: HashMap<&'a str, f64>,
+}
+
 /// How far back a count looks.
 #[derive(Clone, Copy)]
 pub enum View {
@@ -96,7 +108,7 @@ impl RuleRecord {
 impl History {
     pub fn starting_from(paths: &[String]) -> Self {
         let mut history = Self::default();
-        paths.iter().for_each(|path| history.tree.add(path));
+        paths.iter().for_each(|path| history.paths.add(path));
         history
     }
 
@@ -128,8 +140,9 @@ impl History {
         let number = self.commits.len() as u32;
         let ids = paths.iter().map(|path| self.note_change(path, number)).collect();
         self.commits.push(ids);
-        for (other, rule) in paths.iter().flat_map(|path| self.tree.conventions(path)) {
-            let (record, held) = (self.rules.entry(rule).or_default(), paths.contains(&other));
+        for (other, rule) in paths.iter().flat_map(|path| self.paths.conventions(path)) {
+            let record = self.rules.entry(rule).or_default();
+            let held = paths.contains(&other);
             record.tried += 1;
             record.held += u32::from(held);
             record.faded_tried = record.faded_tried * RULE_FADE + 1.0;
@@ -139,13 +152,13 @@ impl History {
 
     fn move_file(&mut self, FileChange { old, new }: &FileChange) {
         if let Some(old) = old.as_ref().filter(|_| old != new) {
-            self.tree.remove(old);
+            self.paths.remove(old);
             if let Some((new, id)) = new.as_ref().zip(self.ids.remove(old)) {
                 self.files[id as usize].path.clone_from(new);
                 self.ids.insert(new.clone(), id);
             }
         }
-        new.iter().for_each(|new| self.tree.add(new));
+        new.iter().for_each(|new| self.paths.add(new));
     }
 
     fn note_change(&mut self, path: &str, commit: u32) -> FileId {
@@ -181,14 +194,64 @@ impl History {
 
     /// The share of the companion's recent commits that changed the edited file too.
     pub fn reverse_rate(&self, edited: &str, companion: &str) -> f64 {
-        let (edited, recent) = (self.commits_of(edited), self.commits_of(companion).iter().rev().take(RECENT));
+        let edited = self.commits_of(edited);
+        let recent = self.commits_of(companion).iter().rev().take(RECENT);
         let total = recent.len();
         recent.filter(|commit| edited.binary_search(commit).is_ok()).count() as f64 / (total as f64 + 2.0)
     }
 
+    /// Whether a file has too few commits to tell what it changes with.
+    pub fn is_young(&self, path: &str) -> bool {
+        self.commits_of(path).len() <= MAX_COMMITS_WHEN_YOUNG
+    }
+
+    /// Whether the files have at least this [`tie`](Self::tie), or history cannot tell.
+    pub fn may_be_tied(&self, path: &str, other: &str, tie: f64) -> bool {
+        self.is_young(path) || self.tie(path, other) >= tie
+    }
+
+    /// In how many commits both files changed.
+    pub fn together(&self, path: &str, other: &str) -> usize {
+        let theirs = self.commits_of(other);
+        self.commits_of(path).iter().filter(|commit| theirs.binary_search(commit).is_ok()).count()
+    }
+
+    /// The share of a file's recent commits that changed the other too. With no commits it is one half.
+    pub fn tie(&self, path: &str, other: &str) -> f64 {
+        let theirs = self.commits_of(other);
+        let recent = self.commits_of(path).iter().rev().take(RECENT);
+        let total = recent.len();
+        (recent.filter(|commit| theirs.binary_search(commit).is_ok()).count() as f64 + 0.5) / (total as f64 + 1.0)
+    }
+
+    /// The commits that were most like a change of these files, each weighed by how much like it and how recent it is.
+    pub fn like(&self, paths: &[&str]) -> Precedents<'_> {
+        let ids: Vec<_> = paths.iter().filter_map(|path| self.ids.get(*path)).collect();
+        let numbers: BTreeSet<_> =
+            paths.iter().flat_map(|path| self.commits_of(path).iter().rev().take(LOOKBACK)).collect();
+        let mut precedents = Precedents::default();
+        let mut fade = 1.0;
+        for &number in numbers.into_iter().rev() {
+            let commit = &self.commits[number as usize];
+            let shared = commit.iter().filter(|id| ids.contains(id)).count();
+            let others = commit.len() - shared;
+            let overlap = (shared as f64 / paths.len() as f64).powi(2);
+            let weight = fade * overlap / (others.max(1) as f64).sqrt();
+            fade *= PRECEDENT_FADE.powf(overlap);
+            precedents.all += weight;
+            if others == 0 {
+                precedents.complete += weight;
+            }
+            for &id in commit.iter().filter(|id| !ids.contains(id)) {
+                *precedents.with.entry(&self.files[id as usize].path).or_default() += weight;
+            }
+        }
+        precedents
+    }
+
     /// The files that have changed most often.
     pub fn busiest(&self, count: usize) -> Vec<&str> {
-        let mut files: Vec<_> = self.files.iter().filter(|file| self.tree.contains(&file.path)).collect();
+        let mut files: Vec<_> = self.files.iter().filter(|file| self.paths.contains(&file.path)).collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.commits.len()));
         files.into_iter().take(count).map(|file| file.path.as_str()).collect()
     }
@@ -211,7 +274,8 @@ impl History {
                 count.faded.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
                 count.recent += u32::from(rank < RECENT);
                 if count.age.is_none() {
-                    (count.age, count.missed) = (Some(self.commits.len() - 1 - number as usize), rank);
+                    count.age = Some(self.commits.len() - 1 - number as usize);
+                    count.missed = rank;
                 }
             };
             add_to(&mut tally.all);

@@ -1,16 +1,17 @@
 //! Which files hold a token or a line, so that an edit does not cost a search of the whole repository.
 //!
-//! It may be behind the disk, and two texts may share a hash: what it finds is always checked in the file itself.
+//! Two texts may share a hash, so what it finds is checked in the file itself before anyone is told.
 
 use std::hash::BuildHasher;
-use std::time::SystemTime;
+use std::path::Path;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::conventions::Tree;
+use super::conventions::Paths;
 use super::role::Role;
-use super::tokens::tokens;
+use super::syntax::tokens::{comma_version, dotted_names, tokens};
+use crate::files;
 
 pub const MIN_TOKEN_BYTES: usize = 3;
 pub const MIN_LINE_BYTES: usize = 12;
@@ -19,17 +20,17 @@ pub const MAX_LINE_BYTES: usize = 2000;
 /// At six bytes each. Files beyond that are known by name only.
 const MAX_POSTINGS: usize = 32 << 20;
 
-/// A file's size and time when it was read.
-pub type Stamp = Option<(u64, SystemTime)>;
+/// Of several words, one has to be in at most this many files for [`Index::holders_of_all`] to start from it.
+const MAX_NARROWED: usize = 4000;
 
 #[derive(Default)]
 pub struct Index {
-    pub tree: Tree,
+    pub paths: Paths,
     files: HashMap<String, Reading>,
     /// A file gets a new number each time it is read, so that its earlier postings lapse without being looked for.
-    paths: HashMap<u32, String>,
+    by_number: HashMap<u32, String>,
     last_number: u32,
-    /// By the upper half of the hash.
+    /// By the upper half of the hash. Each is in the order of its files' numbers.
     buckets: HashMap<u16, Vec<Posting>>,
     live_postings: usize,
     lapsed_postings: usize,
@@ -37,7 +38,6 @@ pub struct Index {
 
 struct Reading {
     number: u32,
-    stamp: Stamp,
     postings: usize,
 }
 
@@ -47,38 +47,47 @@ struct Posting {
     number: u32,
 }
 
-pub struct Entry {
-    stamp: Stamp,
-    hashes: Vec<u32>,
-}
-
-impl Entry {
-    /// Changelogs and lock files are not read: old names rightly stay in the one, and the other is generated.
-    pub fn new(path: &str, stamp: Stamp, read: impl FnOnce() -> Option<String>) -> Self {
-        let text = (!matches!(Role::of(path), Role::Changelog | Role::Lock)).then(read).flatten().unwrap_or_default();
-        let mut hashes = Vec::new();
-        for line in text.lines().map(str::trim).filter(|line| line.len() <= MAX_LINE_BYTES) {
-            let names = tokens(line).flat_map(|(_, token)| token.strip_prefix("--").into_iter().chain([token]));
-            hashes.extend(names.filter(|name| name.len() >= MIN_TOKEN_BYTES).map(hash));
-            hashes.extend((line.len() >= MIN_LINE_BYTES).then(|| hash(line)));
-        }
-        hashes.sort_unstable();
-        hashes.dedup();
-        Self { stamp, hashes }
+fn hashes(path: &str, text: &str) -> Vec<u32> {
+    let role = Role::of(path);
+    // Old names rightly stay in a changelog, and a lock file is generated.
+    if matches!(role, Role::Changelog | Role::Lock) {
+        return Vec::new();
     }
+    let mut hashes = Vec::new();
+    for line in text.lines().map(str::trim).filter(|line| line.len() <= MAX_LINE_BYTES) {
+        let names = tokens(line).flat_map(|(_, token)| token.strip_prefix("--").into_iter().chain([token]));
+        hashes.extend(names.filter(|name| name.len() >= MIN_TOKEN_BYTES).map(hash));
+        hashes.extend((line.len() >= MIN_LINE_BYTES).then(|| hash(line)));
+        // In code, a dotted name outside a string is a method call, and there are too many of those.
+        let is_key = |at: usize| !role.is_code() || line[..at].ends_with(['"', '\'', '`', '{']);
+        if line.contains('.') && (!role.is_code() || line.contains(['"', '\'', '`'])) {
+            hashes.extend(dotted_names(line).filter(|&(at, _)| is_key(at)).map(|(_, name)| hash(name)));
+        }
+        if line.ends_with(|letter: char| letter.is_ascii_digit()) {
+            hashes.extend(comma_version(line).map(|version| hash(&version)));
+        }
+    }
+    hashes.sort_unstable();
+    hashes.dedup();
+    hashes
 }
 
 impl Index {
-    pub fn is_current(&self, path: &str, stamp: Stamp) -> bool {
-        self.files.get(path).is_some_and(|reading| reading.stamp == stamp)
+    /// Reads a whole working tree.
+    pub fn read(root: &Path, exclude: &[String]) -> Self {
+        let mut index = Self::default();
+        for entry in
+            files::walk(root, exclude, None).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+        {
+            let Some(path) = files::relative(root, entry.path()) else { continue };
+            index.insert(&path, &files::text(root, &path).unwrap_or_default());
+        }
+        index
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str)
-    }
-
-    pub fn insert(&mut self, path: String, Entry { stamp, mut hashes }: Entry) {
-        self.remove(&path);
+    pub fn insert(&mut self, path: &str, text: &str) {
+        self.remove(path);
+        let mut hashes = hashes(path, text);
         if self.live_postings + hashes.len() > MAX_POSTINGS {
             hashes.clear();
         }
@@ -93,32 +102,56 @@ impl Index {
             bucket.push(Posting { lower_half: hash as u16, number });
         }
         self.live_postings += hashes.len();
-        self.tree.add(&path);
-        self.paths.insert(number, path.clone());
-        self.files.insert(path, Reading { number, stamp, postings: hashes.len() });
+        self.paths.add(path);
+        self.by_number.insert(number, path.to_owned());
+        self.files.insert(path.to_owned(), Reading { number, postings: hashes.len() });
     }
 
     pub fn remove(&mut self, path: &str) {
-        let Some(Reading { number, postings, .. }) = self.files.remove(path) else { return };
-        self.tree.remove(path);
-        self.paths.remove(&number);
+        let Some(Reading { number, postings }) = self.files.remove(path) else { return };
+        self.paths.remove(path);
+        self.by_number.remove(&number);
         self.live_postings -= postings;
         self.lapsed_postings += postings;
         if self.lapsed_postings > self.live_postings / 4 {
-            let is_live = |posting: &Posting| self.paths.contains_key(&{ posting.number });
+            let is_live = |posting: &Posting| self.by_number.contains_key(&{ posting.number });
             self.buckets.values_mut().for_each(|bucket| bucket.retain(is_live));
             self.lapsed_postings = 0;
         }
     }
 
-    /// The files other than `except` that hold a token or a line. `None` if more than `limit` do.
-    pub fn holders(&self, text: &str, except: &str, limit: usize) -> Option<Vec<&str>> {
+    /// The files that hold a token, a dotted name or a line, in order. `None` if more than `limit` do.
+    pub fn holders(&self, text: &str, limit: usize) -> Option<Vec<&str>> {
         let hash = hash(text);
-        let postings = self.buckets.get(&((hash >> 16) as u16)).into_iter().flatten();
-        let numbers = postings.filter(|posting| posting.lower_half == hash as u16).map(|posting| posting.number);
-        let paths = numbers.filter_map(|number| self.paths.get(&number)).map(String::as_str);
-        let holders: Vec<_> = paths.filter(|path| *path != except).take(limit + 1).collect();
+        let postings = self.bucket(hash).iter().filter(|posting| posting.lower_half == hash as u16);
+        let paths = postings.filter_map(|posting| self.by_number.get(&{ posting.number })).map(String::as_str);
+        let mut holders: Vec<_> = paths.take(limit + 1).collect();
+        if holders.len() > limit {
+            return None;
+        }
+        holders.sort_unstable();
+        Some(holders)
+    }
+
+    /// The same for the files that hold all of these tokens. Those too short for the index are not asked for.
+    pub fn holders_of_all(&self, tokens: &[&str], limit: usize) -> Option<Vec<&str>> {
+        let tokens = tokens.iter().filter(|token| token.len() >= MIN_TOKEN_BYTES);
+        let rarest = tokens.clone().min_by_key(|token| self.bucket(hash(token)).len())?;
+        let mut holders = self.holders(rarest, MAX_NARROWED)?;
+        holders.retain(|path| tokens.clone().all(|token| self.holds(path, token)));
         (holders.len() <= limit).then_some(holders)
+    }
+
+    pub fn holds(&self, path: &str, text: &str) -> bool {
+        let Some(&Reading { number, .. }) = self.files.get(path) else { return false };
+        let hash = hash(text);
+        let bucket = self.bucket(hash);
+        let from_file = bucket[bucket.partition_point(|posting| posting.number < number)..].iter();
+        from_file.take_while(|posting| posting.number == number).any(|posting| posting.lower_half == hash as u16)
+    }
+
+    fn bucket(&self, hash: u32) -> &[Posting] {
+        self.buckets.get(&((hash >> 16) as u16)).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -140,13 +173,13 @@ mod tests {
         fn it_finds_what_a_scan_finds(writes in prop::collection::vec(("[a-e]", "([ab]{3,4}[ \n]){0,30}"), 0..12), wanted in "[ab]{3,4}") {
             let (mut index, mut disk) = (Index::default(), std::collections::BTreeMap::new());
             for (path, text) in &writes {
-                index.insert(path.clone(), Entry::new(path, None, || Some(text.clone())));
+                index.insert(path, text);
                 disk.insert(path.as_str(), text);
             }
             index.remove("e");
             disk.retain(|path, text| *path != "e" && text.split_whitespace().any(|word| word == wanted));
-            let mut holders = index.holders(&wanted, "", 9).unwrap();
-            holders.sort_unstable();
+            let holders = index.holders(&wanted, 9).unwrap();
+            prop_assert!(writes.iter().all(|(path, _)| index.holds(path, &wanted) == disk.contains_key(path.as_str())));
             prop_assert_eq!(holders, disk.into_keys().collect::<Vec<_>>());
         }
     }

@@ -1,175 +1,95 @@
-//! Companions from evidence: leftover names, history, naming conventions and markers.
+//! What a change has left behind: facts that can be checked on disk, and guesses from history and convention.
 //!
-//! [`Evidence`] does no IO of its own, so that `replay` can put it back in time. [`Repository`] keeps it current.
+//! Nothing here watches the disk. The hook, `suggest` and `replay` each build a change, and all that follows is shared.
 
-mod background;
-mod change;
 mod conventions;
+mod cosmetic;
+mod edit;
+pub mod facts;
+pub mod guesses;
 mod history;
 mod index;
-mod leftovers;
-mod markers;
-mod model;
-mod repository;
 mod role;
 #[cfg(test)]
-mod tests;
-mod tokens;
+mod sample;
+mod search;
+mod syntax;
 
-use std::collections::BTreeSet;
-use std::time::Instant;
-
-use crate::advisor::Texts;
 use crate::config::Settings;
-use crate::proposal::{Abstention, Companion, Proposal};
-use crate::score::NO_EVIDENCE;
-use change::Change;
-use conventions::Rule;
-use history::Tally;
+use crate::proposal::{Companion, Proposal};
+pub use conventions::Paths;
+use edit::Edit;
+pub use edit::Texts;
+use facts::Fact;
 pub use history::{History, MAX_COMMITS};
-pub use index::{Entry, Index};
-use leftovers::{Leftovers, Search};
-use model::{Edited, Features, Pair, Shape};
-pub use repository::Repository;
-use role::Role;
-pub use tokens::compile_patterns;
+pub use index::Index;
+use search::Search;
+pub use syntax::compile_patterns;
 
-/// Once is chance.
-const MIN_SIGHTINGS: u32 = 2;
-/// A note with fewer rows is filled up with companions that reach this share of the threshold.
-const SHORT_LIST: usize = 3;
-const RUNNER_UP_SHARE: f64 = 0.5;
+/// Of a change to more files, the rest only count as changed.
+pub const MAX_JUDGED_FILES: usize = 1000;
 
-/// What is known of a repository.
+/// What is known of a repository, as it is after the change.
 pub struct Evidence<'a> {
     pub history: &'a History,
-    pub index: Option<&'a Index>,
-    /// Reads another file's text.
-    pub read: &'a mut dyn FnMut(&str) -> Option<String>,
-    pub exists: &'a dyn Fn(&str) -> bool,
-    pub deadline: Option<Instant>,
+    pub index: &'a Index,
+    /// The files that exist.
+    pub paths: &'a Paths,
+    /// Reads a file's text by its path from the root.
+    pub read: &'a dyn Fn(&str) -> Option<String>,
 }
 
-pub struct Candidate {
-    /// Its `prior` is its probability.
-    pub companion: Companion,
-    pub features: Features,
+pub struct Findings {
+    /// Only the certain ones.
+    pub facts: Vec<Fact>,
+    /// It names no file that has changed or that a fact names. It has no family yet.
+    pub guess: Proposal,
+}
+
+impl Findings {
+    /// Facts and guesses as one list, with one row for each file.
+    pub fn into_proposal(self) -> Proposal {
+        let mut companions: Vec<Companion> = Vec::new();
+        for row in facts::rows(self.facts) {
+            match companions.iter_mut().find(|known| known.path == row.path) {
+                Some(known) => known.reason = format!("{}; {}", known.reason, row.text),
+                None => companions.push(Companion { literal: 1.0, ..Companion::new(row.path, row.text, 1.0) }),
+            }
+        }
+        if companions.is_empty() {
+            return self.guess;
+        }
+        if self.guess.abstention.is_none() {
+            companions.extend(self.guess.companions);
+        }
+        Proposal { confidence: 1.0, inferred: true, companions, ..Proposal::default() }
+    }
 }
 
 impl Evidence<'_> {
-    /// The proposal has no family yet.
-    pub fn propose(&mut self, edited: &str, texts: Option<&Texts>, settings: &Settings) -> Proposal {
-        let candidates = self.candidates(edited, texts, settings);
-        let is_cosmetic = candidates.is_none();
-        let mut companions = self.tied_by_markers(edited, texts, settings);
-        let untied = |candidate: &Companion| companions.iter().all(|tied| tied.path != candidate.path);
-        let mut inferred: Vec<_> =
-            candidates.into_iter().flatten().map(|candidate| candidate.companion).filter(untied).collect();
-        inferred.sort_by(|a, b| b.prior.total_cmp(&a.prior));
-        companions.extend(inferred);
-
-        let confidence = companions.first().map_or(0.0, |best| best.prior);
-        let reaching = |share| companions.partition_point(|row| row.prior >= share * settings.infer_threshold);
-        let (passing, with_runners_up) = (reaching(1.0), reaching(RUNNER_UP_SHARE).min(SHORT_LIST));
-        let abstention = match (passing, companions.len()) {
-            (0, 0) if is_cosmetic => Some(Abstention::Cosmetic),
-            (0, 0) => Some(Abstention::NoCompanions),
-            (0, _) => Some(Abstention::LowConfidence),
-            _ => None,
-        };
-        companions.truncate(if passing > 0 { passing.max(with_runners_up) } else { SHORT_LIST });
-        companions[passing..].iter_mut().for_each(|companion| companion.is_runner_up = passing > 0);
-        Proposal {
-            edited: edited.to_owned(),
-            family: String::new(),
-            confidence,
-            inferred: true,
-            companions,
-            abstention,
-        }
+    pub fn judge(&self, changed: &[Texts], settings: &Settings) -> Findings {
+        self.examine(changed, settings, |search, mut facts| {
+            let guess = guesses::propose(search, &facts, settings);
+            facts.retain(|fact| fact.is_certain);
+            Findings { facts, guess }
+        })
     }
 
-    fn tied_by_markers(&mut self, edited: &str, texts: Option<&Texts>, settings: &Settings) -> Vec<Companion> {
-        let mut tied = match texts {
-            Some(Texts { before, after }) => markers::tied_files(edited, Some(before), after),
-            None => markers::tied_files(edited, None, &(self.read)(edited).unwrap_or_default()),
-        };
-        let mut seen = BTreeSet::from([edited.to_owned()]);
-        tied.retain(|(path, _)| !settings.excludes(path) && (self.exists)(path) && seen.insert(path.clone()));
-        tied.into_iter().map(|(path, reason)| Companion { literal: 1.0, ..Companion::new(path, reason, 1.0) }).collect()
+    /// Every fact, certain or not, and every file that a guess could name. The model is fitted to these.
+    pub fn candidates(&self, changed: &[Texts], settings: &Settings) -> (Vec<Fact>, Vec<guesses::Candidate>) {
+        self.examine(changed, settings, |search, facts| {
+            let candidates = guesses::candidates(search, &facts, settings);
+            (facts, candidates)
+        })
     }
 
-    /// Every file with evidence of its own. `None` for an edit that is only cosmetic.
-    pub fn candidates(&mut self, edited: &str, texts: Option<&Texts>, settings: &Settings) -> Option<Vec<Candidate>> {
-        let change = texts.map(|texts| Change::new(edited, texts));
-        if change.as_ref().is_some_and(Change::is_cosmetic) {
-            return None;
-        }
-        let leftovers = match (&change, self.index) {
-            (Some(change), Some(index)) if settings.uses("literal") => {
-                Search { edited, change, index, deadline: self.deadline }.run(self.read)
-            }
-            _ => Leftovers::default(),
-        };
+    fn examine<T>(&self, changed: &[Texts], settings: &Settings, conclude: impl FnOnce(&Search, Vec<Fact>) -> T) -> T {
+        let edits: Vec<_> = changed.iter().take(MAX_JUDGED_FILES).map(Edit::new).collect();
         let no_history = History::default();
         let history = if settings.uses("graph") { self.history } else { &no_history };
-        let conventions = self.index.map_or(&history.tree, |index| &index.tree).conventions(edited);
-        let known = Edited {
-            role: Role::of(edited),
-            own: history.of_file(edited),
-            neighbours: history.of_neighbourhood(edited),
-            repository: history.of_repository(),
-            shape: change.as_ref().map(|change| Shape::of(change, Role::of(edited), leftovers.new_names)),
-        };
-
-        let from_history = known.own.with.keys().chain(known.neighbours.with.keys()).copied();
-        let named = conventions.iter().map(|(path, _)| *path).chain(leftovers.by_file.keys().map(String::as_str));
-        let paths: BTreeSet<_> =
-            from_history.chain(named).filter(|path| *path != edited && !settings.excludes(path)).collect();
-        let candidate = |path: &str| {
-            let rule = conventions.iter().find(|(other, _)| *other == path).map(|&(_, rule)| rule);
-            let leftovers = leftovers.by_file.get(path).map_or(&[][..], Vec::as_slice);
-            let leftover = leftovers.first();
-            let reasons =
-                [leftover.map(|leftover| leftover.reason.clone()), habit(edited, path, &known, rule, history)];
-            let reason = reasons.into_iter().flatten().collect::<Vec<_>>().join("; ");
-            if reason.is_empty() || !(self.exists)(path) {
-                return None;
-            }
-            let rule_rate = rule.map_or(0.0, |rule| history.rule(rule).rate());
-            let pair = Pair { path, rule_rate, reverse_rate: history.reverse_rate(edited, path), leftovers };
-            let features = known.features(&pair);
-            let companion = Companion {
-                graph: share(&known.own, path)
-                    .map_or(NO_EVIDENCE, |(together, of)| f64::from(together) / f64::from(of)),
-                literal: if pair.has_telling_leftover() { 1.0 } else { NO_EVIDENCE },
-                ..Companion::new(path.to_owned(), reason, known.probability(&pair, &features))
-            };
-            Some(Candidate { companion, features })
-        };
-        Some(paths.into_iter().filter_map(candidate).collect())
+        let search = Search::new(&edits, &Evidence { history, ..*self });
+        let mut facts = if settings.uses("literal") { facts::all(&search) } else { facts::declared(&search) };
+        facts.retain(|fact| !settings.excludes(&fact.path));
+        conclude(&search, facts)
     }
-}
-
-/// In how many of how many recent commits.
-fn share(tally: &Tally, path: &str) -> Option<(u32, u32)> {
-    tally.with.get(path).map(|count| (count.recent, tally.all.recent))
-}
-
-/// What history says for a companion, as directly as it can.
-fn habit(edited: &str, path: &str, known: &Edited, rule: Option<Rule>, history: &History) -> Option<String> {
-    let often = |tally| share(tally, path).filter(|&(together, _)| together >= MIN_SIGHTINGS);
-    let together =
-        often(&known.own).map(|(together, of)| format!("changed together in {together} of its last {of} commits"));
-    let by_rule = || {
-        let (rule, record) =
-            rule.map(|rule| (rule, history.rule(rule))).filter(|(_, record)| record.held >= MIN_SIGHTINGS)?;
-        Some(format!("{}; such pairs changed together {} of {} times here", rule.phrase(), record.held, record.tried))
-    };
-    let by_neighbours = || {
-        let (together, of) =
-            often(&known.neighbours).filter(|&(together, of)| together > MIN_SIGHTINGS && 4 * together >= of)?;
-        Some(format!("changed in {together} of the last {of} commits to {}", history::neighbourhood(edited)))
-    };
-    together.or_else(by_rule).or_else(by_neighbours)
 }

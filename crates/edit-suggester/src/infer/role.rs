@@ -2,12 +2,15 @@
 
 use crate::files;
 
-const CODE: [&str; 32] = [
+const CODE: [&str; 35] = [
     "rs", "py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "go", "java", "kt",
-    "scala", "swift", "rb", "c", "h", "cc", "cpp", "hpp", "cs", "php", "sh", "lua", "zig", "dart", "ex", "sql",
+    "scala", "swift", "rb", "c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "cs", "php", "sh", "lua", "zig", "dart",
+    "ex", "sql",
 ];
 const PROSE: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
+const FOREIGN_FOLDERS: [&str; 7] = ["fixtures", "__fixtures__", "testdata", "vendor", "third_party", "bundled", "deps"];
+const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "samples", "bench", "benches", "benchmarks"];
 const CHANGELOGS: [&str; 8] =
     ["changelog", "changelogs", "changelog.d", "changes", "history", "news", "release-notes", "releases"];
 
@@ -40,7 +43,7 @@ impl Role {
         let is_among = |known: &[&str]| known.iter().any(|known| extension.eq_ignore_ascii_case(known));
         let is_prose = is_among(&PROSE) || name.eq_ignore_ascii_case("README");
         if is_among(&CODE) {
-            let is_test = without_test_mark(stem) != stem || folder.split('/').any(|part| TEST_FOLDERS.contains(&part));
+            let is_test = without_test_mark(stem) != stem || folder.split('/').any(is_test_folder);
             if is_test { Self::Test } else { Self::Source }
         } else if (is_prose || extension.is_empty()) && records_changes(folder, stem) {
             Self::Changelog
@@ -64,6 +67,23 @@ impl Role {
     }
 }
 
+/// Whether a file is test data or other people's code, which need not agree with the rest of the repository.
+pub fn is_foreign(path: &str) -> bool {
+    let mut folders = files::split(path).0.split('/');
+    let is_data = !Role::of(path).is_code() && folders.clone().any(is_test_folder);
+    is_data || folders.any(|folder| FOREIGN_FOLDERS.contains(&folder))
+}
+
+/// Whether nothing outside a file's own folder is likely to depend on it.
+pub fn is_leaf(path: &str) -> bool {
+    Role::of(path) == Role::Test || path.split('/').any(|folder| SAMPLE_FOLDERS.contains(&folder))
+}
+
+/// .NET names a folder of tests `Kiln.Tests`.
+fn is_test_folder(name: &str) -> bool {
+    TEST_FOLDERS.contains(&name) || name.ends_with("Tests")
+}
+
 fn records_changes(folder: &str, stem: &str) -> bool {
     let is_known = |name: &str| CHANGELOGS.iter().any(|known| name.eq_ignore_ascii_case(known));
     is_known(stem) || stem.split(['-', '_', '.']).next() == Some("CHANGELOG") || folder.split('/').any(is_known)
@@ -75,6 +95,9 @@ pub fn stem_and_extension(name: &str) -> (&str, &str) {
 
 pub fn without_test_mark(stem: &str) -> &str {
     let suffixes = ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"];
-    let bare = stem.strip_prefix("test_").or_else(|| suffixes.iter().find_map(|suffix| stem.strip_suffix(suffix)));
+    let bare = stem
+        .strip_prefix("test_")
+        .or_else(|| stem.strip_prefix("test-"))
+        .or_else(|| suffixes.iter().find_map(|suffix| stem.strip_suffix(suffix)));
     bare.filter(|bare| !bare.is_empty()).unwrap_or(stem)
 }

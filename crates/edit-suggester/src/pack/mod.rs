@@ -113,8 +113,9 @@ impl Pack {
 static BUILTIN_FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| merge([&**layers::BUILTIN].into_iter()));
 
 /// The name of the built-in family that a path belongs to.
-pub fn builtin_family(path: &str) -> Option<String> {
-    Some(best_match(&BUILTIN_FAMILIES, &format!("/{path}")).ok()??.family.id.clone())
+pub fn family_of(path: &str) -> String {
+    let rooted = format!("/{path}");
+    best_match(&BUILTIN_FAMILIES, &rooted).ok().flatten().map_or("Other", |found| &found.family.id).to_owned()
 }
 
 pub fn builtin_count() -> usize {

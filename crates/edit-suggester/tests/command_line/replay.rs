@@ -30,6 +30,23 @@ fn leftovers_are_looked_for_in_the_files_as_they_were() {
 }
 
 #[test]
+fn a_turn_is_a_commit_with_one_file_left_out_and_then_whole() {
+    let project = Project::new();
+    project.write("a.toml", "version = '1.4.2'").write("b.toml", "version = '1.4.2'").write("c.md", "Get 1.5.0");
+    project.commit(&["d.txt", "e.txt"]);
+    // Whichever file is left out, the other points to it.
+    project.write("a.toml", "version = '1.5.0'").write("b.toml", "version = '1.5.0'").commit(&[]);
+    // This one leaves c.md behind even when it is whole.
+    project.write("a.toml", "version = '1.6.0'").write("b.toml", "version = '1.6.0'").commit(&[]);
+    project.commit(&["d.txt"]);
+    project.commit(&["d.txt", "e.txt"]);
+    let answer = project.run(&["replay", "--turn", "--json"]).json();
+    assert_eq!(answer["commits"], 3);
+    assert_eq!(answer["factsAlone"], json!({"speaks": 2.0 / 3.0, "right": 1.0, "falseAlarms": 1.0 / 3.0}));
+    project.run(&["replay", "--turn"]).expect(0, "3 commits of several files");
+}
+
+#[test]
 fn it_says_when_there_is_nothing_to_replay() {
     Project::new().run(&["replay"]).expect(1, "0 commits");
     Project::without_git().run(&["replay"]).expect(2, "not a git repository");

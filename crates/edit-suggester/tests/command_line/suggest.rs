@@ -2,8 +2,8 @@
 
 use crate::{PACK, PROGRAM, Project, printed};
 
-const HABIT: &str = "web/客户 端.ts: changed together in 6 of its last 6 commits";
-const LEFTOVER: &str = "docs/install.md: docs/install.md:2 still says 1.4.2";
+const HABIT: &str = "web/客户 端.ts: changed in 6 of the last 6 commits to api.py";
+const LEFTOVER: &str = "docs/install.md: docs/install.md:2 still says 1.4.2, which package.json changed to 1.5.0";
 
 #[test]
 fn a_pack_scores_by_the_original_formula_from_any_folder() {
@@ -94,7 +94,29 @@ fn a_file_of_another_repository_hides_nothing() {
 fn a_moved_file_is_judged_by_the_history_of_its_old_name() {
     let project = Project::with_a_habit(6);
     project.git(&["mv", "api.py", "routes.py"]);
-    assert_eq!(project.suggest(&["--infer"]), [HABIT]);
+    assert_eq!(project.suggest(&["--infer"]), [HABIT.replace("api.py", "routes.py")]);
+}
+
+#[test]
+fn asking_writes_nothing_to_the_repository() {
+    let project = Project::with_a_habit(2);
+    let file = std::fs::File::options().write(true).open(project.root.join("notes.txt")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1000)).unwrap();
+    let index = || std::fs::read(project.root.join(".git/index")).unwrap();
+    let before = index();
+    project.run(&["suggest", "--infer"]).expect(1, "nothing has changed");
+    assert!(index() == before);
+}
+
+#[test]
+fn history_survives_another_log_encoding_and_its_loss_in_a_partial_clone_is_said() {
+    let mut project = Project::with_a_habit(6);
+    project.git(&["config", "i18n.logOutputEncoding", "UTF-16"]);
+    assert_eq!(project.suggest(&["--infer", "api.py"]), [HABIT]);
+    project.git(&["config", "uploadpack.allowFilter", "true"]);
+    project.git(&["clone", "--no-local", "--filter=tree:0", ".", "../treeless"]);
+    project.root.set_file_name("treeless");
+    project.run(&["suggest", "--infer", "api.py"]).expect(1, "the history is left out: this partial clone lacks");
 }
 
 #[test]
@@ -117,7 +139,7 @@ fn history_serves_a_clone_a_shallow_clone_and_a_worktree() {
 fn markers_serve_with_no_commit_no_repository_and_no_git_program() {
     for project in [Project::new(), Project::without_git()] {
         project.write("a.py", "# LINT.IfChange\nA = 1\n# LINT.ThenChange(b.ts)\n").write("b.ts", "");
-        let reason = "LINT.IfChange at a.py:1 names it";
+        let reason = "b.ts:1 has not changed, though LINT.IfChange at a.py:1 names it";
         let without_program = printed(project.command(PROGRAM).env("PATH", "").args(["suggest", "--infer", "a.py"]));
         without_program.expect(0, reason);
         assert_eq!(project.suggest(&["--infer", "a.py"]), [format!("b.ts: {reason}")]);

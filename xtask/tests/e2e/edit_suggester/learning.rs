@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use xtask::harness::Reply;
 
 use super::{ID, play, reconfigure, rig_with_pack, write};
 
@@ -27,6 +28,12 @@ fn a_suggestion_that_keeps_being_ignored_stops_in_that_repository_only() -> Resu
     // The window is three judged calls, and reads do not count.
     assert!(turn(&["src/cart.py", "a", "b"])?.lines(&VERDICTS).is_empty());
     assert_eq!(turn(&["src/cart.py", "a", "b", "c"])?.lines(&VERDICTS), ["rejected Module 1 companions"]);
+    // Nor do calls that the model made before it had read the note.
+    let writes = ["src/cart.py", "d", "e", "f"].map(|path| write(path).remove(1));
+    let start = rig.ledger(ID).len();
+    host.turn(&agent, "Write them all", [Reply::calls(writes), Reply::text("Done")])?;
+    assert!(rig.ledger(ID)[start..].contains("suggest Module"));
+    assert!(!rig.ledger(ID)[start..].contains("rejected") && rig.workspace().join("f").exists());
     reconfigure(&rig, json!({"learnWindow": 1}))?;
     for rate in ["history=0.13,accept=0.13", "history=0.00,accept=0.00"] {
         let played = turn(&["src/cart.py", "a"])?;

@@ -87,7 +87,7 @@ impl Played {
     /// The paths in those notes.
     fn named(&self) -> Vec<&str> {
         let rows = self.notes().into_iter().flat_map(str::lines);
-        rows.filter_map(|row| Some(row.strip_prefix("- ")?.split_once(" - ")?.0)).collect()
+        rows.filter_map(|row| row.strip_prefix("- ")?.split([' ', ':']).next()).collect()
     }
 
     /// The ledger lines that start with one of these words.

@@ -40,13 +40,13 @@ impl<T> Drop for Update<T> {
 }
 
 impl<T: Send + Sync + 'static> Background<T> {
-    /// Starts an update, unless one is under way or the last is younger than `age` or than its rest.
-    pub fn refresh(self: &Arc<Self>, age: Duration, update: impl FnOnce(&RwLock<T>) + Send + 'static) {
+    /// Starts an update, unless one is under way or the rest after the last is not over.
+    pub fn refresh(self: &Arc<Self>, update: impl FnOnce(&RwLock<T>) + Send + 'static) {
         let mut status = self.status.lock();
         let rest = |took: Duration| {
             if took <= QUICK || status.updates == 1 { Duration::ZERO } else { (took * REST).min(MAX_REST) }
         };
-        if status.running || status.last.is_some_and(|(ended, took)| ended.elapsed() < rest(took).max(age)) {
+        if status.running || status.last.is_some_and(|(ended, took)| ended.elapsed() < rest(took)) {
             return;
         }
         status.running = true;
@@ -56,12 +56,8 @@ impl<T: Send + Sync + 'static> Background<T> {
     }
 
     /// `None` if the first update has not ended by the deadline.
-    pub fn get(&self, deadline: Option<Instant>) -> Option<RwLockReadGuard<'_, T>> {
+    pub fn get(&self, deadline: Instant) -> Option<RwLockReadGuard<'_, T>> {
         let mut status = self.status.lock();
-        let Some(deadline) = deadline else {
-            self.finished.wait_while(&mut status, |status| status.running);
-            return Some(self.value.read());
-        };
         let is_worth_waiting =
             |status: &mut Status| status.running && status.last.is_none_or(|(_, took)| took <= QUICK);
         self.finished.wait_while_until(&mut status, is_worth_waiting, deadline);
@@ -69,8 +65,4 @@ impl<T: Send + Sync + 'static> Background<T> {
         drop(status);
         self.value.try_read_until(deadline)
     }
-}
-
-pub fn is_past(deadline: Option<Instant>) -> bool {
-    deadline.is_some_and(|deadline| Instant::now() > deadline)
 }

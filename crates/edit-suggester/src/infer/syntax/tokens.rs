@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use heck::{ToKebabCase, ToLowerCamelCase, ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
+use indexmap::IndexSet;
 use regex::Regex;
 
 const PRE_RELEASES: [&str; 7] = ["alpha", "beta", "rc", "dev", "pre", "next", "snapshot"];
@@ -91,37 +93,64 @@ pub fn is_comment(line: &str) -> bool {
         || matches!(line, "*" | "#")
 }
 
-fn regex(source: &str) -> Regex {
+/// With `\w` and `\s` for ASCII only, which compiles much faster.
+pub fn regex(source: &str) -> Regex {
     Regex::new(&source.replace(r"\w", "[0-9A-Za-z_]").replace(r"\s", r"[ \t]")).expect("it is fixed")
 }
 
-pub fn compile_patterns() {
-    _ = (defined_symbol(""), defined_key(""), pinned_package(""));
+/// Whether a line says when something came or went, and so stays true after a change.
+pub fn speaks_of_the_past(line: &str) -> bool {
+    static PAST: LazyLock<Regex> = LazyLock::new(|| {
+        let verb = "added|introduced|new|changed|fixed|removed|deprecated|released|available|starting|renamed";
+        let version = r#"[ :=("'*`]*(?:\w+\s){0,2}[*`]*v?[0-9]+\.[0-9]"#;
+        let with_version = format!(r"(?:(?:{verb})\s(?:in|with|from)|since|as\sof|before|prior\sto|until){version}");
+        let marks = r"@since|@deprecated|version(?:added|changed|removed)|deprecated::|[0-9]\s(?:and|or)\s(?:older|newer|later|earlier|above|below)|formerly|previously|renamed\s(?:from|to)";
+        regex(&format!(r"(?i-u:{with_version}|{marks})|新增于|起可用|版本起|曾用名|已弃用"))
+    });
+    PAST.is_match(line)
 }
 
-/// The symbol that a line of code defines for use elsewhere.
-pub fn defined_symbol(line: &str) -> Option<&str> {
-    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-        let modifiers =
-            r"(?:(?:pub(?:\(\w+\))?|export|default|declare|async|unsafe|const|abstract|public|final|static)\s+)*";
-        let anywhere =
-            r"(?:fn|struct|enum|trait|union|class|def|function\*?|interface|type|macro_rules!|func(?:\s*\([^)]*\))?)";
-        // An indented variable is local, unless it is exported.
-        let variable = r"(?:\s*(?:pub(?:\(\w+\))?|export)\s+)?(?:const|static|let|var)";
-        let assigned = r"(?:\s*(?:module\.)?exports\.|\w+\.prototype\.)(\w+)\s*=|([A-Z][A-Z0-9_]+)\s*(?::[^=]+)?=";
-        regex(&format!(r"^(?:(?:\s*{modifiers}{anywhere}|{variable})\s+(\w+)|{assigned})"))
-    });
-    let is_import =
-        line.contains("require(") || line.trim_end().ends_with(',') && line.trim_start().starts_with("type ");
-    DEFINITION.captures(line).filter(|_| !is_import).map(|found| found.extract::<1>().1[0])
+/// Names joined by dots, such as `cache.ttl.seconds`, each with its offset.
+pub fn dotted_names(line: &str) -> impl Iterator<Item = (usize, &str)> {
+    let runs = line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter));
+    let is_dotted = |run: &&str| run.contains('.') && run.starts_with(|letter: char| letter.is_ascii_alphabetic());
+    runs.map(|run| run.trim_end_matches('.')).filter(is_dotted).map(|run| (offset_in(line, run), run))
 }
 
-/// The key or field that a line sets or declares.
-pub fn defined_key(line: &str) -> Option<&str> {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r#"^\s*(?:- |pub |export |readonly )?["']?([A-Za-z_][0-9A-Za-z_-]*)["']?\??\s*[:=](?:[^:=]|$)"#)
-    });
-    KEY.captures(line).map(|found| found.extract::<1>().1[0])
+/// A Windows resource's `FILEVERSION 3,1,4,0`, as `3.1.4.0`.
+pub fn comma_version(line: &str) -> Option<String> {
+    let numbers: Vec<_> = line.rsplit_once("VERSION ")?.1.split(',').map(str::trim).collect();
+    (numbers.len() == 4 && numbers.iter().all(|number| number.parse::<u32>().is_ok())).then(|| numbers.join("."))
+}
+
+/// The ways in which one name is written in different languages and files, starting with the name as it is.
+pub const CASES: [fn(&str) -> String; 6] = [
+    str::to_owned,
+    ToSnakeCase::to_snake_case,
+    ToShoutySnakeCase::to_shouty_snake_case,
+    ToKebabCase::to_kebab_case,
+    ToLowerCamelCase::to_lower_camel_case,
+    ToUpperCamelCase::to_upper_camel_case,
+];
+
+/// The name in each of [`CASES`].
+pub fn spellings(name: &str) -> IndexSet<String> {
+    CASES.iter().map(|respell| respell(name)).collect()
+}
+
+/// Whether the text has this name as a whole token.
+pub fn holds(text: &str, name: &str) -> bool {
+    let has_token = |line: &str| tokens(line).any(|(_, token)| stands_for(token, name));
+    text.contains(name) && text.lines().any(|line| line.contains(name) && has_token(line))
+}
+
+/// Where `part`, which has to be a slice of `text`, starts in it.
+pub fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
+pub fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
 }
 
 /// The package whose version a line pins, as in `serde = "1.0.3"`, `flask==3.0.1` or `checkout@v4.1.0`.
@@ -152,21 +181,6 @@ mod tests {
             ("run --dry-run-all <!--note count-1 a.b", "run --dry-run-all note count 1 a b"),
         ] {
             assert_eq!(tokens(text).map(|(_, token)| token).collect::<Vec<_>>().join(" "), expected);
-        }
-    }
-
-    #[test]
-    fn definitions_are_told_from_uses() {
-        for (line, expected) in [
-            ("    pub(crate) const fn fire(&self) {", Some("fire")),
-            ("export default async function fire() {", Some("fire")),
-            ("func (k *Kiln) Fire() error {", Some("Fire")),
-            ("MAX_HEAT: int = 9", Some("MAX_HEAT")),
-            ("pub const MAX_HEAT: u32 = 9;", Some("MAX_HEAT")),
-            ("    let heat = fire();", None),
-            ("const path = require('path')", None),
-        ] {
-            assert_eq!(defined_symbol(line), expected, "{line}");
         }
     }
 

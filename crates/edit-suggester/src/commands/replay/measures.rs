@@ -1,0 +1,150 @@
+//! How well a replay went.
+
+use serde_json::{Value, json};
+
+/// Of a replay that shows one file of each commit.
+#[derive(Default)]
+pub struct EditMeasures {
+    multi: u32,
+    single: u32,
+    /// Multi-file commits with a note.
+    spoke: u32,
+    false_alarms: u32,
+    /// Notes with a right name.
+    hits: u32,
+    names: u32,
+    right_names: u32,
+    companions: u32,
+}
+
+impl EditMeasures {
+    /// `companions` are the commit's other files that existed before it.
+    pub fn add(&mut self, names: &[&str], companions: &[&str], is_multi_file: bool) {
+        let right = names.iter().filter(|name| companions.contains(name)).count() as u32;
+        if is_multi_file {
+            self.multi += 1;
+            self.spoke += u32::from(!names.is_empty());
+        } else {
+            self.single += 1;
+            self.false_alarms += u32::from(!names.is_empty());
+        }
+        self.hits += u32::from(right > 0);
+        self.names += names.len() as u32;
+        self.right_names += right;
+        self.companions += companions.len() as u32;
+    }
+
+    /// Each measure's key, label, meaning, and its share; `None` where there was nothing to count.
+    fn rows(&self) -> [(&'static str, &'static str, &'static str, Option<f64>); 6] {
+        [
+            ("feedback", "speaks", "of multi-file commits get a note", share(self.spoke, self.multi)),
+            ("hit@3", "right", "of notes have a right file in their first three", share(self.hits, self.notes())),
+            ("false", "false alarms", "of single-file commits get a note", share(self.false_alarms, self.single)),
+            ("precision", "precision", "of those first three names are right", share(self.right_names, self.names)),
+            ("recall", "recall", "of the commits' other files are named", share(self.right_names, self.companions)),
+            ("caught", "caught", "of multi-file commits get a right name", share(self.hits, self.multi)),
+        ]
+    }
+
+    fn notes(&self) -> u32 {
+        self.spoke + self.false_alarms
+    }
+
+    fn commits(&self) -> u32 {
+        self.multi + self.single
+    }
+
+    pub fn json(&self) -> Value {
+        let counts = [("notes", self.notes()), ("multi", self.multi), ("single", self.single)]
+            .map(|(key, count)| (key, json!(count)));
+        self.rows().map(|(key, _, _, share)| (key, json!(share))).into_iter().chain(counts).collect()
+    }
+
+    pub fn table(&self) -> String {
+        let row = |(_, label, meaning, share): (_, &str, &str, Option<f64>)| {
+            format!("\n{label:<13}{:>6}  {meaning}", percent(share))
+        };
+        let head = format!(
+            "{} commits: {} of several files, {} of one. {} notes.\n",
+            self.commits(),
+            self.multi,
+            self.single,
+            self.notes()
+        );
+        head + &self.rows().map(row).concat()
+    }
+}
+
+/// The files that a note would name.
+#[derive(Default)]
+pub struct Notes {
+    pub facts_alone: Vec<String>,
+    pub with_history: Vec<String>,
+}
+
+/// Of a replay that shows each commit with one file left out, and then whole.
+#[derive(Default)]
+pub struct TurnMeasures {
+    commits: u32,
+    facts_alone: TurnCounts,
+    with_history: TurnCounts,
+}
+
+#[derive(Default)]
+struct TurnCounts {
+    spoke: u32,
+    right: u32,
+    false_alarms: u32,
+}
+
+impl TurnMeasures {
+    pub fn add(&mut self, left_out: &str, for_part: &Notes, for_whole: &Notes) {
+        self.commits += 1;
+        self.facts_alone.add(left_out, &for_part.facts_alone, &for_whole.facts_alone);
+        self.with_history.add(left_out, &for_part.with_history, &for_whole.with_history);
+    }
+
+    pub fn json(&self) -> Value {
+        let measures = |counts: &TurnCounts| {
+            let [speaks, right, false_alarms] = counts.shares(self.commits);
+            json!({"speaks": speaks, "right": right, "falseAlarms": false_alarms})
+        };
+        json!({"commits": self.commits, "factsAlone": measures(&self.facts_alone), "withHistory": measures(&self.with_history)})
+    }
+
+    pub fn table(&self) -> String {
+        let rows = [
+            ("speaks", "of commits get a note when a file is left out"),
+            ("right", "of those notes name that file"),
+            ("false alarms", "of whole commits get a note"),
+        ];
+        let facts_alone = self.facts_alone.shares(self.commits).map(percent);
+        let with_history = self.with_history.shares(self.commits).map(percent);
+        let mut table = format!("{} commits of several files.\n\n{:13}facts alone  with history", self.commits, "");
+        for (number, (label, meaning)) in rows.iter().enumerate() {
+            table += &format!("\n{label:<13}{:>11}{:>14}  {meaning}", facts_alone[number], with_history[number]);
+        }
+        table
+    }
+}
+
+impl TurnCounts {
+    fn add(&mut self, left_out: &str, for_part: &[String], for_whole: &[String]) {
+        self.spoke += u32::from(!for_part.is_empty());
+        self.right += u32::from(for_part.iter().any(|path| path == left_out));
+        self.false_alarms += u32::from(!for_whole.is_empty());
+    }
+
+    fn shares(&self, commits: u32) -> [Option<f64>; 3] {
+        [share(self.spoke, commits), share(self.right, self.spoke), share(self.false_alarms, commits)]
+    }
+}
+
+/// `None` where there was nothing to count.
+fn share(part: u32, whole: u32) -> Option<f64> {
+    (whole > 0).then(|| f64::from(part) / f64::from(whole))
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
+}

@@ -1,0 +1,277 @@
+//! The files of one working tree as they were last seen, and what has become of them since.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use dsh_core::Ledger;
+use dsh_core::change::Content;
+use foldhash::quality::FixedState;
+use ignore::IncrementalIgnore;
+
+use super::watcher::{Report, Watcher};
+use crate::MODULE;
+use crate::files::{self, Stamp};
+use crate::git::{Blobs, Git};
+use crate::infer::Index;
+
+/// Copies of the most recently changed files are kept, up to this size. The others are most likely as git has them.
+pub const MAX_FIRST_COPIES_BYTES: usize = 48 << 20;
+/// Room for the copies of files that change later.
+const MAX_LATER_COPIES_BYTES: usize = 48 << 20;
+const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+
+pub struct WorkingTree {
+    pub root: PathBuf,
+    pub index: Index,
+    /// Goes up whenever a file is found to be different, if only in its time.
+    pub version: u64,
+    exclude: Vec<String>,
+    files: BTreeMap<String, Seen>,
+    folders: BTreeSet<String>,
+    ignored: IncrementalIgnore,
+    /// Without one, every file is looked at each time.
+    watcher: Option<Watcher>,
+    copied_bytes: usize,
+    max_copied_bytes: usize,
+    /// The commit that was checked out at the first reading, if any file was left without a copy.
+    commit: Option<String>,
+    ledger: Ledger,
+}
+
+struct Seen {
+    stamp: Stamp,
+    /// `None` if the file changed during the first reading, before its turn came.
+    digest: Option<u64>,
+    copy: Content,
+}
+
+/// A file that is not as it was last seen.
+pub struct Difference {
+    pub path: String,
+    pub before: Content,
+    pub after: Content,
+    /// When it changed, as nearly as the disk tells.
+    pub time: Option<SystemTime>,
+}
+
+/// The differences of one look at the disk.
+#[derive(Default)]
+struct Look {
+    differences: Vec<Difference>,
+    blobs: Option<Blobs>,
+}
+
+impl WorkingTree {
+    pub fn read(root: &Path, exclude: &[String], max_copied_bytes: usize, ledger: Ledger) -> Self {
+        let mut tree = Self {
+            root: root.to_owned(),
+            index: Index::default(),
+            version: 0,
+            exclude: exclude.to_vec(),
+            files: BTreeMap::new(),
+            folders: BTreeSet::new(),
+            ignored: files::ignored(root),
+            watcher: None,
+            copied_bytes: 0,
+            max_copied_bytes,
+            commit: None,
+            ledger,
+        };
+        match Watcher::new(root) {
+            Ok(watcher) => tree.watcher = Some(watcher),
+            Err(error) => tree.stop_watching(&error),
+        }
+        let mut listed = tree.list("");
+        // What the person has not committed is among the newest, and git could not give it to us later.
+        listed.sort_by_key(|(_, stamp)| std::cmp::Reverse(stamp.changed));
+        for (path, stamp) in listed {
+            match files::read(root, &path).filter(|(now, _)| *now == stamp) {
+                Some((_, bytes)) => tree.remember(path, stamp, &bytes),
+                None => _ = tree.files.insert(path, Seen { stamp, digest: None, copy: None }),
+            }
+        }
+        tree.max_copied_bytes += max_copied_bytes.min(MAX_LATER_COPIES_BYTES);
+        if tree.files.values().any(|seen| seen.copy.is_none()) && root.join(".git").exists() {
+            tree.commit = Git(root.to_owned()).head().ok().flatten();
+        }
+        tree
+    }
+
+    pub fn len(&self) -> usize {
+        self.files.len()
+    }
+
+    pub fn stamp(&self, path: &str) -> Option<Stamp> {
+        self.files.get(path).map(|seen| seen.stamp)
+    }
+
+    /// Catches up with the disk. `named` are files that a tool's call has named, in case the watcher is slow.
+    pub fn update(&mut self, named: &[String]) -> Vec<Difference> {
+        let reported = self.watcher.as_mut().map(Watcher::take).transpose().unwrap_or_else(|error| {
+            self.stop_watching(&error);
+            None
+        });
+        let changes_rules = |path: &PathBuf| *path == self.root || IGNORE_FILES.iter().any(|name| path.ends_with(name));
+        let Some(reported) = reported.flatten().filter(|reported| !reported.keys().any(changes_rules)) else {
+            return self.update_all();
+        };
+        let mut paths: BTreeMap<_, _> = named.iter().map(|path| (path.clone(), Report::Modified)).collect();
+        paths.extend(
+            reported.into_iter().filter_map(|(path, report)| Some((files::relative(&self.root, &path)?, report))),
+        );
+        let mut look = Look::default();
+        for (path, report) in paths {
+            self.update_path(&path, report, &mut look);
+        }
+        look.differences
+    }
+
+    /// The same without trusting the watcher, which does not see what another machine writes to a shared drive.
+    pub fn update_all(&mut self) -> Vec<Difference> {
+        self.ignored = files::ignored(&self.root);
+        // A folder may have been replaced unnoticed, and then its watch is gone.
+        self.folders.clear();
+        let mut look = Look::default();
+        self.update_folder("", &mut look);
+        look.differences
+    }
+
+    fn update_path(&mut self, path: &str, report: Report, look: &mut Look) {
+        if path.split('/').any(|part| files::is_excluded(part, &self.exclude)) {
+            return;
+        }
+        let is_folder = self.root.join(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+        if self.ignored.matched(path, is_folder).is_ignore() {
+            return;
+        }
+        let was_folder = self.folders.contains(path);
+        if (is_folder || was_folder) && (report == Report::Replaced || is_folder != was_folder) {
+            self.folders.retain(|folder| folder != path && !files::is_within(folder, path));
+            self.update_folder(path, look);
+        }
+        if !is_folder || self.files.contains_key(path) {
+            self.update_file(path, look);
+        }
+    }
+
+    fn update_folder(&mut self, folder: &str, look: &mut Look) {
+        let listed = self.list(folder);
+        let present: HashSet<_> = listed.iter().map(|(path, _)| path.as_str()).collect();
+        let start = files::join(folder, "");
+        let known = self.files.range(start.clone()..).map(|(path, _)| path).take_while(|path| path.starts_with(&start));
+        let missing: Vec<_> = known.filter(|path| !present.contains(path.as_str())).cloned().collect();
+        for path in missing {
+            if self.root.join(&path).is_file() {
+                // It is ignored now, and was not deleted.
+                self.forget(&path);
+            } else {
+                self.update_file(&path, look);
+            }
+        }
+        for (path, stamp) in &listed {
+            if self.stamp(path) != Some(*stamp) {
+                self.update_file(path, look);
+            }
+        }
+    }
+
+    fn update_file(&mut self, path: &str, look: &mut Look) {
+        let now = files::read(&self.root, path);
+        if let (Some(seen), Some((stamp, bytes))) = (self.files.get_mut(path), &now)
+            && seen.digest == Some(digest(bytes))
+        {
+            self.version += u64::from(seen.stamp != *stamp);
+            seen.stamp = *stamp;
+            return;
+        }
+        let before = self.forget(path).map(|seen| self.content_of(path, seen, look));
+        let time = match &now {
+            Some((stamp, _)) => Some(stamp.changed),
+            None => self.root.join(path).ancestors().find_map(files::modified),
+        };
+        if let Some((stamp, bytes)) = &now {
+            self.remember(path.to_owned(), *stamp, bytes);
+        }
+        let after = now.map(|(_, bytes)| bytes);
+        if before.is_some() || after.is_some() {
+            look.differences.push(Difference { path: path.to_owned(), before, after, time });
+        }
+    }
+
+    /// The bytes that a file had when it was last seen. If they cannot be had, only its path will count.
+    fn content_of(&self, path: &str, seen: Seen, look: &mut Look) -> Arc<[u8]> {
+        let is_it = |bytes: &Arc<[u8]>| match seen.digest {
+            Some(known) => digest(bytes) == known,
+            None => bytes.len() as u64 == seen.stamp.size,
+        };
+        let mut committed = || {
+            let commit = self.commit.as_ref()?;
+            if look.blobs.is_none() {
+                look.blobs = Git(self.root.clone()).blobs().ok();
+            }
+            let bytes = look.blobs.as_mut()?.bytes(commit, path)?;
+            // Git may have checked it out with other line ends.
+            let with_crlf = String::from_utf8_lossy(&bytes).replace('\n', "\r\n").into_bytes().into();
+            [bytes, with_crlf].into_iter().find(is_it)
+        };
+        seen.copy.clone().or_else(&mut committed).unwrap_or_else(|| files::unread(seen.stamp))
+    }
+
+    fn remember(&mut self, path: String, stamp: Stamp, bytes: &Arc<[u8]>) {
+        self.index.insert(&path, &files::decode(&path, bytes).unwrap_or_default());
+        let copy = (self.copied_bytes + bytes.len() <= self.max_copied_bytes).then(|| bytes.clone());
+        self.copied_bytes += copy.as_ref().map_or(0, |copy| copy.len());
+        self.files.insert(path, Seen { stamp, digest: Some(digest(bytes)), copy });
+        self.version += 1;
+    }
+
+    fn forget(&mut self, path: &str) -> Option<Seen> {
+        let seen = self.files.remove(path)?;
+        self.index.remove(path);
+        self.copied_bytes -= seen.copy.as_ref().map_or(0, |copy| copy.len());
+        self.version += 1;
+        Some(seen)
+    }
+
+    /// The files in and below a folder. Each folder is watched before it is listed, so that no change falls between.
+    fn list(&mut self, folder: &str) -> Vec<(String, Stamp)> {
+        let start = self.root.join(folder);
+        if !start.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            return Vec::new();
+        }
+        if !folder.is_empty() {
+            self.watch(folder.to_owned());
+        }
+        let mut listed = Vec::new();
+        for entry in files::walk(&start, &self.exclude, None) {
+            let Some((path, kind)) = files::relative(&self.root, entry.path()).zip(entry.file_type()) else { continue };
+            if kind.is_dir() {
+                self.watch(path);
+            } else if kind.is_file() {
+                listed.extend(entry.metadata().ok().map(|metadata| (path, Stamp::of(&metadata))));
+            }
+        }
+        listed
+    }
+
+    fn watch(&mut self, folder: String) {
+        if let Some(Err(error)) = self.watcher.as_mut().map(|watcher| watcher.add_folder(&self.root.join(&folder))) {
+            self.stop_watching(&error);
+        }
+        self.folders.insert(folder);
+    }
+
+    pub(super) fn stop_watching(&mut self, cause: &anyhow::Error) {
+        self.watcher = None;
+        let root = self.root.display();
+        self.ledger
+            .fault(format_args!("{MODULE}: {root} cannot be watched, so each step looks at all its files: {cause:#}"));
+    }
+}
+
+fn digest(bytes: &[u8]) -> u64 {
+    FixedState::with_seed(0).hash_one(bytes)
+}

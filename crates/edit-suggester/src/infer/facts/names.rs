@@ -1,0 +1,273 @@
+//! A symbol, a field, a flag or another name that the change renamed or removed, and that a file still uses.
+
+use std::collections::{HashMap, HashSet};
+
+use super::keys::translations;
+use super::{Fact, Kind, MAX_CLUES};
+use crate::files;
+use crate::infer::edit::{Edit, replaced_tokens};
+use crate::infer::index::MIN_TOKEN_BYTES;
+use crate::infer::role::{Role, is_leaf, stem_and_extension};
+use crate::infer::search::{Search, lines_with};
+use crate::infer::syntax::keys::defined_key;
+use crate::infer::syntax::symbols::{Language, is_import};
+use crate::infer::syntax::tokens::{
+    holds, is_comment, is_distinctive, is_quoted, is_version, speaks_of_the_past, stands_for, tokens,
+};
+
+/// A name in more files than this is part of the repository's vocabulary.
+const MAX_HOLDERS: usize = 120;
+const MAX_HOLDERS_OF_A_WORD: usize = 24;
+/// Where history has to vouch for a file, the share of the changed file's commits that changed it too.
+const MIN_TIE: f64 = 0.15;
+
+/// How the changed file stood to the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Origin {
+    /// It defined a symbol of that name.
+    Symbol,
+    /// It declared a configuration key or a flag.
+    Setting,
+    /// It had the name on a line where another now stands.
+    Use,
+}
+
+#[derive(Clone, Copy)]
+struct Gone<'a> {
+    edit: &'a Edit<'a>,
+    name: &'a str,
+    origin: Origin,
+    /// The line that it was on.
+    line: &'a str,
+    successor: Option<&'a str>,
+}
+
+pub fn find(search: &Search) -> Vec<Fact> {
+    let mut all: Vec<_> = search.edits.iter().flat_map(gone_names).collect();
+    all.sort_by_key(|gone| gone.origin);
+    let mut seen = HashSet::new();
+    let mut facts = Vec::new();
+    for gone in all {
+        let is_first = seen.insert(gone.name);
+        if is_first {
+            facts.extend(gone.uses(search));
+        }
+    }
+    facts
+}
+
+fn gone_names<'a>(edit: &'a Edit<'a>) -> Vec<Gone<'a>> {
+    let successors: HashMap<_, _> = edit.rewritten_lines().flat_map(|(old, new)| replaced_tokens(old, new)).collect();
+    let written: HashSet<_> = edit.added_lines().flat_map(tokens).map(|(_, name)| name).collect();
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    for line in edit.removed_lines().filter(|_| edit.role != Role::Changelog) {
+        let symbol = edit.language.symbol(line).filter(|_| edit.role.is_code());
+        let key = defined_key(line).filter(|_| edit.is_code(line));
+        for (_, name) in tokens(line).filter(|(_, name)| name.len() >= MIN_TOKEN_BYTES && !is_version(name)) {
+            let successor = successors.get(name).copied();
+            let is_flag = edit.role == Role::Source && is_distinctive(name) && declares_flag(name, line);
+            let is_key = edit.role == Role::Other && key == Some(name) && (is_distinctive(name) || successor.is_some());
+            let origin = if symbol == Some(name) {
+                Origin::Symbol
+            } else if written.contains(name) {
+                continue;
+            } else if is_flag || is_key {
+                Origin::Setting
+            } else if successor.is_some() && (is_distinctive(name) || key == Some(name) || is_member(name, line)) {
+                Origin::Use
+            } else {
+                continue;
+            };
+            let is_first = seen.insert((name, origin));
+            if is_first {
+                found.push(Gone { edit, name, origin, line, successor });
+            }
+        }
+    }
+    found.sort_by_key(|gone| gone.origin);
+    let of_each_origin = found.chunk_by(|a, b| a.origin == b.origin).flat_map(|alike| alike.iter().take(MAX_CLUES));
+    of_each_origin.filter(|gone| gone.has_left_its_file()).copied().collect()
+}
+
+fn declares_flag(name: &str, line: &str) -> bool {
+    is_quoted(name, line)
+        && (name.starts_with("--") || ["flag", "Flag", "long("].iter().any(|sign| line.contains(sign)))
+}
+
+/// Whether the line holds nothing but the name, as an enum's member stands.
+fn is_member(name: &str, line: &str) -> bool {
+    line.trim().trim_end_matches([',', ';']) == name && name.starts_with(|c: char| c.is_ascii_uppercase())
+}
+
+/// Whether the line declares a field or a key of this name, or has it as a string.
+fn is_field(name: &str, line: &str) -> bool {
+    let line = line.trim_start();
+    let line = ["self.", "this."].iter().find_map(|owner| line.strip_prefix(owner)).unwrap_or(line);
+    let ends_with_it =
+        line.trim_end().strip_suffix(';').is_some_and(|rest| rest.ends_with(name)) && !line.contains('=');
+    line.starts_with(name) || defined_key(line) == Some(name) || is_quoted(name, line) || ends_with_it
+}
+
+/// Whether the name stands as a part of something else, and so is no local variable.
+fn is_used_as_member(name: &str, line: &str) -> bool {
+    let has_owner = |at: usize| line[..at].ends_with(['.', '"', '\'', '`', '>', ':', '{', '$', '-']);
+    line.match_indices(name).any(|(at, _)| has_owner(at)) || defined_key(line) == Some(name)
+}
+
+impl Gone<'_> {
+    /// Whether only its own file can use the symbol.
+    fn is_private(&self) -> bool {
+        let line = self.line.trim_start();
+        line.starts_with("private ") || (self.edit.path.ends_with(".c") && line.starts_with("static "))
+    }
+
+    fn has_left_its_file(&self) -> bool {
+        let mut lines = lines_with(self.edit.after, self.name).map(|(_, line)| line);
+        match self.origin {
+            Origin::Symbol => !lines.any(|line| self.edit.language.symbol(line) == Some(self.name)),
+            Origin::Setting | Origin::Use => {
+                !lines.any(|line| holds(line, self.name) && (self.edit.role.is_prose() || !is_comment(line)))
+            }
+        }
+    }
+
+    fn uses(&self, search: &Search) -> Vec<Fact> {
+        let limit = if is_distinctive(self.name) { MAX_HOLDERS } else { MAX_HOLDERS_OF_A_WORD };
+        // A key's translations are told as keys, and do not make it common.
+        let translations: HashSet<_> = translations(self.edit.path, search).collect();
+        let mut holders = search.index.holders(self.name, limit + translations.len()).unwrap_or_default();
+        holders.retain(|path| !translations.contains(path));
+        if holders.is_empty() {
+            return Vec::new();
+        }
+        // Patterns miss some definitions, but a name that the change itself has written is surely still in use.
+        let lives_on = search.wrote_name(self.name) || holders.iter().any(|path| self.is_defined_in(path, search));
+        let mut facts = Vec::new();
+        for path in holders {
+            let text = search.text(path);
+            let is_stale = |&(number, line): &(usize, &str)| self.is_stale(path, number, line, search);
+            let (numbers, lines): (Vec<_>, Vec<_>) = lines_with(&text, self.name).filter(is_stale).unzip();
+            if !lines.is_empty() {
+                let is_certain = !lives_on && self.is_meant_in(path, &lines, search);
+                facts.push(Fact {
+                    is_certain,
+                    ..Fact::new(Kind::Name, self.edit, self.name, path, &numbers, self.says())
+                });
+            }
+        }
+        facts
+    }
+
+    /// The strict rule: whether these lines of a file mean the very thing that is gone.
+    fn is_meant_in(&self, path: &str, lines: &[&str], search: &Search) -> bool {
+        let is_renamed = self.successor.is_some();
+        if !is_renamed && lines.iter().all(|line| is_comment(line)) {
+            return false;
+        }
+        match self.origin {
+            Origin::Symbol => self.reaches(path, search),
+            Origin::Setting => is_renamed || Role::of(path) != Role::Other,
+            // A renamed local variable has namesakes in other files, which have nothing to do with it.
+            Origin::Use => {
+                let history = search.history;
+                let source = self.edit.known_path();
+                let is_shared =
+                    is_field(self.name, self.line) && lines.iter().any(|line| is_used_as_member(self.name, line));
+                let is_tied = !history.is_young(source) && history.tie(source, path) >= MIN_TIE;
+                self.successor.is_some_and(|successor| search.is_new(successor)) && (is_shared || is_tied)
+            }
+        }
+    }
+
+    /// Whether a file can have been using the symbol.
+    fn reaches(&self, path: &str, search: &Search) -> bool {
+        let is_renamed = self.successor.is_some();
+        if path == self.edit.path {
+            return is_renamed || is_distinctive(self.name);
+        }
+        let is_beside = files::split(path).0 == files::split(self.edit.path).0;
+        if self.is_private() || (is_leaf(self.edit.path) && !is_beside) {
+            return false;
+        }
+        let is_linked = self.is_linked_to(path, &search.text(path));
+        // A removed method is often one of several of that name, which libraries define too.
+        if self.line.starts_with([' ', '\t']) && !is_renamed {
+            let is_tied = search.history.may_be_tied(self.edit.known_path(), path, MIN_TIE);
+            return is_distinctive(self.name) && (is_linked || is_tied);
+        }
+        is_distinctive(self.name) || is_linked
+    }
+
+    fn says(&self) -> String {
+        let Self { name, edit, .. } = self;
+        match self.successor {
+            Some(successor) => format!("still says {name}, which {} renamed to {successor}", edit.path),
+            None => format!("still says {name}, which is gone from {}", edit.path),
+        }
+    }
+
+    /// A name that lives on elsewhere was not taken away.
+    fn is_defined_in(&self, path: &str, search: &Search) -> bool {
+        // A page may define it in an example of its own.
+        let language = if Role::of(path).is_prose() { self.edit.language } else { Language::of(path) };
+        let is_edited = search.edit(path).is_some();
+        let defines = |(_, line): (usize, &str)| {
+            language.symbol(line) == Some(self.name) && (is_edited || !language.is_prototype(line))
+        };
+        Role::of(path) != Role::Other && lines_with(&search.text(path), self.name).any(defines)
+    }
+
+    /// Whether a file that has this plain word is likely to mean the changed file's symbol by it.
+    fn is_linked_to(&self, path: &str, text: &str) -> bool {
+        let (folder, name) = files::split(self.edit.known_path());
+        let module = stem_and_extension(name).0;
+        let package = folder.rsplit('/').next().unwrap_or_default();
+        let is_qualified =
+            |owner: &str| [".", "::"].iter().any(|joint| text.contains(&format!("{owner}{joint}{}", self.name)));
+        let imports = |name: &str| lines_with(text, name).any(|(_, line)| is_import(line) && holds(line, name));
+        let is_its_class = self.name == module && Language::of(path) == self.edit.language;
+        let is_top_level = !self.line.starts_with([' ', '\t']);
+        let shares_package = self.edit.language == Language::Go && files::split(path).0 == folder;
+        let is_method_user = !is_top_level && self.successor.is_some() && holds(text, module);
+        is_qualified(module)
+            || (!package.is_empty() && is_qualified(package))
+            || (is_top_level && (imports(self.name) || imports(module) || is_its_class || shares_package))
+            || is_method_user
+    }
+
+    fn is_stale(&self, path: &str, number: usize, line: &str, search: &Search) -> bool {
+        let role = Role::of(path);
+        let is_whole = tokens(line).any(|(_, token)| stands_for(token, self.name));
+        let is_text = role.is_prose() || is_comment(line);
+        // An alias, a migration or a word on the rename has the old name on purpose.
+        let is_on_purpose = self.successor.is_some_and(|successor| holds(line, successor))
+            || (search.wrote(path, number) && (is_text || self.origin != Origin::Symbol))
+            || (is_text && speaks_of_the_past(line));
+        // Two files of one kind, such as workflows, need not set the same keys.
+        let is_own_key = role == Role::Other && self.edit.role == Role::Other && defined_key(line) == Some(self.name);
+        let is_own_key = is_own_key && self.successor.is_none();
+        is_whole
+            && !is_on_purpose
+            && !is_own_key
+            && (is_distinctive(self.name) || is_used_as_name(self.name, role, line))
+    }
+}
+
+/// Whether a plain word stands as code, and not as a word of a sentence.
+fn is_used_as_name(word: &str, role: Role, line: &str) -> bool {
+    let is_marked = |at: usize| {
+        let head = &line[..at];
+        let tail = &line[at + word.len()..];
+        let is_in_string = head.matches(['"', '\'']).count() % 2 == 1;
+        head.ends_with('`')
+            || (head.ends_with('.') && !is_in_string)
+            || head.ends_with("::")
+            || tail.starts_with(['(', '`'])
+            || (!role.is_prose() && tail.trim_start().starts_with([':', '=']))
+    };
+    let is_unquoted_code =
+        |at: usize| role.is_code() && !is_comment(line) && line[..at].matches(['"', '\'']).count().is_multiple_of(2);
+    let mut places = tokens(line).filter(|(_, token)| *token == word).map(|(at, _)| at);
+    is_quoted(word, line) || places.any(|at| is_marked(at) || is_unquoted_code(at))
+}

@@ -1,0 +1,332 @@
+//! Each kind of fact, on the cases that users meet.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::infer::sample::{NOTHING, Sample};
+
+#[test]
+fn a_leftover_version_is_matched_whole_and_history_is_left_alone() {
+    let manifest = "[package]\nname = \"kiln\"\nversion = \"3.1.4\"\n";
+    let utf16 = |text: &str| -> Vec<u8> { text.encode_utf16().flat_map(u16::to_le_bytes).collect() };
+    let mut sample = Sample::with(&[
+        ("Cargo.toml", manifest),
+        (
+            "Cargo.lock",
+            "[[package]]\nname = \"itoa\"\nversion = \"3.1.4\"\n\n\n[[package]]\nname = \"kiln\"\nversion = \"3.1.4\"\n",
+        ),
+        ("docs/install.md", "# Install\r\n\r\n下载 kiln-v3.1.4.tgz\r\n"),
+        ("docs/others.md", "13.1.4, 3.1.40, 3.1.4.1 and 3.1.4-rc.1"),
+        ("docs/api.md", "Added in 3.1.4\n.. versionadded:: 3.1.4\nNew in version 3.1.4"),
+        ("src/A.java", " * @since 3.1.4"),
+        ("CHANGELOG.md", "## 3.1.4"),
+        ("tools/package.json", "\"serde\": \"3.1.4\""),
+        ("app.manifest", "<assemblyIdentity version=\"3.1.4.0\"/>"),
+    ]);
+    sample.put("app.rc", &utf16("\u{feff}1 VERSIONINFO\r\n FILEVERSION 3,1,4,0\r\n"));
+    let stale = "still says 3.1.4, which Cargo.toml changed to 3.2.0";
+    let expected = [
+        format!("docs/install.md:3 {stale}"),
+        format!("app.manifest:1 {stale}"),
+        format!("app.rc:2 {stale}"),
+        format!("Cargo.lock:8 {stale}; renew it with `cargo update --workspace`"),
+    ];
+    assert_eq!(sample.replace("Cargo.toml", "3.1.4", "3.2.0").facts(), expected);
+}
+
+#[test]
+fn a_word_before_a_version_is_no_other_package() {
+    for (path, line) in [
+        ("cli.js", "print('Kiln CLI v1.4.2')"),
+        ("about.ts", "const VER = \"1.4.2\""),
+        ("install.sh", "KILN_VER=\"1.4.2\""),
+        ("action.yml", "default: \"1.4.2\""),
+        ("index.html", "<footer>Current v1.4.2"),
+    ] {
+        let others = [("ci.yml", "uses: a/cache@v1.4.2"), ("run.sh", "pip rich==1.4.2")];
+        let mut sample =
+            Sample::with(&[(path, line), ("package.json", "\"version\": \"1.4.2\""), others[0], others[1]]);
+        assert_eq!(sample.replace("package.json", "1.4.2", "1.5.0").places(), [format!("{path}:1")]);
+    }
+}
+
+#[test]
+fn a_lock_file_follows_its_manifest() {
+    let manifest =
+        "{\n  \"name\": \"kiln\",\n  \"version\": \"3.1.4\",\n  \"dependencies\": {\n    \"chalk\": \"^5.0.1\"\n  }\n}";
+    let sample = || Sample::with(&[("package.json", manifest), ("package-lock.json", manifest)]);
+    assert_eq!(sample().replace("package.json", "3.1.4", "3.2.0").places(), ["package-lock.json:3"]);
+    assert_eq!(sample().replace("package.json", "5.0.1", "5.3.0").places(), ["package-lock.json:5"]);
+    let added = sample().replace("package.json", "    \"chalk", "    \"acorn\": \"^8.1.0\",\n    \"chalk").facts();
+    let remedy = "renew it with `npm install --package-lock-only`";
+    assert_eq!(added, [format!("package-lock.json:1 lacks acorn, which package.json added; {remedy}")]);
+    let mut renewed = sample();
+    renewed.replace("package.json", "3.1.4", "3.2.0").replace("package-lock.json", "3.1.4", "3.2.0");
+    assert_eq!(renewed.facts(), NOTHING);
+}
+
+#[test]
+fn a_renamed_or_removed_symbol_key_or_flag_is_found_where_it_is_still_used() {
+    for (edited, before, after, other, name) in [
+        ("a.rs", "pub fn load_config() {}", "pub fn read_config() {}", "a::load_config();", "load_config"),
+        ("a.py", "def recieve(x):", "def receive(x):", "from a import recieve", "recieve"),
+        ("kiln.go", "func Fire() {}\nfunc B() {}", "func B() {}", "kiln.Fire()", "Fire"),
+        ("a.ts", "export const maxHeat = 1", "export const topHeat = 2", "burn(maxHeat)", "maxHeat"),
+        ("A.java", "  public int getHeat() {", "  public int heat() {", "a.getHeat()", "getHeat"),
+        ("a.c", "int kiln_fire(int heat) {\n}\nint b;", "int b;", "kiln_fire(9)", "kiln_fire"),
+        ("a.cpp", "void Kiln::CoolDown() {", "void Kiln::Cool() {", "kiln.CoolDown()", "CoolDown"),
+        ("A.cs", "  public int MaxHeat { get; }", "  public int TopHeat { get; }", "kiln.MaxHeat", "MaxHeat"),
+        ("a.rs", "// Or max_heat\npub max_heat: u8,", "// Or max_heat\npub top_heat: u8,", "a.max_heat", "max_heat"),
+        ("a.yml", "max_retries: 3", "retry_limit: 3", "config['max_retries']", "max_retries"),
+        ("a.toml", "timeout = 3", "deadline = 3", "config.timeout", "timeout"),
+        ("a.yml", "colour: red  # tint of the banner", "color: red  # tint of the banner", "c['colour']", "colour"),
+        ("a.yml", "colour: the tint of the banner", "color: the tint of the banner", "c['colour']", "colour"),
+        ("a.yml", "a: 1\nmax_retries: 3", "a: 1", "config['max_retries']", "max_retries"),
+        ("a.py", "add('--dry-run')", "add('--simulate')", "run('kiln --dry-run')", "--dry-run"),
+        ("a.py", "add('-v')\nadd('--dry-run')", "add('-v')", "run('kiln --dry-run')", "--dry-run"),
+        ("a.go", "a()\nflag.Bool(\"dry-run\")", "a()", "run('kiln --dry-run')", "dry-run"),
+        ("a.go", "flag.Bool(\"dry-run\")", "flag.Bool(\"simulate\")", "run('kiln --dry-run')", "dry-run"),
+        ("a.properties", "cache.ttl.seconds=3", "cache.ttl.secs=3", "get('cache.ttl.seconds')", "cache.ttl.seconds"),
+        ("a.yml", "cache:\n  ttl:\n    max: 3", "cache:\n  life:\n    max: 3", "get('cache.ttl.max')", "cache.ttl.max"),
+        ("a.toml", "[cache]\nttl = 3", "[cache]\nlife = 3", "get('${cache.ttl}')", "cache.ttl"),
+    ] {
+        let longer = other.replace(name, &format!("{name}_all"));
+        let mut sample = Sample::with(&[(edited, before), ("b.py", &format!("\n{other}")), ("c.py", &longer)]);
+        let mut facts = sample.write(edited, after).facts();
+        facts.retain(|fact| !fact.starts_with("a.rs:1"));
+        assert!(
+            facts.len() == 1 && facts[0].starts_with(&format!("b.py:2 still says {name}, ")),
+            "{before}: {facts:?}"
+        );
+    }
+}
+
+#[test]
+fn a_name_that_lives_on_or_is_everywhere_or_is_only_a_word_means_nothing() {
+    let files = [("b.rs", "pub fn old_helper() {}"), ("c.rs", "old_helper();"), ("d.md", "a fire")];
+    let sample = |text| Sample::with(&[&files[..], &[("a.rs", text)]].concat());
+    assert_eq!(sample("    old_helper();").replace("a.rs", "old", "new").facts(), NOTHING);
+    assert_eq!(sample("pub fn fire() {}").replace("a.rs", "fire", "burn").facts(), NOTHING);
+    assert_eq!(sample("").write("b.rs", "").write("e.rs", files[0].1).facts(), NOTHING);
+    let mut common = sample("fn to_string() {}");
+    (0..300).for_each(|number| common.put(&format!("{number}.rs"), b"x.to_string()"));
+    assert_eq!(common.replace("a.rs", "to_string", "to_text").facts(), NOTHING);
+}
+
+#[test]
+fn an_edit_to_a_file_mends_only_what_it_mends() {
+    let mut sample = Sample::with(&[("a.py", "def cart_total():"), ("b.py", "cart_total()\nx = 1\ncart_total()")]);
+    sample.replace("a.py", "cart_total", "cart_sum").replace("b.py", "x = 1", "x = 2");
+    assert_eq!(sample.facts(), ["b.py:1 still says cart_total, which a.py renamed to cart_sum (also line 3)"]);
+    assert_eq!(sample.replace("b.py", "x = 2", "x = cart_total()").judge().facts[0].lines, [1, 2, 3]);
+    assert_eq!(sample.replace("b.py", "cart_total", "cart_sum").facts(), NOTHING);
+}
+
+#[test]
+fn thirty_translations_are_one_line() {
+    for pattern in ["locales/{}.json", "locales/{}/app.json", "locales/app_{}.json"] {
+        let text = "{\n  \"cart\": {\n    \"pay\": \"Pay\",\n    \"back\": \"Back\"\n  }\n}";
+        let english = pattern.replace("{}", "en");
+        let mut sample = Sample::with(&[(&english, text), ("cart.js", "t('cart.pay')")]);
+        for letters in (b'a'..b'g').flat_map(|second| b"fghkl".map(|first| [first, second])) {
+            sample.put(&pattern.replace("{}", str::from_utf8(&letters).unwrap()), text.as_bytes());
+        }
+        let facts = sample.replace(&english, "\"pay\"", "\"checkout\"").facts();
+        assert_eq!(facts.len(), 2, "{facts:?}");
+        assert!(
+            facts[0].starts_with("cart.js:1 still says cart.pay, ") && facts[1].starts_with("locales/ has 30 files (")
+        );
+        assert!(facts[1].ends_with(&format!("still has the key cart.pay, which {english} renamed to cart.checkout")));
+    }
+}
+
+#[test]
+fn a_changed_line_has_a_twin_only_under_the_strict_rule() {
+    let script = "set -e\ncargo test --workspace --no-fail-fast\necho done\n";
+    let changed = |files: &[(&str, &str)]| Sample::with(files).replace("a.sh", "--no-fail-fast", "--locked").places();
+    assert_eq!(changed(&[("a.sh", script), ("b.sh", script)]), ["b.sh:2"]);
+    assert_eq!(changed(&[("a.sh", script), ("b.sh", script.lines().nth(1).unwrap())]), NOTHING);
+    let mut many = Sample::with(&[("a.sh", script), ("b.sh", script), ("c.sh", script), ("d.sh", script)]);
+    assert_eq!(many.replace("a.sh", "--no-fail-fast", "--locked").places(), NOTHING);
+    assert_eq!(many.replace("b.sh", "--no-fail-fast", "--locked").places(), ["c.sh:2", "d.sh:2"]);
+    assert_eq!(
+        Sample::with(&[("a.sh", script), ("b.sh", script)]).write("a.sh", "set -e\necho done\n").places(),
+        NOTHING
+    );
+    let login = "set -e\ncurl -u admin --password tulip example.com/a\n";
+    let facts = Sample::with(&[("a.sh", login), ("b.sh", login)]).replace("a.sh", "com/a", "com/b").facts();
+    assert_eq!(facts, ["b.sh:2 still has a line, which was changed at a.sh:2"]);
+}
+
+#[test]
+fn a_new_member_is_missing_where_its_peers_are_listed() {
+    for (edited, before, after, other, list) in [
+        (
+            "a.rs",
+            "enum Status {\n    Open,\n    Paid,\n    Sent,\n}",
+            "enum Status {\n    Open,\n    Paid,\n    Sent,\n    Refunded,\n}",
+            "b.rs",
+            "match s {\n    Status::Open => 1,\n    Status::Paid => 2,\n    Status::Sent => 3,\n}",
+        ),
+        (
+            "a.py",
+            "class Status(Enum):\n    OPEN = 'open'\n    PAID = 'paid'\n    SENT = 'sent'\n",
+            "class Status(Enum):\n    OPEN = 'open'\n    PAID = 'paid'\n    SENT = 'sent'\n    REFUNDED = 'refunded'\n",
+            "b.sql",
+            "CHECK (status IN ('open', 'paid', 'sent'))",
+        ),
+        (
+            "a.ts",
+            "type Status = 'open' | 'paid' | 'sent'",
+            "type Status = 'open' | 'paid' | 'sent' | 'refunded'",
+            "b.md",
+            "| `open` | New |\n| `paid` | Has money |\n| `sent` | On its way |",
+        ),
+        (
+            "A.java",
+            "enum Status {\n  OPEN,\n  PAID,\n  SENT\n}",
+            "enum Status {\n  OPEN,\n  PAID,\n  SENT,\n  REFUNDED\n}",
+            "B.java",
+            "  case OPEN:\n    return 1;\n  case PAID:\n    return 2;\n  case SENT:\n    return 3;",
+        ),
+        (
+            "cli.py",
+            "add('--quiet')\nadd('--dry-run')\nadd('--force')\n",
+            "add('--quiet')\nadd('--dry-run')\nadd('--force')\nadd('--refunded')\n",
+            "README.md",
+            "- `--quiet`: a\n- `--dry-run`: b\n- `--force`: c",
+        ),
+    ] {
+        let prose = ("c.md", "An open order is paid and then sent.");
+        let mut sample = Sample::with(&[(edited, before), (other, list), prose]);
+        let facts = sample.write(edited, after).facts();
+        let is_right =
+            facts.len() == 1 && facts[0].starts_with(other) && facts[0].to_lowercase().contains("refunded, which");
+        assert!(is_right, "{edited}: {facts:?}");
+        assert_eq!(sample.commit(12, &[edited, "c.md"]).facts(), NOTHING, "the two never change together");
+    }
+}
+
+#[test]
+fn only_calls_that_no_longer_fit_are_named() {
+    for (extension, before, after, stale, fitting) in [
+        ("py", "def total(items):", "def total(items, rate):", "cart.total(a)", "cart.total(a, rate=2)"),
+        ("py", "def total(a, tax=1):", "def total(a, rate=1):", "cart.total(a, tax=2)", "cart.total(a, 2)"),
+        ("py", "class Cart:\n  def __init__(self):", "class Cart:\n  def __init__(self, a):", "Cart()", "Cart(1)"),
+        (
+            "rs",
+            "pub fn total(\n  a: u8,\n) {}",
+            "pub fn total(\n  a: u8,\n  b: u8,\n) {}",
+            "cart::total(1);",
+            "x.total(1);",
+        ),
+        ("rs", "impl Cart {\n  fn new() {}", "impl Cart {\n  fn new(a: u8) {}", "Cart::new();", "Vec::new(); Cart::X;"),
+        ("ts", "export const sumUp = (a: A) => 1", "export const sumUp = (a: A, b: B) => 1", "sumUp(a)", "sumUp(...a)"),
+        ("js", "function sumUp(a, b) {", "function sumUp(a) {", "sumUp(a, f(1, 2))", "// sumUp(a, b)"),
+        ("go", "func (c *Cart) SumUp(a int) {", "func (c *Cart) SumUp(a, b int) {", "c.SumUp(1)", "c.SumUp(1, 2)"),
+        (
+            "java",
+            "class Cart {\n  int sumUp(int a) {",
+            "class Cart {\n  int sumUp() {",
+            "  c.sumUp(1);",
+            "  c.sumUp();",
+        ),
+        ("c", "int sum_up(int a) {", "int sum_up(int a, int b) {", "  sum_up(1);", "  sum_up(1, 2);"),
+        ("cpp", "int Cart::SumUp(int a) {", "int Cart::SumUp() {", "  c->SumUp(1);", "  c->SumUp();"),
+        (
+            "cs",
+            "class Cart {\n  int SumUp(int a)",
+            "class Cart {\n  int SumUp(int a, int b)",
+            "  c.SumUp(1);",
+            "  c.SumUp(1, 2);",
+        ),
+    ] {
+        let [edited, one, other] = ["cart", "b", "c"].map(|stem| format!("{stem}.{extension}"));
+        let mut sample = Sample::with(&[(&edited, before), (&one, stale), (&other, fitting)]);
+        assert_eq!(sample.write(&edited, after).places(), [format!("{one}:1")], "{after}");
+    }
+    let files = [("a.c", "int sum_up(int a) {"), ("a.h", "int sum_up(int a);"), ("b.c", "  sum_up(1);")];
+    let expected = [
+        "a.h:1 still declares sum_up as it was; in a.c it now takes (a, b)",
+        "b.c:1 calls sum_up with 1 argument; in a.c it now takes (a, b)",
+    ];
+    assert_eq!(Sample::with(&files).replace("a.c", "int a", "int a, int b").facts(), expected);
+    let files = [("a.py", "def sum_up(a):"), ("b.py", "sum_up(1)")];
+    assert_eq!(Sample::with(&files).replace("a.py", "(a)", "(a, b=1)").facts(), NOTHING);
+}
+
+#[test]
+fn a_moved_file_is_found_by_its_path_and_not_by_its_name() {
+    for (moved, holder, stale, unrelated) in [
+        ("src/util/money.ts", "src/cart/a.ts", "import { x } from '../util/money'", "import { x } from './money'"),
+        ("src/util/money.ts", "src/a.ts", "import { x } from '@/util/money.js'", "import money from 'money'"),
+        ("src/money/index.js", "src/a.js", "const x = require('./money')", "const money = 1"),
+        ("shop/money.py", "tests/a.py", "from shop.money import x", "from bank.money import x"),
+        ("src/shop/money.py", "src/shop/a.py", "from . import money", "import money_box"),
+        ("src/db.rs", "src/lib.rs", "pub mod db;", "use other::db;"),
+        ("src/money.rs", "src/cart/a.rs", "use crate::money::Cents;", "use crate::cart::money;"),
+        ("src/main/java/a/Money.java", "src/test/java/B.java", "import a.Money;", "import b.Money;"),
+        ("include/kiln/money.h", "src/a.c", "#include <kiln/money.h>", "#include <sys/money.h>"),
+        ("shop/money/money.go", "main.go", "\t\"example.com/kiln/shop/money\"", "\t\"example.com/money\""),
+        ("docs/使用 setup.md", "README.md", "See [it](docs/使用 setup.md).", "See wiki/setup.md"),
+        ("scripts/build.sh", ".github/ci.yml", "run: ./scripts/build.sh", "run: ./build.sh"),
+    ] {
+        let mut sample = Sample::with(&[(moved, "one\ntwo\n"), (holder, &format!("{unrelated}\n{stale}"))]);
+        let facts = sample.delete(moved).write("new/place", "one\ntwo\n").facts();
+        let ending = format!(" {moved}, which moved to new/place");
+        assert!(
+            facts.len() == 1 && facts[0].starts_with(&format!("{holder}:2 ")) && facts[0].ends_with(&ending),
+            "{stale}: {facts:?}"
+        );
+    }
+    let mut retyped = Sample::with(&[("money.js", "one"), ("a.js", "import x from './money'")]);
+    assert_eq!(retyped.delete("money.js").write("money.ts", "one").facts(), NOTHING);
+}
+
+#[test]
+fn an_old_value_counts_only_beside_its_key() {
+    let mut sample = Sample::with(&[
+        ("config.py", "MAX_RETRIES = 30"),
+        ("README.md", "Wait 30 seconds.\n`max_retries` is 300 at most.\n| `max_retries` | 30 |"),
+        ("tests/test_a.py", "run(max_retries=30)"),
+    ]);
+    let expected = ["README.md:3 still gives max_retries as 30, which config.py changed to 45"];
+    assert_eq!(sample.replace("config.py", "30", "45").facts(), expected);
+}
+
+#[test]
+fn a_marker_speaks_when_its_block_changes() {
+    for list in [
+        "//web/codes.ts:codes,\n//   codes.md, gone",
+        "/web/codes.ts#codes, codes.md",
+        "[\"web/codes.ts#codes\", 'codes.md']",
+    ] {
+        let text = format!("a();\n// LINT.IfChange(codes)\nb();\n// LINT.ThenChange({list})\n");
+        let sample = || {
+            Sample::with(&[("src/a.rs", &text), ("web/codes.ts", "\n// LINT.IfChange(codes)"), ("src/codes.md", "")])
+        };
+        assert_eq!(sample().replace("src/a.rs", "b()", "c()").places(), ["web/codes.ts:2", "src/codes.md:1"]);
+        assert_eq!(sample().replace("src/a.rs", "b()", "c()").write("src/codes.md", "c").places(), ["web/codes.ts:2"]);
+        assert_eq!(sample().replace("src/a.rs", "a()", "c()").facts(), NOTHING);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
+
+    #[test]
+    fn any_change_gives_facts_that_are_true(
+        [before, after, other] in prop::array::uniform3(
+            "(fn |def |old_name|new_name|a\\.key|--dry-run|1\\.4\\.2|1\\.5\\.0|// |LINT\\.IfChange|LINT\\.ThenChange\\(|b\\.py|[ =:,'\"<|()\n汉é]|\r\n|\n  ){0,24}",
+        ),
+        edited in "a\\.(rs|py|md|yml|c)|en\\.json|Cargo\\.toml",
+    ) {
+        let mut sample = Sample::with(&[(&edited, &before), ("b.py", &other), ("de.json", &other), ("Cargo.lock", &other)]);
+        for fact in sample.write(&edited, &after).judge().facts.iter().filter(|fact| fact.path == "b.py") {
+            if fact.says.starts_with("still says") {
+                let line = other.lines().nth(fact.lines[0] - 1).unwrap();
+                prop_assert!(line.contains(&fact.subject) && before.contains(&fact.subject), "{:?}", fact);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! A setting whose value changed, and a line that still gives it the old one.
+
+use super::{Fact, Kind, MAX_CLUES};
+use crate::infer::edit::Edit;
+use crate::infer::role::Role;
+use crate::infer::search::{Search, lines_with};
+use crate::infer::syntax::keys::defined_key;
+use crate::infer::syntax::tokens::{holds, is_distinctive, speaks_of_the_past, spellings};
+use crate::secrets;
+
+const MAX_HOLDERS_OF_A_KEY: usize = 24;
+/// A value that more files give is each file's own choice.
+const MAX_LEFTOVERS: usize = 4;
+const MAX_VALUE_BYTES: usize = 80;
+const COMMON_VALUES: [&str; 9] = ["0", "1", "true", "false", "none", "null", "nil", "yes", "no"];
+
+struct NewValue<'a> {
+    key: &'a str,
+    old: &'a str,
+    new: &'a str,
+}
+
+pub fn find(search: &Search) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    for edit in search.edits.iter().filter(|edit| matches!(edit.role, Role::Source | Role::Other)) {
+        for value in edit.rewritten_lines().filter_map(|(old, new)| new_value(edit, old, new)).take(MAX_CLUES) {
+            let found = value.leftovers(edit, search);
+            if found.len() <= MAX_LEFTOVERS {
+                facts.extend(found);
+            }
+        }
+    }
+    facts
+}
+
+fn new_value<'a>(edit: &Edit, old_line: &'a str, new_line: &'a str) -> Option<NewValue<'a>> {
+    let key = edit.language.symbol(old_line).filter(|_| edit.role.is_code()).or_else(|| defined_key(old_line))?;
+    let old = plain_value(old_line, key)?;
+    let new = plain_value(new_line, key)?;
+    let is_common = COMMON_VALUES.iter().any(|common| old.eq_ignore_ascii_case(common));
+    let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && !is_common;
+    (is_telling && edit.is_code(old_line) && !secrets::may_be_in(old_line) && !secrets::may_be_in(new_line))
+        .then_some(NewValue { key, old, new })
+}
+
+/// The number, word or string that a line gives its key.
+fn plain_value<'a>(line: &'a str, key: &str) -> Option<&'a str> {
+    let rest = line.split_once(key)?.1;
+    let rest = [" #", " //"].iter().fold(rest, |rest, mark| rest.split(mark).next().unwrap_or(rest));
+    let value = rest.split_once('=').or_else(|| rest.split_once(':')).map_or(rest, |(_, value)| value);
+    let value = value.trim().trim_end_matches([',', ';']).trim_matches(['"', '\'']);
+    let is_plain = value.chars().all(|letter| letter.is_alphanumeric() || "_-./:".contains(letter));
+    (is_plain && (1..=MAX_VALUE_BYTES).contains(&value.len())).then_some(value)
+}
+
+impl NewValue<'_> {
+    fn leftovers(&self, edit: &Edit, search: &Search) -> Vec<Fact> {
+        let Self { key, old, new } = *self;
+        let mut facts = Vec::new();
+        for spelling in spellings(key) {
+            let holders = search.index.holders(&spelling, MAX_HOLDERS_OF_A_KEY).unwrap_or_default();
+            for path in holders.into_iter().filter(|path| *path != edit.path) {
+                let text = search.text(path);
+                let is_stale = |&(number, line): &(usize, &str)| {
+                    let gives_old = has_value(line, old) && !has_value(line, new) && !speaks_of_the_past(line);
+                    gives_old && (key.contains('.') || holds(line, &spelling)) && !search.wrote(path, number)
+                };
+                let lines: Vec<_> = lines_with(&text, &spelling).filter(is_stale).map(|(number, _)| number).collect();
+                if !lines.is_empty() {
+                    let says = format!("still gives {spelling} as {old}, which {} changed to {new}", edit.path);
+                    // A test may well choose a value of its own.
+                    let is_certain = Role::of(path) != Role::Test;
+                    facts.push(Fact { is_certain, ..Fact::new(Kind::Value, edit, key, path, &lines, says) });
+                }
+            }
+        }
+        facts
+    }
+}
+
+/// `30` is not in `300`, `1.30` or `30.5`.
+fn has_value(line: &str, value: &str) -> bool {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    line.match_indices(value).any(|(at, _)| {
+        let head = &line[..at];
+        let tail = &line[at + value.len()..];
+        let has_fraction = tail.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_part));
+        !head.ends_with(is_part) && !head.ends_with('.') && !tail.starts_with(is_part) && !has_fraction
+    })
+}

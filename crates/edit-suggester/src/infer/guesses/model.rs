@@ -1,0 +1,47 @@
+//! Turns the evidence for a guess into a probability: a logistic regression, with one small hidden layer beside it
+//! for evidence that counts only in combination.
+//!
+//! `weights.json` is fitted by `examples/fit.rs` to what `replay --examples` prints.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use super::Features;
+use crate::score::sigmoid;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Weights {
+    with_change: Model,
+    paths_only: Model,
+}
+
+/// In each list, the first number is for the direct sum, and each further one for a hidden unit.
+#[derive(Deserialize)]
+struct Model {
+    bias: Vec<f64>,
+    inputs: HashMap<String, Vec<f64>>,
+    outputs: Vec<f64>,
+}
+
+pub fn probability(features: &Features, knows_change: bool) -> f64 {
+    static WEIGHTS: LazyLock<Weights> =
+        LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test loads them"));
+    let model = if knows_change { &WEIGHTS.with_change } else { &WEIGHTS.paths_only };
+    sigmoid(model.log_odds(features))
+}
+
+impl Model {
+    fn log_odds(&self, features: &Features) -> f64 {
+        let mut sums = self.bias.clone();
+        for (name, value) in features {
+            for (sum, weight) in sums.iter_mut().zip(self.inputs.get(*name).into_iter().flatten()) {
+                *sum += weight * value;
+            }
+        }
+        let hidden = sums.iter().zip(&self.outputs).skip(1).map(|(sum, weight)| sum.max(0.0) * weight);
+        sums[0] + hidden.sum::<f64>()
+    }
+}
