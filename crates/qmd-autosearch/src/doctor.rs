@@ -1,45 +1,44 @@
 //! The plugin's part of `doctor`.
 
+use dsh_core::Ledger;
 use dsh_core::cli::Report;
 
 use crate::catalog::{Catalog, Collection, Problem};
 use crate::qmd::Client;
 use crate::settings::Settings;
 
-pub const START_QMD: &str =
-    "start it with `qmd mcp --http --port <port>`, and set `qmdUrl` to http://localhost:<port>/mcp";
+/// Every release before 2.1 gives this number.
+const VERSION_OF_OLD_RELEASES: &str = "0.9.9";
 
 pub async fn examine(settings: &Settings, report: &mut Report) {
     let target = match settings.target() {
         Ok(target) => target,
-        Err(off) => {
-            return report.fail(off, "set `qmdUrl` and `collections` under `config` in the row `qmd-autosearch`");
-        }
+        Err(off) => return report.fail(off, off.fix()),
     };
-    let client = Client::new(target.url.clone());
-    let address = client.address();
-    let status = match client.status().await {
-        Ok(status) => status,
-        Err(error) => return report.fail(format_args!("QMD does not answer at {address}: {error:#}"), START_QMD),
-    };
-    match client.version().await {
-        // Every release before 2.1 gives this number.
-        Some(version) if version == "0.9.9" => {
-            report.fail(format_args!("the QMD at {address} is older than 2.1"), "npm install -g @tobilu/qmd");
-        }
-        version => report.ok(format_args!("QMD {} answers at {address}", version.as_deref().unwrap_or("(no version)"))),
-    }
+    let endpoint = &target.endpoint;
+    let client = Client::new(endpoint.clone(), Ledger::default());
+    let catalog = Catalog::ask(&client, &target).await;
+    let version = client.version().await;
     client.close().await;
+    let catalog = match catalog {
+        Ok(catalog) => catalog,
+        Err(error) => return report.fail(format_args!("QMD does not answer at {endpoint}: {error:#}"), endpoint.fix()),
+    };
+    match version.as_deref() {
+        Some(VERSION_OF_OLD_RELEASES) => {
+            report.fail(format_args!("the QMD at {endpoint} is older than 2.1"), "npm install -g @tobilu/qmd");
+        }
+        version => report.ok(format_args!("QMD {} answers at {endpoint}", version.unwrap_or("(no version)"))),
+    }
 
-    let catalog = Catalog::new(&target, &status);
-    for Collection { name, documents, folder } in &catalog.collections {
+    for Collection { name, documents, folder, .. } in &catalog.collections {
         if let Some(documents @ 1..) = documents {
             let place = folder.as_ref().map_or("on QMD's machine".into(), |folder| format!("in {}", folder.display()));
             let files = if *documents == 1 { "file" } else { "files" };
             report.ok(format_args!("the collection `{name}` has {documents} {files} {place}"));
         }
     }
-    if status.has_vector_index && status.needs_embedding == 0 {
+    if catalog.is_embedded {
         report.ok("every file has embeddings");
     }
     for root in catalog.roots.iter().filter(|root| root.exists()) {

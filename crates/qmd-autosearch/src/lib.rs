@@ -1,16 +1,19 @@
 //! When a model searches a knowledge base with `grep` or `glob`, hands it [QMD](https://github.com/tobi/qmd)'s
-//! semantic hits in its next step.
+//! semantic hits in its next step. With the `qmd_search` tool it can also ask for them, from any project.
 //!
 //! ```text
-//! tool call -> search -> catalog (does it trigger?) -> query -> lookup (quick, then reranked) -> hits -> note
+//! tool call -> search -> catalog (does it trigger?) -> query -> answer (quick, then reranked) -> hits -> note
 //! ```
 //!
-//! `plugin` ties these to the host's hooks, and `qmd` is all that touches the network. The program is the interface;
-//! the library only holds it.
+//! `plugin` ties these to the host's hooks, and `qmd` is all that talks to QMD or runs it. The program is the
+//! interface; the library only holds it.
 
+mod answer;
+mod budget;
 mod catalog;
 mod commands;
 mod doctor;
+mod health;
 mod hit;
 mod locate;
 mod lookup;
@@ -21,6 +24,8 @@ mod qmd;
 mod query;
 mod search;
 mod settings;
+mod setup;
+mod tool;
 
 use std::process::ExitCode;
 

@@ -55,7 +55,7 @@ fn essence(name: &str) -> String {
     name.chars().map(kept).collect()
 }
 
-fn has_docid(file: &Path, docid: &str) -> bool {
+pub fn has_docid(file: &Path, docid: &str) -> bool {
     let is_small = file.metadata().is_ok_and(|metadata| metadata.len() <= MAX_HASHED_BYTES);
     is_small
         && fs::read(file).is_ok_and(|content| {

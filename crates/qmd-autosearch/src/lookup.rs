@@ -1,4 +1,4 @@
-//! One query on its way through QMD, and what of it the agent has been told.
+//! One search's query on its way through QMD, and what of it the agent has been told.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use dsh_core::{Ledger, Turn};
 use tokio::sync::watch;
-use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
+use crate::answer::Answer;
+use crate::budget::Budget;
 use crate::catalog::Catalog;
-use crate::hit::{self, Hit};
 use crate::memory::Memory;
-use crate::note;
-use crate::qmd::{Found, Server};
+use crate::note::Listing;
+use crate::qmd::Server;
 use crate::query::Query;
 use crate::search::Search;
 
@@ -31,12 +31,6 @@ pub struct Lookup {
     named: Vec<PathBuf>,
 }
 
-#[derive(Clone)]
-struct Answer {
-    hits: Vec<Hit>,
-    reranked: bool,
-}
-
 impl Lookup {
     /// Asks for the quick hits and then the reranked ones, in the background.
     pub fn start(
@@ -50,31 +44,32 @@ impl Lookup {
         let (sender, answers) = watch::channel(None);
         let lookup = Self::over(search, query.meaning.clone(), answers);
         tokio::spawn(async move {
-            let is_local = server.client.is_loopback();
-            let publish = async |results: Vec<Found>, reranked| {
-                let catalog = catalog.clone();
-                let hits = spawn_blocking(move || hit::usable(results, &catalog, is_local)).await.ok()?;
-                sender.send(Some(Answer { hits, reranked })).ok()
-            };
-            let quick = server.quick(&query, wait).await?;
-            let has_candidates = !quick.is_empty();
-            publish(quick, false).await.filter(|()| has_candidates)?;
-            publish(server.reranked(&query, &turn).await?, true).await
+            let quick = Answer::quick(&server, catalog, query, wait).await.ok()?;
+            sender.send(Some(quick.clone())).ok()?;
+            let reranked = quick.reranked(&server, &turn).await?;
+            sender.send(Some(reranked)).ok()
         });
         lookup
     }
 
     fn over(search: &Search, meaning: String, answers: watch::Receiver<Option<Answer>>) -> Self {
-        let (call_id, signature, label) = (search.call_id.clone(), search.signature(), search.label());
-        Self { call_id, signature, label, meaning, started: Instant::now(), answers, is_late: false, named: Vec::new() }
+        Self {
+            call_id: search.call_id.clone(),
+            signature: search.signature(),
+            label: search.label(),
+            meaning,
+            started: Instant::now(),
+            answers,
+            is_late: false,
+            named: Vec::new(),
+        }
     }
 
     /// Ends with the quick hits, or with the reranked ones, or when there will be none.
     pub fn arrival(&self, reranked: bool) -> impl Future<Output = ()> + use<> {
         let mut answers = self.answers.clone();
-        async move {
-            _ = answers.wait_for(|answer| answer.as_ref().is_some_and(|answer| answer.reranked || !reranked)).await
-        }
+        let is_awaited = move |answer: &Answer| answer.is_reranked() || !reranked;
+        async move { _ = answers.wait_for(|answer| answer.as_ref().is_some_and(is_awaited)).await }
     }
 
     pub fn forget_what_was_told(&mut self) {
@@ -85,64 +80,77 @@ impl Lookup {
         self.answers.borrow().is_none()
     }
 
+    /// The answer that has come since the last step.
+    pub fn undelivered(&self) -> Option<Answer> {
+        let latest = self.answers.borrow();
+        if latest.has_changed() { latest.clone() } else { None }
+    }
+
     /// Posts a note if an answer has come since the last step and names new files. Returns whether more may come.
     pub fn deliver(&mut self, turn: &Turn, memory: &mut Memory, limit: usize, ledger: &Ledger) -> bool {
         let is_open = self.answers.has_changed().is_ok();
-        let answer = Some(self.answers.borrow_and_update()).filter(watch::Ref::has_changed).and_then(|new| new.clone());
+        let latest = self.answers.borrow_and_update();
+        let answer = if latest.has_changed() { latest.clone() } else { None };
+        drop(latest);
         let outcome = match answer {
-            Some(answer) => self.post(answer, turn, memory, limit),
+            Some(answer) => self.post(&answer, turn, memory, limit),
             None if self.is_late => return is_open,
             None if is_open => "no hits in time for the next step".to_owned(),
             None => "silent: QMD failed".to_owned(),
         };
-        ledger.record(format_args!(
-            "{}: {outcome}, {} ms after the call",
-            self.label,
-            self.started.elapsed().as_millis()
-        ));
+        let millis = self.started.elapsed().as_millis();
+        ledger.record(format_args!("{}: {outcome}, {millis} ms after the call", self.label));
         self.is_late = true;
         is_open
     }
 
-    fn post(
-        &mut self,
-        Answer { mut hits, reranked }: Answer,
-        turn: &Turn,
-        memory: &mut Memory,
-        limit: usize,
-    ) -> String {
+    /// Returns what the ledger is to say.
+    fn post(&mut self, answer: &Answer, turn: &Turn, memory: &mut Memory, limit: usize) -> String {
+        let budget = turn.state::<Budget>();
+        let mut budget = budget.lock();
+        if budget.is_spent() {
+            return "silent: the turn's budget of notes is spent".to_owned();
+        }
         memory.answered.insert(self.signature);
-        let stage = if reranked { "reranked" } else { "quick" };
-        if hits.is_empty() {
+        let stage = if answer.is_reranked() { "reranked" } else { "quick" };
+        let mut hits = answer.hits();
+        if !answer.has_candidates() {
             return format!("silent: no {stage} hits");
+        }
+        if hits.is_empty() {
+            return format!("silent: the {stage} hits are beside the point");
         }
         // Files of its own first note keep their places, so that a sequel has only what reranking has moved up.
         hits.retain(|hit| self.named.contains(&hit.identity) || !memory.known_files.contains(&hit.identity));
         hits.truncate(limit);
         hits.retain(|hit| !self.named.contains(&hit.identity));
-        let (note, listed) = note::write(&self.meaning, &hits, !self.named.is_empty());
-        if listed == 0 {
+        let listing = Listing::within(budget.room(), &self.meaning, &hits, !self.named.is_empty());
+        if listing.listed == 0 {
             return format!("silent: the {stage} hits name no new file");
         }
-        if !turn.inbox().post(note) {
+        let note = listing.note();
+        if !turn.inbox().post(note.clone()) {
             return "silent: the inbox is full".to_owned();
         }
-        for hit in hits.into_iter().take(listed) {
-            memory.known_files.insert(&hit.identity);
+        budget.spend(&note);
+        for hit in hits.into_iter().take(listing.listed) {
+            memory.known_files.insert(hit.identity.clone());
             self.named.push(hit.identity);
         }
-        format!("noted {listed} of the {stage} hits")
+        format!("noted {} of the {stage} hits", listing.listed)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::path::Path;
 
+    use dsh_core::paths;
     use serde_json::json;
 
     use super::*;
-    use crate::note::tests::hit;
+    use crate::hit::tests::ranking;
     use crate::search::tests::call;
 
     fn lookup() -> (watch::Sender<Option<Answer>>, Lookup) {
@@ -151,8 +159,13 @@ mod tests {
         (sender, Lookup::over(search, "pool".into(), answers))
     }
 
-    fn answer(files: &str, reranked: bool) -> Option<Answer> {
-        Some(Answer { hits: files.split(' ').map(hit).collect(), reranked })
+    /// An answer with these files, which it writes into the folder.
+    async fn answer(folder: &Path, names: &str) -> Option<Answer> {
+        for name in names.split(' ') {
+            fs::write(folder.join(name), "The pool is small. ".repeat(20)).unwrap();
+        }
+        let files: Vec<_> = names.split(' ').map(|name| format!("notes/{name}")).collect();
+        Some(Answer::of(ranking(folder, &files.iter().map(String::as_str).collect::<Vec<_>>())).await)
     }
 
     /// The files that a step is told of, with a limit of two, and whether more may come.
@@ -160,35 +173,69 @@ mod tests {
         let turn = Turn::default();
         let is_open = lookup.deliver(&turn, memory, 2, &Ledger::default());
         let text: String = turn.inbox().take().iter().map(|note| note.text()).collect();
-        (text.split_whitespace().filter(|word| word.starts_with('/')).collect::<Vec<_>>().join(" "), is_open)
+        let rows = text.lines().filter(|line| line.starts_with(char::is_numeric));
+        (rows.filter_map(|row| row.rsplit(['/', '\\']).next()).collect::<Vec<_>>().join(" "), is_open)
     }
 
-    #[test]
-    fn late_reranked_hits_add_only_what_has_moved_up() {
-        let ((sender, mut lookup), mut memory) = (lookup(), Memory::default());
-        memory.known_files.insert(Path::new("/read"));
-        assert_eq!(step(&mut lookup, &mut memory), (String::new(), true));
-        sender.send_replace(answer("/a /read /b /c /d", false));
-        assert_eq!(step(&mut lookup, &mut memory), ("/a /b".into(), true));
-        assert_eq!(step(&mut lookup, &mut memory), (String::new(), true));
-        sender.send_replace(answer("/a /read /d /c /b", true));
-        drop(sender);
-        assert_eq!(step(&mut lookup, &mut memory), ("/d".into(), false));
-        assert!(memory.answered.contains(lookup.signature));
-    }
-
-    #[test]
-    fn reranked_hits_that_are_in_time_replace_the_quick_ones() {
+    #[tokio::test]
+    async fn late_reranked_hits_add_only_what_has_moved_up() {
+        let notes = tempfile::tempdir().unwrap();
         let (sender, mut lookup) = lookup();
-        sender.send_replace(answer("/a /b /c", false));
-        sender.send_replace(answer("/a /c /b", true));
-        assert_eq!(step(&mut lookup, &mut Memory::default()).0, "/a /c");
+        let mut memory = Memory::default();
+        memory.known_files.insert(paths::real(notes.path()).join("read"));
+        assert_eq!(step(&mut lookup, &mut memory), (String::new(), true));
+        sender.send_replace(answer(notes.path(), "a read b c d").await);
+        assert_eq!(step(&mut lookup, &mut memory), ("a b".into(), true));
+        assert_eq!(step(&mut lookup, &mut memory), (String::new(), true));
+        sender.send_replace(answer(notes.path(), "a read d c b").await);
+        drop(sender);
+        assert_eq!(step(&mut lookup, &mut memory), ("d".into(), false));
+        assert!(memory.answered.contains(&lookup.signature));
+    }
+
+    #[tokio::test]
+    async fn reranked_hits_that_are_in_time_replace_the_quick_ones() {
+        let notes = tempfile::tempdir().unwrap();
+        let (sender, mut lookup) = lookup();
+        sender.send_replace(answer(notes.path(), "a b c").await);
+        sender.send_replace(answer(notes.path(), "a c b").await);
+        assert_eq!(step(&mut lookup, &mut Memory::default()).0, "a c");
+    }
+
+    #[tokio::test]
+    async fn an_answer_that_has_waited_for_its_step_can_be_brought_up_to_date() {
+        let notes = tempfile::tempdir().unwrap();
+        let (sender, mut lookup) = lookup();
+        sender.send_replace(answer(notes.path(), "a b").await);
+        fs::remove_file(notes.path().join("a")).unwrap();
+        lookup.undelivered().unwrap().read_files().await;
+        assert_eq!(step(&mut lookup, &mut Memory::default()).0, "b");
+        assert!(lookup.undelivered().is_none());
     }
 
     #[test]
     fn a_search_that_qmd_failed_may_trigger_again() {
-        let ((_, mut lookup), mut memory) = (lookup(), Memory::default());
+        let (_, mut lookup) = lookup();
+        let mut memory = Memory::default();
         assert_eq!(step(&mut lookup, &mut memory), (String::new(), false));
         assert!(memory.answered.is_empty());
+    }
+
+    #[tokio::test]
+    async fn many_searches_share_the_turns_budget() {
+        let notes = tempfile::tempdir().unwrap();
+        for (files_a_search, expected_notes) in [(1, 6..=6), (5, 4..=5)] {
+            let turn = Turn::default();
+            let mut told = Vec::new();
+            for search in 0..20 {
+                let names: Vec<_> = (0..files_a_search).map(|file| format!("{search}-{file}")).collect();
+                let (sender, mut lookup) = lookup();
+                sender.send_replace(answer(notes.path(), &names.join(" ")).await);
+                lookup.deliver(&turn, &mut Memory::default(), 5, &Ledger::default());
+                told.extend(turn.inbox().take());
+            }
+            assert!(expected_notes.contains(&told.len()), "{}", told.len());
+            assert!(told.iter().map(|note| note.text().chars().count()).sum::<usize>() <= 8000);
+        }
     }
 }

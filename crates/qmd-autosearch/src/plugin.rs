@@ -2,23 +2,29 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Verdict, blocking, paths};
+use dsh_core::{
+    Agent, Context, Health, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Verdict, blocking, paths,
+};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
+use crate::budget::Budget;
 use crate::catalog::Catalog;
-use crate::doctor;
 use crate::lookup::Lookup;
 use crate::memory::Memory;
-use crate::qmd::Server;
+use crate::qmd::{Endpoint, Server};
 use crate::query::Query;
 use crate::search::{self, Place, Search};
-use crate::settings::Settings;
+use crate::settings::{Off, Settings};
+use crate::{doctor, health, tool};
 
+/// How long a step that may not wait still gives the disk, to see whether the files of its hits have changed.
+const REREAD_TIME: Duration = Duration::from_millis(20);
 /// How many of a turn's searches may be waiting for their first hits. The inbox takes as many notes a step.
 const MAX_UNANSWERED: usize = 8;
 
@@ -46,30 +52,31 @@ impl Plugin for Autosearch {
     }
 
     fn configure(&self) {
-        let (settings, ledger) = (self.context.config(), &self.context.ledger);
-        let target = settings.target().inspect_err(|off| ledger.fault(off)).ok();
-        let hooks = target.as_ref().map_or(Surface::off().hooks, |_| {
-            let searching = Vec::from(search::TOOLS.map(String::from));
-            let after_tool = [searching.clone(), vec!["read".into()]].concat();
-            Hooks {
-                step: Some(settings.wait_ms),
-                before_tool: searching.clone(),
-                tool_values: searching,
-                observed_tools: after_tool.clone(),
-                after_tool,
-                ..Hooks::default()
+        let settings = self.context.config();
+        let last = self.server();
+        let target = match settings.target() {
+            Ok(target) => Some(target),
+            Err(off) => {
+                self.context.ledger.fault(format_args!("{off}: {}", off.fix()));
+                // As with any other setting, the last good value stands.
+                let had_url = |last: &&Arc<Server>| matches!(last.target.endpoint, Endpoint::Url(_));
+                last.as_ref().filter(had_url).filter(|_| off == Off::WrongUrl).map(|last| last.target.clone())
             }
-        });
-        let mut server = self.server.lock();
-        if server.as_ref().map(|server| &server.target) != target.as_ref() {
-            *server = target.map(|target| Server::connect(target, ledger.clone()));
+        };
+        let surface = target.as_ref().map_or_else(Surface::off, |target| surface(&settings, &target.collections));
+        if last.as_ref().map(|last| &last.target) != target.as_ref() {
+            *self.server.lock() = target.map(|target| Server::connect(target, self.context.ledger.clone()));
+            if let Some(last) = last {
+                tokio::spawn(async move { last.close().await });
+            }
         }
-        self.context.host.register(Surface { hooks, ..Surface::default() });
+        self.context.host.register(surface);
     }
 
     async fn before_tool(&self, call: &ToolCall) -> Result<Verdict> {
         let Some(server) = self.server() else { return Ok(Verdict::Allow) };
         for search in searches_in(call).await {
+            server.look_near(search.places.iter().map(|place| place.real.clone()));
             if let Some(catalog) = server.catalog() {
                 // The search is judged again when it ends, and a silence is recorded then.
                 _ = self.look_up(&call.agent, &search, None, &server, catalog);
@@ -109,11 +116,21 @@ impl Plugin for Autosearch {
             agent.state::<Memory>().lock().request.hear(typed);
         }
         if step.first {
-            server.turn_began();
+            server.look_near([agent.resolve("")]);
+            server.ask_again();
             tokio::spawn(warm_up(server.clone(), agent.clone()));
         }
-        let (settings, turn) = (self.context.config(), agent.turn());
-        let (pending, deadline) = (turn.state::<Pending>(), Instant::now() + settings.wait());
+        let settings = self.context.config();
+        let turn = agent.turn();
+        let pending = turn.state::<Pending>();
+        let deadline = Instant::now() + settings.wait();
+
+        // The calls since an answer came may have changed its files.
+        let waiting: Vec<_> = pending.lock().lookups.iter().filter_map(Lookup::undelivered).collect();
+        let reread_by = deadline.max(Instant::now() + REREAD_TIME);
+        for answer in waiting {
+            wait_until(reread_by, answer.read_files()).await;
+        }
 
         let unjudged = std::mem::take(&mut pending.lock().unjudged);
         for (search, result) in unjudged {
@@ -128,13 +145,25 @@ impl Plugin for Autosearch {
             wait_until(deadline, arrival).await;
         }
 
-        let (memory, ledger) = (agent.state::<Memory>(), &self.context.ledger);
-        pending.lock().lookups.retain_mut(|lookup| lookup.deliver(&turn, &mut memory.lock(), settings.limit, ledger));
+        let memory = agent.state::<Memory>();
+        let lookups = &mut pending.lock().lookups;
+        for mut lookup in std::mem::take(lookups) {
+            let more_may_come = lookup.deliver(&turn, &mut memory.lock(), settings.limit, &self.context.ledger);
+            if more_may_come {
+                lookups.push(lookup);
+            }
+        }
         Ok(())
+    }
+
+    async fn call_tool(&self, call: &ToolCall) -> Result<String> {
+        let server = self.server().context("the notes cannot be searched now: the plugin is off")?;
+        tool::run(call, server, &self.context.config(), &self.context.ledger).await
     }
 
     fn compacted(&self, agent: &Agent) {
         agent.state::<Memory>().lock().forget_what_was_told();
+        *agent.turn().state::<Budget>().lock() = Budget::default();
         for lookup in &mut agent.turn().state::<Pending>().lock().lookups {
             lookup.forget_what_was_told();
         }
@@ -142,7 +171,20 @@ impl Plugin for Autosearch {
 
     async fn shut_down(&self) {
         if let Some(server) = self.server() {
-            server.client.close().await;
+            server.close().await;
+        }
+    }
+
+    async fn health(&self) -> Health {
+        if let Err(off) = self.context.config().target() {
+            return health::while_off(off);
+        }
+        let Some(server) = self.server() else { return health::while_up(None) };
+        let catalog = server.watched_catalog();
+        if server.is_down() {
+            health::while_down(&server.target.endpoint)
+        } else {
+            health::while_up(catalog.as_deref())
         }
     }
 
@@ -175,13 +217,19 @@ impl Autosearch {
     ) -> Result<(), &'static str> {
         let searched =
             catalog.trigger(search, result).ok_or("neither it nor its matches are in a folder that triggers")?;
-        let (turn, signature) = (agent.turn(), search.signature());
+        let turn = agent.turn();
         if turn.has_ended() {
             return Err("its turn has ended");
         }
-        let (pending, memory) = (turn.state::<Pending>(), agent.state::<Memory>());
-        let (lookups, memory) = (&mut pending.lock().lookups, memory.lock());
-        if memory.answered.contains(signature) {
+        if turn.state::<Budget>().lock().is_spent() {
+            return Err("the turn's budget of notes is spent");
+        }
+        let signature = search.signature();
+        let pending = turn.state::<Pending>();
+        let lookups = &mut pending.lock().lookups;
+        let memory = agent.state::<Memory>();
+        let memory = memory.lock();
+        if memory.answered.contains(&signature) {
             return Err("this agent has made the same search before");
         }
         // One that has told what it had is left over from before a compaction.
@@ -197,6 +245,21 @@ impl Autosearch {
         lookups.push(Lookup::start(search, query, server.clone(), catalog, turn, self.context.config().wait()));
         Ok(())
     }
+}
+
+fn surface(settings: &Settings, collections: &[String]) -> Surface {
+    let searching = Vec::from(search::TOOLS.map(String::from));
+    let after_tool = [searching.clone(), vec!["read".into()]].concat();
+    let hooks = Hooks {
+        step: Some(settings.wait_ms),
+        before_tool: searching.clone(),
+        tool_values: searching,
+        observed_tools: after_tool.clone(),
+        after_tool,
+        ..Hooks::default()
+    };
+    let tools = Vec::from_iter(settings.search_tool.then(|| tool::definition(collections)));
+    Surface { hooks, tools, ..Surface::default() }
 }
 
 async fn searches_in(call: &ToolCall) -> Vec<Search> {

@@ -29,8 +29,13 @@ pub struct Search {
     directory: PathBuf,
 }
 
-/// A search as the call has it: patterns, paths, and the directory that it runs in.
-type Written = (Vec<Pattern>, Vec<PathBuf>, PathBuf);
+/// A search as the call has it.
+struct Written {
+    patterns: Vec<Pattern>,
+    paths: Vec<PathBuf>,
+    /// The directory that it runs in.
+    directory: PathBuf,
+}
 
 /// A file or folder that is searched.
 #[derive(Clone, Debug)]
@@ -45,19 +50,24 @@ pub struct Place {
 impl Search {
     /// None for a call whose arguments are broken. Looks at the disk.
     pub fn all_in(call: &ToolCall) -> Vec<Self> {
-        let (workdir, searches) = match (call.name.as_str(), call.text("pattern")) {
+        let of_tool = |pattern, folder| {
+            let path = Path::new(call.text("path").unwrap_or_default()).join::<&str>(folder);
+            vec![Written { patterns: vec![pattern], paths: vec![path], directory: PathBuf::new() }]
+        };
+        let searches = match (call.name.as_str(), call.text("pattern")) {
             ("grep", Some(regex)) => {
                 let (folder, _) = split_glob(call.text("include").unwrap_or_default());
-                ("", vec![(vec![Pattern::Regex(regex.into())], vec![below_path(call, folder)], PathBuf::new())])
+                of_tool(Pattern::Regex(regex.into()), folder)
             }
             ("glob", Some(glob)) => {
                 let (folder, rest) = split_glob(glob);
-                ("", vec![(vec![Pattern::Glob(rest.into())], vec![below_path(call, folder)], PathBuf::new())])
+                of_tool(Pattern::Glob(rest.into()), folder)
             }
-            _ => (call.text("workdir").unwrap_or_default(), in_shell(call)),
+            _ => in_shell(call),
         };
-        let workdir = call.agent.resolve(workdir);
-        let search = |(patterns, paths, directory): Written| {
+        let is_shell = matches!(call.name.as_str(), "bash" | "pwsh");
+        let workdir = call.agent.resolve(call.text("workdir").filter(|_| is_shell).unwrap_or_default());
+        let search = |Written { patterns, paths, directory }| {
             let places = paths.iter().take(MAX_PATHS_A_SEARCH).filter_map(|path| Place::at(&workdir, path)).collect();
             let directory = paths::resolve(&workdir, directory);
             Self { call_id: call.id.clone(), tool: call.name.clone(), patterns, places, directory }
@@ -105,10 +115,6 @@ fn printed_file(line: &str) -> Option<&str> {
     (end <= MAX_PATH_BYTES).then(|| &line[..end])
 }
 
-fn below_path(call: &ToolCall, folder: &str) -> PathBuf {
-    Path::new(call.text("path").unwrap_or_default()).join(folder)
-}
-
 /// The folders that a glob names outright, and the rest of it.
 fn split_glob(glob: &str) -> (&str, &str) {
     let plain = &glob[..glob.find(WILDCARDS).unwrap_or(glob.len())];
@@ -123,7 +129,8 @@ fn in_shell(call: &ToolCall) -> Vec<Written> {
     let searches = call.shell_accesses().into_iter().filter_map(|access| {
         let Access::Search(search) = access else { return None };
         let patterns = search.patterns.into_iter().map(if search.fixed { Pattern::Literal } else { Pattern::Regex });
-        Some((patterns.collect(), search.paths.into_iter().map(unexpanded).collect(), search.directory))
+        let paths = search.paths.into_iter().map(unexpanded).collect();
+        Some(Written { patterns: patterns.collect(), paths, directory: search.directory })
     });
     searches.take(MAX_SEARCHES_A_COMMAND).collect()
 }

@@ -1,9 +1,10 @@
 //! The settings of the profile's `qmd-autosearch` row.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dsh_core::{Config, paths};
 use schemars::JsonSchema;
 use serde::de::Error;
@@ -11,16 +12,19 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use url::Url;
 
-const MAX_WAIT_MS: u64 = 60_000;
+use crate::qmd::{Endpoint, Program};
 
-#[derive(Deserialize, JsonSchema)]
+const MAX_WAIT_MS: u64 = 60_000;
+const MIN_IDLE_MS: u64 = 1000;
+
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
-    /// The address of QMD's MCP server, such as http://localhost:8181/mcp. Without it the plugin is off.
-    pub qmd_url: String,
     /// The names of the QMD collections to search. Without them the plugin is off.
     #[serde(deserialize_with = "names")]
     pub collections: Vec<String>,
+    /// Whether the model gets the tool qmd_search, with which it can search the notes from any project.
+    pub search_tool: bool,
     /// The most files in a note.
     pub limit: usize,
     /// The lowest score that a file may have, from 0 to 100. QMD's scores follow rank more than relevance.
@@ -30,72 +34,138 @@ pub struct Settings {
     pub trigger_roots: Vec<String>,
     /// How many milliseconds the next step may wait for QMD. 0 never waits.
     pub wait_ms: u64,
+    /// The address of a QMD server that you run, such as http://localhost:8181/mcp. Without it the plugin runs QMD.
+    #[serde(deserialize_with = "any_text")]
+    pub qmd_url: String,
+    /// The qmd program that the plugin runs: a name on PATH, or a path.
+    pub qmd_command: String,
+    /// After how many milliseconds without a search the plugin stops the QMD that it runs.
+    pub idle_timeout_ms: u64,
 }
 
 /// Which QMD is asked, about what, and when.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
-    pub url: Url,
+    pub endpoint: Endpoint,
     /// At least one, since QMD takes none for all.
     pub collections: Vec<String>,
     pub trigger_roots: Vec<PathBuf>,
+    pub idle_timeout: Duration,
 }
+
+/// Why the plugin is off.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Off {
+    NoCollections,
+    WrongUrl,
+}
+
+impl Off {
+    pub fn fix(self) -> &'static str {
+        match self {
+            Self::NoCollections => "run `dsh-qmd-autosearch setup FOLDER`",
+            Self::WrongUrl => "correct `qmdUrl`, or remove it to have the plugin run QMD",
+        }
+    }
+}
+
+impl fmt::Display for Off {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::NoCollections => "the plugin is off until `collections` lists a QMD collection",
+            Self::WrongUrl => "setting `qmdUrl` is wrong: it has to be an address such as http://localhost:8181/mcp",
+        })
+    }
+}
+
+impl std::error::Error for Off {}
 
 impl Default for Settings {
     fn default() -> Self {
-        let (qmd_url, collections, trigger_roots) = <_>::default();
-        Self { qmd_url, collections, limit: 5, min_score: 25.0, trigger_roots, wait_ms: 1000 }
+        Self {
+            collections: Vec::new(),
+            search_tool: false,
+            limit: 5,
+            min_score: 25.0,
+            trigger_roots: Vec::new(),
+            wait_ms: 1000,
+            qmd_url: String::new(),
+            qmd_command: "qmd".into(),
+            idle_timeout_ms: 600_000,
+        }
     }
 }
 
 impl Config for Settings {
+    /// A wrong `qmdUrl` is not refused here. Its default would then stand, and the plugin would run another QMD than
+    /// the one that was meant.
     fn check(&self) -> Result<()> {
-        self.url()?;
         ensure!(self.limit > 0, "a note needs at least 1 file");
         ensure!((0.0..=100.0).contains(&self.min_score), "it is a percentage, from 0 to 100");
         ensure!(self.wait_ms <= MAX_WAIT_MS, "it is at most {MAX_WAIT_MS}");
         ensure!(self.trigger_roots.iter().all(|root| !root.is_empty()), "a folder's name is empty");
+        ensure!(!self.qmd_command.trim().is_empty(), "it is empty");
+        ensure!(self.idle_timeout_ms >= MIN_IDLE_MS, "it is at least {MIN_IDLE_MS}");
         Ok(())
     }
 }
 
 impl Settings {
-    /// Fails if the plugin is off.
-    pub fn target(&self) -> Result<Target> {
-        let url =
-            self.url()?.context("the plugin is off until `qmdUrl` is set, such as to http://localhost:8181/mcp")?;
+    pub fn target(&self) -> Result<Target, Off> {
         let mut collections = Vec::new();
         for name in &self.collections {
             if !name.is_empty() && !collections.contains(name) {
                 collections.push(name.clone());
             }
         }
-        ensure!(!collections.is_empty(), "the plugin is off until `collections` lists a QMD collection");
+        if collections.is_empty() {
+            return Err(Off::NoCollections);
+        }
+        Ok(Target {
+            endpoint: self.endpoint()?,
+            collections,
+            trigger_roots: self.absolute_trigger_roots(),
+            idle_timeout: Duration::from_millis(self.idle_timeout_ms),
+        })
+    }
+
+    pub fn absolute_trigger_roots(&self) -> Vec<PathBuf> {
         let here = std::env::current_dir().unwrap_or_default();
-        let trigger_roots = self.trigger_roots.iter().map(|root| paths::resolve(&here, paths::expand_home(root)));
-        Ok(Target { url, collections, trigger_roots: trigger_roots.collect() })
+        self.trigger_roots.iter().map(|root| paths::resolve(&here, paths::expand_home(root))).collect()
+    }
+
+    pub fn program(&self) -> Program {
+        Program(self.qmd_command.trim().to_owned())
     }
 
     pub fn wait(&self) -> Duration {
         Duration::from_millis(self.wait_ms)
     }
 
-    fn url(&self) -> Result<Option<Url>> {
+    fn endpoint(&self) -> Result<Endpoint, Off> {
         if self.qmd_url.trim().is_empty() {
-            return Ok(None);
+            return Ok(Endpoint::Program(self.program()));
         }
         let url = Url::parse(self.qmd_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.context("it has to be an address such as http://localhost:8181/mcp")?;
+        let mut url = url.ok_or(Off::WrongUrl)?;
         // QMD answers at this one spelling. Any other path is a proxy's, and stays.
         if matches!(url.path().trim_matches('/').to_lowercase().as_str(), "" | "mcp") {
             url.set_path("/mcp");
         }
-        Ok(Some(url))
+        Ok(Endpoint::Url(url))
     }
 }
 
+/// Whatever is written, as text.
+fn any_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::String(text) => text,
+        other => other.to_string(),
+    })
+}
+
 /// A list of names, or a single one. YAML reads an unquoted `2024` as a number.
-fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let name = |value| match value {
         Value::String(name) => Ok(name.trim().to_owned()),
         Value::Number(name) => Ok(name.to_string()),
@@ -103,6 +173,7 @@ fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
     };
     match Value::deserialize(deserializer)? {
         Value::Array(values) => values.into_iter().filter(|value| !value.is_null()).map(name).collect(),
+        Value::Null => Ok(Vec::new()),
         single => name(single).map(|name| vec![name]),
     }
 }
@@ -117,11 +188,20 @@ mod tests {
         serde_json::from_value(written).unwrap()
     }
 
+    fn url(target: &Target) -> &str {
+        let Endpoint::Url(url) = &target.endpoint else { panic!("{target:?}") };
+        url.as_str()
+    }
+
     #[test]
-    fn it_is_off_without_an_address_or_a_collection() {
-        let reason = |written| settings(written).target().unwrap_err().to_string();
-        assert!(reason(json!({"collections": ["notes"]})).contains("`qmdUrl`"));
-        assert!(reason(json!({"qmdUrl": "http://localhost/mcp", "collections": [" "]})).contains("`collections`"));
+    fn it_runs_qmd_only_with_collections_and_no_address_at_all() {
+        let endpoint = |written| settings(written).target().map(|target| target.endpoint);
+        assert_eq!(endpoint(json!({"collections": ["notes"]})), Ok(Endpoint::Program(Program("qmd".into()))));
+        assert_eq!(endpoint(json!({})), Err(Off::NoCollections));
+        assert_eq!(endpoint(json!({"qmdUrl": "http://localhost/mcp", "collections": [" "]})), Err(Off::NoCollections));
+        for wrong in [json!("localhost:8181"), json!(8181), json!(false)] {
+            assert_eq!(endpoint(json!({"qmdUrl": wrong, "collections": ["notes"]})), Err(Off::WrongUrl));
+        }
     }
 
     #[test]
@@ -129,7 +209,8 @@ mod tests {
         let written =
             json!({"qmdUrl": " HTTP://LocalHost/mcp ", "collections": ["a ", "b", "a"], "triggerRoots": ["~/n/"]});
         let target = settings(written).target().unwrap();
-        assert_eq!((target.url.as_str(), target.collections.join(",")), ("http://localhost/mcp", "a,b".into()));
+        assert_eq!(url(&target), "http://localhost/mcp");
+        assert_eq!(target.collections, ["a", "b"]);
         assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("n")]);
     }
 
@@ -139,10 +220,8 @@ mod tests {
             let written =
                 json!({"qmdUrl": format!("http://kb{path}"), "collections": 2024, "triggerRoots": "~/笔 记 "});
             let target = settings(written).target().unwrap();
-            assert_eq!(
-                (target.url.to_string(), target.collections),
-                (format!("http://kb{meant}"), vec!["2024".into()])
-            );
+            assert_eq!(url(&target), format!("http://kb{meant}"));
+            assert_eq!(target.collections, ["2024"]);
             assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("笔 记")]);
         }
         assert!(serde_json::from_value::<Settings>(json!({"collections": {"notes": true}})).is_err());
@@ -152,7 +231,7 @@ mod tests {
     fn values_out_of_range_are_refused() {
         Settings::default().check().unwrap();
         for written in [
-            json!({"qmdUrl": "localhost:8181"}),
+            json!({"idleTimeoutMs": 0}),
             json!({"limit": 0}),
             json!({"minScore": 101}),
             json!({"waitMs": 60_001}),

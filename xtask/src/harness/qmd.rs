@@ -5,12 +5,13 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use socket2::{Domain, Socket, Type};
 
+use super::Rig;
 use crate::tools;
 use crate::workspace::Run;
 
@@ -94,6 +95,23 @@ impl Qmd {
         Ok(qmd)
     }
 
+    /// Gives the rig a `qmd` on its `PATH`, as a person who has installed QMD has. Nothing is indexed, and none runs.
+    pub fn install(rig: &Rig, oldest: bool) -> Result<()> {
+        let programs = packages(oldest)?.join(".bin");
+        let usual = tools::search_path()?;
+        rig.env("PATH", env::join_paths([programs].into_iter().chain(env::split_paths(&usual)))?);
+        let models = tools::qmd_models()?;
+        rig.env("QMD_EMBED_MODEL", models.join("embed.gguf"));
+        rig.env("QMD_RERANK_MODEL", models.join("rerank.gguf"));
+        rig.env("QMD_FORCE_CPU", "1");
+        Ok(())
+    }
+
+    /// Its `index.yml`, which the server reads as it starts.
+    pub fn settings_file(&self) -> PathBuf {
+        self.home.join(".config/qmd/index.yml")
+    }
+
     /// The `qmdUrl` setting for it.
     pub fn url(&self) -> String {
         format!("http://{}/mcp", self.address)
@@ -126,7 +144,8 @@ impl Qmd {
         command.process_group(0);
         command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output);
         self.closed = None;
-        let (server, started) = (self.server.insert(command.spawn()?), Instant::now());
+        let server = self.server.insert(command.spawn()?);
+        let started = Instant::now();
         while TcpStream::connect(self.address).is_err() {
             let may_come_up = server.try_wait()?.is_none() && started.elapsed() < START_DEADLINE;
             ensure!(may_come_up, "QMD did not start:\n{}", fs::read_to_string(&log)?);
@@ -156,8 +175,7 @@ impl Qmd {
 
     /// QMD behind `wrapper`, in a bare environment: with `CI` set it refuses to embed or rerank.
     fn command(&self, wrapper: &[&str]) -> Result<Command> {
-        let packages = tools::npm_packages(if self.options.oldest { "qmd-oldest" } else { "qmd" })?;
-        let program = [tools::node()?, packages.join("@tobilu/qmd/dist/cli/qmd.js")];
+        let program = [tools::node()?, packages(self.options.oldest)?.join("@tobilu/qmd/dist/cli/qmd.js")];
         let words: Vec<_> = wrapper.iter().map(PathBuf::from).chain(program).collect();
         let models = tools::qmd_models()?;
         let reranker = if self.options.broken_reranker { &self.home } else { &models }.join("rerank.gguf");
@@ -167,6 +185,10 @@ impl Qmd {
         command.env("QMD_EMBED_MODEL", models.join("embed.gguf")).env("QMD_RERANK_MODEL", reranker);
         Ok(command)
     }
+}
+
+fn packages(oldest: bool) -> Result<PathBuf> {
+    tools::npm_packages(if oldest { "qmd-oldest" } else { "qmd" })
 }
 
 impl Drop for Qmd {

@@ -1,22 +1,31 @@
-//! Talks to QMD: `client` makes the calls, `server` decides when they are worth making.
+//! Talks to QMD: `client` makes the calls, and `server` decides when they are worth making. Where the plugin runs QMD
+//! itself, `program` starts it, and `watcher` keeps its index up to date.
 
 mod client;
+mod config;
+pub mod index;
 mod pace;
+mod program;
 mod server;
+mod session;
+mod watcher;
 
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
 pub use client::Client;
+pub use config::QmdConfig;
+pub use program::{INSTALL_QMD, Program};
 pub use server::Server;
+pub use session::{Endpoint, START_QMD};
 
-/// The answer of QMD's `status` tool.
+/// The answer of QMD's `status` tool, or as much of it as QMD's settings tell.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub collections: Vec<Listed>,
-    pub has_vector_index: bool,
+    pub has_vector_index: Option<bool>,
     #[serde(default)]
     pub needs_embedding: u64,
 }
@@ -24,21 +33,29 @@ pub struct Status {
 impl Status {
     /// The collection of that name, or else the only one that differs from it in letter case.
     pub fn collection(&self, name: &str) -> Option<&Listed> {
-        let mut alike = self.collections.iter().filter(|listed| listed.name.to_lowercase() == name.to_lowercase());
-        alike.clone().find(|listed| listed.name == name).or(alike.next().filter(|_| alike.next().is_none()))
+        let is_alike = |listed: &&Listed| listed.name.to_lowercase() == name.to_lowercase();
+        match self.collections.iter().filter(is_alike).collect::<Vec<_>>()[..] {
+            [only] => Some(only),
+            _ => self.collections.iter().find(|listed| listed.name == name),
+        }
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Listed {
     pub name: String,
-    /// On QMD's machine.
+    /// On QMD's machine. It may be relative.
     pub path: Option<PathBuf>,
-    pub documents: u64,
+    /// Where a relative path has been found to lead.
+    #[serde(skip)]
+    pub found_at: Option<PathBuf>,
+    /// The glob that its files match.
+    pub pattern: Option<String>,
+    pub documents: Option<u64>,
 }
 
 /// One result of QMD's `query` tool.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Found {
     /// `#` and the start of the content's SHA-256.
     pub docid: String,

@@ -33,6 +33,10 @@ impl Timings {
         self.in_flight.is_some()
     }
 
+    pub fn is_untried(&self) -> bool {
+        self.ended.is_empty() && !self.is_in_flight()
+    }
+
     /// False until one has ended.
     pub fn all_within(&self, wait: Duration) -> bool {
         let so_far = self.in_flight.map_or(Duration::ZERO, |began| began.elapsed());
@@ -85,7 +89,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_slow_rerank_counts_at_once_and_until_three_fast_ones_follow() {
-        let (mut timings, wait) = (Timings::default(), Duration::from_secs(1));
+        let mut timings = Timings::default();
+        let wait = Duration::from_secs(1);
         assert!(!timings.all_within(wait));
         for (millis, is_fast) in [(200, true), (5000, false), (200, false), (200, false), (200, true)] {
             timings.begin();

@@ -1,19 +1,20 @@
 //! The QMD that all agents share: whether it is up, what it holds, and its one reranker.
 
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use anyhow::Result;
-use dsh_core::{Backoff, Ledger, Turn};
+use anyhow::{Result, anyhow};
+use dsh_core::{Backoff, Ledger, Turn, blocking};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::Found;
 use super::client::{Client, Refusal};
 use super::pace::{Crowding, Timings};
-use crate::catalog::Catalog;
+use super::watcher::Watcher;
+use super::{Endpoint, Found, QmdConfig, Status};
+use crate::catalog::{Catalog, RelativeFolders};
 use crate::query::Query;
 use crate::settings::Target;
 
@@ -32,6 +33,9 @@ pub struct Server {
     pub client: Client,
     ledger: Ledger,
     state: Mutex<State>,
+    relative_folders: RelativeFolders,
+    /// Only where the plugin runs QMD.
+    watcher: Mutex<Option<Watcher>>,
     /// Taken while `status` is being asked.
     probe: Arc<Semaphore>,
     /// Reranks queue up inside QMD, where they cannot be withdrawn, so they queue here.
@@ -41,6 +45,8 @@ pub struct Server {
 struct State {
     /// `None` while QMD is down, and before its first answer.
     catalog: Option<Arc<Catalog>>,
+    /// Why it is down.
+    fault: Option<String>,
     probed: Option<Instant>,
     /// Whether it is down, and it took so long to find that out that no step should wait for the next try.
     is_sluggish: bool,
@@ -67,6 +73,7 @@ impl Server {
         let rerank_pauses = || Backoff::between(Duration::from_secs(30), Duration::from_secs(900));
         let state = Mutex::new(State {
             catalog: None,
+            fault: None,
             probed: None,
             is_sluggish: false,
             queried: None,
@@ -75,10 +82,48 @@ impl Server {
             crowding: Crowding::new(rerank_pauses()),
             reranks: Timings::default(),
         });
-        let (client, probe) = (Client::new(target.url.clone()), Arc::new(Semaphore::new(1)));
-        let server = Arc::new(Self { target, client, ledger, state, probe, reranker: Semaphore::new(1) });
+        let server = Arc::new(Self {
+            client: Client::new(target.endpoint.clone(), ledger.clone()),
+            target,
+            ledger,
+            state,
+            relative_folders: RelativeFolders::default(),
+            watcher: Mutex::default(),
+            probe: Arc::new(Semaphore::new(1)),
+            reranker: Semaphore::new(1),
+        });
+        if let Endpoint::Program(program) = &server.target.endpoint {
+            let watcher = Watcher::start(program.clone(), server.target.collections.clone(), server.ledger.clone());
+            *server.watcher.lock() = Some(watcher);
+            tokio::spawn(stop_when_idle(Arc::downgrade(&server), server.target.idle_timeout));
+        }
         server.start_probe();
         server
+    }
+
+    /// Ends the session, and all that the plugin runs.
+    pub async fn close(&self) {
+        self.watcher.lock().take();
+        self.client.close().await;
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.state.lock().fault.is_some()
+    }
+
+    /// The last catalog, at once. While it shows something to mend, a newer one is asked for now and then.
+    pub fn watched_catalog(self: &Arc<Self>) -> Option<Arc<Catalog>> {
+        let last = self.state.lock().catalog.clone();
+        let is_sound = last.as_ref().is_some_and(|last| last.problems.iter().all(|problem| !problem.is_grave));
+        if is_sound { last } else { self.catalog() }
+    }
+
+    /// Takes note of where an agent works or searches: a collection with a relative path may lie there.
+    pub fn look_near(self: &Arc<Self>, places: impl IntoIterator<Item = PathBuf>) {
+        self.relative_folders.look_near(places);
+        if self.has_places_to_try() {
+            self.start_probe();
+        }
     }
 
     /// The last catalog, at once. Starts to ask for a newer one if that is due.
@@ -95,7 +140,7 @@ impl Server {
     }
 
     /// Starts to ask for a newer catalog, despite any back-off: the person may just have started QMD or added to it.
-    pub fn turn_began(self: &Arc<Self>) {
+    pub fn ask_again(self: &Arc<Self>) {
         let state = self.state.lock();
         if !state.is_complete() || is_older(state.probed, CATALOG_AGE_AT_TURN) {
             self.start_probe();
@@ -114,29 +159,42 @@ impl Server {
         self.state.lock().catalog.clone()
     }
 
+    /// The catalog, or why there is none. It asks again despite any back-off.
+    pub async fn fresh_catalog(self: &Arc<Self>) -> Result<Arc<Catalog>> {
+        self.ask_again();
+        let catalog = self.settled_catalog().await;
+        catalog.ok_or_else(|| anyhow!(self.state.lock().fault.clone().unwrap_or_default()))
+    }
+
     /// Has QMD load its embedding model, unless it has just used it.
     pub async fn warm_up(&self, collections: Vec<String>) {
         if is_older(self.state.lock().queried, STAYS_WARM) {
             self.ledger.record("warming QMD up");
-            self.quick(&Query::warm_up(collections), Duration::MAX).await;
+            _ = self.quick(&Query::warm_up(collections), Duration::MAX).await;
         }
     }
 
     /// The hits before reranking, which are wanted within `wait`. A failure is in the ledger.
-    pub async fn quick(&self, query: &Query, wait: Duration) -> Option<Vec<Found>> {
+    pub async fn quick(&self, query: &Query, wait: Duration) -> Result<Vec<Found>> {
         let started = Instant::now();
         self.state.lock().queried = Some(started);
         let is_beside_rerank = self.state.lock().reranks.is_in_flight();
         let answer = self.client.query(query, false).await;
         match &answer {
-            Ok(_) if is_beside_rerank && self.state.lock().crowding.saw(started.elapsed(), wait) => {
-                self.ledger.record("reranking pauses, since it has made quick hits miss their step");
+            Ok(_) if is_beside_rerank => {
+                let begins_pause = self.state.lock().crowding.saw(started.elapsed(), wait);
+                if begins_pause {
+                    self.ledger.record("reranking pauses, since it has made quick hits miss their step");
+                }
             }
             Ok(_) => {}
             Err(error) if error.is::<Refusal>() => self.ledger.fault(format_args!("QMD refused a query: {error}")),
             Err(error) => self.went_down(error, started),
         }
-        answer.ok()
+        if let Some(watcher) = &*self.watcher.lock() {
+            watcher.qmd_was_used();
+        }
+        answer
     }
 
     /// The reranked hits, unless the reranker is failing or busy, or the turn ends before it is free.
@@ -164,30 +222,56 @@ impl Server {
         self.state.lock().reranks.all_within(wait)
     }
 
+    /// As [`reranks_within`](Self::reranks_within), but true before the first rerank.
+    pub fn may_rerank_within(&self, wait: Duration) -> bool {
+        let reranks = &self.state.lock().reranks;
+        reranks.is_untried() || reranks.all_within(wait)
+    }
+
+    fn has_places_to_try(&self) -> bool {
+        let lacks_folder = self.state.lock().catalog.as_ref().is_some_and(|catalog| catalog.lacks_relative_folder());
+        lacks_folder && self.relative_folders.has_untried_places()
+    }
+
     fn start_probe(self: &Arc<Self>) {
         let Ok(only_one) = self.probe.clone().try_acquire_owned() else { return };
         let server = self.clone();
         tokio::spawn(async move {
-            let started = Instant::now();
-            match server.ask_catalog().await {
-                Ok(catalog) => server.came_up(catalog),
-                Err(error) => server.went_down(&error, started),
+            server.ask_catalog().await;
+            while server.has_places_to_try() {
+                server.ask_catalog().await;
             }
             drop(only_one);
         });
     }
 
-    async fn ask_catalog(&self) -> Result<Catalog> {
-        let (status, target) = (self.client.status().await?, self.target.clone());
-        Ok(spawn_blocking(move || Catalog::new(&target, &status)).await?)
+    async fn ask_catalog(&self) {
+        let started = Instant::now();
+        match self.status().await {
+            Ok(status) => self.came_up(Catalog::of(status, &self.target, &self.client, &self.relative_folders).await),
+            Err(error) => self.went_down(&error, started),
+        }
+    }
+
+    /// A QMD that the plugin runs is not started for this, except to see whether it runs again.
+    async fn status(&self) -> Result<Status> {
+        let Endpoint::Program(program) = &self.target.endpoint else { return self.client.status().await };
+        program.find().await?;
+        if self.is_down() {
+            self.client.status().await?;
+        }
+        Ok(blocking(QmdConfig::read).await?.status())
     }
 
     fn came_up(&self, catalog: Catalog) {
         let mut state = self.state.lock();
         let last = state.catalog.as_ref();
         if last.is_none_or(|last| last.roots != catalog.roots) {
-            let address = self.client.address();
-            self.ledger.record(format_args!("QMD answers at {address}; these trigger: {:?}", catalog.roots));
+            let qmd = match &self.target.endpoint {
+                url @ Endpoint::Url(_) => format!("QMD answers at {url}"),
+                Endpoint::Program(_) => "QMD is started when it is needed".to_owned(),
+            };
+            self.ledger.record(format_args!("{qmd}; these trigger: {:?}", catalog.roots));
         }
         for problem in
             catalog.problems.iter().filter(|problem| last.is_none_or(|last| !last.problems.contains(problem)))
@@ -200,19 +284,36 @@ impl Server {
         }
         state.outage.succeed();
         state.is_sluggish = false;
-        (state.catalog, state.probed) = (Some(Arc::new(catalog)), Some(Instant::now()));
+        state.fault = None;
+        state.catalog = Some(Arc::new(catalog));
+        state.probed = Some(Instant::now());
     }
 
     fn went_down(&self, error: &anyhow::Error, asked: Instant) {
+        let endpoint = &self.target.endpoint;
+        let fault = format!("QMD does not answer at {endpoint}: {error:#}");
         let mut state = self.state.lock();
         if !state.outage.is_failing() && !self.client.is_closed() {
-            let address = self.client.address();
-            self.ledger
-                .fault(format_args!("QMD does not answer at {address}: {error:#}. Start it, or correct `qmdUrl`"));
+            self.ledger.fault(format_args!("{fault}. If that lasts, {}", endpoint.fix()));
         }
         state.outage.fail();
         state.is_sluggish = asked.elapsed() > PROMPT_FAILURE;
-        (state.catalog, state.probed, state.queried) = (None, Some(Instant::now()), None);
+        state.fault = Some(fault);
+        state.catalog = None;
+        state.probed = Some(Instant::now());
+        state.queried = None;
+    }
+}
+
+async fn stop_when_idle(server: Weak<Server>, idle: Duration) {
+    loop {
+        sleep((idle / 4).min(Duration::from_secs(15))).await;
+        let Some(server) = server.upgrade() else { return };
+        let has_stopped = server.client.end_if_idle(idle).await;
+        if has_stopped {
+            server.state.lock().queried = None;
+            server.ledger.record("stopped QMD, which was idle");
+        }
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod keywords;
 mod prose;
+mod terms;
 
 use serde_json::{Value, json};
 
 pub use keywords::Pattern;
-pub use prose::Topic;
+pub use prose::{Topic, is_unspaced};
+pub use terms::Terms;
 
 use crate::settings::Settings;
 
@@ -23,7 +25,8 @@ pub struct Query {
     intent: Option<String>,
     collections: Vec<String>,
     limit: usize,
-    min_score: f64,
+    /// From 0 to 100. QMD is not told: the rank of a file below it is needed to tell what the reranker made of it.
+    pub min_score: f64,
 }
 
 /// What the person has asked of an agent.
@@ -51,12 +54,37 @@ impl Query {
         let from_pattern = || (!keywords.is_empty()).then(|| keywords.join(", "));
         let meaning = intent.clone().filter(|_| request.is_latest).or_else(from_pattern)?;
         let limit = settings.limit.saturating_add(SPARE_RESULTS).min(MAX_RESULTS);
-        Some(Self { meaning, keywords, intent, collections, limit, min_score: settings.min_score / 100.0 })
+        Some(Self { meaning, keywords, intent, collections, limit, min_score: settings.min_score })
+    }
+
+    /// As for a person who has typed this text, and a model that then greps for it.
+    pub fn asked(text: &str, collections: Vec<String>, settings: &Settings) -> Option<Self> {
+        let mut request = Request::default();
+        request.hear(text);
+        Self::new(&request, &[Pattern::Literal(text.to_owned())], collections, settings)
+    }
+
+    /// A query for some files of the collection, whichever they are. QMD's keyword search also matches a file's
+    /// address, which starts with the collection's name.
+    pub fn any_files_of(collection: &str) -> Self {
+        let keywords = vec![collection.replace(['"', '-', '\n', '\r'], " ")];
+        let collections = vec![collection.to_owned()];
+        Self { meaning: String::new(), keywords, intent: None, collections, limit: SPARE_RESULTS, min_score: 0.0 }
     }
 
     /// A query whose only use is that QMD loads its embedding model.
     pub fn warm_up(collections: Vec<String>) -> Self {
         Self { meaning: "warm up".into(), keywords: Vec::new(), intent: None, collections, limit: 1, min_score: 0.0 }
+    }
+
+    /// The words that a file about this query would have.
+    pub fn terms(&self) -> Terms {
+        Terms::of(self.keywords.iter().chain([&self.meaning]))
+    }
+
+    /// Those of each keyword search.
+    pub fn keyword_terms(&self) -> impl Iterator<Item = Terms> {
+        self.keywords.iter().map(|words| Terms::of([words]))
     }
 
     /// The text without this query's words, since one of them may be a secret.
@@ -75,12 +103,12 @@ impl Query {
     /// The arguments of QMD's `query` tool.
     pub fn arguments(&self, rerank: bool) -> Value {
         let lexical = self.keywords.iter().map(|words| json!({"type": "lex", "query": words}));
-        let searches: Vec<_> = lexical.chain([json!({"type": "vec", "query": self.meaning})]).collect();
+        let semantic = (!self.meaning.is_empty()).then(|| json!({"type": "vec", "query": self.meaning}));
+        let searches: Vec<_> = lexical.chain(semantic).collect();
         let mut arguments = json!({
             "searches": searches,
             "collections": self.collections,
             "limit": self.limit,
-            "minScore": self.min_score,
             "rerank": rerank,
         });
         if let Some(intent) = &self.intent {
@@ -112,7 +140,6 @@ mod tests {
             ],
             "collections": ["notes"],
             "limit": 15,
-            "minScore": 0.25,
             "rerank": false,
             "intent": "why do connections run out?",
         });

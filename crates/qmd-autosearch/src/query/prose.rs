@@ -48,6 +48,16 @@ pub fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{0e00}'..='\u{0e7f}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{323af}')
 }
 
+/// For a word in lower case.
+pub fn is_filler(word: &str) -> bool {
+    FILLER.split(' ').any(|filler| filler == word)
+}
+
+/// In lower case.
+pub fn without_chinese_filler(text: &str) -> String {
+    CHINESE_FILLER.split(' ').fold(text.to_lowercase(), |text, filler| text.replace(filler, " "))
+}
+
 fn shorten(text: String) -> String {
     let starts = || text.char_indices().map(|(at, _)| at);
     match (starts().nth(MAX_CHARS), starts().nth(MAX_CHARS / 2), starts().nth_back(MAX_CHARS / 2 - 2)) {
@@ -57,9 +67,9 @@ fn shorten(text: String) -> String {
 }
 
 fn topic_words(text: &str) -> usize {
-    let text = CHINESE_FILLER.split(' ').fold(text.to_lowercase(), |text, filler| text.replace(filler, " "));
+    let text = without_chinese_filler(text);
     let words = text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
-    let spaced = words.filter(|word| word.chars().nth(1).is_some() && !FILLER.split(' ').any(|filler| filler == *word));
+    let spaced = words.filter(|word| word.chars().nth(1).is_some() && !is_filler(word));
     let runs = text.split(|c| !is_unspaced(c)).map(|run| run.trim_matches(|c| CHINESE_PARTICLES.contains(c)));
     // Most Chinese words have two characters, and trimming may have taken one.
     spaced.count() + runs.flat_map(str::chars).count().div_ceil(2)

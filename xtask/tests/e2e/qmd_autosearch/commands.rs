@@ -7,12 +7,12 @@ use xtask::harness::{Qmd, QmdOptions, Rig};
 use super::{ID, POOL, QUESTION, configure, grep, listed, next_notes, qmd, rig};
 
 /// The exit status, and all that was printed.
-fn run(rig: &Rig, arguments: &[&str]) -> Result<(i32, String)> {
+pub fn run(rig: &Rig, arguments: &[&str]) -> Result<(i32, String)> {
     let output = rig.cli(ID)?.args(arguments).output()?;
     Ok((output.status.code().unwrap_or(-1), String::from_utf8([output.stdout, output.stderr].concat())?))
 }
 
-fn expect(rig: &Rig, arguments: &[&str], status: i32, phrases: &[&str]) -> Result<()> {
+pub fn expect(rig: &Rig, arguments: &[&str], status: i32, phrases: &[&str]) -> Result<()> {
     let (actual, printed) = run(rig, arguments)?;
     assert!(actual == status && phrases.iter().all(|phrase| printed.contains(phrase)), "{actual}: {printed}");
     Ok(())
@@ -21,7 +21,7 @@ fn expect(rig: &Rig, arguments: &[&str], status: i32, phrases: &[&str]) -> Resul
 #[test]
 fn doctor_leads_to_a_working_set_up_and_try_shows_its_note() -> Result<()> {
     let rig = rig()?;
-    expect(&rig, &["doctor"], 1, &["off until `qmdUrl` is set"])?;
+    expect(&rig, &["doctor"], 1, &["off until `collections`", "setup FOLDER"])?;
     let mut qmd = Qmd::index(rig.path(), &[], QmdOptions::default())?;
     configure(&rig, &qmd.url(), json!({}))?;
     expect(&rig, &["doctor"], 1, &["Connection refused", "qmd mcp --http"])?;

@@ -52,7 +52,7 @@ fn bad_settings_and_bad_servers_are_named() -> Result<()> {
         assert_eq!(next_notes(&rig, &host, QUESTION, grep("pool", "notes"))?, "");
         anyhow::Ok(())
     };
-    is_unharmed("fault: the plugin is off until `qmdUrl` is set")?;
+    is_unharmed("fault: the plugin is off until `collections` lists")?;
 
     let closed = ClosedPort::new()?;
     let with_password = closed.url().replace("://", "://me:hunter2@");
@@ -61,6 +61,10 @@ fn bad_settings_and_bad_servers_are_named() -> Result<()> {
     let ledger = rig.ledger(ID);
     assert!(ledger.contains("setting `minScore` is wrong") && ledger.contains("did you mean `collections`?"));
     assert!(!ledger.contains("hunter2"), "{ledger}");
+
+    configure(&rig, "localhost:8181", json!({}))?;
+    is_unharmed("setting `qmdUrl` is wrong")?;
+    assert!(!rig.ledger(ID).contains("`qmd mcp`"), "a wrong address does not make the plugin run QMD");
 
     let frozen = TcpListener::bind("127.0.0.1:0")?;
     configure(&rig, &format!("http://{}/mcp", frozen.local_addr()?), json!({}))?;
@@ -89,9 +93,7 @@ fn broken_denied_and_stalled_searches_are_harmless() -> Result<()> {
     let rig = rig()?;
     let qmd = qmd(&rig, &["notes"], QmdOptions::default())?;
     let relay = Relay::to(qmd.address())?;
-    configure(&rig, &relay.url(), json!({"waitMs": 200}))?;
     let host = rig.boot()?;
-    rig.wait_for_ledger(ID, "QMD answers")?;
 
     let broken = [
         r#"{"pattern": "pool", "path": "notes""#.to_owned(),
@@ -99,9 +101,19 @@ fn broken_denied_and_stalled_searches_are_harmless() -> Result<()> {
         r#"{"pattern": "\ud800(", "path": "notes"}"#.to_owned(),
         json!({"pattern": "pool|".repeat(400_000), "path": "notes"}).to_string(),
     ];
-    let calls = Reply::raw_calls(broken.map(|arguments| ("grep", arguments)));
-    let turn = host.turn(&host.agent(&rig.workspace())?, QUESTION, [calls, Reply::text("Done")])?;
-    assert_eq!((turn.end.as_str(), turn.notes(ID).len()), ("completed", 0));
+    // Some hosts end the turn over some of these, with or without the plugin.
+    let end_of_turn = |arguments: &String| {
+        let call = Reply::raw_calls([("grep", arguments.clone())]);
+        let turn = host.turn(&host.agent(&rig.workspace())?, QUESTION, [call, Reply::text("Done")])?;
+        assert!(turn.notes(ID).is_empty());
+        Ok(turn.end)
+    };
+    let ends = || broken.iter().map(end_of_turn).collect::<Result<Vec<_>>>();
+    let while_off = ends()?;
+    assert!(while_off.iter().filter(|end| *end == "completed").count() >= 2, "{while_off:?}");
+    configure(&rig, &relay.url(), json!({"waitMs": 200}))?;
+    rig.wait_for_ledger(ID, "QMD answers")?;
+    assert_eq!(ends()?, while_off);
 
     host.eval("ctx.get('tools').guard(call => call.arguments.pattern === 'secret' ? 'no' : undefined)", json!(null))?;
     assert_eq!(next_notes(&rig, &host, QUESTION, grep("secret", "notes"))?, "");

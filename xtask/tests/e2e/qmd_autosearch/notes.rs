@@ -1,8 +1,10 @@
 //! Which calls trigger, what QMD is asked, and what the model is told.
 
+use std::fs;
+
 use anyhow::Result;
 use serde_json::{Value, json};
-use xtask::harness::{QmdOptions, Reply};
+use xtask::harness::{Qmd, QmdOptions, Reply};
 
 use super::relay::Relay;
 use super::{DEMAND, ID, POOL, QUESTION, configure, grep, listed, next_notes, notes, play, qmd, rig};
@@ -68,8 +70,7 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
 
     let read = Reply::call("read", json!({"file_path": POOL}));
     let turn = play(&host, &host.agent(&rig.workspace())?, QUESTION, &[read, grep("pool", "notes")])?;
-    let files = listed(&rig, &notes(&turn.requests[2]));
-    assert!(!files.is_empty() && !files.contains(&POOL.into()), "a file that was read is left out: {files:?}");
+    assert!(!notes(&turn.requests[2]).contains(POOL), "a file that was read is left out");
 
     let chinese = next_notes(&rig, &host, "如何扩大内需？", grep("内需", "notes"))?;
     assert_eq!(listed(&rig, &chinese)[0], DEMAND);
@@ -79,10 +80,11 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
     assert_eq!(listed(&rig, &awkward)[0], "notes/shell.md");
     assert_eq!(awkward.matches("</system-reminder>").count(), 1, "{awkward}");
 
+    // In so little text, missing words prove nothing.
     let nonsense = next_notes(&rig, &host, "xqzv blorptang wug", grep("zzyx", "notes"))?;
-    assert!(nonsense.contains("Scores reflect rank, not confidence") && !nonsense.contains('%'), "{nonsense}");
+    assert!(listed(&rig, &nonsense).len() == 1 && !nonsense.contains("score"), "{nonsense}");
 
-    std::fs::remove_file(rig.workspace().join(POOL))?;
+    fs::remove_file(rig.workspace().join(POOL))?;
     let files = listed(&rig, &next_notes(&rig, &host, QUESTION, grep("pool", "notes"))?);
     assert!(!files.is_empty() && files.iter().all(|file| rig.workspace().join(file).is_file()), "{files:?}");
     assert!(!rig.ledger(ID).contains("fault:"), "{}", rig.ledger(ID));
@@ -93,4 +95,44 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
     assert!(play(&host, &agent, "Thanks", &[])?.requests[0].said_by("user").join("\n").contains(&first));
     host.stop()?;
     rig.wait_until_nothing_runs()
+}
+
+#[test]
+fn notes_are_true_few_and_to_the_point_also_where_qmd_gives_a_relative_path() -> Result<()> {
+    let rig = rig()?;
+    let front_matter = "---\ntitle: Backups\ntags: [ops]\nauthor: me\ndate: 2024-01-02\n---\n";
+    let backups = rig.write("notes/backups.md", format!("{front_matter}Backups are kept on tape for a year.\n"))?;
+    let animals = ["otter", "heron", "badger", "walrus", "gecko", "bison", "lemur", "falcon"];
+    for animal in animals {
+        rig.write(format!("notes/{animal}.md"), format!("The {animal} rests.{}\n", " ".repeat(800)))?;
+    }
+    let folder = rig.workspace().join("notes");
+    let mut qmd = Qmd::index(rig.path(), &[("notes", &folder)], QmdOptions::default())?;
+    let settings = fs::read_to_string(qmd.settings_file())?;
+    fs::write(qmd.settings_file(), settings.replace(&folder.display().to_string(), "./notes"))?;
+    qmd.serve()?;
+    configure(&rig, &qmd.url(), json!({}))?;
+    let host = rig.boot()?;
+
+    let ask = || next_notes(&rig, &host, "where do we keep backups?", grep("backups", "notes"));
+    let note = ask()?;
+    assert_eq!(listed(&rig, &note), ["notes/backups.md"], "{}", rig.ledger(ID));
+    assert!(note.contains("(line 7, ") && note.contains("> Backups are kept on tape for a year.\n"), "{note}");
+
+    fs::write(&backups, format!("{front_matter}\r\nWe have moved.\r\n\r\nBackups are kept on disk.\r\n"))?;
+    let note = ask()?;
+    assert!(note.contains("(line 10, ") && note.contains("on disk") && !note.contains("tape"), "{note}");
+    let agent = host.agent(&rig.workspace())?;
+    let read = host.call(&agent, "read", json!({"file_path": backups, "offset": 10, "limit": 1}))?;
+    assert!(read["text"].as_str().unwrap().contains("Backups are kept on disk."), "{read}");
+
+    assert_eq!(next_notes(&rig, &host, "who painted the Sistine Chapel?", grep("fresco", "notes"))?, "");
+    rig.wait_for_ledger(ID, "hits are beside the point")?;
+
+    let turn = play(&host, &agent, "ok, go on", &animals.map(|animal| grep(animal, "notes")))?;
+    assert_eq!(turn.notes(ID).len(), 6, "{}", rig.ledger(ID));
+    rig.wait_for_ledger(ID, "budget of notes is spent")?;
+    let next_turn = play(&host, &agent, "ok, go on", &[grep("falcon", "notes")])?;
+    assert_eq!(listed(&rig, &notes(&next_turn.requests[1])), ["notes/falcon.md"]);
+    host.stop()
 }

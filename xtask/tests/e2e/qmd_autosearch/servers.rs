@@ -20,7 +20,7 @@ fn the_oldest_release_gives_paths_that_exist() -> Result<()> {
     let prompt = "why does our multi-agent service run out of SQL sessions?";
     let note = next_notes(&rig, &host, prompt, grep("sessions", "notes"))?;
     assert_eq!(listed(&rig, &note).first().map(String::as_str), Some(POOL), "{}", rig.ledger(ID));
-    assert!(note.contains("Pool tuning (line 1, docid #"), "{note}");
+    assert!(note.contains("Pool tuning (line 3, docid #"), "{note}");
     assert_eq!(listed(&rig, &next_notes(&rig, &host, "如何扩大内需？", grep("内需", "notes"))?)[0], DEMAND);
     assert!(!rig.ledger(ID).contains("fault:"), "{}", rig.ledger(ID));
 

@@ -1,28 +1,39 @@
 //! The configured collections as QMD has them now, and which searches they make trigger.
 
+mod relative;
+
 use std::path::{Path, PathBuf};
 
-use dsh_core::paths;
+use anyhow::{Context, Result};
+use dsh_core::{blocking, paths, text};
 use serde_json::Value;
 
-use crate::qmd::Status;
+use crate::qmd::{Client, Endpoint, Status};
 use crate::search::{Place, Search};
 use crate::settings::Target;
+pub use relative::RelativeFolders;
 
+#[derive(Default)]
 pub struct Catalog {
     /// In the order of the settings.
     pub collections: Vec<Collection>,
     /// The folders that trigger, with links followed.
     pub roots: Vec<PathBuf>,
+    /// Whether QMD has said that every file has embeddings.
+    pub is_embedded: bool,
     pub problems: Vec<Problem>,
 }
 
 pub struct Collection {
     /// As QMD spells it.
     pub name: String,
-    /// `None` if QMD has no such collection.
+    /// Whether QMD has it.
+    pub is_listed: bool,
+    /// Whether QMD gives a relative path for it.
+    pub is_relative: bool,
+    /// Known only from a running QMD.
     pub documents: Option<u64>,
-    /// With links followed. `None` if it is not on this machine.
+    /// With links followed. `None` if it is not on this machine, or has not been found.
     pub folder: Option<PathBuf>,
 }
 
@@ -35,19 +46,42 @@ pub struct Problem {
     pub is_grave: bool,
 }
 
-impl Catalog {
+impl Collection {
     /// Looks at the disk.
-    pub fn new(target: &Target, status: &Status) -> Self {
-        let collection = |name: &String| {
-            let listed = status.collection(name);
-            let folder =
-                listed.and_then(|listed| listed.path.as_ref()).filter(|path| path.is_absolute() && path.is_dir());
-            let documents = listed.map(|listed| listed.documents);
-            let name = listed.map_or(name, |listed| &listed.name).clone();
-            Collection { name, documents, folder: folder.map(|folder| paths::real(folder)) }
+    fn new(name: &str, status: &Status) -> Self {
+        let Some(listed) = status.collection(name) else {
+            return Self { is_listed: false, ..Self::listed(name, None) };
         };
+        let path = listed.path.as_ref();
+        let folder = path.filter(|path| path.is_absolute()).or(listed.found_at.as_ref());
+        Self {
+            is_relative: path.is_some_and(|path| path.is_relative()),
+            documents: listed.documents,
+            ..Self::listed(&listed.name, folder.filter(|folder| folder.is_dir()).map(|folder| paths::real(folder)))
+        }
+    }
+
+    pub fn listed(name: &str, folder: Option<PathBuf>) -> Self {
+        Self { name: name.to_owned(), is_listed: true, is_relative: false, documents: None, folder }
+    }
+}
+
+impl Catalog {
+    /// From a running QMD, for a command.
+    pub async fn ask(client: &Client, target: &Target) -> Result<Self> {
+        Ok(Self::of(client.status().await?, target, client, &RelativeFolders::default()).await)
+    }
+
+    pub async fn of(mut status: Status, target: &Target, client: &Client, relative: &RelativeFolders) -> Self {
+        relative.resolve(&mut status, &target.collections, client).await;
+        let target = target.clone();
+        blocking(move || Self::new(&target, &status)).await
+    }
+
+    /// Looks at the disk.
+    fn new(target: &Target, status: &Status) -> Self {
         let mut collections: Vec<Collection> = Vec::new();
-        for next in target.collections.iter().map(collection) {
+        for next in target.collections.iter().map(|name| Collection::new(name, status)) {
             if collections.iter().all(|earlier| earlier.name != next.name) {
                 collections.push(next);
             }
@@ -56,7 +90,13 @@ impl Catalog {
             [] => collections.iter().filter_map(|collection| collection.folder.clone()).collect(),
             configured => configured.iter().map(|root| paths::real(root)).collect(),
         };
-        Self { problems: problems(target, status, &collections), collections, roots }
+        let is_embedded = status.has_vector_index == Some(true) && status.needs_embedding == 0;
+        Self { problems: problems(target, status, &collections), collections, roots, is_embedded }
+    }
+
+    /// The configured collection that QMD has under this name.
+    pub fn collection(&self, name: &str) -> Option<&Collection> {
+        self.collections.iter().find(|collection| collection.is_listed && collection.name == name)
     }
 
     /// The place inside a root that makes the search trigger. A search of a parent folder needs its `result` for that.
@@ -74,9 +114,13 @@ impl Catalog {
         })
     }
 
-    /// Whether QMD has every configured collection.
+    /// Whether QMD has every configured collection, and no folder is still being looked for.
     pub fn is_complete(&self) -> bool {
-        self.collections.iter().all(|collection| collection.documents.is_some())
+        self.collections.iter().all(|collection| collection.is_listed) && !self.lacks_relative_folder()
+    }
+
+    pub fn lacks_relative_folder(&self) -> bool {
+        self.collections.iter().any(|collection| collection.is_relative && collection.folder.is_none())
     }
 
     /// Whether a folder, given by its real path, is in or above a root.
@@ -99,32 +143,57 @@ impl Catalog {
         collections.sort_by_key(depth);
         collections.into_iter().map(|collection| collection.name.clone()).collect()
     }
+
+    /// QMD's names for the collections that a model asks for, in any letter case. Asking for none means all.
+    pub fn chosen(&self, asked: &[String], working_in: &Path) -> Result<Vec<String>> {
+        let all = self.names_for(working_in);
+        if asked.is_empty() {
+            return Ok(all);
+        }
+        let mut chosen = Vec::new();
+        for name in asked {
+            let alike = || all.iter().find(|own| own.to_lowercase() == name.to_lowercase());
+            let unknown =
+                || format!("there is no collection `{}`; there are: {}", text::one_line(name, 80), all.join(", "));
+            let own = all.iter().find(|&own| own == name).or_else(alike).with_context(unknown)?;
+            if !chosen.contains(own) {
+                chosen.push(own.clone());
+            }
+        }
+        Ok(chosen)
+    }
 }
 
 fn problems(target: &Target, status: &Status, collections: &[Collection]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut add = |is_grave, what: String, fix: &str| problems.push(Problem { what, fix: fix.into(), is_grave });
-    for Collection { name, documents, folder } in collections {
-        match documents {
-            None => {
-                let names: Vec<_> = status.collections.iter().map(|listed| listed.name.as_str()).collect();
-                let has = if names.is_empty() { "none".into() } else { names.join(", ") };
-                let fix = "correct `collections`, or run `qmd collection add <folder> --name <name>`";
-                add(true, format!("QMD has no collection `{name}`; it has {has}"), fix);
+    for Collection { name, is_listed, is_relative, documents, folder } in collections {
+        if !is_listed {
+            let names: Vec<_> = status.collections.iter().map(|listed| listed.name.as_str()).collect();
+            let has = if names.is_empty() { "none".into() } else { names.join(", ") };
+            let fix = "correct `collections`, or run `dsh-qmd-autosearch setup FOLDER`";
+            add(true, format!("QMD has no collection `{name}`; it has {has}"), fix);
+        } else if *documents == Some(0) {
+            add(false, format!("the collection `{name}` is empty"), "add files, and run `qmd update`");
+        } else if *is_relative {
+            let fix = "write the whole path in QMD's index.yml";
+            if folder.is_none() {
+                add(false, format!("the collection `{name}` has a relative path, whose folder is not found yet"), fix);
+            } else if matches!(target.endpoint, Endpoint::Program(_)) {
+                add(false, format!("the collection `{name}` has a relative path, so its changes are not indexed"), fix);
             }
-            Some(0) => add(false, format!("the collection `{name}` is empty"), "add files, and run `qmd update`"),
-            Some(_) if folder.is_none() && target.trigger_roots.is_empty() => add(
+        } else if folder.is_none() && target.trigger_roots.is_empty() {
+            add(
                 true,
                 format!("the folder of the collection `{name}` is not on this machine, so no search of it triggers"),
                 "list the folders that should trigger in `triggerRoots`",
-            ),
-            Some(_) => {}
+            );
         }
     }
     for root in target.trigger_roots.iter().filter(|root| !root.exists()) {
         add(false, format!("the trigger root {} does not exist", root.display()), "correct `triggerRoots`");
     }
-    if !status.has_vector_index {
+    if status.has_vector_index == Some(false) {
         add(true, "QMD has no embeddings, so it finds by keyword only".into(), "run `qmd embed`");
     } else if status.needs_embedding > 0 {
         add(false, format!("QMD lacks embeddings for {} of its files", status.needs_embedding), "run `qmd embed`");
@@ -138,6 +207,7 @@ mod tests {
 
     use super::*;
     use crate::search::tests::call;
+    use crate::settings::Settings;
 
     /// `notes`, `notes/inner` and `recipes` are configured; `private` is not.
     fn catalog(top: &Path, trigger_roots: &[&str]) -> Catalog {
@@ -147,15 +217,16 @@ mod tests {
             json!({"name": name, "path": top.join(folder), "documents": 1})
         });
         let status = serde_json::from_value(json!({"collections": listed, "hasVectorIndex": true})).unwrap();
-        let collections = ["recipes", "Notes", "inner", "NOTES"].map(String::from).into();
-        let trigger_roots = trigger_roots.iter().map(|root| top.join(root)).collect();
-        Catalog::new(&Target { url: "http://localhost/".parse().unwrap(), collections, trigger_roots }, &status)
+        let trigger_roots: Vec<_> = trigger_roots.iter().map(|root| top.join(root)).collect();
+        let written = json!({"collections": ["recipes", "Notes", "inner", "NOTES"], "triggerRoots": trigger_roots});
+        Catalog::new(&serde_json::from_value::<Settings>(written).unwrap().target().unwrap(), &status)
     }
 
     #[test]
     fn searches_trigger_as_people_write_them() {
         let top = tempfile::tempdir().unwrap();
-        let (top, catalog) = (top.path(), catalog(top.path(), &[]));
+        let top = top.path();
+        let catalog = catalog(top, &[]);
         std::os::unix::fs::symlink("notes", top.join("link")).unwrap();
         std::os::unix::fs::symlink(".", top.join("top")).unwrap();
         let notes = top.join("notes");
@@ -197,9 +268,18 @@ mod tests {
 
     #[test]
     fn a_remote_collection_comes_first_in_a_folder_of_its_name() {
-        let remote = |name: &str| Collection { name: name.into(), documents: Some(1), folder: None };
-        let catalog = Catalog { collections: ["a", "b"].map(remote).into(), roots: vec![], problems: vec![] };
+        let remote = |name: &str| Collection::listed(name, None);
+        let catalog = Catalog { collections: ["a", "b"].map(remote).into(), ..Catalog::default() };
         assert_eq!(catalog.names_for(Path::new("/mirror/B/2024")), ["b", "a"]);
+    }
+
+    #[test]
+    fn a_model_can_choose_only_among_the_configured_collections() {
+        let top = tempfile::tempdir().unwrap();
+        let catalog = catalog(top.path(), &[]);
+        assert_eq!(catalog.chosen(&["NOTES".into(), "notes".into()], top.path()).unwrap(), ["notes"]);
+        let refusal = catalog.chosen(&["private".into()], top.path()).unwrap_err().to_string();
+        assert_eq!(refusal, "there is no collection `private`; there are: recipes, notes, inner");
     }
 
     #[test]

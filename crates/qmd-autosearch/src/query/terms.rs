@@ -1,0 +1,121 @@
+//! The telling words of a query, and where a text has them.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::prose::{is_filler, is_unspaced, without_chinese_filler};
+
+const MAX_TERMS: usize = 64;
+/// A term of this many characters also matches the words that start with it, as it does in QMD's keyword search.
+const MIN_PREFIX_CHARS: usize = 4;
+/// Words that nearly every English text has, beyond those that only steer a conversation.
+const COMMON: &str = "after always am another any because been before being between both didn doesn down during each \
+    even ever every everyone few had has he her him his into isn many may might most must never new off only our over \
+    own said she since some something such than their they thing things through under until use used using were \
+    while who whom whose within without won";
+
+static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Terms(Vec<Term>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Term {
+    word: String,
+    stem: String,
+}
+
+/// One term at one place in a text.
+pub struct Match {
+    /// In bytes.
+    pub offset: usize,
+    /// Which term it is, from 0 to [`Terms::len`].
+    pub term: usize,
+}
+
+impl Terms {
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut terms: Vec<Term> = Vec::new();
+        for text in texts {
+            let text = without_chinese_filler(text);
+            for (_, word) in words(&text).filter(|(_, word)| is_telling(word)) {
+                let stem = STEMMER.stem(word).into_owned();
+                if terms.len() < MAX_TERMS && terms.iter().all(|term| term.stem != stem) {
+                    terms.push(Term { word: word.to_owned(), stem });
+                }
+            }
+        }
+        Self(terms)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// In the order of the text. Letter case and English endings do not matter.
+    pub fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
+        words(text).filter_map(|(offset, word)| Some(Match { offset, term: self.index_of(word)? }))
+    }
+
+    /// How many different terms the texts have.
+    pub fn count_in(&self, texts: &[&str]) -> usize {
+        texts.iter().flat_map(|text| self.matches(text)).map(|found| found.term).collect::<HashSet<_>>().len()
+    }
+
+    /// False if there are no terms.
+    pub fn are_all_in(&self, texts: &[&str]) -> bool {
+        !self.0.is_empty() && self.count_in(texts) == self.len()
+    }
+
+    fn index_of(&self, word: &str) -> Option<usize> {
+        // Stemming is the slow part, and never changes how a word starts.
+        let start = || word.chars().flat_map(char::to_lowercase).take(2);
+        if !self.0.iter().any(|term| term.word.chars().take(2).eq(start())) {
+            return None;
+        }
+        let word = word.to_lowercase();
+        let stem = STEMMER.stem(&word);
+        let is_prefix = |term: &Term| term.word.chars().count() >= MIN_PREFIX_CHARS && word.starts_with(&term.word);
+        self.0.iter().position(|term| term.stem == stem || is_prefix(term))
+    }
+}
+
+fn is_telling(word: &str) -> bool {
+    word.chars().nth(1).is_some() && !is_filler(word) && !COMMON.split(' ').any(|common| common == word)
+}
+
+/// Each word with its offset. Where a script has no spaces, each two neighbouring characters count as a word.
+fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let is_spaced = |c: char| c.is_alphanumeric() && !is_unspaced(c);
+    text.char_indices().filter_map(move |(offset, first)| {
+        let rest = &text[offset..];
+        if is_unspaced(first) {
+            let second = rest.chars().nth(1).filter(|&second| is_unspaced(second))?;
+            return Some((offset, &rest[..first.len_utf8() + second.len_utf8()]));
+        }
+        let starts_word = is_spaced(first) && !text[..offset].ends_with(is_spaced);
+        starts_word.then(|| (offset, &rest[..rest.find(|c| !is_spaced(c)).unwrap_or(rest.len())]))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_forms_of_a_telling_word_count_once() {
+        for (query, text, shared) in [
+            ("who are we pitching to?", "Who we are. The PITCH, and pitches.", 1),
+            ("our policies for running tests", "A policy: run each test.", 3),
+            ("run out", "Our runway is out of reach.", 0),
+            ("migrat", "After the migration", 1),
+            ("pool_size", "poolSize is the size", 2),
+            ("帮我查一下怎么扩大内需", "收入可以扩大内需。怎么办", 3),
+            ("Nginx 证书", "今天把nginx的证书续期了", 2),
+        ] {
+            assert_eq!(Terms::of([&query.to_owned()]).count_in(&[text]), shared, "{query}");
+        }
+    }
+}
