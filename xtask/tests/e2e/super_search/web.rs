@@ -18,8 +18,9 @@ fn callers_of_the_original_keep_working() -> Result<()> {
 }
 
 #[test]
-fn the_service_and_the_routes_work_on_older_hosts() -> Result<()> {
-    Release::OLDER.into_iter().try_for_each(service_and_routes_work)
+fn the_service_and_the_routes_work_on_the_oldest_host() -> Result<()> {
+    // The wheel of 0.1.5 cannot read the web profile's presets, so no agent starts there.
+    service_and_routes_work(Release::Rc8)
 }
 
 fn service_and_routes_work(release: Release) -> Result<()> {
