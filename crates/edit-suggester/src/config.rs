@@ -77,7 +77,7 @@ impl Default for Settings {
             enabled: true,
             infer: false,
             final_check: false,
-            infer_threshold: 0.4,
+            infer_threshold: 0.47,
             infer_wait_ms: 40,
             threshold: 0.75,
             tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),

@@ -11,6 +11,10 @@ use serde::Deserialize;
 use super::Features;
 use crate::score::sigmoid;
 
+/// Added to the log-odds where only the path is known. Those probabilities are less spread, and would seldom reach a
+/// threshold that suits a known change.
+const PATH_ONLY_ALLOWANCE: f64 = 0.3;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Weights {
@@ -29,8 +33,11 @@ struct Model {
 pub fn probability(features: &Features, knows_change: bool) -> f64 {
     static WEIGHTS: LazyLock<Weights> =
         LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test loads them"));
-    let model = if knows_change { &WEIGHTS.with_change } else { &WEIGHTS.paths_only };
-    sigmoid(model.log_odds(features))
+    if knows_change {
+        sigmoid(WEIGHTS.with_change.log_odds(features))
+    } else {
+        sigmoid(WEIGHTS.paths_only.log_odds(features) + PATH_ONLY_ALLOWANCE)
+    }
 }
 
 impl Model {
