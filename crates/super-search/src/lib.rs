@@ -32,8 +32,26 @@ mod tools;
 
 use std::process::ExitCode;
 
+use dsh_core::cli::{self, SetupArguments};
+use plugin::SuperSearch;
+
+const TO_TRY: &str =
+    "in the web interface, press Ctrl+Shift+K (⌘⇧K on a Mac) and type a word from an old conversation.";
+
+#[derive(clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    OnTheIndex(commands::Command),
+    /// Check the logs and build the index
+    Setup(SetupArguments),
+}
+
 /// Runs the program with this process's arguments.
 pub fn main() -> ExitCode {
-    let run = async |command, context| commands::run(command, &context);
-    dsh_core::cli::main::<plugin::SuperSearch, commands::Command>("Find any past DeepSeek Harness conversation", run)
+    cli::main::<SuperSearch, Command>("Find any past DeepSeek Harness conversation", async |command, context| {
+        match command {
+            Command::OnTheIndex(command) => commands::run(command, &context),
+            Command::Setup(arguments) => cli::set_up::<SuperSearch>(&context, arguments, &[], TO_TRY).await,
+        }
+    })
 }

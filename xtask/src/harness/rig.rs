@@ -218,6 +218,14 @@ impl Rig {
         Ok(command)
     }
 
+    /// Adds a folder to the end of `PATH`, for all that starts from now on.
+    pub fn put_on_path(&self, folder: &Path) -> Result<()> {
+        let chosen = self.environment.lock().iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+        let path = chosen.map_or_else(tools::search_path, Ok)?;
+        self.env("PATH", std::env::join_paths(std::env::split_paths(&path).chain([folder.to_owned()]))?);
+        Ok(())
+    }
+
     /// Runs git in the workspace, with these space-separated arguments, and returns what it prints.
     pub fn git(&self, arguments: &str) -> Result<String> {
         let identity = ["-c", "user.name=xtask", "-c", "user.email=xtask@localhost"];

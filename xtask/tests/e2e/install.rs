@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use xtask::demo::{PLUGINS, Stage, play};
 use xtask::dist::{self, Engines};
-use xtask::harness::{Release, Reply, Rig, bundle, engine, wait_until};
+use xtask::harness::{Qmd, Release, Reply, Rig, bundle, engine, serena, wait_until};
+use xtask::tools;
 use xtask::workspace::{Run, cargo, copy_tree, files_below, root, target};
 
 /// The plugin for the forms that build one from source.
@@ -139,7 +140,13 @@ fn the_readmes_lines_lead_from_a_fresh_home_to_four_working_plugins() -> Result<
     fs::remove_dir_all(rig.dsh_home())?;
     use_the_real_toolchain(&rig)?;
     copy_tree(&root().join("xtask/sample/notes"), &rig.user_home().join("notes"))?;
-    //TODO path
+    Qmd::install(&rig, false)?;
+    serena::settings(rig.path(), tools::SERENA)?;
+    rig.env("SERENA_HOME", rig.path().join("serena-home"));
+    rig.env("SERENA_USAGE_REPORTING", "false");
+    for program in [Release::NEWEST.program()?, tools::serena(tools::SERENA)?] {
+        rig.put_on_path(program.parent().context("a program lies in a folder")?)?;
+    }
 
     let readme = fs::read_to_string(root().join("README.md"))?;
     let is_for_the_harness = |line: &&str| line.starts_with("cargo xtask install") || line.starts_with("dsh plugin");

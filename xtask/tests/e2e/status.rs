@@ -62,3 +62,30 @@ fn the_command_the_route_and_doctor_show_what_the_running_engine_knows() -> Resu
     assert!(doctor(&rig, ID)?.1.contains("no host runs it now"));
     Ok(())
 }
+
+#[test]
+fn setup_switches_a_fresh_profile_on_and_says_what_is_missing() -> Result<()> {
+    let rig = Rig::on(Release::NEWEST, "web", &PLUGINS)?;
+    let set_up = |plugin: &str| -> Result<(Option<i32>, String)> {
+        let mut dsh = rig.dsh()?;
+        let output = dsh.args(["plugin", "--profile", "web", "exec", &format!("dsh-{plugin}"), "setup"]).output()?;
+        Ok((output.status.code(), String::from_utf8(output.stdout)?))
+    };
+    for (plugin, said) in [
+        ("super-search", "needs no settings"),
+        ("edit-suggester", "wrote the"),
+        ("edit-suggester", "as they should be"),
+    ] {
+        let (code, shown) = set_up(plugin)?;
+        assert!(code == Some(0) && shown.contains(said) && shown.contains("To try it"), "{plugin}: {code:?} {shown}");
+    }
+    let host = rig.boot()?;
+    let settings = host.get("/api/edit-suggester/status", &[])?.json()?["settings"].take();
+    assert!(settings["enabled"] == true && settings["infer"] == true, "{settings}");
+    host.stop()?;
+
+    rig.configure("serena-guide", json!({"command": "no-such-serena"}))?;
+    let (code, shown) = set_up("serena-guide")?;
+    assert!(code == Some(1) && shown.contains("uv tool install") && !shown.contains("To try it"), "{shown}");
+    Ok(())
+}

@@ -22,11 +22,11 @@ const RECENT_FAULTS: usize = 5;
 #[derive(Default)]
 pub struct Report {
     shown: bool,
-    checks: Vec<Check>,
+    pub(super) checks: Vec<Check>,
 }
 
 #[derive(Serialize)]
-struct Check {
+pub(super) struct Check {
     #[serde(rename = "status")]
     verdict: Verdict,
     message: String,
@@ -42,6 +42,14 @@ enum Verdict {
 }
 
 impl Report {
+    pub(super) fn new(shown: bool) -> Self {
+        Self { shown, checks: Vec::new() }
+    }
+
+    pub(super) fn is_healthy(&self) -> bool {
+        self.checks.iter().all(|check| check.verdict != Verdict::Fail)
+    }
+
     /// Something is as it should be.
     pub fn ok(&mut self, message: impl Display) {
         self.add(Check { verdict: Verdict::Ok, message: message.to_string(), fix: None });
@@ -76,7 +84,7 @@ impl Report {
 
 /// Shows a running engine's status if there is one, and only otherwise judges by the profile's files.
 pub async fn examine<P: Plugin>(home: Home, asked_profile: Option<&str>, json: bool) -> Result<Outcome> {
-    let mut report = Report { shown: !json, checks: Vec::new() };
+    let mut report = Report::new(!json);
     let running = running_engine(&home, P::ID, asked_profile);
     let profile = asked_profile.or(running.as_ref().and_then(|engine| engine.profile.as_deref()));
     let mut row = Row::find(&home, P::ID, profile)?;
@@ -102,7 +110,7 @@ pub async fn examine<P: Plugin>(home: Home, asked_profile: Option<&str>, json: b
 
     let faults = recent_faults(ledger.into_iter().chain([default_ledger]));
     let status = running.map(|engine| engine.status);
-    let healthy = report.checks.iter().all(|check| check.verdict != Verdict::Fail);
+    let healthy = report.is_healthy();
     if json {
         let faults: Vec<_> = faults.iter().map(|(time, message)| json!({"time": time, "message": message})).collect();
         println!("{}", json!({"ok": healthy, "checks": report.checks, "faults": faults, "running": status}));

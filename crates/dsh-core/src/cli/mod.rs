@@ -2,7 +2,6 @@
 
 mod doctor;
 mod profile;
-#[cfg(feature = "setup")]
 mod setup;
 
 use std::io::{self, Write};
@@ -20,8 +19,10 @@ use crate::wire::Manifest;
 use crate::{Context, Home, Plugin, engine};
 pub use doctor::Report;
 use profile::Row;
-#[cfg(feature = "setup")]
-pub use setup::{Setup, Wanted};
+pub use setup::{
+    Setup, Wanted,
+    command::{SetupArguments, set_up},
+};
 
 /// How a command ended, short of an error (exit status 2).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

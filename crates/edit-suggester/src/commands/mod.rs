@@ -9,12 +9,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use clap::Subcommand;
-use dsh_core::cli::Outcome;
+use dsh_core::cli::{self, Outcome, SetupArguments};
 use dsh_core::{Context, paths};
 use indicatif::ProgressBar;
 
 use crate::config::Settings;
+use crate::hook::EditSuggester;
 pub use doctor::doctor;
+
+const TO_TRY: &str =
+    "ask the model to rename a function in one file. A note names the files that still use the old name.";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -24,12 +28,18 @@ pub enum Command {
     Init,
     /// Score inference on this repository's last commits, each from earlier history only
     Replay(replay::Arguments),
+    /// Switch the plugin on, with inference, in the profile's settings
+    Setup(SetupArguments),
 }
 
 pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome> {
     let cwd = current_folder()?;
     match command {
         Command::Suggest(arguments) => suggest::run(&arguments, &cwd, &context),
+        Command::Setup(arguments) => {
+            let settings = [("enabled", true.into()), ("infer", true.into())];
+            cli::set_up::<EditSuggester>(&context, arguments, &settings, TO_TRY).await
+        }
         Command::Init => init::run(&cwd, &context.config()),
         Command::Replay(arguments) => replay::run(&arguments, &cwd, &context.config()),
     }

@@ -3,6 +3,7 @@
 //! That file is the person's, and a broken one stops their host. So `row` changes as few bytes as it can, `outline`
 //! tells it where they are, and the result is parsed before it replaces the file.
 
+pub mod command;
 mod outline;
 mod row;
 #[cfg(test)]
