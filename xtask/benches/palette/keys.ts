@@ -4,6 +4,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Locator, Page } from 'playwright-core'
 import { launch, Palette } from '../../tests/palette/browser.ts'
+import { writeLog } from '../../tests/palette/logs.ts'
+import { HUGE_ANSWER } from '../../tests/palette/samples.ts'
 
 interface Sample {
   /** From the key until the frame that shows its rows is on the screen. */
@@ -12,7 +14,7 @@ interface Sample {
   request: number | undefined
 }
 
-declare const window: Window & { sample: Promise<Sample> }
+declare const window: Window & { sample: Promise<Sample>; longestTask: number }
 
 const TARGET_MS = 100
 const ROUNDS = 4
@@ -102,6 +104,34 @@ function printRow(name: string, samples: Sample[]): void {
   console.log(`| ${name} | ${times.join(' | ')} | ${inTime} of ${samples.length} |`)
 }
 
+/** The longest that the page cannot take a key while `work` runs. A browser reports nothing under 50 ms. */
+async function longestPause(page: Page, work: () => Promise<unknown>): Promise<string> {
+  await page.evaluate(() => {
+    window.longestTask = 0
+    new PerformanceObserver(tasks => {
+      window.longestTask = Math.max(window.longestTask, ...tasks.getEntries().map(task => task.duration))
+    }).observe({ type: 'longtask' })
+  })
+  await work()
+  await sleep(1000)
+  return `${Math.round(await page.evaluate(() => window.longestTask))} ms`
+}
+
+async function readAHugeAnswer(palette: Palette): Promise<void> {
+  const { page } = palette
+  writeLog({ id: 'huge', project: 'huge', daysAgo: 1, turns: [['Go on and on.', HUGE_ANSWER]] })
+  await palette.open()
+  const preview = await longestPause(page, async () => {
+    await palette.search('"leviathan is here"')
+    await page.waitForSelector('.dss-message mark')
+  })
+  const whole = await longestPause(page, async () => {
+    await palette.press('F3')
+    await page.waitForSelector('mark[data-current]')
+  })
+  console.log(`\nLongest pause, ${HUGE_ANSWER.length} characters of Markdown: ${preview} to preview, ${whole} to show whole`)
+}
+
 const browser = await launch()
 try {
   const palette = await Palette.visit(browser)
@@ -138,6 +168,7 @@ try {
   await page.getByRole('button', { name: 'Search sessions' }).click()
   const names = await type(page.getByPlaceholder('Search sessions'), NAMES, Object.values(QUERIES).flat())
   printRow("Baseline: all typing, in the host's search of names", names)
+  await readAHugeAnswer(palette)
 } finally {
   await browser.close()
 }

@@ -25,7 +25,7 @@ const LINKS = [
 ].join('\r\n\r\n')
 const SECTION =
   '### Part\n\n- a **bold** point about `code`\n- a [link](https://example.invalid)\n\n```\nlet x = 1\n```\n\n'
-const HUGE_ANSWER = `${SECTION.repeat(5000)}The leviathan is here.\n\n${SECTION.repeat(5000)}The leviathan ends.`
+export const HUGE_ANSWER = `${SECTION.repeat(5000)}The leviathan is here.\n\n${SECTION.repeat(5000)}The leviathan ends.`
 
 const times = <T>(count: number, make: (n: number) => T): T[] => Array.from({ length: count }, (_, n) => make(n + 1))
 
