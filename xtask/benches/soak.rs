@@ -45,12 +45,14 @@ struct Round {
 }
 
 fn main() -> Result<()> {
-    let (bare, ours) = (soak(&[])?, soak(&PLUGINS)?);
+    let bare = soak(&[])?;
+    let ours = soak(&PLUGINS)?;
     println!("\n{AGENTS} agents, {} tool calls\n", ROUNDS * CALLS_A_ROUND);
     println!("| Time in hooks, a call | | Host alone | With four plugins | Added |\n|---|---|---|---|---|");
     for (calls, tools) in GROUPS {
         for (name, share) in [("Median", 0.5), ("99th percentile", 0.99)] {
-            let (without, with) = (percentile(&bare, tools, share), percentile(&ours, tools, share));
+            let without = percentile(&bare, tools, share);
+            let with = percentile(&ours, tools, share);
             println!("| {calls} | {name} | {without:.2} ms | {with:.2} ms | {:.2} ms |", with - without);
         }
     }
@@ -58,7 +60,9 @@ fn main() -> Result<()> {
         "\n| After calls | Host's heap, alone | Host's heap, with four plugins | Four engines |\n|---|---|---|---|"
     );
     for round in [0, 1, ROUNDS / 2 - 1, ROUNDS - 1] {
-        let (calls, alone, with) = ((round + 1) * CALLS_A_ROUND, bare[round].heap_mib, &ours[round]);
+        let calls = (round + 1) * CALLS_A_ROUND;
+        let alone = bare[round].heap_mib;
+        let with = &ours[round];
         println!("| {calls} | {alone:.1} MiB | {:.1} MiB | {:.1} MiB |", with.heap_mib, with.engines_mib);
     }
     faults()
@@ -140,7 +144,8 @@ fn faults() -> Result<()> {
         thread::sleep(Duration::from_secs(1));
         timed_turn(&host)?;
         let next = timed_turn(&host)?;
-        let (engine, killed) = (rig.engine(plugin).context("the engine is back")?, Instant::now());
+        let engine = rig.engine(plugin).context("the engine is back")?;
+        let killed = Instant::now();
         engine.signal(Signal::Kill)?;
         wait_until("it is back", || rig.engine(plugin).is_some_and(|new| new.pid != engine.pid))?;
         let back = killed.elapsed().as_secs_f64();

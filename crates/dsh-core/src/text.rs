@@ -2,6 +2,11 @@
 
 use std::borrow::Cow;
 
+/// The text without the byte order mark that some editors put at the start of a file.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 /// At most `max` characters; the last is `…` if any were cut.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     if text.chars().nth(max).is_none() {

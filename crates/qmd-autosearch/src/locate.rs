@@ -72,7 +72,9 @@ mod tests {
     fn every_releases_name_leads_to_the_file() {
         let top = tempfile::tempdir().unwrap();
         let folder = top.path().join("notes");
-        let (pool, demand, elephant) = ("My Notes/Pool_Tuning (v2).md", "经济 笔记/扩大 内需.md", "🐘 tips.md");
+        let pool = "My Notes/Pool_Tuning (v2).md";
+        let demand = "经济 笔记/扩大 内需.md";
+        let elephant = "🐘 tips.md";
         for (name, text) in [
             (pool, ""),
             (demand, ""),

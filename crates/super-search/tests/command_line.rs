@@ -84,7 +84,8 @@ fn processes_share_the_index_and_may_be_killed() {
     for round in 1..=12 {
         logs.iter_mut().skip(round % 3).step_by(3).for_each(|log| _ = log.user(&"kiln and more words ".repeat(100)));
         let spawn = || command(home, "search --json --limit 1 kiln").stdout(Stdio::piped()).spawn().unwrap();
-        let (mut victim, others) = (spawn(), [spawn(), spawn()]);
+        let mut victim = spawn();
+        let others = [spawn(), spawn()];
         std::thread::sleep(Duration::from_millis(5 * round as u64));
         victim.kill().unwrap();
         victim.wait().unwrap();

@@ -39,7 +39,8 @@ pub fn play(plugin: &str, rig: &Rig, host: &Host) -> Result<Scene> {
 }
 
 fn recall(scene: &mut Scene, rig: &Rig, host: &Host) -> Result<()> {
-    let (question, answer) = ("How should we space out retries?", "Use full jitter, so that clients spread out.");
+    let question = "How should we space out retries?";
+    let answer = "Use full jitter, so that clients spread out.";
     host.turn(&host.agent(&rig.workspace())?, question, [Reply::text(answer)])?;
     scene.lines.push((Voice::Person, format!("(in an earlier session) {question}")));
     scene.lines.push((Voice::Model, answer.into()));

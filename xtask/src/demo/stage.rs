@@ -19,7 +19,8 @@ impl Stage {
     /// Copies the sample into the rig's workspace, and configures these plugins.
     pub fn set(rig: &Rig, plugins: &[&str]) -> Result<Self> {
         copy_tree(&root().join("xtask/sample"), &rig.workspace())?;
-        let (mut settings, mut qmd) = (BTreeMap::new(), None);
+        let mut settings = BTreeMap::new();
+        let mut qmd = None;
         for &plugin in plugins {
             let config = match plugin {
                 "edit-suggester" => json!({"enabled": true}),

@@ -96,7 +96,8 @@ impl Model {
     pub(super) fn start() -> Result<Self> {
         let server = Arc::new(Server::http("127.0.0.1:0").map_err(|error| anyhow!(error))?);
         let state = Arc::<State>::default();
-        let (listener, shared) = (server.clone(), state.clone());
+        let listener = server.clone();
+        let shared = state.clone();
         thread::spawn(move || {
             for request in listener.incoming_requests() {
                 let state = shared.clone();

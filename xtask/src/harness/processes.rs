@@ -21,7 +21,8 @@ pub struct Process {
 impl Process {
     /// Sends it a signal.
     pub fn signal(&self, signal: Signal) -> Result<()> {
-        let (pid, mut system) = (Pid::from_u32(self.pid), System::new()?);
+        let pid = Pid::from_u32(self.pid);
+        let mut system = System::new()?;
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, ProcessRefreshKind::nothing());
         ensure!(system.process(pid).and_then(|process| process.kill_with(signal)) == Some(true), "{self:?} is gone");
         Ok(())

@@ -23,8 +23,10 @@ fn busy_step(file: &str) -> Reply {
 
 /// Plays a turn of two busy steps, and runs `meanwhile` while the model thinks about the second.
 fn interrupted_turn(host: &Host, agent: &str, name: &str, meanwhile: impl FnOnce() -> Result<()>) -> Result<Turn> {
-    let ((thinking, has_paused), (go_on, may_go_on)) = (mpsc::channel(), mpsc::channel::<()>());
-    let (may_go_on, second) = (parking_lot::Mutex::new(may_go_on), busy_step(&format!("{name}_second")));
+    let (thinking, has_paused) = mpsc::channel();
+    let (go_on, may_go_on) = mpsc::channel::<()>();
+    let may_go_on = parking_lot::Mutex::new(may_go_on);
+    let second = busy_step(&format!("{name}_second"));
     let paused = Reply::with(move |_| {
         _ = thinking.send(());
         _ = may_go_on.lock().recv();
@@ -217,7 +219,8 @@ fn plugins_are_disabled_reconfigured_and_enabled_again_within_a_turn() -> Result
 
     let turn = interrupted_turn(&host, &agent, "off", || set_disabled(true).and_then(|()| only_the_host_runs()))?;
     assert_completed(&turn, 3);
-    let (first, last) = (&turn.requests[0], &turn.requests[2]);
+    let first = &turn.requests[0];
+    let last = &turn.requests[2];
     assert!(first.tools().iter().any(is_ours) && first.system().contains("mcp__serena__"));
     assert!(!last.tools().iter().any(is_ours) && !last.system().contains("mcp__serena__"), "{:?}", last.tools());
 

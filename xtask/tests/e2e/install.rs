@@ -195,7 +195,8 @@ fn a_git_url_builds_the_plugin_once_that_is_allowed_and_cargo_installs_its_comma
 fn the_same_inputs_give_the_same_bundle_with_every_platforms_engine() -> Result<()> {
     for plugin in PLUGINS {
         let scratch = tempfile::tempdir()?;
-        let (engines, out) = (scratch.path().join("engines"), scratch.path().join("dist"));
+        let engines = scratch.path().join("engines");
+        let out = scratch.path().join("dist");
         copy_tree(engine(plugin)?.ancestors().nth(2).context("an engine lies in `bin`")?, &engines)?;
         let pack = || -> Result<_> { Ok(fs::read(dist::pack(plugin, Engines::Prebuilt(&engines), &out)?)?) };
         let first = pack()?;

@@ -56,7 +56,8 @@ fn with_everything_wrong_the_turn_is_as_without_us_and_each_ledger_says_why() ->
         let last = turn.requests.last().map(|request| &request.said);
         Ok(json!([turn.end, turn.answer, last]).to_string().replace(&*rig.path().to_string_lossy(), ""))
     };
-    let (rig, qmd) = (Rig::new(&PLUGINS)?, ClosedPort::new()?);
+    let rig = Rig::new(&PLUGINS)?;
+    let qmd = ClosedPort::new()?;
     rig.configure("super-search", json!({"maxResults": "many"}))?;
     rig.configure("serena-guide", json!({"command": rig.path().join("no-serena")}))?;
     rig.configure("edit-suggester", json!({"enabled": true, "treshold": 0.5}))?;

@@ -72,7 +72,8 @@ impl Report {
                 Verdict::Warn => ("warn", AnsiColor::Yellow),
                 Verdict::Fail => ("FAIL", AnsiColor::Red),
             };
-            let (style, indent) = (colour.on_default().bold(), |text: &str| text.replace('\n', "\n      "));
+            let style = colour.on_default().bold();
+            let indent = |text: &str| text.replace('\n', "\n      ");
             println!("{style}{label}{style:#}  {}", indent(&check.message));
             if let Some(fix) = &check.fix {
                 println!("      fix: {}", indent(fix));

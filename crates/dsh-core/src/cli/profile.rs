@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use crate::config::Settings;
+use crate::text::without_bom;
 use crate::{Config, Home};
 
 pub const PATCH: &str = "cordis.patch.yml";
@@ -105,7 +106,7 @@ impl Row {
 
     fn parse(&mut self, text: &str, file: &Path) -> Value {
         // The parser drops a tag with two marks. One with a single mark becomes a table, whose only key is the tag.
-        let text = text.trim_start_matches('\u{feff}').replace("!!js ", &format!("{EXPRESSION} "));
+        let text = without_bom(text).replace("!!js ", &format!("{EXPRESSION} "));
         let parsed = serde_yaml::from_str::<serde_yaml::Value>(&text).map_err(anyhow::Error::from);
         parsed.and_then(|yaml| Ok(serde_json::to_value(yaml)?)).unwrap_or_else(|error| {
             self.unreadable.push(format!("{} cannot be read: {error}", file.display()));
@@ -141,7 +142,7 @@ fn expression(name: &str) -> String {
 /// Whether the profile lists its bundles, and this one is not among them.
 fn is_left_out(profile: &Path, id: &str) -> bool {
     let manifest = fs::read_to_string(profile.join("package.json")).unwrap_or_default();
-    let manifest: Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let manifest: Value = serde_json::from_str(without_bom(&manifest)).unwrap_or_default();
     let bundles = manifest["dsh"]["profile"]["bundles"].as_array();
     bundles.is_some_and(|bundles| !bundles.contains(&format!("dsh-{id}").into()))
 }

@@ -69,7 +69,8 @@ pub fn accesses(line: &str) -> Vec<Access> {
     }
     let tokens = split::tokens(line).filter(|tokens| tokens.len() <= MAX_TOKENS).unwrap_or_default();
     let mut accesses = Vec::new();
-    let (mut directories, mut outer_directories) = (Directories::default(), Vec::new());
+    let mut directories = Directories::default();
+    let mut outer_directories = Vec::new();
     let mut command = Command::default();
     for token in tokens.into_iter().chain([Token::End]) {
         match token {
@@ -133,7 +134,8 @@ impl Command {
         let has_xargs = wrappers.iter().any(|word| word == "xargs");
         let fed = self.fed && self.input.is_none() && !has_xargs;
         let listed = self.listing().or(self.listed.filter(|_| has_xargs)).unwrap_or_default();
-        let (mut program, mut arguments) = (program_name(&words[0]), &words[1..]);
+        let mut program = program_name(&words[0]);
+        let mut arguments = &words[1..];
         let mut base = directories.current.clone();
         match program {
             "cd" | "pushd" | "popd" => {

@@ -128,7 +128,8 @@ pub(super) fn search(program: &str, words: &[String], fed: bool, listed: Listing
     let mut includes = arguments.values(&["include", "g", "glob", "iglob"]);
     includes.retain(|glob| !glob.starts_with('!'));
     includes.extend(listed.names);
-    let (types, filters_pipe) = (arguments.values(&["t", "type"]), fed && paths.is_empty() && !walks);
+    let types = arguments.values(&["t", "type"]);
+    let filters_pipe = fed && paths.is_empty() && !walks;
     Some(Search { patterns, fixed, paths, directory: PathBuf::new(), includes, types, filters_pipe })
 }
 

@@ -170,7 +170,8 @@ impl Scanner<'_> {
     /// Copies `$(…)` from after its opening bracket.
     fn substitution(&mut self, word: &mut String) -> Option<()> {
         word.push_str("$(");
-        let (mut depth, mut quote) = (1_usize, None);
+        let mut depth = 1_usize;
+        let mut quote = None;
         while depth > 0 {
             let c = self.chars.next()?;
             word.push(c);

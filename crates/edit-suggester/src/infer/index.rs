@@ -171,7 +171,8 @@ mod tests {
 
         #[test]
         fn it_finds_what_a_scan_finds(writes in prop::collection::vec(("[a-e]", "([ab]{3,4}[ \n]){0,30}"), 0..12), wanted in "[ab]{3,4}") {
-            let (mut index, mut disk) = (Index::default(), std::collections::BTreeMap::new());
+            let mut index = Index::default();
+            let mut disk = std::collections::BTreeMap::new();
             for (path, text) in &writes {
                 index.insert(path, text);
                 disk.insert(path.as_str(), text);

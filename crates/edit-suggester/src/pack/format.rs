@@ -103,7 +103,8 @@ impl PackFile {
         // Patterns are counted before any is compiled, since an alias can repeat them without making the file longer.
         let outline: PackFile<Text> = decode(file, text)?;
         let signals = || outline.rows().iter().flat_map(|(_, row)| &row.signals).flat_map(|list| &list.0);
-        let (name, patterns) = (file.display(), signals().count());
+        let name = file.display();
+        let patterns = signals().count();
         ensure!(patterns <= MAX_PATTERNS, "{name}: it has {patterns} signals, and the limit is {MAX_PATTERNS}");
         let looks: usize = signals().map(|signal| look_arounds(&signal.pattern.0)).sum();
         ensure!(looks <= MAX_LOOK_AROUNDS, "{name}: it has {looks} look-arounds, and the limit is {MAX_LOOK_AROUNDS}");

@@ -137,7 +137,7 @@ impl Candidate<'_> {
         let excerpt = body.as_ref().map_or_else(|| snippet.excerpt(terms), |body| body.excerpt(terms, &snippet));
         let title = match &body {
             Some(body) => body.title().or(Path::new(&self.path).file_stem().and_then(|stem| stem.to_str())),
-            None => Some(self.found.title.trim_start_matches('\u{feff}').trim()),
+            None => Some(dsh_core::text::without_bom(&self.found.title).trim()),
         };
         Hit {
             remote: body.is_none(),

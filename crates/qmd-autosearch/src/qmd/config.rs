@@ -34,7 +34,7 @@ impl QmdConfig {
     }
 
     pub fn parse(text: &str) -> Result<Self> {
-        let settings: Option<Map<_, _>> = serde_yaml::from_str(text.trim_start_matches('\u{feff}'))?;
+        let settings: Option<Map<_, _>> = serde_yaml::from_str(dsh_core::text::without_bom(text))?;
         Ok(Self(settings.unwrap_or_default()))
     }
 

@@ -130,14 +130,16 @@ fn class_letters(class: &ClassSet) -> Option<Vec<String>> {
 /// Leaves out the extension: QMD matches paths too, so `md` would find every file.
 fn glob_to_regex(glob: &str) -> String {
     let mut regex = String::new();
-    let (mut depth, mut in_class) = (0_usize, false);
+    let mut depth = 0_usize;
+    let mut in_class = false;
     let mut extension_depth = None;
     for c in glob.chars() {
         let ends_alternative = matches!(c, ',' | '}') && extension_depth == Some(depth);
         if ends_alternative || c == '/' {
             extension_depth = None;
         }
-        let (was_in_class, in_braces) = (in_class, depth > 0);
+        let was_in_class = in_class;
+        let in_braces = depth > 0;
         match c {
             '.' => _ = extension_depth.get_or_insert(depth),
             '{' => depth += 1,
@@ -228,7 +230,8 @@ mod tests {
 
         #[test]
         fn the_regex_matches_each_of_its_keywords(regex in r"[a-c]{2}([a-c]\??|\[[a-c]{2}\]|\([a-c]+\|[a-c]+\)\??){0,5}") {
-            let (whole, searches) = (regex::Regex::new(&format!("^{regex}$")).unwrap(), of(&[Pattern::Regex(regex)]));
+            let whole = regex::Regex::new(&format!("^{regex}$")).unwrap();
+            let searches = of(&[Pattern::Regex(regex)]);
             prop_assert!(!searches.is_empty() && searches.iter().all(|search| whole.is_match(search)), "{searches:?}");
         }
     }

@@ -69,7 +69,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_the_holder_idle_for_longest_is_asked_to_leave() {
-        let (seats, now) = (Seats::new(3), Instant::now());
+        let seats = Seats::new(3);
+        let now = Instant::now();
         let mut holders = Vec::new();
         for since in [None, Some(now + Duration::from_secs(1)), Some(now)] {
             holders.push(seats.take(Box::new(move || since)).await);

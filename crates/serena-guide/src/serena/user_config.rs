@@ -86,7 +86,7 @@ pub(super) fn read_settings(file: &Path) -> Result<Mapping, Problem> {
     }
     let text = fs::read_to_string(file).map_err(|error| problem(error.to_string()))?;
     let mut settings: Value =
-        serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| problem(error.to_string()))?;
+        serde_yaml::from_str(dsh_core::text::without_bom(&text)).map_err(|error| problem(error.to_string()))?;
     settings.apply_merge().map_err(|error| problem(error.to_string()))?;
     match settings {
         Value::Mapping(settings) => Ok(settings),

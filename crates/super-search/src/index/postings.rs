@@ -24,7 +24,8 @@ impl List {
 
 /// The values of the list that fills the first `size` of these bytes.
 pub fn decode(bytes: &[u8], size: usize) -> impl Iterator<Item = u32> {
-    let (mut at, mut value) = (0, 0u32);
+    let mut at = 0;
+    let mut value = 0u32;
     std::iter::from_fn(move || {
         let word = u64::from_le_bytes(*bytes.get(at..).filter(|_| at < size)?.first_chunk()?);
         let length = length(word & 3);

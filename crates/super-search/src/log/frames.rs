@@ -150,7 +150,8 @@ impl Decoder {
             let mut from = InBuffer::around(input.reader.fill_buf()?);
             let mut to = OutBuffer::around(self.output.as_mut_slice());
             let step = self.context.decompress_stream(&mut to, &mut from);
-            let (read, written) = (from.pos(), to.pos());
+            let read = from.pos();
+            let written = to.pos();
             input.consume(read);
             lines.feed(&self.output[..written]);
             size += written;

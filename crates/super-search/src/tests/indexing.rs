@@ -72,7 +72,8 @@ fn many_small_updates_leave_few_files() {
 
 #[test]
 fn deleted_text_leaves_the_index_of_a_moved_home_and_a_rebuild_clears_every_store() {
-    let (old, new) = (Home::with(&["kiln", "oven"]), Home::new());
+    let old = Home::with(&["kiln", "oven"]);
+    let new = Home::new();
     let is_cached = |word| {
         index_files(new.path()).iter().any(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(word))
     };
@@ -230,7 +231,8 @@ impl Source for Failing {
 
 #[test]
 fn an_unreadable_log_stays_reported_and_is_tried_again_when_it_changes() {
-    let (home, stamp) = (Home::new(), Arc::<AtomicU64>::default());
+    let home = Home::new();
+    let stamp = Arc::<AtomicU64>::default();
     let index = Index::new(home.path(), Box::new(Failing(stamp.clone()))).unwrap();
     for (now, attempts) in [(1, 1), (1, 0), (2, 1)] {
         stamp.store(now, Ordering::Relaxed);

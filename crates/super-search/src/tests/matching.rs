@@ -44,8 +44,9 @@ fn a_chinese_run_matches_whole_or_through_close_pairs() {
 /// eric-tramel/moraine#394
 #[test]
 fn phrases_exclusions_and_literals() {
-    let (a, b, literals) =
-        ("disk full on /var", "full backup to disk", "c++ 1.2.3 needs --frozen, see ~/.npmrc 🎉 𠮷 café");
+    let a = "disk full on /var";
+    let b = "full backup to disk";
+    let literals = "c++ 1.2.3 needs --frozen, see ~/.npmrc 🎉 𠮷 café";
     let home = Home::with(&[a, b, "disk, full", literals, "step 3 of 12 in c: 1. 2. 3. npmrc is frozen"]);
     assert_eq!(home.find("\"disk full\""), [a]);
     assert_eq!(home.find("disk full -var -\"disk, full\""), [b]);
@@ -56,7 +57,8 @@ fn phrases_exclusions_and_literals() {
 
 #[test]
 fn quotes_and_exclusions_take_whole_words() {
-    let (port, export) = ("the port is 80", "support the export");
+    let port = "the port is 80";
+    let export = "support the export";
     let home = Home::with(&[port, export]);
     assert_eq!(home.find("\"port\""), [port]);
     assert_eq!(home.find("\"the por"), [port], "an open quote is still being typed");
@@ -151,7 +153,8 @@ fn one_repeated_line_or_one_session_does_not_fill_the_page() {
 #[test]
 fn each_signal_of_rank_decides_when_the_rest_is_equal() {
     let filler = "word ".repeat(40);
-    let (near, far) = (format!("disk full {filler}"), format!("disk {filler} full"));
+    let near = format!("disk full {filler}");
+    let far = format!("disk {filler} full");
     assert_eq!(Home::with(&[&far, &near]).find("disk full"), [near.trim(), far.as_str()]);
 
     let home = Home::with(&["usual one", "usual two", "usual usual scarce", "usual scarce scarce"]);

@@ -41,7 +41,8 @@ pub fn fold(text: &str) -> String {
 pub fn unfold(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
     let mut wanted: Vec<_> = ranges.iter().flat_map(|range| [range.start, range.end - 1]).collect();
     wanted.sort_unstable();
-    let (mut origins, mut folded_end) = (Vec::with_capacity(wanted.len()), 0);
+    let mut origins = Vec::with_capacity(wanted.len());
+    let mut folded_end = 0;
     if !wanted.is_empty() {
         walk(text, |at, c| {
             folded_end += c.len_utf8();

@@ -68,7 +68,8 @@ struct Played {
 
 /// A turn of one call a step, which has to complete with no further request.
 fn play(rig: &Rig, host: &Host, agent: &str, calls: &[Vec<Call>]) -> Result<Played> {
-    let (calls, start) = (calls.concat(), rig.ledger(ID).len());
+    let calls = calls.concat();
+    let start = rig.ledger(ID).len();
     let replies = calls.iter().map(|(tool, arguments)| Reply::call(tool, arguments.clone()));
     let turn = host.turn(agent, &format!("Go on from {start}"), replies.chain([Reply::text("Done")]))?;
     let outcome = (turn.end.as_str(), turn.answer.as_str(), turn.requests.len());

@@ -33,7 +33,8 @@ fn searches_trigger_as_people_write_them() -> Result<()> {
         ("", "grep", json!({"pattern": "pool", "path": "private"}), false),
         ("notes", "bash", bash("ls | grep holidays"), false),
     ] {
-        let (case, asked_before) = (format!("{tool} {arguments} in {cwd:?}"), relay.queries().len());
+        let case = format!("{tool} {arguments} in {cwd:?}");
+        let asked_before = relay.queries().len();
         let turn = play(&host, &host.agent(&rig.workspace().join(cwd))?, QUESTION, &[Reply::call(tool, arguments)])?;
         assert!(!turn.results()[0].starts_with("Error"), "{case}: {:?}", turn.results());
         let files = listed(&rig, &notes(&turn.requests[1]));

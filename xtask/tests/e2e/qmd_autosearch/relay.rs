@@ -107,7 +107,8 @@ impl Relay {
             drop(traffic);
             let mut server = TcpStream::connect(qmd)?;
             server.write_all(&[head.as_bytes(), &body].concat())?;
-            let (relay, ends) = (self.clone(), (server, client.try_clone()?));
+            let relay = self.clone();
+            let ends = (server, client.try_clone()?);
             thread::spawn(move || relay.carry_answer(ends, is_rerank(&message)));
         }
     }

@@ -24,13 +24,15 @@ fn slow_hits_go_to_a_later_step_or_nowhere() -> Result<()> {
 
     // The reranker is stuck until the model gives its answer.
     relay.hold(is_rerank);
-    let (agent, gate) = (host.agent(&rig.workspace())?, relay.clone());
+    let agent = host.agent(&rig.workspace())?;
+    let gate = relay.clone();
     let answer = Reply::with(move |_| {
         gate.hold(|_| false);
         wait_until("QMD has reranked", || gate.traffic().answered_reranks > 0).unwrap();
         Reply::text("Done")
     });
-    let (watcher, (in_flight, seen)) = (relay.clone(), std::sync::mpsc::channel());
+    let watcher = relay.clone();
+    let (in_flight, seen) = std::sync::mpsc::channel();
     let count_reranks = Reply::with(move |_| {
         in_flight.send(watcher.count(is_rerank)).unwrap();
         grep("paid", "notes")
@@ -55,10 +57,12 @@ fn slow_hits_go_to_a_later_step_or_nowhere() -> Result<()> {
     wait_until("QMD has answered", || rig.ledger(ID).matches("QMD answers").count() > connections)?;
 
     // The stand-in reranker moves nothing up, so the best file is hidden from the quick hits instead.
-    let (file, hidden) = (rig.workspace().join(POOL), rig.path().join("hidden"));
+    let file = rig.workspace().join(POOL);
+    let hidden = rig.path().join("hidden");
     fs::rename(&file, &hidden)?;
     relay.hold(is_query);
-    let (gate, busy) = (relay.clone(), until_noted().remove(0));
+    let gate = relay.clone();
+    let busy = until_noted().remove(0);
     let step = Reply::with(move |request| {
         let told = request.said_by("user").join("\n").matches("QMD searched").count();
         if told == 1 && hidden.exists() {

@@ -79,11 +79,13 @@ fn a_serena_that_keeps_failing_is_tried_ever_less_often() -> Result<()> {
 #[test]
 fn a_crash_is_mended_unnoticed() -> Result<()> {
     let shop = Shop::new()?;
-    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let rig = &shop.rig;
+    let host = shop.rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     finds_total(&host, &agent, 41)?;
     let killed_during = |tool: &str, arguments: Value| -> Result<Value> {
-        let (serena, sent) = (shop.serena()?, shop.launcher("sent"));
+        let serena = shop.serena()?;
+        let sent = shop.launcher("sent");
         serena.signal(Signal::Stop)?;
         thread::scope(|scope| {
             let call = scope.spawn(|| host.call(&agent, tool, arguments));
@@ -105,7 +107,8 @@ fn a_crash_is_mended_unnoticed() -> Result<()> {
 fn a_cancelled_edit_is_never_sent_and_a_frozen_serena_is_replaced() -> Result<()> {
     let shop = Shop::new()?;
     shop.configure(json!({"toolCallTimeoutMs": 4000}))?;
-    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let rig = &shop.rig;
+    let host = shop.rig.boot()?;
     let [one, two] = [host.agent(&rig.workspace())?, host.agent(&rig.workspace())?];
     finds_total(&host, &one, 41)?;
     finds_total(&host, &two, 41)?;
@@ -131,7 +134,8 @@ fn a_cancelled_edit_is_never_sent_and_a_frozen_serena_is_replaced() -> Result<()
 #[test]
 fn nothing_is_left_after_an_unload_or_a_kill() -> Result<()> {
     let shop = Shop::new()?;
-    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let rig = &shop.rig;
+    let host = shop.rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     finds_total(&host, &agent, 41)?;
 

@@ -11,7 +11,8 @@ use super::shop::*;
 #[test]
 fn the_first_request_has_serena_and_the_third_grep_is_denied() -> Result<()> {
     let shop = Shop::new()?;
-    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let rig = &shop.rig;
+    let host = shop.rig.boot()?;
     rig.write("shop/pay.py", "from shop.cart import Cart\n\n\ndef pay():\n    return Cart().total()\n")?;
     let agent = host.agent(&rig.workspace())?;
     let turn = play(&host, &agent, greps(6))?;
@@ -124,7 +125,8 @@ fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
 #[test]
 fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
     let shop = Shop::with(Rig::new(&[PLUGIN])?, "1.7.0")?;
-    let (rig, other) = (&shop.rig, shop.project("other")?);
+    let rig = &shop.rig;
+    let other = shop.project("other")?;
     std::os::unix::fs::symlink(other.join("shop/cart.py"), rig.workspace().join("linked.py"))?;
     shop.edit_serena_config(|config| config["excluded_tools"] = json!(["safe_delete_symbol"]))?;
     let host = rig.boot()?;
@@ -153,7 +155,8 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
 #[test]
 fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     let shop = Shop::new()?;
-    let (rig, other) = (&shop.rig, shop.project("other")?);
+    let rig = &shop.rig;
+    let other = shop.project("other")?;
     let context = "prompt: Mine\r\nexcluded_tools: [rename_symbol]\r\n";
     rig.write(shop.serena_config().with_file_name("contexts/dsh.yml"), context)?;
     let location = json!(rig.path().join("meta/$projectFolderName"));
@@ -166,7 +169,8 @@ fn the_users_own_context_is_used_but_cannot_switch_the_project() -> Result<()> {
     let shell = ("mcp__serena__execute_shell_command", json!({"command": "true"}));
     let memory = ("mcp__serena__read_memory", json!({"memory_name": "plan"}));
     let turn = play(&host, &agent, [switch, shell, memory])?;
-    let (tools, guide) = (serena_tools(&turn.requests[0]), guide(&turn.requests[0]).context("no guide")?);
+    let tools = serena_tools(&turn.requests[0]);
+    let guide = guide(&turn.requests[0]).context("no guide")?;
     assert!(tools.contains(&"mcp__serena__read_memory") && !tools.contains(&"mcp__serena__activate_project"));
     let named: Vec<_> = guide.split('`').filter(|piece| piece.starts_with("mcp__")).collect();
     assert!(named.len() > 8 && named.iter().all(|name| tools.contains(name)), "{named:?}");

@@ -13,7 +13,8 @@ use super::shop::*;
 #[test]
 fn a_workspace_gets_one_serena_at_its_first_prompt_if_it_has_code() -> Result<()> {
     let shop = Shop::with(Rig::with_profile("web", &[PLUGIN])?, SERENA)?;
-    let (rig, host) = (&shop.rig, shop.rig.boot()?);
+    let rig = &shop.rig;
+    let host = shop.rig.boot()?;
     let alias = rig.path().join("alias");
     std::os::unix::fs::symlink(rig.workspace(), &alias)?;
     let agents = [host.agent(&rig.workspace())?, host.agent(&rig.workspace())?, host.agent(&alias)?];

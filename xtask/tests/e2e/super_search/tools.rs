@@ -113,7 +113,8 @@ fn the_tool_keeps_to_the_callers_workspace_its_page_and_its_budget() -> Result<(
     let elsewhere = rig.path().join("别处 too");
     fs::create_dir(&elsewhere)?;
     let host = rig.boot()?;
-    let (here, there) = (host.agent(&rig.workspace())?, host.agent(&elsewhere)?);
+    let here = host.agent(&rig.workspace())?;
+    let there = host.agent(&elsewhere)?;
     say(&host, &there, "Anything?", "kiln over there")?;
     let long = format!("kiln 🎉{}", "很长 🎉\n".repeat(4000));
     for number in 0..40 {

@@ -26,7 +26,8 @@ fn the_service_and_the_routes_work_on_the_oldest_host() -> Result<()> {
 fn service_and_routes_work(release: Release) -> Result<()> {
     let rig = Rig::on(release, "web", &[ID])?;
     let host = rig.boot()?;
-    let (agent, cwd) = (host.agent(&rig.workspace())?, rig.workspace());
+    let agent = host.agent(&rig.workspace())?;
+    let cwd = rig.workspace();
     say(&host, &agent, "Hello", "Hi")?;
     say(&host, &agent, "今天把Nginx的证书续期了", "🎉 nginx is renewed")?;
     host.session("rename", json!({"sessionId": agent, "title": "Nginx 数据库迁移"}))?;
@@ -35,7 +36,8 @@ fn service_and_routes_work(release: Release) -> Result<()> {
     let workspaces = json!([{"cwd": cwd, "sessions": 1, "messages": 4}]);
     let counts = fields(&results, "query sessions messages workspaces truncated loose total");
     assert_eq!(counts, json!(["续期 NGINX", 1, 4, workspaces, false, false, 1]));
-    let (hit, said) = (&results["hits"][0], "今天把Nginx的证书续期了");
+    let hit = &results["hits"][0];
+    let said = "今天把Nginx的证书续期了";
     let described = fields(hit, "sessionId cwd role text snippet occurrences title highlights");
     assert_eq!(described, json!([agent, cwd, "user", said, said, 2, "Nginx 数据库迁移", [[3, 8], [11, 13]]]));
     assert!(hit["seq"].is_u64() && hit["time"].is_u64() && hit["score"].is_number(), "{hit}");

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::Wanted;
 use super::outline::{self, Entry, Kind, Node};
 use crate::config::is_same_name;
+use crate::text::without_bom;
 
 type Config = Map<String, Value>;
 
@@ -301,8 +302,4 @@ fn flow(value: &Value) -> String {
         Value::Array(members) => format!("[{}]", members.iter().map(flow).collect::<Vec<_>>().join(", ")),
         other => other.to_string(),
     }
-}
-
-fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
 }

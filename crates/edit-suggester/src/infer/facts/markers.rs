@@ -58,7 +58,8 @@ fn places(edited: &str, written: &str) -> impl Iterator<Item = String> {
 }
 
 fn blocks(text: &str) -> Vec<Block<'_>> {
-    let (mut blocks, mut open) = (Vec::new(), Vec::new());
+    let mut blocks = Vec::new();
+    let mut open = Vec::new();
     let mut offset = 0;
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         // Only in a comment of its own: documentation and code may speak of the markers too.

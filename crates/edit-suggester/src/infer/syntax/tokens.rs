@@ -11,7 +11,8 @@ const PRE_RELEASES: [&str; 7] = ["alpha", "beta", "rc", "dev", "pre", "next", "s
 /// Each token with its offset. `--dry-run`, `max_retries` and `1.4.2-rc.1` are one each, and `v1.4.2` is `1.4.2`.
 /// Letters outside ASCII separate tokens, since Chinese has no spaces around a name.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
+    let bytes = text.as_bytes();
+    let mut at = 0;
     std::iter::from_fn(move || {
         let mut start = at + bytes[at..].iter().position(|&byte| is_word(byte))?;
         let digits = start + usize::from(bytes[start] == b'v');
