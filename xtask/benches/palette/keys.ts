@@ -129,7 +129,9 @@ async function readAHugeAnswer(palette: Palette): Promise<void> {
     await palette.press('F3')
     await page.waitForSelector('mark[data-current]')
   })
-  console.log(`\nLongest pause, ${HUGE_ANSWER.length} characters of Markdown: ${preview} to preview, ${whole} to show whole`)
+  console.log(
+    `\nLongest pause, ${HUGE_ANSWER.length} characters of Markdown: ${preview} to preview, ${whole} to show whole`,
+  )
 }
 
 const browser = await launch()

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use xtask::demo::{PLUGINS, Stage, play};
 use xtask::harness::{Host, Release, Reply, Rig, wait_until};
+use xtask::workspace::copy_tree;
 
 /// The ids of the sessions in which a person said this, once for each hit.
 fn sessions_that_say(host: &Host, phrase: &str) -> Result<Vec<Value>> {
@@ -39,6 +40,17 @@ fn every_save_applies(rig: &Rig, stage: &Stage) -> Result<()> {
     Ok(())
 }
 
+/// In a web profile of the same release, which is given this rig's conversations.
+fn the_routes_find(rig: &Rig, session: &str, query: &str) -> Result<()> {
+    let web = Rig::on(rig.release(), "web", &["super-search"])?;
+    copy_tree(&rig.dsh_home().join("sessions"), &web.dsh_home().join("sessions"))?;
+    let host = web.boot()?;
+    let found = || host.get(&format!("/api/super-search?q={query}"), &[])?.json();
+    wait_until("the route finds it", || found().is_ok_and(|found| found["hits"][0]["sessionId"] == session))?;
+    assert_eq!(host.get("/api/super-search/status", &[])?.json()?["health"]["state"], "working");
+    host.stop()
+}
+
 /// The scenes fail unless a note is both in the log and in the request, so they show that the harness sees notes there.
 fn scenes_and_settings_work_and_resume_on_the_newest(release: Release) -> Result<()> {
     // The wheel of 0.1.5 cannot read the web profile's presets, so no agent starts there.
@@ -50,6 +62,8 @@ fn scenes_and_settings_work_and_resume_on_the_newest(release: Release) -> Result
     every_save_applies(&rig, &stage)?;
     host.stop()?;
     rig.wait_until_nothing_runs()?;
+
+    the_routes_find(&rig, &scenes[2].agent, "three+attempts")?;
 
     rig.switch_to(Release::NEWEST, &["super-search"])?;
     let host = rig.boot()?;
