@@ -172,7 +172,7 @@ fn a_crash_loop_backs_off_and_a_missing_engine_is_named() -> Result<()> {
 /// The host's own folders stay writable, since it cannot run otherwise. Permissions would not stop root, so each of
 /// the folders that the plugins have made is replaced: by a file, or with each of its files on a full device.
 #[test]
-fn a_home_that_cannot_be_written_or_is_full_costs_no_plugin_its_job() -> Result<()> {
+fn a_home_that_cannot_be_written_or_is_full_stops_only_serena_and_says_so() -> Result<()> {
     let bare = Rig::new(&[])?;
     let host = bare.boot()?;
     host.turn(&host.agent(&bare.workspace())?, "Hello", [Reply::text("Done.")])?;
@@ -196,7 +196,14 @@ fn a_home_that_cannot_be_written_or_is_full_costs_no_plugin_its_job() -> Result<
         fs::remove_dir_all(folder)?;
         fs::write(folder, "")?;
     }
-    let mut agents = play_all()?;
+    let host = rig.boot()?;
+    let others = PLUGINS.into_iter().filter(|plugin| *plugin != "serena-guide");
+    let mut agents = others.map(|plugin| Ok(play(plugin, &rig, &host)?.agent)).collect::<Result<Vec<_>>>()?;
+    // Serena is only safe with the settings that the plugin writes for it.
+    let status = host.command(&agents[0], "/serena-guide")?.to_string();
+    assert!(status.contains("cannot write Serena's settings"), "{status}");
+    host.stop()?;
+    rig.wait_until_nothing_runs()?;
 
     ours.iter().try_for_each(fs::remove_file)?;
     fs::create_dir(rig.dsh_home().join("logs"))?;

@@ -13,6 +13,8 @@ fn a_nested_call_and_a_powershell_search_get_a_note_and_no_pattern_reaches_the_l
     let rig = rig()?;
     let qmd = qmd(&rig, &["notes"], QmdOptions::default())?;
     configure(&rig, &qmd.url(), json!({}))?;
+    // The host's sandbox hides /tmp, where a checkout and its tools may lie.
+    rig.env("DSH_PERMISSION_MODE", "danger-full-access");
     let host = rig.boot_with(&[
         json!({"id": "tools", "config": {"mode": "ptc"}}),
         json!({"id": "bash-sandbox", "disabled": true}),
