@@ -46,7 +46,8 @@ test('a conversation that has grown in this host is found at once, and scrolled 
   await palette.closed()
   await composer.fill('What does a tapir eat?')
   await palette.press('Enter')
-  await chat.getByText('What does a tapir eat?').waitFor()
+  // The page shows a question before the host has it, but not the model's answer.
+  await chat.getByText('This model only follows a script, and has no line for that.').waitFor()
   await palette.open('tapir')
   await palette.selected.getByText('You').waitFor()
   await palette.press('Enter')

@@ -165,6 +165,8 @@ fn a_program_is_never_denied_and_an_agent_that_cannot_edit_gets_no_editing_tools
     for number in 0..6 {
         rig.write(format!("shop/m{number}.py"), "def total():\n    return 1\n")?;
     }
+    // The host runs a program in its sandbox, which hides /tmp, where a checkout and its tools may lie.
+    rig.env("DSH_PERMISSION_MODE", "danger-full-access");
     let host = rig.boot_with(&[json!({"id": "tools", "config": {"mode": "ptc"}})])?;
     let code = "for (let n = 0; n < 6; n++) {
         const file_path = `shop/m${n}.py`
