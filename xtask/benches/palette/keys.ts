@@ -168,7 +168,11 @@ try {
 
   await palette.close()
   await page.getByRole('button', { name: 'Search sessions' }).click()
-  const names = await type(page.getByPlaceholder('Search sessions'), NAMES, Object.values(QUERIES).flat())
+  const names = await type(
+    page.getByRole('textbox', { name: 'Search session names' }),
+    NAMES,
+    Object.values(QUERIES).flat(),
+  )
   printRow("Baseline: all typing, in the host's search of names", names)
   await readAHugeAnswer(palette)
 } finally {
