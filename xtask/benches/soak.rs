@@ -34,7 +34,8 @@ const ROUND: &str = "
         times.push([call.tool, inHooks])
     }
     for (const remove of listeners) remove()
-    gc()
+    process.getBuiltinModule('v8').setFlagsFromString('--expose-gc')
+    process.getBuiltinModule('vm').runInNewContext('gc')()
     return { times, heap: process.memoryUsage().heapUsed }";
 
 struct Round {
@@ -77,7 +78,6 @@ fn soak(plugins: &[&str]) -> Result<Vec<Round>> {
         settings["guardThreshold"] = json!(1_000_000);
         rig.configure("serena-guide", settings)?;
     }
-    rig.env("NODE_OPTIONS", "--expose-gc");
     let host = rig.boot()?;
     let agents = (0..AGENTS).map(|_| host.agent(&rig.workspace())).collect::<Result<Vec<_>>>()?;
     let round = |round: usize| {
