@@ -6,8 +6,10 @@ use serde_json::{Map, Value};
 use crate::Config;
 use crate::config::schemas;
 
-/// These start a program or say where text is sent. A page that someone else got into must not be able to set them.
-const ONLY_IN_THE_FILE: [&str; 7] = ["command", "args", "env", "context", "qmdUrl", "qmdCommand", "logFile"];
+/// Lists of these names start a program. A page that someone else got into must not be able to set them.
+const ONLY_IN_THE_FILE: [&str; 3] = ["command", "args", "env"];
+/// Ends an address of which only the server is shown.
+const CUT_PATH: &str = "/…";
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -72,10 +74,19 @@ fn without_secrets(value: &Value) -> Option<Value> {
     }
 }
 
+/// Whether a value from [`shown`] is the whole of its setting.
+pub fn is_whole(shown: &Value) -> bool {
+    match shown {
+        Value::Array(items) => items.iter().all(is_whole),
+        Value::String(text) => !text.ends_with(CUT_PATH),
+        _ => true,
+    }
+}
+
 fn server_of(address: &str) -> Option<String> {
     let (scheme, rest) = address.split_once("://")?;
     let after_login = rest.rsplit('@').next()?;
-    Some(format!("{scheme}://{}/…", after_login.split(['/', '?', '#']).next()?))
+    Some(format!("{scheme}://{}{CUT_PATH}", after_login.split(['/', '?', '#']).next()?))
 }
 
 #[cfg(test)]

@@ -25,6 +25,7 @@ pub mod message;
 mod note;
 pub mod paths;
 mod plugin;
+pub mod serena;
 pub mod shell;
 mod status;
 pub mod text;

@@ -13,19 +13,6 @@ use crate::heuristics::{HEURISTICS, Table};
 /// The host goes on without a hook after a second.
 pub const MAX_INFER_WAIT_MS: u64 = 900;
 const HOST_TOOLS: [&str; 5] = ["write", "edit", "raw-write", "str_replace_editor", "apply_patch"];
-const SERENA_TOOLS: [&str; 11] = [
-    "replace_symbol_body",
-    "insert_after_symbol",
-    "insert_before_symbol",
-    "rename_symbol",
-    "safe_delete_symbol",
-    "replace_content",
-    "replace_in_files",
-    "create_text_file",
-    "replace_lines",
-    "insert_at_line",
-    "delete_lines",
-];
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -72,7 +59,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let serena = SERENA_TOOLS.map(|tool| format!("mcp__serena__{tool}"));
+        let serena = dsh_core::serena::EDITING_TOOLS.map(|tool| format!("mcp__serena__{tool}"));
         Self {
             enabled: true,
             infer: false,

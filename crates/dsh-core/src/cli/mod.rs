@@ -122,7 +122,7 @@ fn execute<P: Plugin, C: Subcommand>(
         Command::Own(command) => {
             let row = Row::find(&home, P::ID, profile.as_deref())?;
             let (config, problems) = row.settings();
-            for problem in problems.iter().chain(&row.unknown) {
+            for problem in problems.into_iter().chain(row.unknown.iter().map(ToString::to_string)) {
                 eprintln!("warning: {problem}");
             }
             let mut context = Context::detached(home, config);

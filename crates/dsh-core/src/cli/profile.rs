@@ -1,14 +1,14 @@
 //! Finds a plugin's settings in the user's profiles, for commands that run without the host.
 
-use std::path::Path;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
 
 use crate::config::Settings;
 use crate::text::without_bom;
-use crate::{Config, Home};
+use crate::{Config, Home, form};
 
 pub const PATCH: &str = "cordis.patch.yml";
 const EXPRESSION: &str = "!js";
@@ -21,12 +21,32 @@ pub struct Row {
     pub disabled: bool,
     /// Whether the main switch on the Plugins page has taken the bundle out of the profile.
     pub switched_off: bool,
-    /// What only a host can tell, such as the value of a `!!js` expression.
-    pub unknown: Vec<String>,
+    pub unknown: Vec<Unknown>,
     config: Value,
     /// Whether the user has written anything for it.
     patched: bool,
     unreadable: Vec<String>,
+}
+
+/// What only a running host can tell: the value of a `!!js` expression, or what a file says that is not UTF-8.
+#[derive(Debug, PartialEq)]
+pub enum Unknown {
+    Disabled,
+    Config,
+    Setting(String),
+    File(PathBuf),
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = match self {
+            Self::File(file) => return write!(f, "{} is not UTF-8, so it was not read", file.display()),
+            Self::Disabled => "disabled",
+            Self::Config => "config",
+            Self::Setting(name) => name,
+        };
+        write!(f, "`{name}` is a `!!js` expression, whose value only a running host knows")
+    }
 }
 
 impl Row {
@@ -54,12 +74,14 @@ impl Row {
 
     /// Takes the values that a running engine reports in place of those that were read.
     pub fn overrule(&mut self, in_force: &Map<String, Value>) {
-        // The engine shows only the start of an address.
-        let whole = in_force.iter().filter(|(_, value)| !value.to_string().contains('…'));
+        let whole = in_force.iter().filter(|(_, value)| form::is_whole(value));
         let mut config = self.config.as_object().cloned().unwrap_or_default();
         config.extend(whole.map(|(name, value)| (name.clone(), value.clone())));
-        self.unknown.retain(|what| !config.keys().any(|name| what.starts_with(&format!("`{name}`"))));
-        self.unknown.retain(|what| !what.starts_with("`disabled`"));
+        self.unknown.retain(|unknown| match unknown {
+            Unknown::Disabled => false,
+            Unknown::Setting(name) => !config.contains_key(name),
+            Unknown::Config | Unknown::File(_) => true,
+        });
         self.config = config.into();
     }
 
@@ -82,7 +104,7 @@ impl Row {
         let patches = match fs::read_to_string(file) {
             Ok(text) => self.parse(&text, file),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                self.unknown.push(format!("{} is not UTF-8, so it was not read", file.display()));
+                self.unknown.push(Unknown::File(file.to_owned()));
                 return false;
             }
             Err(_) => return false,
@@ -94,7 +116,7 @@ impl Row {
             named = true;
             self.disabled = entry["disabled"].as_bool().unwrap_or(self.disabled);
             if has_expression(&entry["disabled"]) {
-                self.unknown.push(expression("disabled"));
+                self.unknown.push(Unknown::Disabled);
             }
             // A patch replaces the whole config.
             if let Some(config) = entry.get("config") {
@@ -115,15 +137,18 @@ impl Row {
     }
 
     fn take_config(&mut self, config: &Value) {
+        self.unknown.retain(|unknown| !matches!(unknown, Unknown::Config | Unknown::Setting(_)));
+        if config.get(EXPRESSION).is_some() {
+            self.unknown.push(Unknown::Config);
+            self.config = Value::Null;
+            return;
+        }
         self.config = config.clone();
         let Some(settings) = self.config.as_object_mut() else { return };
         for (name, _) in settings.iter().filter(|(_, value)| has_expression(value)) {
-            self.unknown.push(expression(name));
+            self.unknown.push(Unknown::Setting(name.clone()));
         }
-        settings.retain(|name, value| name != EXPRESSION && !has_expression(value));
-        if config.get(EXPRESSION).is_some() {
-            self.unknown.push(expression("config"));
-        }
+        settings.retain(|_, value| !has_expression(value));
     }
 }
 
@@ -133,10 +158,6 @@ fn has_expression(value: &Value) -> bool {
         Value::Array(items) => items.iter().any(has_expression),
         _ => false,
     }
-}
-
-fn expression(name: &str) -> String {
-    format!("`{name}` is a `!!js` expression, whose value only a running host knows")
 }
 
 /// Whether the profile lists its bundles, and this one is not among them.
@@ -197,11 +218,21 @@ mod tests {
         fs::write(folder.path().join(PATCH), b"\xff\xfe[\0]\0").unwrap();
         let mut row = Row::find(&Home::at(folder.path()), "x", None).unwrap();
         assert_eq!(row.config, json!({"limit": 3}));
-        assert_eq!(row.unknown[..3], ["disabled", "enabled", "env"].map(expression));
-        assert!(row.unknown[3].contains("is not UTF-8"), "{:?}", row.unknown);
+        let setting = |name: &str| Unknown::Setting(name.into());
+        let file = Unknown::File(folder.path().join(PATCH));
+        assert_eq!(row.unknown, [Unknown::Disabled, setting("enabled"), setting("env"), file]);
 
-        row.overrule(json!({"enabled": true}).as_object().unwrap());
-        assert_eq!((&row.config, &row.unknown[0]), (&json!({"limit": 3, "enabled": true}), &expression("env")));
+        row.overrule(json!({"enabled": true, "url": "https://qmd.test/…"}).as_object().unwrap());
+        assert_eq!(row.config, json!({"limit": 3, "enabled": true}));
+        assert_eq!(row.unknown[0], setting("env"));
+    }
+
+    #[test]
+    fn an_expression_is_named_once_and_only_while_it_counts() {
+        let unknown = |files: &[_]| Row::find(&Home::at(home_with(files).path()), "x", None).unwrap().unknown;
+        let computed = ("profiles/web/cordis.patch.yml", "- id: x\n  config: !!js settings()\n");
+        assert_eq!(unknown(&[computed]), [Unknown::Config]);
+        assert_eq!(unknown(&[computed, (PATCH, "- {id: x, config: {limit: 9}}")]), []);
     }
 
     #[test]

@@ -1,15 +1,13 @@
 //! Expands globs to real files, without walking the tree at every edit.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 use std::time::{Duration, Instant, SystemTime};
 
 use dsh_core::paths;
 use globset::{GlobBuilder, GlobMatcher};
-use parking_lot::Mutex;
+use quick_cache::sync::Cache;
 use regex::{Captures, Regex};
 
 use crate::files;
@@ -22,8 +20,10 @@ const MAX_CACHED_PATTERNS: usize = 256;
 const MAX_CHECKED_FOLDERS: usize = 100;
 const MIN_WALK_INTERVAL: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Default)]
-pub struct Globs(Arc<Mutex<HashMap<Walk, Arc<Listing>>>>);
+#[derive(Clone)]
+pub struct Globs {
+    listings: Arc<Cache<Walk, Arc<Listing>>>,
+}
 
 /// Globs that differ only in a capture share one.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -36,10 +36,12 @@ struct Walk {
 struct Listing {
     /// Paths from the start, in order, each with whether it is a folder.
     entries: Vec<(String, bool)>,
-    matches: Mutex<HashMap<String, Vec<String>>>,
+    /// By pattern.
+    matches: Cache<String, Vec<String>>,
+    /// Each with the time of its last change.
     folders: Vec<(PathBuf, Option<SystemTime>)>,
     walked: Instant,
-    renewing: AtomicBool,
+    renewal: Once,
 }
 
 pub fn matcher(pattern: &str) -> Result<GlobMatcher, globset::Error> {
@@ -59,6 +61,12 @@ pub fn with_literal_routes(glob: &str) -> Cow<'_, str> {
     glob.split('/').map(|part| ROUTE.replace(part, escape)).collect::<Vec<_>>().join("/").into()
 }
 
+impl Default for Globs {
+    fn default() -> Self {
+        Self { listings: Arc::new(Cache::new(MAX_CACHED_LISTINGS)) }
+    }
+}
+
 impl Globs {
     /// The files that match under `base`, as paths from `root`, in order. Ignore files are respected.
     pub fn expand(&self, root: &Path, base: &Path, glob: &str, exclude: &[String]) -> Vec<String> {
@@ -75,28 +83,26 @@ impl Globs {
     }
 
     fn listing(&self, walk: Walk) -> Arc<Listing> {
-        let known = self.0.lock().get(&walk).cloned();
-        match known {
-            Some(known) if known.folders.len() > MAX_CHECKED_FOLDERS => {
-                if known.walked.elapsed() > MIN_WALK_INTERVAL && !known.renewing.swap(true, Ordering::Relaxed) {
-                    let globs = self.clone();
-                    std::thread::spawn(move || globs.renew(walk));
-                }
-                known
-            }
-            Some(known) if known.folders.iter().all(|(folder, time)| files::modified(folder) == *time) => known,
-            _ => self.renew(walk),
+        let Some(known) = self.listings.get(&walk) else { return self.renew(walk) };
+        if known.folders.len() > MAX_CHECKED_FOLDERS {
+            self.renew_in_background(walk, &known);
+            return known;
         }
+        let is_current = known.folders.iter().all(|(folder, time)| files::modified(folder) == *time);
+        if is_current { known } else { self.renew(walk) }
     }
 
     fn renew(&self, walk: Walk) -> Arc<Listing> {
         let listing = Arc::new(Listing::of(&walk));
-        let mut known = self.0.lock();
-        if known.len() == MAX_CACHED_LISTINGS {
-            known.clear();
-        }
-        known.insert(walk, listing.clone());
+        self.listings.insert(walk, listing.clone());
         listing
+    }
+
+    fn renew_in_background(&self, walk: Walk, old: &Listing) {
+        if old.walked.elapsed() > MIN_WALK_INTERVAL {
+            let globs = self.clone();
+            old.renewal.call_once(|| _ = std::thread::spawn(move || globs.renew(walk)));
+        }
     }
 }
 
@@ -112,19 +118,18 @@ impl Listing {
             entries.extend(files::relative(start, entry.path()).map(|path| (path, is_folder)));
         }
         entries.sort_unstable();
-        Self { entries, matches: Mutex::default(), folders, walked: Instant::now(), renewing: false.into() }
+        let matches = Cache::new(MAX_CACHED_PATTERNS);
+        Self { entries, matches, folders, walked: Instant::now(), renewal: Once::new() }
     }
 
     fn matching(&self, pattern: &str) -> Vec<String> {
-        let mut known = self.matches.lock();
-        if known.len() == MAX_CACHED_PATTERNS {
-            known.clear();
-        }
         let search = || {
-            let Ok(matcher) = matcher(pattern) else { return Vec::new() };
+            let matcher = matcher(pattern)?;
             let of_its_kind = self.entries.iter().filter(|(_, is_folder)| *is_folder == pattern.ends_with('/'));
-            of_its_kind.map(|(path, _)| path).filter(|path| matcher.is_match(path)).take(MAX_MATCHES).cloned().collect()
+            let found = of_its_kind.map(|(path, _)| path).filter(|path| matcher.is_match(path));
+            Ok::<_, globset::Error>(found.take(MAX_MATCHES).cloned().collect())
         };
-        known.entry(pattern.to_owned()).or_insert_with(search).clone()
+        // `doctor` reports a broken pattern.
+        self.matches.get_or_insert_with(pattern, search).unwrap_or_default()
     }
 }

@@ -6,8 +6,9 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_untagged::UntaggedEnumVisitor;
 
 const MAX_TEXT_BYTES: usize = 1000;
 const MAX_LIST_ITEMS: usize = 200;
@@ -98,25 +99,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
 
 impl<'de> Deserialize<'de> for Names {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct OneOrMore;
-
-        impl<'de> Visitor<'de> for OneOrMore {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a name, or a list of names")
-            }
-
-            fn visit_str<E: Error>(self, name: &str) -> Result<Self::Value, E> {
-                Ok(vec![bounded(name)?.to_owned()])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Self::Value, A::Error> {
-                Ok(items(sequence)?.into_iter().map(|Text(name)| name).collect())
-            }
-        }
-
-        deserializer.deserialize_any(OneOrMore).map(Self)
+        UntaggedEnumVisitor::new()
+            .expecting("a name, or a list of names")
+            .string(|name| Ok(vec![bounded(name)?.to_owned()]))
+            .seq(|list| Ok(items(list)?.into_iter().map(|Text(name)| name).collect()))
+            .deserialize(deserializer)
+            .map(Self)
     }
 }
 
@@ -128,52 +116,24 @@ enum Scalar {
     Other,
 }
 
-struct AnyValue;
-
-impl<'de> Visitor<'de> for AnyValue {
-    type Value = Scalar;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a number or text")
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Scalar, E> {
-        Ok(if number.is_finite() { Scalar::Number(number) } else { Scalar::Other })
-    }
-
-    fn visit_i64<E: Error>(self, number: i64) -> Result<Scalar, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_u64<E: Error>(self, number: u64) -> Result<Scalar, E> {
-        self.visit_f64(number as f64)
-    }
-
-    fn visit_str<E: Error>(self, text: &str) -> Result<Scalar, E> {
-        let text = bounded(text)?.trim();
-        Ok(if text.is_empty() { Scalar::Absent } else { Scalar::Text(text.to_owned()) })
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Scalar, E> {
-        Ok(Scalar::Other)
-    }
-
-    fn visit_unit<E>(self) -> Result<Scalar, E> {
-        Ok(Scalar::Absent)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, sequence: A) -> Result<Scalar, A::Error> {
-        IgnoredAny.visit_seq(sequence).map(|_| Scalar::Other)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Scalar, A::Error> {
-        IgnoredAny.visit_map(map).map(|_| Scalar::Other)
+impl<'de> Deserialize<'de> for Scalar {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = |text: &str| if text.is_empty() { Self::Absent } else { Self::Text(text.to_owned()) };
+        UntaggedEnumVisitor::new()
+            .unit(|| Ok(Self::Absent))
+            .f64(|number| Ok(if number.is_finite() { Self::Number(number) } else { Self::Other }))
+            .i128(|number| Ok(Self::Number(number as f64)))
+            .string(|written| Ok(text(bounded(written)?.trim())))
+            .bool(|_| Ok(Self::Other))
+            .seq(|list| list.deserialize().map(|IgnoredAny| Self::Other))
+            .map(|table| table.deserialize().map(|IgnoredAny| Self::Other))
+            .deserialize(deserializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Lenient<f64> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match deserializer.deserialize_any(AnyValue)? {
+        Ok(match Scalar::deserialize(deserializer)? {
             Scalar::Number(number) => Self { value: Some(number), is_mistyped: false },
             other => Self { value: None, is_mistyped: !matches!(other, Scalar::Absent) },
         })
@@ -182,7 +142,7 @@ impl<'de> Deserialize<'de> for Lenient<f64> {
 
 impl<'de> Deserialize<'de> for Lenient<String> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match deserializer.deserialize_any(AnyValue)? {
+        Ok(match Scalar::deserialize(deserializer)? {
             Scalar::Text(text) => Self { value: Some(text), is_mistyped: false },
             other => Self { value: None, is_mistyped: !matches!(other, Scalar::Absent) },
         })

@@ -7,7 +7,7 @@ use dsh_core::blocking;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::seats::Seat;
+use super::limit::Permit;
 use super::workspace::{Phase, State, Workspace};
 use crate::errors::Checkers;
 use crate::serena::{self, Choice, Coverage, Link, Problem, Server, Started};
@@ -28,7 +28,7 @@ impl Workspace {
     /// Takes the phase from `Starting` to one from which it can be woken again. `before` is the phase that it left.
     pub(super) async fn run(self: Arc<Self>, before: Phase) {
         let closed = &self.shared.closed;
-        let (mut server, seat) = match closed.run_until_cancelled(self.start(before)).await {
+        let (mut server, permit) = match closed.run_until_cancelled(self.start(before)).await {
             Some(Some(started)) => started,
             Some(None) => return,
             None => return self.enter(Phase::Stopped),
@@ -40,7 +40,7 @@ impl Workspace {
             () = server.lost() => return self.crashed(server, started).await,
             () = closed.cancelled() => ("the plugin was unloaded or reconfigured", None),
             turn = self.idle() => ("it was idle", Some(turn)),
-            turn = self.displaced(&seat) => ("another workspace needed room", Some(turn)),
+            turn = self.displaced(&permit) => ("another workspace needed room", Some(turn)),
             () = self.follow_changes(&link, &toolbox) => unreachable!("it goes on for as long as Serena runs"),
         };
         self.enter(Phase::Stopped);
@@ -49,7 +49,7 @@ impl Workspace {
         self.shared.context.ledger.record(format_args!("stopped {}: {why}", self.root.display()));
     }
 
-    async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Seat>)> {
+    async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Permit>)> {
         let context = &self.shared.context;
         let root = &self.root;
         let began = Instant::now();
@@ -75,7 +75,7 @@ impl Workspace {
             }
         };
         let holder = self.clone();
-        let seat = self.shared.seats.take(Box::new(move || holder.idle_since())).await;
+        let permit = self.shared.limit.take(Box::new(move || holder.idle_since())).await;
         let choice = self.state.borrow().choice.clone().unwrap_or_else(|| Choice::new(&survey.shares()));
         match serena::start(&self.shared.install, &context.home, root, survey, choice, |tools| self.listed(tools)).await
         {
@@ -96,7 +96,7 @@ impl Workspace {
                     state.phase = Phase::Running(server.link.clone());
                 });
                 context.ledger.record(format_args!("ready {} in {ms} ms: {served}", root.display()));
-                Some((server, seat))
+                Some((server, permit))
             }
             Err(problem) => {
                 context.ledger.fault(format_args!("no Serena in {}: {problem}", root.display()));
@@ -170,8 +170,8 @@ impl Workspace {
         }
     }
 
-    async fn displaced(&self, seat: &Seat) -> OwnedMutexGuard<()> {
-        seat.wanted.cancelled().await;
+    async fn displaced(&self, permit: &Permit) -> OwnedMutexGuard<()> {
+        permit.wanted.cancelled().await;
         self.queue.clone().lock_owned().await
     }
 

@@ -2,7 +2,7 @@
 
 mod calls;
 mod lifecycle;
-mod seats;
+mod limit;
 mod workspace;
 
 use std::collections::HashMap;
@@ -19,7 +19,7 @@ use crate::health::Condition;
 use crate::serena::Install;
 use crate::settings::Settings;
 pub(crate) use calls::Reservation;
-use seats::Seats;
+use limit::ServerLimit;
 use workspace::Phase;
 pub(crate) use workspace::{Offer, Workspace};
 
@@ -36,7 +36,7 @@ struct Shared {
     install: Arc<Install>,
     /// The program was not found when it was last looked for.
     is_missing: AtomicBool,
-    seats: Seats,
+    limit: ServerLimit,
     closed: CancellationToken,
     /// One for each Serena that is starting, running or stopping, and for each edit under way.
     runs: TaskTracker,
@@ -49,7 +49,7 @@ impl Pool {
             context,
             install: Arc::new(Install::new(settings.clone())),
             is_missing: AtomicBool::new(false),
-            seats: Seats::new(settings.max_servers),
+            limit: ServerLimit::new(settings.max_servers),
             closed: CancellationToken::new(),
             runs,
         });

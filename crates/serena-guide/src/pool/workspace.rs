@@ -88,7 +88,7 @@ impl Workspace {
         let settings = self.shared.context.config();
         let State { toolbox, failures, .. } = self.state.borrow().clone();
         // A prompt alone does not push out another workspace's Serena, or busy workspaces would do so in turns.
-        if toolbox.is_none() || self.shared.seats.any_free() {
+        if toolbox.is_none() || self.shared.limit.any_free() {
             self.wake();
         }
         self.touch();

@@ -11,21 +11,8 @@ const ERROR_TAIL: usize = 2000;
 const WORD_REACH: usize = 200;
 const SHELLS: [&str; 2] = ["bash", "pwsh"];
 const EDITORS: [&str; 3] = ["write", "edit", "str_replace_editor"];
-const SERENA_EDITORS: [&str; 13] = [
-    "replace_symbol_body",
-    "insert_after_symbol",
-    "insert_before_symbol",
-    "rename_symbol",
-    "safe_delete_symbol",
-    "replace_content",
-    "replace_in_files",
-    "replace_regex",
-    "create_text_file",
-    "replace_lines",
-    "delete_lines",
-    "insert_at_line",
-    "delete_symbol",
-];
+/// Old logs hold calls of tools that Serena no longer has.
+const FORMER_SERENA_EDITORS: [&str; 2] = ["replace_regex", "delete_symbol"];
 /// How the host's shells end the output of a command that failed. They do not flag it as an error.
 const FAILURE_MARKS: [&str; 4] =
     ["[exit code: ", "[Command finished with exit code ", "[killed by signal: ", "[timed out after "];
@@ -51,13 +38,17 @@ pub fn of_call(tool: &str, arguments: impl FnOnce() -> Value) -> (Option<Effect>
     let mcp_tool = tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")).map(|(_, tool)| tool);
     if SHELLS.contains(&tool) {
         (Some(Effect::Runs), text(&arguments()["command"]))
-    } else if EDITORS.contains(&tool) || mcp_tool.is_some_and(|tool| SERENA_EDITORS.contains(&tool)) {
+    } else if EDITORS.contains(&tool) || mcp_tool.is_some_and(is_serena_editor) {
         let arguments = arguments();
         let path = ["file_path", "path", "relative_path"].into_iter().find_map(|name| text(&arguments[name]));
         (path.filter(|_| arguments["command"] != "view").map(Effect::Changes), None)
     } else {
         (matches!(tool, "subagent" | "subagent_fork").then_some(Effect::Delegates), None)
     }
+}
+
+fn is_serena_editor(tool: &str) -> bool {
+    dsh_core::serena::EDITING_TOOLS.contains(&tool) || FORMER_SERENA_EDITORS.contains(&tool)
 }
 
 /// What a result adds: an error, the file that was changed, or, as [`Role::Assistant`], a subagent's report.

@@ -49,15 +49,16 @@ impl<C: Config> Setup<C> {
     }
 
     fn of_row(id: &'static str, home: &Home, asked: Option<&str>) -> Result<Self> {
-        let installed_in = Row::find(home, id, asked)?.profile;
-        let profile = asked.or(installed_in.as_deref()).unwrap_or("web").to_owned();
+        let row = Row::find(home, id, asked)?;
+        let profile = asked.or(row.profile.as_deref()).unwrap_or("web").to_owned();
         let folder = home.path().join("profiles").join(&profile);
         let install = format!("dsh plugin --profile {profile} add ./dsh-{id}-<version>.tgz");
         ensure!(folder.is_dir(), "the plugin is not installed in {}\nfix: {install}", home.path().display());
 
-        let row = Row::find(home, id, Some(&profile))?;
+        // Where no profile has the plugin yet, the one that is to get it may have its settings already.
+        let row = if row.profile.is_some() { row } else { Row::find(home, id, Some(&profile))? };
         let mut warnings = Vec::new();
-        if installed_in.is_none() {
+        if row.profile.is_none() {
             warnings.push(format!("the plugin is not installed in the profile `{profile}`: run `{install}`"));
         }
         if row.disabled || row.switched_off {

@@ -14,20 +14,20 @@ const ASK_AGAIN: Duration = Duration::from_millis(100);
 /// When a holder was last used; `None` while it is busy.
 type IdleSince = Box<dyn Fn() -> Option<Instant> + Send + Sync>;
 
-pub(super) struct Seats {
+pub(super) struct ServerLimit {
     free: Arc<Semaphore>,
-    taken: Mutex<Vec<Weak<Seat>>>,
+    taken: Mutex<Vec<Weak<Permit>>>,
 }
 
 /// The right to run a Serena, until it is dropped.
-pub(super) struct Seat {
+pub(super) struct Permit {
     /// Another workspace waits for it.
     pub wanted: CancellationToken,
     idle_since: IdleSince,
-    _permit: OwnedSemaphorePermit,
+    _share: OwnedSemaphorePermit,
 }
 
-impl Seats {
+impl ServerLimit {
     pub fn new(count: usize) -> Self {
         Self { free: Arc::new(Semaphore::new(count)), taken: Mutex::default() }
     }
@@ -37,28 +37,28 @@ impl Seats {
     }
 
     /// If none is free, asks the holder that has been idle for longest to leave.
-    pub async fn take(&self, idle_since: IdleSince) -> Arc<Seat> {
+    pub async fn take(&self, idle_since: IdleSince) -> Arc<Permit> {
         let mut acquire = pin!(self.free.clone().acquire_owned());
-        let permit = loop {
+        let share = loop {
             match timeout(ASK_AGAIN, &mut acquire).await {
-                Ok(permit) => break permit.expect("the semaphore is never closed"),
+                Ok(share) => break share.expect("the semaphore is never closed"),
                 Err(_) => self.make_room(),
             }
         };
-        let seat = Arc::new(Seat { wanted: CancellationToken::new(), idle_since, _permit: permit });
+        let permit = Arc::new(Permit { wanted: CancellationToken::new(), idle_since, _share: share });
         let mut taken = self.taken.lock();
-        taken.retain(|seat| seat.strong_count() > 0);
-        taken.push(Arc::downgrade(&seat));
-        seat
+        taken.retain(|permit| permit.strong_count() > 0);
+        taken.push(Arc::downgrade(&permit));
+        permit
     }
 
     fn make_room(&self) {
         let taken: Vec<_> = self.taken.lock().iter().filter_map(Weak::upgrade).collect();
-        let idle = taken.iter().filter_map(|seat| Some(((seat.idle_since)()?, seat)));
-        if taken.iter().all(|seat| !seat.wanted.is_cancelled())
-            && let Some((_, seat)) = idle.min_by_key(|(since, _)| *since)
+        let idle = taken.iter().filter_map(|permit| Some(((permit.idle_since)()?, permit)));
+        if taken.iter().all(|permit| !permit.wanted.is_cancelled())
+            && let Some((_, permit)) = idle.min_by_key(|(since, _)| *since)
         {
-            seat.wanted.cancel();
+            permit.wanted.cancel();
         }
     }
 }
@@ -69,17 +69,17 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_the_holder_idle_for_longest_is_asked_to_leave() {
-        let seats = Seats::new(3);
+        let limit = ServerLimit::new(3);
         let now = Instant::now();
         let mut holders = Vec::new();
         for since in [None, Some(now + Duration::from_secs(1)), Some(now)] {
-            holders.push(seats.take(Box::new(move || since)).await);
+            holders.push(limit.take(Box::new(move || since)).await);
         }
-        let mut waiting = pin!(seats.take(Box::new(|| None)));
+        let mut waiting = pin!(limit.take(Box::new(|| None)));
         assert!(timeout(Duration::from_secs(60), &mut waiting).await.is_err());
-        assert_eq!(holders.iter().map(|seat| seat.wanted.is_cancelled()).collect::<Vec<_>>(), [false, false, true]);
+        assert_eq!(holders.iter().map(|permit| permit.wanted.is_cancelled()).collect::<Vec<_>>(), [false, false, true]);
         holders.pop();
-        let _seat = waiting.await;
-        assert!(!seats.any_free());
+        let _permit = waiting.await;
+        assert!(!limit.any_free());
     }
 }
