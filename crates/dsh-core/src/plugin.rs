@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::cli::Report;
@@ -67,8 +68,12 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     }
 
     /// Runs a method of the plugin's [`Service`](crate::Service) with its first argument.
-    fn call_service(&self, method: &str, _argument: Value) -> impl Future<Output = Result<Value>> + Send {
-        async move { bail!("{} has no method called {method}", Self::ID) }
+    fn call_service(
+        &self,
+        method: &str,
+        _argument: Value,
+    ) -> impl Future<Output = Result<impl Serialize + Send + use<Self>>> + Send {
+        async move { Err::<(), _>(anyhow!("{} has no method called {method}", Self::ID)) }
     }
 
     /// Answers an admitted request to one of the plugin's routes. An error becomes a 500 with `{error}`.

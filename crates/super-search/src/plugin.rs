@@ -8,6 +8,7 @@ use dsh_core::{
     Context, Health, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
 };
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::answers::Workspace;
@@ -49,8 +50,8 @@ impl Plugin for SuperSearch {
         tools::call(&self.0, call).await
     }
 
-    async fn call_service(&self, _search: &str, argument: Value) -> Result<Value> {
-        Ok(serde_json::to_value(api::search(&self.0, argument).await?)?)
+    async fn call_service(&self, _search: &str, argument: Value) -> Result<impl Serialize + Send + use<>> {
+        api::search(&self.0, argument).await
     }
 
     async fn serve_route(&self, request: &RouteRequest) -> Result<RouteReply> {

@@ -43,6 +43,8 @@ pub struct Session {
     pub first_doc: usize,
     /// An index into [`View::directories`].
     pub workspace: usize,
+    /// Every query is compared with it, and reading each session's id for that would take longer than a rare word.
+    pub id_start: Option<[u8; 8]>,
 }
 
 /// Where a doc is.
@@ -98,6 +100,12 @@ pub fn workspace_key(directory: &str) -> String {
     directory.trim_end_matches('/').to_owned()
 }
 
+/// The first characters that tell a session's id from others, in lower case. Fewer may well be a word or a number.
+pub fn id_start(id: &str) -> Option<[u8; 8]> {
+    let start = id.strip_prefix("session-").unwrap_or(id).as_bytes().first_chunk()?;
+    Some(start.map(|byte| byte.to_ascii_lowercase()))
+}
+
 impl View {
     /// `unflushed` is what live sessions hold that the index may not have yet. `locate` names a log by its key.
     pub fn new(
@@ -133,7 +141,13 @@ impl View {
                         directories[workspace] = cwd.clone().min(directories[workspace].take());
                         workspace
                     });
-                    sessions.push(Session { part, log: at, first_doc: log.docs.start, workspace });
+                    sessions.push(Session {
+                        part,
+                        log: at,
+                        first_doc: log.docs.start,
+                        workspace,
+                        id_start: id_start(id),
+                    });
                 }
             }
             parts.push(Part { segment: segment.clone(), sessions: first..sessions.len(), priors: OnceLock::new() });

@@ -7,13 +7,11 @@ use super::rank::{self, Hits, Ranked, Tier};
 use super::scope::{Scope, Visible};
 use super::{Request, Snapshot, whole};
 use crate::answers::Mended;
-use crate::index::view::{Place, View};
+use crate::index::view::{Place, View, id_start};
 use crate::log::Role;
 use crate::query::clues::{self, Clue};
 use crate::query::pattern::Pattern;
 
-/// A shorter start of an id may well be a word or a number.
-const MIN_ID_START: usize = 8;
 /// Above the merit of any text.
 const ID_MERIT: f32 = 1e6;
 
@@ -120,11 +118,11 @@ fn excluded_docs(view: &View, visible: &Visible, patterns: &[Pattern]) -> Vec<Ve
     if patterns.is_empty() {
         return vec![Vec::new(); view.parts.len()];
     }
-    rank::each_part(view, visible, |index, part, _| {
+    rank::each_part(view, visible, |index, part, owners| {
         let mut matcher = Matcher::new(&part.segment, visible.layers, false);
         patterns.iter().for_each(|pattern| matcher.add(pattern));
         rank::release(index, part);
-        matcher.evidence().iter().map(|evidence| evidence.count > 0).collect()
+        (0..owners.len()).map(|doc| matcher.evidence(doc).count > 0).collect()
     })
 }
 
@@ -132,16 +130,15 @@ fn excluded_docs(view: &View, visible: &Visible, patterns: &[Pattern]) -> Vec<Ve
 fn add_named_sessions(view: &View, scope: &Scope, typed: &str, hits: &mut Hits) {
     let start = typed.trim_matches(['"', '`']).to_ascii_lowercase();
     let start = start.strip_prefix("session-").unwrap_or(&start);
-    if start.len() < MIN_ID_START || start.contains(' ') || !start.is_ascii() {
-        return;
-    }
+    let Some(wanted) = id_start(start).filter(|_| !start.contains(' ') && start.is_ascii()) else { return };
     let allowed = scope.allowed_workspaces(view);
     // Whoever has a subagent's id means that subagent.
     let scope = Scope { subagents: true, ..scope.clone() };
-    for (session, conversation) in view.conversations().enumerate() {
+    for session in (0..view.sessions.len()).filter(|&session| view.sessions[session].id_start == Some(wanted)) {
+        let conversation = view.conversation(session);
         let id = &conversation.summary.id;
-        let id_start = id.strip_prefix("session-").unwrap_or(id).get(..start.len());
-        if !id_start.is_some_and(|id| id.eq_ignore_ascii_case(start)) || !allowed[view.sessions[session].workspace] {
+        let as_long = id.strip_prefix("session-").unwrap_or(id).get(..start.len());
+        if !as_long.is_some_and(|id| id.eq_ignore_ascii_case(start)) || !allowed[view.sessions[session].workspace] {
             continue;
         }
         let Some(admits) = scope.filter_for(conversation) else { continue };

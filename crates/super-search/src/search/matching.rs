@@ -1,5 +1,6 @@
 //! Finds a pattern in a segment, from the positions of its tokens.
 
+use super::bits::Bits;
 use super::pairs;
 use crate::index::segment::{Doc, Layers, Segment, letter_bit};
 use crate::index::vocabulary::{Spelled, Vocabulary};
@@ -44,8 +45,6 @@ impl Fit {
 /// What is known of one term in one doc.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence {
-    /// A bit for each sixty-fourth of the doc in which a match starts.
-    pub spots: u64,
     pub count: u32,
     pub fit: Fit,
 }
@@ -54,13 +53,15 @@ pub struct Evidence {
 pub struct Matcher<'a> {
     segment: &'a Segment,
     vocabulary: Vocabulary<'a>,
-    /// For each doc.
+    doc_count: usize,
+    /// For each doc. It is empty until something matches, which in most segments a rare word never does.
     evidence: Vec<Evidence>,
-    /// Its first `found_count` are the docs that have any.
+    /// For each of `evidence` if `with_spots`: a bit for each sixty-fourth of the doc in which a match starts.
+    spots: Vec<u64>,
+    with_spots: bool,
+    /// Its first `found_count` are the docs that have any evidence.
     found: Vec<u32>,
     found_count: usize,
-    /// Whether [`Evidence::spots`] is needed.
-    with_spots: bool,
     /// The last character of a pair that was looked up, which is the first of the next pair in a run.
     last_character: Option<Character>,
     /// Empty between pairs.
@@ -85,12 +86,13 @@ struct Piece<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(segment: &'a Segment, layers: Layers, with_spots: bool) -> Self {
-        let docs = segment.doc_count(layers);
         Self {
             segment,
             vocabulary: segment.vocabulary(layers),
-            evidence: vec![Evidence::default(); docs],
-            found: vec![0; docs + 1],
+            doc_count: segment.doc_count(layers),
+            evidence: Vec::new(),
+            spots: Vec::new(),
+            found: Vec::new(),
             found_count: 0,
             with_spots,
             last_character: None,
@@ -109,16 +111,30 @@ impl<'a> Matcher<'a> {
         evidence.iter().copied().enumerate().filter(|(_, evidence)| evidence.count > 0)
     }
 
-    /// For each doc, what has matched since the last [`clear`](Self::clear).
-    pub fn evidence(&self) -> &[Evidence] {
-        &self.evidence
+    /// What has matched in a doc since the last [`clear`](Self::clear).
+    pub fn evidence(&self, doc: usize) -> Evidence {
+        self.evidence.get(doc).copied().unwrap_or_default()
+    }
+
+    /// A bit for each sixty-fourth of the doc in which a match starts. None unless it was made `with_spots`.
+    pub fn spots(&self, doc: usize) -> u64 {
+        self.spots.get(doc).copied().unwrap_or_default()
     }
 
     pub fn clear(&mut self) {
-        for &doc in &self.found[..self.found_count] {
-            self.evidence[doc as usize] = Evidence::default();
+        if self.found_count > 0 {
+            self.evidence.fill(Evidence::default());
+            self.spots.fill(0);
+            self.found_count = 0;
         }
-        self.found_count = 0;
+    }
+
+    fn make_room(&mut self) {
+        if self.found.is_empty() {
+            self.evidence = vec![Evidence::default(); self.doc_count];
+            self.spots = vec![0; if self.with_spots { self.doc_count } else { 0 }];
+            self.found = vec![0; self.doc_count + 1];
+        }
     }
 
     pub fn add(&mut self, pattern: &Pattern) {
@@ -170,8 +186,10 @@ impl<'a> Matcher<'a> {
 
     /// Counts matches by their positions.
     fn note(&mut self, positions: impl Iterator<Item = u32>, fit: Fit) {
+        self.make_room();
         let doc_at = self.segment.doc_finder();
         let spans = self.segment.spans();
+        let spots = self.spots.as_mut_slice();
         let all = self.evidence.as_mut_slice();
         let found = self.found.as_mut_slice();
         let mut found_count = self.found_count;
@@ -183,9 +201,9 @@ impl<'a> Matcher<'a> {
             found_count += usize::from(evidence.count == 0);
             evidence.count += 1;
             evidence.fit = evidence.fit.max(fit);
-            if self.with_spots {
+            if let Some(spots) = spots.get_mut(doc) {
                 let share = (position - spans[doc].start) as f32 / spans[doc].length as f32;
-                evidence.spots |= 1 << ((share * 64.0) as u32).min(63);
+                *spots |= 1 << ((share * 64.0) as u32).min(63);
             }
         }
         self.found_count = found_count;
@@ -193,10 +211,11 @@ impl<'a> Matcher<'a> {
 
     /// Counts a match whose place is not known, in a doc that has no other.
     fn note_doc(&mut self, doc: usize, fit: Fit) {
+        self.make_room();
         if self.evidence[doc].count == 0 {
             self.found[self.found_count] = doc as u32;
             self.found_count += 1;
-            self.evidence[doc] = Evidence { spots: 0, count: 1, fit };
+            self.evidence[doc] = Evidence { count: 1, fit };
         }
     }
 
@@ -212,7 +231,7 @@ impl<'a> Matcher<'a> {
         self.tokens(&self.vocabulary.spelled(letter, true, true));
         let bit = letter_bit(letter.as_bytes()[0]);
         for (doc, _) in
-            self.segment.docs()[..self.evidence.len()].iter().enumerate().filter(|(_, doc)| doc.letters & bit != 0)
+            self.segment.docs()[..self.doc_count].iter().enumerate().filter(|(_, doc)| doc.letters & bit != 0)
         {
             self.note_doc(doc, Fit::InsideWord);
         }
@@ -348,30 +367,5 @@ impl<'a> Matcher<'a> {
             }
         }
         Character { text: text.to_owned(), places }
-    }
-}
-
-/// A set of positions.
-#[derive(Default)]
-struct Bits(Vec<u64>);
-
-impl Bits {
-    fn get(&self, position: u32) -> bool {
-        self.0.get(position as usize / 64).is_some_and(|word| word >> (position % 64) & 1 == 1)
-    }
-
-    fn make_room(&mut self, position: u32) {
-        if position as usize / 64 >= self.0.len() {
-            self.0.resize(position as usize / 64 + 1, 0);
-        }
-    }
-
-    fn set(&mut self, position: u32) {
-        self.make_room(position);
-        self.0[position as usize / 64] |= 1 << (position % 64);
-    }
-
-    fn clear_around(&mut self, position: u32) {
-        self.0[position as usize / 64] = 0;
     }
 }

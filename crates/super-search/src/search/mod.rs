@@ -3,11 +3,13 @@
 //! `scope` selects the docs, `gather` collects the `whole` and `near` hits among them, `rank` orders those, and
 //! `passage` cuts a snippet for each hit of the page.
 
+mod bits;
 pub mod browse;
 mod gather;
 mod matching;
 mod mend;
 mod near;
+mod neighbours;
 mod pairs;
 pub mod passage;
 pub mod period;

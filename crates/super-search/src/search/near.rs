@@ -1,6 +1,7 @@
 //! The docs that are near a query. Each is scored by its own clues, its neighbours' and its conversation's.
 
 use super::matching::{Evidence, Fit, Matcher};
+use super::neighbours::{Neighbours, Padded};
 use super::rank::{self, Hits, Ranked, Tier};
 use super::scope::{HIDDEN, Visible};
 use crate::index::segment::Layers;
@@ -8,10 +9,6 @@ use crate::index::view::{Part, Place, View};
 use crate::query::clues::{self, Clue, Spelling};
 use crate::query::{Query, Term};
 
-/// What a clue is worth to a message when it stands in the one before, in the one after, or two away.
-const FROM_PREVIOUS: f32 = 0.65;
-const FROM_NEXT: f32 = 0.35;
-const FROM_SECOND: f32 = 0.35;
 /// The conversation is scored as one long text, and adds this share of its score to each of its messages.
 const CONVERSATION_SHARE: f32 = 0.5;
 const CONVERSATION_SATURATION: f32 = 1.5;
@@ -180,32 +177,25 @@ impl Scorer<'_> {
 
     fn scores(&self, index: usize, part: &Part, owners: &[u32]) -> Scores {
         let spans = part.segment.spans();
-        let said = part.segment.doc_count(Layers::Said);
+        let neighbours = Neighbours::new(owners, part.segment.doc_count(Layers::Said));
         let mut scores = Scores {
             docs: vec![0.0; owners.len()],
             clues: vec![0; owners.len()],
             sessions: vec![0.0; part.sessions.len()],
         };
-        // For each doc, the most that one clue is worth to it. Zero between clues.
-        let mut worths = vec![0.0f32; owners.len()];
+        let mut strengths = Padded::zeros(owners.len());
         for (clue, (holders, rarity)) in self.holders.iter().zip(&self.rarities).enumerate() {
             let list = &holders.0[index];
-            let around = |holder: &Holder| {
-                let doc = holder.doc as usize;
-                let shares = [FROM_SECOND, FROM_NEXT, 1.0, FROM_PREVIOUS, FROM_SECOND];
-                let places = shares.into_iter().enumerate().map(move |(at, share)| ((doc + at).wrapping_sub(2), share));
-                places.filter(move |&(other, _)| {
-                    owners.get(other) == Some(&owners[doc]) && (other < said) == (doc < said)
-                })
-            };
+            if list.is_empty() {
+                continue;
+            }
+            strengths.clear();
             for holder in list {
-                scores.clues[holder.doc as usize] |= 1 << clue;
-                let strength = rank::strength(holder.times, spans[holder.doc as usize].length);
-                around(holder).for_each(|(doc, share)| worths[doc] = worths[doc].max(share * strength));
+                let doc = holder.doc as usize;
+                scores.clues[doc] |= 1 << clue;
+                strengths.set(doc, rank::strength(holder.times, spans[doc].length));
             }
-            for (doc, _) in list.iter().flat_map(around) {
-                scores.docs[doc] += rarity * std::mem::take(&mut worths[doc]);
-            }
+            neighbours.add_worths(&strengths, *rarity, &mut scores.docs);
 
             let mut times = vec![0.0; part.sessions.len()];
             for holder in list {

@@ -10,7 +10,7 @@ use crate::answers::Highlight;
 use crate::query::clues::{Clue, Spelling};
 use crate::query::pattern::Pattern;
 use crate::query::{Query, Term};
-use crate::text::fold::{fold, unfold};
+use crate::text::fold::{Folded, fold};
 use crate::text::{is_cjk, is_word, pinyin, splits_word, tokens};
 
 /// For each term; later matches in one text are counted, but not marked.
@@ -53,9 +53,10 @@ pub struct Passage {
 
 impl<'a> Marked<'a> {
     pub fn new(text: &'a str, wanted: Wanted, is_title: bool) -> Self {
-        let folded = if wanted.terms.is_empty() { String::new() } else { fold(text) };
+        let folding = Folded::new(if wanted.terms.is_empty() { "" } else { text });
+        let folded = folding.text.as_str();
         let title = is_title.then_some(text);
-        let as_typed: Vec<_> = wanted.terms.iter().map(|term| as_typed(&folded, term, title)).collect();
+        let as_typed: Vec<_> = wanted.terms.iter().map(|term| as_typed(folded, term, title)).collect();
         let is_whole = as_typed.iter().all(|(_, count)| *count > 0);
         let has_subject = wanted.terms.iter().any(|term| !term.is_filler());
         let mut marks = Vec::new();
@@ -67,7 +68,7 @@ impl<'a> Marked<'a> {
                 count = if is_whole { count } else { 0 };
             } else if count == 0 {
                 found.extend(
-                    wanted.clues.iter().filter(|clue| clue.term == index).flat_map(|clue| as_near(&folded, clue)),
+                    wanted.clues.iter().filter(|clue| clue.term == index).flat_map(|clue| as_near(folded, clue)),
                 );
                 count = found.len();
             }
@@ -75,10 +76,10 @@ impl<'a> Marked<'a> {
             marks.extend(found.into_iter().map(|(range, fit)| (range, index, fit)));
         }
         marks.sort_by_key(|(range, ..)| range.start);
-        let found = unfold(text, &marks.iter().map(|(range, ..)| range.clone()).collect::<Vec<_>>());
         let mut ranges = Vec::<Range<usize>>::new();
         let mut terms = Vec::new();
-        for (range, (_, term, fit)) in found.into_iter().zip(marks) {
+        for (range, term, fit) in marks {
+            let range = folding.unfold(&range);
             match ranges.last_mut().filter(|last| last.end >= range.start) {
                 Some(last) => last.end = last.end.max(range.end),
                 None => {

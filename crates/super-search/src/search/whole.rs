@@ -28,6 +28,13 @@ struct Found {
     frequencies: Vec<Option<usize>>,
 }
 
+/// One term in one doc.
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    evidence: Evidence,
+    spots: u64,
+}
+
 pub fn find(view: &View, visible: &Visible, terms: &[Term]) -> Hits {
     if let [term] = terms {
         return rank::each_part(view, visible, |index, part, owners| {
@@ -66,16 +73,19 @@ fn frequency(matcher: &Matcher, owners: &[u32]) -> usize {
 
 /// The usual query, which needs neither rarity nor proximity.
 fn with_one_term(view: &View, part: &Part, owners: &[u32], matcher: &Matcher) -> Vec<Ranked> {
+    if matcher.docs().next().is_none() {
+        return Vec::new();
+    }
     let priors = rank::priors(view, part);
     let spans = part.segment.spans();
-    let evidence = matcher.evidence();
-    let boost = |session| if title_has(view, part, session, evidence) { 1.0 + TITLE_BOOST } else { 1.0 };
+    let boost = |session| if title_has(view, part, session, matcher) { 1.0 + TITLE_BOOST } else { 1.0 };
     let title_boosts: Vec<_> = part.sessions.clone().map(boost).collect();
     let hit = |doc: usize| {
         let session = owners[doc];
         let boost = priors[doc] * title_boosts[session as usize - part.sessions.start];
-        let merit = 2.0 * boost * strength(evidence[doc], spans[doc].length);
-        Ranked::new(Place { session, doc: doc as u32 }, tier(evidence[doc].fit), merit)
+        let evidence = matcher.evidence(doc);
+        let merit = 2.0 * boost * strength(evidence, spans[doc].length);
+        Ranked::new(Place { session, doc: doc as u32 }, tier(evidence.fit), merit)
     };
     let mut hits = Vec::with_capacity(matcher.docs().size_hint().0);
     hits.extend(matcher.docs().filter(|&doc| owners[doc] != HIDDEN).map(hit));
@@ -96,20 +106,19 @@ fn with_every_term(view: &View, visible: &Visible, part: &Part, owners: &[u32], 
     for (round, &term) in order.iter().enumerate() {
         look_up(&mut matcher, &terms[term]);
         found.frequencies[term] = Some(frequency(&matcher, owners));
-        let evidence = matcher.evidence();
         if round == 0 {
             candidates.extend(matcher.docs().filter(|&doc| owners[doc] != HIDDEN).zip((0..).step_by(terms.len())));
-            table = vec![Evidence::default(); candidates.len() * terms.len()];
+            table = vec![Cell::default(); candidates.len() * terms.len()];
         }
-        candidates.retain(|&(doc, _)| evidence[doc].count > 0);
+        candidates.retain(|&(doc, _)| matcher.evidence(doc).count > 0);
         if candidates.is_empty() {
             return found;
         }
         for &(doc, row) in &candidates {
-            table[row + term] = evidence[doc];
+            table[row + term] = Cell { evidence: matcher.evidence(doc), spots: matcher.spots(doc) };
         }
         for (count, session) in in_titles.iter_mut().zip(part.sessions.clone()) {
-            *count += u16::from(title_has(view, part, session, evidence));
+            *count += u16::from(title_has(view, part, session, &matcher));
         }
     }
 
@@ -121,9 +130,9 @@ fn with_every_term(view: &View, visible: &Visible, part: &Part, owners: &[u32], 
         let length = spans[doc].length;
         let in_title = f32::from(in_titles[session as usize - part.sessions.start]) / terms.len() as f32;
         let merit = priors[doc] * (1.0 + PROXIMITY_BOOST * closeness(row, length)) * (1.0 + TITLE_BOOST * in_title);
-        let worst = row.iter().map(|evidence| evidence.fit).min().unwrap_or_default();
+        let worst = row.iter().map(|cell| cell.evidence.fit).min().unwrap_or_default();
         found.docs.push(Ranked::new(Place { session, doc: doc as u32 }, tier(worst), merit));
-        found.strengths.extend(row.iter().map(|&evidence| strength(evidence, length)));
+        found.strengths.extend(row.iter().map(|cell| strength(cell.evidence, length)));
     }
     found
 }
@@ -152,9 +161,9 @@ fn rarities(view: &View, visible: &Visible, terms: &[Term], found: &[Found]) -> 
     terms.iter().enumerate().map(rarity).collect()
 }
 
-fn title_has(view: &View, part: &Part, session: usize, evidence: &[Evidence]) -> bool {
+fn title_has(view: &View, part: &Part, session: usize, matcher: &Matcher) -> bool {
     let first = view.sessions[session].first_doc;
-    evidence.get(first).is_some_and(|found| found.fit > Fit::Pairs)
+    matcher.evidence(first).fit > Fit::Pairs
         && part.segment.docs()[first].role() == Role::Title
         && !view.conversation(session).log.docs.is_empty()
 }
@@ -167,7 +176,7 @@ fn tier(fit: Fit) -> Tier {
     }
 }
 
-fn strength(Evidence { count, fit, .. }: Evidence, length: u32) -> f32 {
+fn strength(Evidence { count, fit }: Evidence, length: u32) -> f32 {
     let exactness = match fit {
         Fit::StartOfWord => 0.6,
         Fit::InsideWord => 0.35,
@@ -177,8 +186,8 @@ fn strength(Evidence { count, fit, .. }: Evidence, length: u32) -> f32 {
 }
 
 /// From 0 to 1: how near each term stands to the one before it in the query.
-fn closeness(terms: &[Evidence], length: u32) -> f32 {
-    let of_pair = |pair: &[Evidence]| {
+fn closeness(terms: &[Cell], length: u32) -> f32 {
+    let of_pair = |pair: &[Cell]| {
         let distance = (gap(pair[0].spots, pair[1].spots) as f32 + 0.5) * length as f32 / 64.0;
         HALF_PROXIMITY / (HALF_PROXIMITY + distance)
     };

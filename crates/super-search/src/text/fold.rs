@@ -37,27 +37,44 @@ pub fn fold(text: &str) -> String {
     folded
 }
 
-/// Turns byte ranges of `fold(text)`, none of them empty, into ranges of `text`.
-pub fn unfold(text: &str, ranges: &[Range<usize>]) -> Vec<Range<usize>> {
-    let mut wanted: Vec<_> = ranges.iter().flat_map(|range| [range.start, range.end - 1]).collect();
-    wanted.sort_unstable();
-    let mut origins = Vec::with_capacity(wanted.len());
-    let mut folded_end = 0;
-    if !wanted.is_empty() {
-        walk(text, |at, c| {
-            folded_end += c.len_utf8();
-            while wanted.get(origins.len()).is_some_and(|&offset| offset < folded_end) {
-                origins.push(at);
+/// A text and its [`fold`], with the way back from one to the other.
+pub struct Folded<'a> {
+    original: &'a str,
+    pub text: String,
+    /// Each folded offset from which the two are apart by a new amount, with its offset in the original.
+    shifts: Vec<(usize, usize)>,
+}
+
+impl<'a> Folded<'a> {
+    pub fn new(original: &'a str) -> Self {
+        let mut text = String::with_capacity(original.len());
+        let mut shifts = vec![(0, 0)];
+        let mut distance = 0;
+        walk(original, |at, c| {
+            if at.wrapping_sub(text.len()) != distance {
+                distance = at.wrapping_sub(text.len());
+                shifts.push((text.len(), at));
             }
+            text.push(c);
         });
+        Self { original, text, shifts }
     }
-    let origin = |offset: usize| origins[wanted.partition_point(|&other| other < offset)];
-    // An accent stays with its letter, and a Korean letter with its syllable.
-    let end_of = |last: usize| {
-        let next = text[last..].char_indices().skip(1).find(|&(_, c)| !is_ignored(c) && !continues_syllable(c));
-        next.map_or(text.len(), |(length, _)| last + length)
-    };
-    ranges.iter().map(|range| origin(range.start)..end_of(origin(range.end - 1))).collect()
+
+    /// The bytes of the original that a range of the folded text came from. The range must not be empty.
+    pub fn unfold(&self, range: &Range<usize>) -> Range<usize> {
+        let last = self.origin(range.end - 1);
+        // An accent stays with its letter, and a Korean letter with its syllable.
+        let mut following = self.original[last..].char_indices().skip(1);
+        let next = following.find(|&(_, c)| !is_ignored(c) && !continues_syllable(c));
+        self.origin(range.start)..next.map_or(self.original.len(), |(length, _)| last + length)
+    }
+
+    /// Where the character starts that gave this folded byte.
+    fn origin(&self, offset: usize) -> usize {
+        let start = self.text.floor_char_boundary(offset);
+        let (folded, original) = self.shifts[self.shifts.partition_point(|&(folded, _)| folded <= start) - 1];
+        original + (start - folded)
+    }
 }
 
 /// Gives each folded character, with the offset of the one that it came from.
@@ -175,7 +192,7 @@ mod tests {
     fn ranges_lead_back_to_the_original() {
         let text = "Ｘ  ﬁn cafe\u{301}!";
         assert_eq!(fold(text), "x fin cafe!");
-        let found: Vec<_> = unfold(text, &[3..5, 6..10]).into_iter().map(|range| &text[range]).collect();
-        assert_eq!(found, ["ﬁn", "cafe\u{301}"]);
+        let folded = Folded::new(text);
+        assert_eq!([0..1, 3..5, 6..10].map(|range| &text[folded.unfold(&range)]), ["Ｘ", "ﬁn", "cafe\u{301}"]);
     }
 }
