@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use crate::edit::{self, Request};
 use crate::place::Place;
-use crate::policy;
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
 use crate::serena::Symbol;
 use crate::settings::Settings;
-use crate::toolbox::{Effect, SerenaTool};
+use crate::toolbox::{Effect, FIND_SYMBOL, SerenaTool};
+use crate::{policy, wide_lookup};
 
 const PATH: &str = "relative_path";
 
@@ -64,7 +64,11 @@ async fn permit(call: &ToolCall, tool: &SerenaTool, place: &Place, arguments: &V
 
 async fn read(call: &ToolCall, workspace: &Arc<Workspace>, tool: &str, arguments: Value) -> Result<String> {
     let named = arguments[PATH].as_str().map(|path| workspace.root.join(path));
-    let answer = workspace.ask(tool, arguments).await?;
+    let narrowed = if tool == FIND_SYMBOL { wide_lookup::find_symbol(workspace, &arguments).await? } else { None };
+    let answer = match narrowed {
+        Some(answer) => answer,
+        None => workspace.ask(tool, arguments).await?,
+    };
     let mut visited = record_shown(call, workspace, Symbol::all_in(&answer)).await;
     if let Some(file) = blocking(move || named.filter(|named| named.is_file())).await {
         if tool == "read_file" {

@@ -23,6 +23,7 @@ mod serena;
 mod settings;
 mod survey;
 mod toolbox;
+mod wide_lookup;
 mod words;
 
 pub use plugin::SerenaGuide;

@@ -16,6 +16,7 @@ use super::workspace::{Phase, Workspace};
 use crate::errors::Checkers;
 use crate::serena::{Answer, Link};
 use crate::toolbox::{FIND_SYMBOL, Toolbox};
+use crate::wide_lookup;
 
 const USE_BUILT_IN: &str = "Use the built-in tools for now.";
 
@@ -111,8 +112,6 @@ impl Workspace {
 
     /// Starts Serena and has it index the project, so that the first lookup need not wait for either.
     pub fn warm_up(self: &Arc<Self>) {
-        /// A larger project would keep Serena from the model's own calls for too long.
-        const MAX_FILES: usize = 1000;
         self.wake();
         let workspace = self.clone();
         tokio::spawn(async move {
@@ -120,7 +119,8 @@ impl Workspace {
             let files: usize = workspace.coverage()?.survey.shares().iter().map(|(_, files)| files).sum();
             // A search of the whole project reads every file's symbols, whether or not it finds any.
             let search = json!({"name_path_pattern": "/dsh_warm_up"});
-            if files <= MAX_FILES { workspace.ask(FIND_SYMBOL, search).await.ok() } else { None }
+            // In a larger one that would keep Serena from the model's own calls, which name the files to read.
+            if files < wide_lookup::MIN_FILES { workspace.ask(FIND_SYMBOL, search).await.ok() } else { None }
         });
     }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// Above any source file, and below the limit of a message.
-const WHOLE_ANSWER_CHARS: usize = 4_000_000;
+pub(crate) const WHOLE_ANSWER_CHARS: usize = 4_000_000;
 
 /// One entry of `find_symbol`'s answer.
 #[derive(Clone, Debug, Deserialize)]

@@ -56,6 +56,28 @@ fn a_workspace_gets_one_serena_at_its_first_prompt_if_it_has_code() -> Result<()
 }
 
 #[test]
+fn in_a_large_project_serena_reads_only_the_files_that_have_the_name() -> Result<()> {
+    let shop = Shop::new()?;
+    (0..200).try_for_each(|number| shop.rig.write(format!("more/part{number}.py"), "def part(): pass\n").map(drop))?;
+    shop.rig.write("more/账 单.py", "class Cart:\r\n    def total(self):\r\n        return 7\r\n")?;
+    shop.rig.write("more/user.py", "print(cart.total())\n")?;
+    let host = shop.rig.boot()?;
+    let agent = host.agent(&shop.rig.workspace())?;
+    play(&host, &agent, [])?;
+    shop.wait_for_ledger("ready ", 1)?;
+
+    let turn = play(&host, &agent, [(FIND, find_total()), (REPLACE, replace_total(1))])?;
+    let found: Vec<serde_json::Value> = serde_json::from_str(&turn.results()[0])?;
+    let files: Vec<_> = found.iter().map(|symbol| &symbol["relative_path"]).collect();
+    assert_eq!(files, ["more/账 单.py", "shop/cart.py"]);
+    assert!(shop.cart()?.contains("return 1"), "the body counts as read: {:?}", turn.results());
+    let sent = shop.launcher("sent");
+    let mut lookups = sent.lines().filter(|call| call.contains(r#""name_path_pattern":"Cart/total""#)).peekable();
+    assert!(lookups.peek().is_some() && lookups.all(|call| call.contains(".py")), "{sent}");
+    host.stop()
+}
+
+#[test]
 fn a_serena_that_was_displaced_or_idle_comes_back_unnoticed() -> Result<()> {
     let shop = Shop::new()?;
     shop.configure(json!({"maxServers": 1}))?;
