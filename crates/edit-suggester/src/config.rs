@@ -23,7 +23,7 @@ pub struct Settings {
     pub infer: bool,
     /// With infer, give a turn that is about to end with things left behind one more step. It costs a model call.
     pub final_check: bool,
-    /// The probability that the best guess has to reach, from 0 to 1. The next two need half of it.
+    /// The probability that the best guess has to reach, from 0 to 1. The next two need a third of it.
     pub infer_threshold: f64,
     /// How long a step may wait for evidence, in milliseconds, up to 900. What is later comes with the next step.
     pub infer_wait_ms: u64,
@@ -64,7 +64,7 @@ impl Default for Settings {
             enabled: true,
             infer: false,
             final_check: false,
-            infer_threshold: 0.47,
+            infer_threshold: 0.45,
             infer_wait_ms: 40,
             threshold: 0.75,
             tools: HOST_TOOLS.map(String::from).into_iter().chain(serena).collect(),

@@ -20,6 +20,7 @@ const RECENT: usize = 20;
 /// How much of a commit's weight is left after each later one, for each [`View`].
 const FADES: [f64; 3] = [0.7, 0.9, 0.98];
 const MAX_COMMITS_WHEN_YOUNG: usize = 4;
+const MAX_COMMITS_WHEN_SHORT: usize = 100;
 const PRECEDENT_FADE: f64 = 0.93;
 const RULE_FADE: f64 = 0.99;
 
@@ -203,6 +204,11 @@ impl History {
     /// Whether a file has too few commits to tell what it changes with.
     pub fn is_young(&self, path: &str) -> bool {
         self.commits_of(path).len() <= MAX_COMMITS_WHEN_YOUNG
+    }
+
+    /// Whether the whole repository is so new that two files which belong together may never have changed together.
+    pub fn is_short(&self) -> bool {
+        self.len() <= MAX_COMMITS_WHEN_SHORT
     }
 
     /// Whether the files have at least this [`tie`](Self::tie), or history cannot tell.

@@ -8,6 +8,7 @@ mod names;
 mod paths;
 mod peers;
 mod rows;
+mod siblings;
 #[cfg(test)]
 mod tests;
 mod twins;
@@ -105,6 +106,7 @@ pub fn all(search: &Search) -> Vec<Fact> {
         versions::find,
         locks::find,
         peers::find,
+        siblings::find,
         values::find,
         twins::find,
     ];

@@ -109,6 +109,15 @@ fn is_field(name: &str, line: &str) -> bool {
     line.starts_with(name) || defined_key(line) == Some(name) || is_quoted(name, line) || ends_with_it
 }
 
+/// Whether the line gives the file a variable of its own by this name.
+fn declares_variable(name: &str, line: &str) -> bool {
+    let is_declared = |(at, _): (usize, &str)| {
+        let keyword = line[..at].split_whitespace().next_back();
+        matches!(keyword, Some("var" | "let" | "const")) || line[at + name.len()..].starts_with(" :=")
+    };
+    !is_import(line) && tokens(line).filter(|(_, token)| *token == name).any(is_declared)
+}
+
 /// Whether the name stands as a part of something else, and so is no local variable.
 fn is_used_as_member(name: &str, line: &str) -> bool {
     let has_owner = |at: usize| line[..at].ends_with(['.', '"', '\'', '`', '>', ':', '{', '$', '-']);
@@ -163,6 +172,9 @@ impl Gone<'_> {
     fn is_meant_in(&self, path: &str, lines: &[&str], search: &Search) -> bool {
         let is_renamed = self.successor.is_some();
         if !is_renamed && lines.iter().all(|line| is_comment(line)) {
+            return false;
+        }
+        if self.origin != Origin::Setting && lines.iter().any(|line| declares_variable(self.name, line)) {
             return false;
         }
         match self.origin {

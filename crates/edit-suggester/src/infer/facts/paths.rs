@@ -15,7 +15,7 @@ const MAX_READ: usize = 300;
 /// A path that more files mention, other than in imports, is a convention and not this file.
 const MAX_MENTIONS: usize = 8;
 /// These stand for their folder in an import.
-const FOLDER_MODULES: [&str; 3] = ["index", "mod", "__init__"];
+pub const FOLDER_MODULES: [&str; 3] = ["index", "mod", "__init__"];
 
 struct GonePath<'a> {
     edit: &'a Edit<'a>,

@@ -152,14 +152,16 @@ impl Member<'_> {
     /// The strict rule: the fewer the peers, the more history has to say that the two files belong together.
     fn belongs_in(&self, path: &str, holders: usize, search: &Search) -> bool {
         let source = self.edit.known_path();
-        if is_leaf(source) {
+        // Each package has dependencies of its own.
+        if is_leaf(source) || self.edit.role == Role::Manifest {
             return false;
         }
+        let has_many_peers = self.peers.len() > MIN_PEERS;
         if search.history.is_young(source) {
-            return self.is_in_list;
+            let is_telling = search.is_new(self.name) && (has_many_peers || holders <= FEW_HOLDERS);
+            return self.is_in_list && (is_telling || search.history.is_short());
         }
         let tie = search.history.tie(source, path);
-        let has_many_peers = self.peers.len() > MIN_PEERS;
         if !search.is_new(self.name) {
             return has_many_peers && self.is_in_list && tie >= FIRM_TIE;
         }

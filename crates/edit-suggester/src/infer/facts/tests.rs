@@ -208,6 +208,44 @@ fn a_new_member_is_missing_where_its_peers_are_listed() {
 }
 
 #[test]
+fn a_new_file_is_missing_where_its_siblings_are_listed() {
+    for (pattern, list, entry) in [
+        ("src/{}.c", "CMakeLists.txt", "  src/{}.c"),
+        ("src/shop/{}.rs", "src/shop/mod.rs", "pub mod {};"),
+        ("src/shop/{}.ts", "src/shop/index.ts", "export * from './{}'"),
+        ("docs/{}.md", "mkdocs.yml", "  - Page: {}.md\r"),
+        ("docs/{}.rst", "docs/index.rst", "   {}"),
+        ("src/Shop/{}.cs", "src/Shop.csproj", "<Compile Include=\"Shop\\{}.cs\" />"),
+    ] {
+        let sample = |listed: &[&str]| {
+            let text: Vec<_> = listed.iter().map(|stem| entry.replace("{}", stem)).collect();
+            let prose = ("notes.md", "A cart needs an order, a price and a stock.");
+            let mut sample = Sample::with(&[(list, &text.join("\n")), prose]);
+            for stem in ["cart", "order", "price", "stock"] {
+                sample.put(&pattern.replace("{}", stem), b"");
+            }
+            sample.write(&pattern.replace("{}", "refund"), "new");
+            sample.places()
+        };
+        assert_eq!(sample(&["cart", "order", "price", "stock"]), [format!("{list}:4")]);
+        assert_eq!(sample(&["cart", "order", "price", "refund", "stock"]), NOTHING);
+        assert_eq!(sample(&["cart", "price", "stock"]), NOTHING, "it is no list of them all");
+    }
+}
+
+#[test]
+fn what_a_file_has_of_its_own_is_not_left_behind() {
+    let mut variable = Sample::with(&[("a.go", "func skip() {}\nfunc B() {}"), ("b.go", "\tskip := 1\n\tf(skip)")]);
+    assert_eq!(variable.write("a.go", "func B() {}").facts(), NOTHING);
+    let workflows = ["ci", "release"].map(|name| format!(".github/workflows/{name}.yml"));
+    let mut value = Sample::with(&workflows.each_ref().map(|path| (path.as_str(), "node-version: 20")));
+    assert_eq!(value.replace(&workflows[0], "20", "24").facts(), NOTHING);
+    let check = "start()\nassert response.status_code == 200\nfinish()";
+    let mut twin = Sample::with(&[("tests/test_a.py", check), ("tests/test_b.py", check)]);
+    assert_eq!(twin.replace("tests/test_a.py", "200", "404").facts(), NOTHING);
+}
+
+#[test]
 fn only_calls_that_no_longer_fit_are_named() {
     for (extension, before, after, stale, fitting) in [
         ("py", "def total(items):", "def total(items, rate):", "cart.total(a)", "cart.total(a, rate=2)"),

@@ -53,9 +53,14 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
             continue;
         };
         let source = edit.known_path();
-        let is_tied =
-            search.history.tie(source, path) >= MIN_TIE || (neighbours == 2 && search.history.is_young(source));
-        let is_twin = rewrites == 2 || (holders.len() == 1 && neighbours > 0);
+        let history = search.history;
+        let is_tied = match history.is_young(source) {
+            true if !history.is_short() => history.together(source, path) > 0 && history.tie(source, path) >= MIN_TIE,
+            is_young => history.tie(source, path) >= MIN_TIE || (is_young && neighbours == 2),
+        };
+        // A line that a file has several times is an idiom, and tests repeat each other's lines without being copies.
+        let may_be_chance = copies.len() > 1 || Role::of(path) == Role::Test;
+        let is_twin = (rewrites == 2 || (holders.len() == 1 && neighbours > 0)) && !may_be_chance;
         let is_certain = rewrites > 2 || (is_twin && is_tied);
         let quoted = if secrets::may_be_in(line) {
             "a line".into()

@@ -38,7 +38,7 @@ fn new_value<'a>(edit: &Edit, old_line: &'a str, new_line: &'a str) -> Option<Ne
     let old = plain_value(old_line, key)?;
     let new = plain_value(new_line, key)?;
     let is_common = COMMON_VALUES.iter().any(|common| old.eq_ignore_ascii_case(common));
-    let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && !is_common;
+    let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && old != key && !is_common;
     (is_telling && edit.is_code(old_line) && !secrets::may_be_in(old_line) && !secrets::may_be_in(new_line))
         .then_some(NewValue { key, old, new })
 }
@@ -68,8 +68,9 @@ impl NewValue<'_> {
                 let lines: Vec<_> = lines_with(&text, &spelling).filter(is_stale).map(|(number, _)| number).collect();
                 if !lines.is_empty() {
                     let says = format!("still gives {spelling} as {old}, which {} changed to {new}", edit.path);
-                    // A test may well choose a value of its own.
-                    let is_certain = Role::of(path) != Role::Test;
+                    // A test may well choose a value of its own, and so may another workflow.
+                    let is_workflow = |path: &str| path.starts_with(".github/workflows/");
+                    let is_certain = Role::of(path) != Role::Test && !(is_workflow(path) && is_workflow(edit.path));
                     facts.push(Fact { is_certain, ..Fact::new(Kind::Value, edit, key, path, &lines, says) });
                 }
             }

@@ -12,6 +12,8 @@ use crate::infer::syntax::tokens::{comma_version, is_version, pinned_package, sp
 const MAX_HOLDERS: usize = 48;
 /// For any but the project's own version: the share of the changed file's commits that changed the other too,
 const MIN_TIE: f64 = 0.35;
+/// or that share between two manifests, whose packages are often released one by one,
+const MIN_TIE_OF_MANIFESTS: f64 = 0.6;
 /// or else the number of files in which the change has replaced this very line.
 const MIN_SAME_BUMPS: usize = 3;
 
@@ -128,7 +130,8 @@ impl<'a> Bump<'a> {
         let is_listed = matches!(from, Role::Manifest | Role::Other) && !to.is_code();
         let same_bumps = search.edits.iter().filter(|edit| edit.removed_lines().any(|old| old.trim() == line.trim()));
         let is_likely = search.history.is_young(source) || same_bumps.count() >= MIN_SAME_BUMPS;
-        (tie >= MIN_TIE && !search.history.is_young(source)) || (is_likely && (self.is_exact() || is_listed))
+        let needed = if from == Role::Manifest && to == Role::Manifest { MIN_TIE_OF_MANIFESTS } else { MIN_TIE };
+        (tie >= needed && !search.history.is_young(source)) || (is_likely && (self.is_exact() || is_listed))
     }
 
     /// Two packages may happen to have the same version, `0.5` may be any number, and `Added in 1.4.2` stays true.

@@ -12,7 +12,8 @@ use crate::infer::role::Role;
 use crate::infer::search::Search;
 use crate::infer::syntax::tokens::{is_version, tokens};
 
-/// The least probability of a file that has nearly always changed with an edited one, however long ago that was.
+/// The least probability of a file that has nearly always changed with an edited one, in a short history. The model was
+/// fitted to long ones, in which this floor would bring more false alarms than right notes.
 const HABIT_FLOOR: f64 = 0.5;
 
 /// Each is 0 where its evidence is missing.
@@ -88,8 +89,8 @@ impl<'a> Known<'a> {
     }
 
     pub fn probability(&self, path: &str) -> f64 {
-        let fitted = model::probability(&self.features(path), self.knows_change());
-        let is_habit = self.sources.iter().any(|source| source.has_habit_of(path));
+        let fitted = model::probability(&self.features(path), self.knows_change(), self.sources.len());
+        let is_habit = self.history.is_short() && self.sources.iter().any(|source| source.has_habit_of(path));
         if is_habit { fitted.max(HABIT_FLOOR) } else { fitted }
     }
 

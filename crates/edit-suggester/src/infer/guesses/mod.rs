@@ -25,7 +25,7 @@ const MAX_SOURCES: usize = 32;
 const MIN_SIGHTINGS: u32 = 2;
 /// A note with fewer rows is filled up with companions that reach this share of the threshold.
 const SHORT_LIST: usize = 3;
-const RUNNER_UP_SHARE: f64 = 0.5;
+const RUNNER_UP_SHARE: f64 = 1.0 / 3.0;
 
 pub struct Candidate {
     pub path: String,

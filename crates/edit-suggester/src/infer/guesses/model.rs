@@ -14,6 +14,8 @@ use crate::score::sigmoid;
 /// Added to the log-odds where only the path is known. Those probabilities are less spread, and would seldom reach a
 /// threshold that suits a known change.
 const PATH_ONLY_ALLOWANCE: f64 = 0.3;
+/// Added where several files have changed. The work is then further along, and a note less often comes too early.
+const SEVERAL_FILES_ALLOWANCE: f64 = 0.5;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,11 +32,12 @@ struct Model {
     outputs: Vec<f64>,
 }
 
-pub fn probability(features: &Features, knows_change: bool) -> f64 {
+pub fn probability(features: &Features, knows_change: bool, files: usize) -> f64 {
     static WEIGHTS: LazyLock<Weights> =
         LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test loads them"));
     if knows_change {
-        sigmoid(WEIGHTS.with_change.log_odds(features))
+        let allowance = if files > 1 { SEVERAL_FILES_ALLOWANCE } else { 0.0 };
+        sigmoid(WEIGHTS.with_change.log_odds(features) + allowance)
     } else {
         sigmoid(WEIGHTS.paths_only.log_odds(features) + PATH_ONLY_ALLOWANCE)
     }

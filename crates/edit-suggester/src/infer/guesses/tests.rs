@@ -58,9 +58,9 @@ fn recent_commits_count_more() {
 }
 
 #[test]
-fn a_firm_habit_holds_however_long_ago_and_a_rare_one_does_not() {
+fn a_firm_habit_holds_in_a_short_history_and_a_rare_one_does_not() {
     let mut sample = Sample::default();
-    sample.commit(9, &["a.py", "b.md"]).commit(2, &["a.py"]).commit(200, &["c.txt"]);
+    sample.commit(9, &["a.py", "b.md"]).commit(2, &["a.py"]).commit(30, &["c.txt"]);
     assert_eq!(sample.edit("a.py", "a = 1", "a = 2"), ["b.md changed in 9 of the last 11 commits to a.py"]);
     assert_eq!(sample.edit("a.py", "# Cold", "# Hot enough"), NOTHING);
     sample.commit(20, &["a.py"]).commit(2, &["a.py", "b.md"]).commit(2, &["a.py"]);
