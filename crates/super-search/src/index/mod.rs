@@ -204,7 +204,11 @@ impl Index {
     fn load(&self) {
         self.folder.sweep();
         let mut retired = self.retired.lock();
-        retired.retain(|&number| self.folder.remove(number).is_err());
+        for number in std::mem::take(&mut *retired) {
+            if self.folder.remove(number).is_err() {
+                retired.insert(number);
+            }
+        }
         let mut numbers: HashSet<_> =
             self.folder.numbers().into_iter().filter(|number| !retired.contains(number)).collect();
         drop(retired);

@@ -131,7 +131,12 @@ impl Extractor {
         // A log that was written twice over holds the same rows twice, and a subagent may close with what it has sent.
         let mut seen = HashSet::default();
         for list in [messages, actions] {
-            list.retain(|message| seen.insert((message.identity(), (!message.is_report).then_some(message.seq))));
+            for message in std::mem::take(list) {
+                let is_first = seen.insert((message.identity(), (!message.is_report).then_some(message.seq)));
+                if is_first {
+                    list.push(message);
+                }
+            }
         }
         transcript
     }

@@ -101,14 +101,14 @@ impl<'a> Matcher<'a> {
     }
 
     /// The docs that have matched since the last [`clear`](Self::clear), in no order.
-    pub fn docs(&self) -> impl Iterator<Item = usize> {
+    pub fn docs(&self) -> impl ExactSizeIterator<Item = usize> {
         self.found[..self.found_count].iter().map(|&doc| doc as usize)
     }
 
-    /// As [`docs`](Self::docs) with their evidence, but in order. That takes a look at every doc.
-    pub fn in_order(&self) -> impl Iterator<Item = (usize, Evidence)> {
-        let evidence = if self.found_count == 0 { &[] } else { self.evidence.as_slice() };
-        evidence.iter().copied().enumerate().filter(|(_, evidence)| evidence.count > 0)
+    /// Roughly how common a pattern is here, at far less cost than finding it.
+    pub fn estimate(&self, pattern: &Pattern) -> usize {
+        let size = |token: Token| self.vocabulary.spelled(token.text, true, true).iter().map(|it| it.list.len()).sum();
+        tokens(&pattern.text).take(MAX_ALIGNED).map(size).min().unwrap_or_default()
     }
 
     /// What has matched in a doc since the last [`clear`](Self::clear).

@@ -58,13 +58,7 @@ pub fn look_up(view: &View, visible: &Visible, clues: &[Clue], other_spellings_o
                     Spelling::Exact(pattern) => matcher.add(pattern),
                 }
             }
-            // In order, so that sums of floats do not depend on how the index is laid out.
-            let in_scope = matcher.in_order().filter(|&(doc, _)| owners[doc] != HIDDEN);
-            let holder = |(doc, evidence): (usize, Evidence)| Holder {
-                doc: doc as u32,
-                times: evidence.count as f32 * worth(evidence.fit),
-            };
-            lists.push(in_scope.map(holder).collect::<Vec<_>>());
+            lists.push(holders(&matcher, owners));
         }
         rank::release(index, part);
         lists
@@ -73,6 +67,26 @@ pub fn look_up(view: &View, visible: &Visible, clues: &[Clue], other_spellings_o
         Holders(by_part.iter_mut().map(|lists| lists.get_mut(clue).map(std::mem::take).unwrap_or_default()).collect())
     };
     (0..clues.len()).map(of_clue).collect()
+}
+
+/// In order, so that sums of floats do not depend on how the index is laid out.
+fn holders(matcher: &Matcher, owners: &[u32]) -> Vec<Holder> {
+    let found = matcher.docs().len();
+    if found == 0 {
+        return Vec::new();
+    }
+    let mut docs = vec![0; found + 1];
+    let mut count = 0;
+    for (doc, &owner) in owners.iter().enumerate() {
+        // Written either way: whether a doc has the clue is what a processor cannot predict.
+        docs[count] = doc as u32;
+        count += usize::from((matcher.evidence(doc).count > 0) & (owner != HIDDEN));
+    }
+    let holder = |&doc: &u32| {
+        let Evidence { count, fit } = matcher.evidence(doc as usize);
+        Holder { doc, times: count as f32 * worth(fit) }
+    };
+    docs[..count].iter().map(holder).collect()
 }
 
 fn worth(fit: Fit) -> f32 {
@@ -151,7 +165,7 @@ impl Scorer<'_> {
         whole.iter().for_each(|hit| scores.clues[hit.place.doc as usize] = 0);
         let priors = rank::priors(self.view, part);
         let usual = self.rarities.iter().sum::<f32>() / 2.0;
-        let mut hits = Vec::new();
+        let mut hits = Vec::with_capacity(scores.clues.iter().filter(|clues| **clues != 0).count());
         for session in part.sessions.clone().filter(|&session| self.held[session] != 0) {
             let is_covered = self.held[session] == self.every_clue;
             let tier = if is_covered && self.are_keywords { Tier::Covered } else { Tier::Near };

@@ -156,12 +156,16 @@ pub fn best_with_explanations(view: &View, candidates: Hits, wanted: usize) -> V
         explanations.entry(hit.place.session).or_default().push(*hit);
     }
     let mut hits = Vec::new();
-    for hit in best(view, candidates, wanted) {
-        hits.push(hit);
-        hits.extend(explanations.remove(&hit.place.session).into_iter().flatten());
-    }
     let mut seen = HashSet::default();
-    hits.retain(|hit| seen.insert((hit.place.session, hit.place.doc)));
+    for hit in best(view, candidates, wanted) {
+        let following = explanations.remove(&hit.place.session).unwrap_or_default();
+        for hit in [hit].into_iter().chain(following) {
+            let is_first = seen.insert((hit.place.session, hit.place.doc));
+            if is_first {
+                hits.push(hit);
+            }
+        }
+    }
     hits.truncate(wanted);
     hits
 }

@@ -1,7 +1,5 @@
 //! The docs that have every term as typed.
 
-use std::cmp::Reverse;
-
 use super::matching::{Evidence, Fit, Matcher};
 use super::rank::{self, Hits, Ranked, Tier};
 use super::scope::{HIDDEN, Visible};
@@ -14,6 +12,8 @@ const PROXIMITY_BOOST: f32 = 0.6;
 const TITLE_BOOST: f32 = 0.25;
 /// At this distance between two terms the boost is half.
 const HALF_PROXIMITY: f32 = 24.0;
+/// A shorter term lies inside many words, however rare it is as one.
+const MIN_RARE_BYTES: usize = 4;
 /// Counting a word such as `the` everywhere would take longer than the rest of a search.
 const FILLER_RARITY: f32 = 0.3;
 
@@ -87,7 +87,7 @@ fn with_one_term(view: &View, part: &Part, owners: &[u32], matcher: &Matcher) ->
         let merit = 2.0 * boost * strength(evidence, spans[doc].length);
         Ranked::new(Place { session, doc: doc as u32 }, tier(evidence.fit), merit)
     };
-    let mut hits = Vec::with_capacity(matcher.docs().size_hint().0);
+    let mut hits = Vec::with_capacity(matcher.docs().len());
     hits.extend(matcher.docs().filter(|&doc| owners[doc] != HIDDEN).map(hit));
     hits
 }
@@ -95,10 +95,13 @@ fn with_one_term(view: &View, part: &Part, owners: &[u32], matcher: &Matcher) ->
 fn with_every_term(view: &View, visible: &Visible, part: &Part, owners: &[u32], terms: &[Term]) -> Found {
     let mut found = Found { frequencies: vec![None; terms.len()], ..Found::default() };
     // The likeliest to be rare first: in most parts a question runs out of candidates after two or three words.
-    let mut order: Vec<_> = (0..terms.len()).collect();
-    order.sort_by_key(|&term| (terms[term].is_filler(), Reverse(terms[term].patterns[0].text.len())));
-
     let mut matcher = Matcher::new(&part.segment, visible.layers, true);
+    let mut order: Vec<_> = (0..terms.len()).collect();
+    order.sort_by_cached_key(|&term| {
+        let pattern = &terms[term].patterns[0];
+        (terms[term].is_filler() || pattern.text.len() < MIN_RARE_BYTES, matcher.estimate(pattern))
+    });
+
     // Each is a doc, and where its row starts in `table`, which has a place for each term.
     let mut candidates = Vec::<(usize, usize)>::new();
     let mut table = Vec::new();
