@@ -37,6 +37,8 @@ struct Hunk {
 struct Tally {
     cases: usize,
     noted: usize,
+    /// In the request that follows the edits, and not only in the one after it.
+    noted_at_once: usize,
     /// By a check of only the changed files that tells every error, which needs no earlier state.
     noted_by_baseline: usize,
 }
@@ -65,10 +67,14 @@ pub fn run() -> Result<()> {
         let Some(commit) = Commit::read(&rig, id)? else { continue };
         if whole.cases < count {
             let step = replay(&rig, &host, &commit, &commit.whole)?;
-            whole.add(!step.note.is_empty(), &errors(&rig, &commit, &commit.whole)?, &commit);
+            whole.add(
+                step.notes.each_ref().map(|note| !note.is_empty()),
+                &errors(&rig, &commit, &commit.whole)?,
+                &commit,
+            );
             waits.push(step.seconds);
-            if !step.note.is_empty() {
-                eprintln!("{id} whole: {}", step.note);
+            for note in step.notes.iter().filter(|note| !note.is_empty()) {
+                eprintln!("{id} whole: {note}");
             }
         }
         let Some(writes) = commit.without_a_shared_hunk() else { continue };
@@ -79,14 +85,13 @@ pub fn run() -> Result<()> {
         }
         if !breaks.is_empty() {
             let step = replay(&rig, &host, &commit, &writes)?;
-            let is_named = |(file, message): &(String, String)| {
-                let start: String = message.chars().take(100).collect();
-                step.note.lines().any(|line| line.contains(&start) && (line.contains(file) || line.contains('…')))
-            };
-            let is_told = breaks.iter().any(is_named);
+            let is_told = step.notes.each_ref().map(|note| breaks.iter().any(|error| names(note, error)));
             partial.add(is_told, &breaks, &commit);
             waits.push(step.seconds);
-            eprintln!("{id} partial: told {is_told}, in {:.1} s, of {:?}", step.seconds, breaks.first());
+            eprintln!("{id} partial: told {is_told:?}, in {:.1} s, of {:?}", step.seconds, breaks.first());
+            if is_told == [false; 2] {
+                eprintln!("It was told instead: {}", step.notes.concat());
+            }
         }
     }
 
@@ -99,6 +104,7 @@ pub fn run() -> Result<()> {
         told(partial.noted_by_baseline),
         told(partial.noted)
     );
+    println!("| … in the very next request | | {} | |", told(partial.noted_at_once));
     println!(
         "| The step's time, median and 90th percentile | | {:.2} s, {:.2} s | |",
         median(&waits),
@@ -108,11 +114,18 @@ pub fn run() -> Result<()> {
     host.stop()
 }
 
+/// A note cuts a long message, and gives only some of the places of many alike.
+fn names(note: &str, (file, message): &(String, String)) -> bool {
+    let start: String = message.chars().take(100).collect();
+    note.lines().any(|line| line.contains(&start) && (line.contains(file) || line.contains('…')))
+}
+
 impl Tally {
-    fn add(&mut self, is_noted: bool, errors: &BTreeSet<(String, String)>, commit: &Commit) {
+    fn add(&mut self, [at_once, later]: [bool; 2], errors: &BTreeSet<(String, String)>, commit: &Commit) {
         let is_changed = |file: &String| commit.whole.iter().any(|(changed, text)| changed == file && !text.is_empty());
         self.cases += 1;
-        self.noted += usize::from(is_noted);
+        self.noted += usize::from(at_once || later);
+        self.noted_at_once += usize::from(at_once);
         self.noted_by_baseline += usize::from(errors.iter().any(|(file, _)| is_changed(file)));
     }
 }
@@ -173,7 +186,8 @@ impl Hunk {
 }
 
 struct Step {
-    note: String,
+    /// In the request that follows the edits, and in the one after it.
+    notes: [String; 2],
     /// From the request that the model answered with its edits to the next.
     seconds: f64,
 }
@@ -183,13 +197,16 @@ fn replay(rig: &Rig, host: &Host, commit: &Commit, writes: &Writes) -> Result<St
     let reads = writes.iter().map(|(file, _)| ("read", json!({"file_path": file, "limit": 1})));
     let edits = writes.iter().map(|(file, text)| ("write", json!({"file_path": file, "content": text})));
     let agent = host.agent(&rig.workspace())?;
-    let turn =
-        host.turn(&agent, &format!("Edit, {agent}"), [Reply::calls(reads), Reply::calls(edits), Reply::text("Done")])?;
+    let one_more = Reply::call("glob", json!({"pattern": "*.md"}));
+    let replies = [Reply::calls(reads), Reply::calls(edits), one_more, Reply::text("Done")];
+    let turn = host.turn(&agent, &format!("Edit, {agent}"), replies)?;
     for (file, text) in writes {
         ensure!(fs::read_to_string(rig.workspace().join(file))? == *text, "{:?}", turn.results());
     }
     host.dispose(&agent)?;
-    Ok(Step { note: turn.notes(PLUGIN).concat(), seconds: (turn.requests[2].at - turn.requests[1].at).as_secs_f64() })
+    let is_ours = |text: &&str| text.contains("The language server reports");
+    let note = |request: usize| turn.requests[request].newly_said_by("user").into_iter().filter(is_ours).collect();
+    Ok(Step { notes: [note(2), note(3)], seconds: (turn.requests[2].at - turn.requests[1].at).as_secs_f64() })
 }
 
 fn go_to_parent(rig: &Rig, commit: &Commit) -> Result<()> {

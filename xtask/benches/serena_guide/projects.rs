@@ -1,7 +1,7 @@
 //! Start-up time, memory, a rename and a broken edit in large projects.
 
-use std::env;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
@@ -10,6 +10,9 @@ use xtask::tools::SERENA;
 use xtask::workspace::Run;
 
 use crate::PLUGIN;
+
+/// About what a model takes to choose its next call.
+const MODELS_STEP: Duration = Duration::from_secs(5);
 
 pub fn run() -> Result<()> {
     let Ok(projects) = env::var("SERENA_GUIDE_PROJECTS") else {
@@ -67,7 +70,13 @@ fn measure(clone: &str, file: &str, function: &str) -> Result<()> {
     let took = seconds("rename_symbol", json!({"name_path": function, "relative_path": file, "new_name": renamed}))?;
     println!("| A rename in {} files | {took:.1} s |", rig.git("status --porcelain")?.lines().count());
     seconds("rename_symbol", json!({"name_path": renamed, "relative_path": file, "new_name": function}))?;
-    ensure!(rig.git("status --porcelain --ignored")?.trim().is_empty(), "renaming back left a change");
+    // TypeScript keeps the name under which a function is exported, so the way back ends with `name as name`.
+    for file in rig.git("diff --name-only")?.lines() {
+        let text = fs::read_to_string(rig.workspace().join(file))?;
+        rig.write(file, text.replace(&format!("{function} as {function}"), function))?;
+    }
+    let left = rig.git("status --porcelain --ignored")?;
+    ensure!(left.trim().is_empty(), "renaming back left a change: {left}{}", rig.git("diff")?);
 
     let breaking = json!({"file_path": file, "old_string": function, "new_string": renamed, "replace_all": true});
     let turn = host.turn(&agent, "Break it", [Reply::call("edit", breaking), Reply::text("Done")])?;
@@ -79,5 +88,14 @@ fn measure(clone: &str, file: &str, function: &str) -> Result<()> {
         (turn.requests[1].at - turn.requests[0].at).as_secs_f64()
     );
     println!("| Memory after edits, RSS | {} MB |", memory());
+
+    rig.git("worktree add -q --detach worktree")?;
+    host.call(&agent, "working_directory", json!({"cd": "worktree"}))?;
+    thread::sleep(MODELS_STEP);
+    let took = seconds("find_symbol", json!({"name_path_pattern": function}))?;
+    println!(
+        "| The first lookup in all of a new worktree, {} s after entering it | {took:.1} s |",
+        MODELS_STEP.as_secs()
+    );
     host.stop()
 }
