@@ -27,7 +27,7 @@ pub fn doctor(context: &Context<Settings>, report: &mut Report) {
             format_args!("pick from {}", HEURISTICS.join(", ")),
         );
     }
-    match super::current_folder() {
+    match crate::files::current_folder() {
         Ok(cwd) => {
             check_pack(&cwd, context, report);
             if settings.infer {

@@ -1,10 +1,11 @@
 //! A repository's files on disk.
 
 use std::fs::{self, Metadata};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use anyhow::{Context, Result};
 use dsh_core::paths;
 use ignore::{DirEntry, IncrementalIgnore, WalkBuilder};
 
@@ -65,6 +66,10 @@ pub fn ignored(root: &Path) -> IncrementalIgnore {
 
 pub fn is_excluded(name: &str, exclude: &[String]) -> bool {
     name == ".git" || (!name.is_empty() && exclude.iter().any(|excluded| excluded.trim_matches('/') == name))
+}
+
+pub fn current_folder() -> Result<PathBuf> {
+    Ok(paths::real(&std::env::current_dir().context("cannot tell the current folder")?))
 }
 
 /// In a worktree or a submodule, `.git` is a file.

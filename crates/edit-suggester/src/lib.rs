@@ -8,6 +8,7 @@ mod advisor;
 mod commands;
 mod config;
 mod disk;
+mod doctor;
 mod files;
 mod git;
 mod heuristics;

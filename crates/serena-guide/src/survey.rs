@@ -10,6 +10,8 @@ use dsh_core::{blocking, paths};
 use crate::languages::Languages;
 
 pub(crate) const MAX_ENTRIES: usize = 200_000;
+/// Serena reads the symbols of fewer files than this within seconds.
+pub(crate) const MANY_FILES: usize = 200;
 /// A file may define nothing, and a folder may be in Serena's `ignored_paths`, so samples are spread out.
 const SAMPLES: usize = 8;
 const SAMPLES_OF_A_TOP_FOLDER: usize = 4;

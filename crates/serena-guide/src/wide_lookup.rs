@@ -16,8 +16,6 @@ use crate::serena::WHOLE_ANSWER_CHARS;
 use crate::toolbox::FIND_SYMBOL;
 use crate::{survey, words};
 
-/// Serena reads fewer files than this within seconds.
-pub(crate) const MIN_FILES: usize = 200;
 /// Each file is a call of its own, which costs as much as reading several. So at most one file in this many is asked about,
 const SPARSENESS: usize = 5;
 /// and at most this many.
@@ -77,7 +75,7 @@ impl Name {
         let is_served = |file: &PathBuf| !Languages::of_file(file).among(served).is_empty();
         let code = survey::code_files(root).map(|(file, _)| file);
         let files: Vec<_> = code.filter(|file| file.starts_with(&folder)).filter(is_served).collect();
-        if files.len() < MIN_FILES {
+        if files.len() < survey::MANY_FILES {
             return None;
         }
         let limit = (files.len() / SPARSENESS).min(MAX_CALLS);
@@ -124,7 +122,7 @@ mod tests {
             fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
             fs::write(root.join(file), text).unwrap();
         };
-        (0..MIN_FILES).for_each(|number| write(&format!("many/{number}.py"), b"def common(): subtotal"));
+        (0..survey::MANY_FILES).for_each(|number| write(&format!("many/{number}.py"), b"def common(): subtotal"));
         write("店 铺/cart.py", b"# \xff\r\ndef total(): subtotal_due");
         write("run.sh", b"total");
         let holders = |arguments: Value, folder: &str| {

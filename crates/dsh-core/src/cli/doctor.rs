@@ -1,6 +1,5 @@
 //! The `doctor` command.
 
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -198,7 +197,9 @@ fn print_history(status: Option<&Status>, faults: &[(String, String)]) {
 
 fn recent_faults(ledgers: impl Iterator<Item = PathBuf>) -> Vec<(String, String)> {
     let mut faults: Vec<_> = ledgers.flat_map(|file| ledger::faults(&file)).collect();
+    // Of the faults with one message, the newest stands for all.
+    faults.sort_by(|(time, message), (other_time, other)| (message, other_time).cmp(&(other, time)));
+    faults.dedup_by(|(_, message), (_, other)| message == other);
     faults.sort();
-    let mut seen = HashSet::new();
-    faults.into_iter().rev().filter(|(_, message)| seen.insert(message.clone())).take(RECENT_FAULTS).collect()
+    faults.into_iter().rev().take(RECENT_FAULTS).collect()
 }

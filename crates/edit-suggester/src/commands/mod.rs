@@ -1,21 +1,18 @@
 //! The command line.
 
-mod doctor;
 mod init;
 mod replay;
 mod suggest;
 
-use std::path::PathBuf;
-
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Subcommand;
+use dsh_core::Context;
 use dsh_core::cli::{self, Outcome, SetupArguments};
-use dsh_core::{Context, paths};
 use indicatif::ProgressBar;
 
 use crate::config::Settings;
+use crate::files;
 use crate::hook::EditSuggester;
-pub use doctor::doctor;
 
 const TO_TRY: &str =
     "ask the model to rename a function in one file. A note names the files that still use the old name.";
@@ -33,7 +30,7 @@ pub enum Command {
 }
 
 pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome> {
-    let cwd = current_folder()?;
+    let cwd = files::current_folder()?;
     match command {
         Command::Suggest(arguments) => suggest::run(&arguments, &cwd, &context),
         Command::Setup(arguments) => {
@@ -43,10 +40,6 @@ pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome
         Command::Init => init::run(&cwd, &context.config()),
         Command::Replay(arguments) => replay::run(&arguments, &cwd, &context.config()),
     }
-}
-
-fn current_folder() -> Result<PathBuf> {
-    Ok(paths::real(&std::env::current_dir().context("cannot tell the current folder")?))
 }
 
 /// Shown on a terminal until it is dropped.

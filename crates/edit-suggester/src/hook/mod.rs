@@ -22,7 +22,7 @@ use crate::config::{MAX_INFER_WAIT_MS, Settings};
 use crate::disk::Repositories;
 use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Rates};
-use crate::{MODULE, commands, files, pack};
+use crate::{MODULE, doctor, files, pack};
 use calls::{Snapshot, Snapshots};
 use learning::{Decision, Learning, Store, Suggestion, Verdict};
 use noise::TurnState;
@@ -171,7 +171,7 @@ impl Plugin for EditSuggester {
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {
-        commands::doctor(context, report);
+        doctor::doctor(context, report);
     }
 }
 

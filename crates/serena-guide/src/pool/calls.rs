@@ -15,8 +15,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::workspace::{Phase, Workspace};
 use crate::errors::Checkers;
 use crate::serena::{Answer, Link};
+use crate::survey::MANY_FILES;
 use crate::toolbox::{FIND_SYMBOL, Toolbox};
-use crate::wide_lookup;
 
 const USE_BUILT_IN: &str = "Use the built-in tools for now.";
 
@@ -120,7 +120,7 @@ impl Workspace {
             // A search of the whole project reads every file's symbols, whether or not it finds any.
             let search = json!({"name_path_pattern": "/dsh_warm_up"});
             // In a larger one that would keep Serena from the model's own calls, which name the files to read.
-            if files < wide_lookup::MIN_FILES { workspace.ask(FIND_SYMBOL, search).await.ok() } else { None }
+            if files < MANY_FILES { workspace.ask(FIND_SYMBOL, search).await.ok() } else { None }
         });
     }
 
