@@ -48,7 +48,7 @@ pub fn run() -> Result<()> {
         println!("skipped: replaying commits needs SERENA_GUIDE_HISTORY, a clone of a Python project");
         return Ok(());
     };
-    let count = env::var("SERENA_GUIDE_COMMITS").map_or(Ok(50), |count| count.parse())?;
+    let count = env::var("SERENA_GUIDE_COMMITS").map_or(Ok(40), |count| count.parse())?;
     let rig = Rig::new(&[PLUGIN])?;
     let mut settings = serena::settings(rig.path(), SERENA)?;
     settings["guard"] = json!(false);

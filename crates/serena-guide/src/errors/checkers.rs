@@ -42,11 +42,20 @@ pub(super) struct Texts {
     pub after: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Findings {
     pub errors: Vec<Error>,
     /// The possible users that there were too many of.
     pub unchecked: usize,
+}
+
+/// A check under way.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// Those in the changed files come first, since their users can take much longer.
+    pub found: parking_lot::Mutex<Findings>,
+    /// Stops it early.
+    pub outdated: CancellationToken,
 }
 
 impl Checkers {
@@ -65,9 +74,8 @@ impl Checkers {
         self.put_back(dialect, &mut slot, outcome.map(|errors| (checker, errors)))
     }
 
-    /// The errors that a change has caused, in its files and in their users. Stops early once it is `outdated`.
-    pub(super) async fn new_errors(&self, change: &[Texts], outdated: &CancellationToken) -> Findings {
-        let mut findings = Findings::default();
+    /// Finds the errors that a change has caused, in its files and in their users.
+    pub(super) async fn check(&self, change: &[Texts], progress: &Progress) {
         for (&dialect, slot) in &self.slots {
             let change: Vec<_> = change.iter().filter(|texts| Dialect::of_file(&texts.file) == Some(dialect)).collect();
             if change.is_empty() {
@@ -75,13 +83,9 @@ impl Checkers {
             }
             let mut slot = slot.lock().await;
             let Some(mut checker) = self.take(dialect, &mut slot).await else { continue };
-            let outcome = new_errors(&mut checker, self.launch.root(), &change, outdated).await;
-            if let Some(found) = self.put_back(dialect, &mut slot, outcome.map(|found| (checker, found))) {
-                findings.errors.extend(found.errors);
-                findings.unchecked += found.unchecked;
-            }
+            let outcome = check(&mut checker, self.launch.root(), &change, progress).await;
+            self.put_back(dialect, &mut slot, outcome.map(|()| (checker, ())));
         }
-        findings
     }
 
     async fn take(&self, dialect: Dialect, slot: &mut Slot) -> Option<Checker> {
@@ -119,71 +123,80 @@ async fn syntax_errors(checker: &mut Checker, file: &Path, texts: [&str; 2]) -> 
     Ok(found)
 }
 
-async fn new_errors(
-    checker: &mut Checker,
-    root: &Path,
-    change: &[&Texts],
-    outdated: &CancellationToken,
-) -> Result<Findings> {
+async fn check(checker: &mut Checker, root: &Path, change: &[&Texts], progress: &Progress) -> Result<()> {
     let changed: Vec<_> = change.iter().map(|texts| texts.file.clone()).collect();
     let mut others = checker.catch_up().await?;
     others.retain(|file| !changed.contains(file));
     let others = Arc::new(others);
 
     let names = changed_names(checker, change).await?;
-    let (users, unchecked) = {
-        let others = others.clone();
-        blocking(move || {
-            let mentioning = sources::mentioning(&others, &names, &changed);
-            let unchanged = |file: &PathBuf| {
-                sources::read(file).map(|text| Texts { file: file.clone(), before: text.clone(), after: text })
-            };
-            let users: Vec<_> = mentioning.iter().take(MAX_USERS).filter_map(unchanged).collect();
-            (users, mentioning.len().saturating_sub(MAX_USERS))
-        })
-        .await
-    };
+    let errors = new_errors(checker, change, change, &progress.outdated).await?;
+    let errors = without_known_packages(errors, root, &others).await;
+    progress.found.lock().errors.extend(errors);
 
+    let mentioning = {
+        let others = others.clone();
+        blocking(move || sources::mentioning(&others, &names, &changed)).await
+    };
+    let unchecked = mentioning.len().saturating_sub(MAX_USERS);
+    let unchanged = |file: PathBuf| sources::read(&file).map(|text| Texts { file, before: text.clone(), after: text });
+    let users: Vec<_> = blocking(move || mentioning.into_iter().take(MAX_USERS).filter_map(unchanged).collect()).await;
+    let errors = new_errors(checker, change, &users.iter().collect::<Vec<_>>(), &progress.outdated).await?;
+    let errors = without_known_packages(errors, root, &others).await;
+    let mut found = progress.found.lock();
+    found.errors.extend(errors);
+    found.unchecked += unchecked;
+    Ok(())
+}
+
+/// The errors that `files` have after the change, and did not have before it.
+async fn new_errors(
+    checker: &mut Checker,
+    change: &[&Texts],
+    files: &[&Texts],
+    outdated: &CancellationToken,
+) -> Result<Vec<Error>> {
+    for texts in change {
+        checker.show(&texts.file, &texts.after).await?;
+    }
     let mut after = Vec::new();
-    for Texts { file, after: text, .. } in change.iter().copied().chain(&users) {
+    for Texts { file, after: text, .. } in files {
         if outdated.is_cancelled() {
-            return Ok(Findings::default());
+            return Ok(Vec::new());
         }
         checker.show(file, text).await?;
         after.extend(Error::all(file.clone(), text, text, checker.errors(file).await?));
     }
     if after.is_empty() {
-        return Ok(Findings::default());
+        return Ok(after);
     }
 
     for texts in change {
         checker.show(&texts.file, &texts.before).await?;
     }
     let mut before = Vec::new();
-    let users_with_errors: Vec<_> =
-        users.iter().filter(|user| after.iter().any(|error| error.file == user.file)).collect();
-    for texts in change.iter().copied().chain(users_with_errors) {
+    // An error may have moved out of a changed file.
+    let had_them = |texts: &&&Texts| texts.before != texts.after || after.iter().any(|error| error.file == texts.file);
+    for texts in files.iter().filter(had_them).collect::<Vec<_>>() {
         before.extend(Error::all(texts.file.clone(), &texts.before, &texts.after, checker.errors(&texts.file).await?));
     }
-
-    let root = root.to_owned();
-    let errors = blocking(move || {
-        let mut errors = novelty::new_among(after, before);
-        let modules: BTreeSet<_> = errors.iter().filter_map(|error| error.diagnostic.missing_module()).collect();
-        let known: Vec<String> = modules
-            .into_iter()
-            .filter(|module| sources::is_known_package(&others, &root, module))
-            .map(Into::into)
-            .collect();
-        errors.retain(|error| {
-            !error.diagnostic.missing_module().is_some_and(|module| known.iter().any(|known| known == module))
-        });
-        errors
-    });
-    Ok(Findings { errors: errors.await, unchecked })
+    Ok(blocking(move || novelty::new_among(after, before)).await)
 }
 
-/// Leaves the checker with the texts after the change.
+/// Leaves out that a package cannot be found, if the project's `others` import it too.
+async fn without_known_packages(mut errors: Vec<Error>, root: &Path, others: &Arc<Vec<PathBuf>>) -> Vec<Error> {
+    let root = root.to_owned();
+    let others = others.clone();
+    blocking(move || {
+        let modules: BTreeSet<_> = errors.iter().filter_map(|error| error.diagnostic.missing_module()).collect();
+        let known = modules.into_iter().filter(|module| sources::is_known_package(&others, &root, module));
+        let known: BTreeSet<String> = known.map(Into::into).collect();
+        errors.retain(|error| error.diagnostic.missing_module().is_none_or(|module| !known.contains(module)));
+        errors
+    })
+    .await
+}
+
 async fn changed_names(checker: &mut Checker, change: &[&Texts]) -> Result<BTreeSet<String>> {
     let mut all = BTreeSet::new();
     for Texts { file, before, after } in change {

@@ -9,11 +9,12 @@ use dsh_core::change::Change;
 use dsh_core::{Agent, Ledger, ToolCall, blocking, paths};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 
-use super::checkers::{Findings, Texts};
+use super::checkers::{Findings, Progress, Texts};
 use super::dialect::Dialect;
 use super::note;
+use super::novelty::{self, Error};
 use super::sources::{self, Stamps};
 use crate::languages::Languages;
 use crate::place::Place;
@@ -30,10 +31,14 @@ pub(crate) struct Edits {
     originals: BTreeMap<PathBuf, String>,
     /// A check that an earlier step could not wait for.
     late: Option<Check>,
+    /// What the model has had of a check that was not finished.
+    told: Vec<Error>,
 }
 
 struct Check {
-    task: JoinHandle<(Findings, Stamps)>,
+    /// It gives the project's files as they were when it began.
+    task: JoinHandle<Stamps>,
+    progress: Arc<Progress>,
     _outdated_on_drop: DropGuard,
 }
 
@@ -64,27 +69,27 @@ impl Edits {
         }
     }
 
-    /// Posts the note if the check ends within `wait`. Otherwise a later step of the turn does.
+    /// Posts the errors that are found within `wait`. A later step of the turn posts the rest.
     pub async fn tell(agent: &Agent, wait: Duration, ledger: &Ledger) {
         let deadline = Instant::now() + wait;
         let turn = agent.turn();
         let edits = turn.state::<Self>();
         let Some(workspace) = edits.lock().workspace.clone() else { return };
-        let findings = loop {
+        let (mut findings, unfinished) = loop {
             let late = edits.lock().late.take();
             let is_late = late.is_some();
             let mut check = late.unwrap_or_else(|| Check::begin(workspace.clone(), edits.lock().originals.clone()));
-            let Ok(checked) = timeout_at(deadline, &mut check.task).await else {
-                edits.lock().late = Some(check);
-                return;
+            let outcome = timeout_at(deadline, &mut check.task).await;
+            let findings = check.progress.found.lock().clone();
+            // A command may have mended an error since a late check began.
+            let Ok(checked_files) = outcome else {
+                break (if is_late { Findings::default() } else { findings }, Some(check));
             };
-            let (findings, checked_files) = checked.unwrap_or_default();
-            // A command may have mended an error since the check began.
-            if !is_late || findings.errors.is_empty() || stamps(&workspace).await == checked_files {
-                break findings;
+            if !is_late || findings.errors.is_empty() || Some(stamps(&workspace).await) == checked_files.ok() {
+                break (findings, None);
             }
         };
-        *edits.lock() = Self::default();
+        findings.errors = edits.lock().untold(findings.errors, unfinished);
         if findings.errors.is_empty() {
             return;
         }
@@ -93,6 +98,18 @@ impl Edits {
         let place = Place { root, cwd: blocking(move || paths::real(&cwd)).await };
         ledger.record(format_args!("told agent {} of {} new errors", agent.id(), findings.errors.len()));
         turn.inbox().post(note::write(&findings.errors, findings.unchecked, &place));
+    }
+
+    /// Those of the errors that the model has not had. Once the check is finished, the next edit starts afresh.
+    fn untold(&mut self, errors: Vec<Error>, unfinished: Option<Check>) -> Vec<Error> {
+        let untold = novelty::new_among(errors, self.told.clone());
+        if unfinished.is_some() {
+            self.late = unfinished;
+            self.told.extend(untold.iter().cloned());
+        } else {
+            *self = Self::default();
+        }
+        untold
     }
 
     fn add(&mut self, workspace: &Arc<Workspace>, file: PathBuf, original: String) {
@@ -109,8 +126,9 @@ impl Edits {
 
 impl Check {
     fn begin(workspace: Arc<Workspace>, originals: BTreeMap<PathBuf, String>) -> Self {
-        let outdated = CancellationToken::new();
-        let guard = outdated.clone().drop_guard();
+        let progress = Arc::new(Progress::default());
+        let guard = progress.outdated.clone().drop_guard();
+        let shared = progress.clone();
         let task = tokio::spawn(async move {
             let Some(checkers) = workspace.checkers().await else { return Default::default() };
             let checked_files = stamps(&workspace).await;
@@ -119,13 +137,35 @@ impl Check {
                 Some(Texts { file, before, after })
             };
             let change: Vec<_> = blocking(move || originals.into_iter().filter_map(compare).collect()).await;
-            (checkers.new_errors(&change, &outdated).await, checked_files)
+            checkers.check(&change, &shared).await;
+            checked_files
         });
-        Self { task, _outdated_on_drop: guard }
+        Self { task, progress, _outdated_on_drop: guard }
     }
 }
 
 async fn stamps(workspace: &Workspace) -> Stamps {
     let root = workspace.root.clone();
     blocking(move || sources::stamps(&root, Languages::ALL)).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::errors::novelty::tests::errors;
+
+    #[tokio::test]
+    async fn what_was_told_early_is_not_told_again() {
+        let progress = Arc::new(Progress::default());
+        let guard = progress.outdated.clone().drop_guard();
+        let unfinished = Check { task: tokio::spawn(std::future::pending()), progress, _outdated_on_drop: guard };
+        let of = |file: &str, text: &str| errors(file, text, text);
+        let mut edits = Edits::default();
+        assert_eq!(edits.untold(of("cart.py", "Cart\na!"), Some(unfinished)).len(), 1);
+
+        let moved_and_in_a_user = [of("cart.py", "Cart\n\na!"), of("bill.py", "Cart\na!")].concat();
+        let untold = edits.untold(moved_and_in_a_user, None);
+        assert_eq!(untold.into_iter().map(|error| error.file).collect::<Vec<_>>(), [PathBuf::from("bill.py")]);
+        assert!(edits.late.is_none() && edits.told.is_empty());
+    }
 }
