@@ -26,8 +26,10 @@ const MAX_LISTED: usize = 50;
 
 /// `None` where Serena had better be asked about the whole folder.
 pub(crate) async fn find_symbol(workspace: &Arc<Workspace>, arguments: &Value) -> Result<Option<String>> {
-    let Some(coverage) = workspace.coverage() else { return Ok(None) };
     let Some(name) = Name::in_call(arguments) else { return Ok(None) };
+    // A Serena that is still starting, as in a new worktree, has yet to show which languages it serves.
+    workspace.running().await?;
+    let Some(coverage) = workspace.coverage() else { return Ok(None) };
     let root = workspace.root.clone();
     let folder = PathBuf::from(arguments["relative_path"].as_str().unwrap_or_default());
     let Some(files) = blocking(move || name.holders(&root, &folder, coverage.served)).await else { return Ok(None) };

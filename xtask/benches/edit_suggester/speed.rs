@@ -20,9 +20,10 @@ families:
     signals: [{ pattern: '^src/(.+)/([^/]+)\.py$', weight: 3 }]
     targets: [{ path: tests/$1/test_$2.py, reason: its tests }, { path: 'docs/*.md', reason: the manual }]
 ";
-/// Our listeners are the outermost, so the plugin's are inside them, and the tool's own work is not.
+/// Our listeners are the outermost, so the plugin's are inside them, and the tool's own work is not. The host's own
+/// work in a step varies by more than the plugin takes, so there the plugin's listener is timed by itself too.
 const START_TIMING: &str = "
-    globalThis.timings = { edit: [], step: [] }
+    globalThis.timings = { edit: [], step: [], own: [] }
     const timed = record => async (...given) => {
         const started = performance.now()
         try { return await given.at(-1)() } finally { record(given[0], performance.now() - started) }
@@ -31,13 +32,22 @@ const START_TIMING: &str = "
     const listen = (name, record) => ctx.on(name, timed(record), { prepend: true })
     listen('tools/pre-execute', (_, ms) => { before = ms })
     listen('tools/post-execute', (call, ms) => { if (call.name === 'edit') timings.edit.push(before + ms) })
-    listen('agent/pre-step', (_, ms) => timings.step.push(ms))";
-const TAKE_TIMINGS: &str = "return { edit: timings.edit.splice(0), step: timings.step.splice(0) }";
+    listen('agent/pre-step', (_, ms) => timings.step.push(ms))
+    const hook = ctx.events._hooks['agent/pre-step'].find(hook => hook.ctx.fiber.name === 'edit-suggester')
+    const listener = hook?.callback
+    if (hook) hook.callback = async (step, next) => {
+        let others = 0
+        const inner = () => timed((_, ms) => { others = ms })(next)
+        return timed((_, ms) => timings.own.push(ms - others))(() => listener(step, inner))
+    }";
+const TAKE_TIMINGS: &str =
+    "return { edit: timings.edit.splice(0), step: timings.step.splice(0), own: timings.own.splice(0) }";
 
 #[derive(Deserialize)]
 struct Timings {
     edit: Vec<f64>,
     step: Vec<f64>,
+    own: Vec<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,8 +59,8 @@ enum Mode {
 
 pub fn measure() -> Result<()> {
     println!("\nThe median and the 95th percentile, in milliseconds.\n");
-    println!("| Files | Set-up | Edit | Step after an edit | Other step | Notes in time | First reading | Engine |");
-    println!("|--:|---|--:|--:|--:|--:|--:|--:|");
+    print!("| Files | Set-up | An edit | A whole step | The plugin's part after an edit | … after a read ");
+    println!("| Notes in time | First reading | Engine |\n|--:|---|--:|--:|--:|--:|--:|--:|--:|");
     for size in [10_000, 100_000] {
         for (label, mode) in [("Host alone", Mode::NoPlugin), ("Pack alone", Mode::Pack), ("`infer`", Mode::Infer)] {
             println!("| {size} | {label} | {} |", run(&repository::with_size(size)?, size, mode)?);
@@ -81,6 +91,7 @@ fn run(root: &Path, size: usize, mode: Mode) -> Result<String> {
     host.eval(START_TIMING, Value::Null)?;
     let edits = TURNS * EDITS_A_TURN;
     let mut of_edits = Vec::new();
+    let mut of_steps = Vec::new();
     let mut after_edits = Vec::new();
     let mut of_other_steps = Vec::new();
     let mut in_time = 0;
@@ -98,21 +109,29 @@ fn run(root: &Path, size: usize, mode: Mode) -> Result<String> {
             "{:?}",
             turn.results()
         );
+        ensure!(
+            mode == Mode::NoPlugin || timings.own.len() == timings.step.len(),
+            "the plugin's listener is not timed"
+        );
         of_edits.extend(timings.edit);
+        of_steps.extend(timings.step);
         // The requests are: the first, and then one after each read and one after each edit.
-        of_other_steps.extend(timings.step.iter().skip(1).step_by(2));
-        after_edits.extend(timings.step.iter().skip(2).step_by(2));
+        of_other_steps.extend(timings.own.iter().skip(1).step_by(2));
+        after_edits.extend(timings.own.iter().skip(2).step_by(2));
         for (number, request) in numbers.zip(turn.requests.iter().skip(2).step_by(2)) {
             in_time += usize::from(request.newly_said_by("user").concat().contains(&test_path(module(number))));
         }
     }
     let memory = rig.engine(ID).map_or("-".into(), |engine| format!("{} MiB", engine.memory_bytes >> 20));
     host.stop()?;
-    let times = [of_edits, after_edits, of_other_steps].map(percentiles).join(" | ");
+    let times = [of_edits, of_steps, after_edits, of_other_steps].map(percentiles).join(" | ");
     Ok(format!("{times} | {in_time} of {edits} | {first_reading} | {memory}"))
 }
 
 fn percentiles(mut times: Vec<f64>) -> String {
+    if times.is_empty() {
+        return "-".into();
+    }
     times.sort_by(f64::total_cmp);
     format!("{:.2}, {:.2}", times[times.len() / 2], times[times.len() * 95 / 100])
 }

@@ -30,8 +30,11 @@ pub fn run() -> Result<()> {
     // The guard judges every read, and denies none.
     settings["guardThreshold"] = json!(1_000_000);
     rig.configure(PLUGIN, settings.clone())?;
-    // Both sides start from a project that is set up, with Serena's cache filled.
+    // Both sides start from a project that is set up, with Serena's cache filled. Each has its own.
     Direct::start(&rig, &settings)?.look_up()?;
+    let host = rig.boot()?;
+    first_requests(&rig, &host, true)?;
+    host.stop()?;
     rig.wait_until_nothing_runs()?;
 
     let mut own = Vec::new();

@@ -161,7 +161,7 @@ impl Workspace {
     }
 
     /// Serena, started if need be. A start gets as long as a first prompt or a call would, whichever is longer.
-    async fn running(self: &Arc<Self>) -> Result<Link> {
+    pub async fn running(self: &Arc<Self>) -> Result<Link> {
         let settings = self.shared.context.config();
         let limit = settings.startup_timeout().max(settings.call_timeout());
         let mut changes = self.state.subscribe();

@@ -228,7 +228,9 @@ impl Segment {
 
     fn over(bytes: Mmap, file: Option<File>, sections: [Range<usize>; SECTIONS], number: u64) -> io::Result<Self> {
         let logs = serde_json::from_slice(&bytes[sections[Section::Logs as usize].clone()])?;
-        Ok(Self { number, logs, bytes, file: file.map(Mutex::new), sections })
+        let segment = Self { number, logs, bytes, file: file.map(Mutex::new), sections };
+        segment.release_bytes(segment.sections[Section::Logs as usize].clone());
+        Ok(segment)
     }
 
     /// False if it exists in this process alone.
@@ -236,17 +238,26 @@ impl Segment {
         self.file.is_some()
     }
 
-    /// Leaves the postings to the system's file cache, so that the process does not grow to the size of the index.
-    pub fn release_postings(&self) {
-        #[cfg(unix)]
+    /// Leaves the postings, and the docs of actions, to the system's file cache, so that the process does not grow to
+    /// the size of the index.
+    pub fn release(&self) {
+        let docs = &self.sections[Section::Docs as usize];
+        self.release_bytes(docs.start + self.doc_count(Layers::Said) * size_of::<Doc>()..docs.end);
+        self.release_bytes(self.sections[Section::Postings as usize].clone());
+    }
+
+    #[cfg(unix)]
+    fn release_bytes(&self, Range { start, end }: Range<usize>) {
         if self.is_on_disk() {
-            let Range { start, end } = self.sections[Section::Postings as usize];
             // SAFETY: the pages are those of a file that does not change, so the next access finds the same bytes.
             #[allow(unsafe_code)]
             let _ =
                 unsafe { self.bytes.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, end - start) };
         }
     }
+
+    #[cfg(not(unix))]
+    fn release_bytes(&self, _: Range<usize>) {}
 
     fn section<T: Pod>(&self, section: Section) -> &[T] {
         bytemuck::cast_slice(&self.bytes[self.sections[section as usize].clone()])

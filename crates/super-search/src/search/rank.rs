@@ -88,7 +88,7 @@ pub fn each_part<T: Default + Send>(
 /// To be called after reading the postings of the part with this index.
 pub fn release(index: usize, part: &Part) {
     if index >= RESIDENT_PARTS {
-        part.segment.release_postings();
+        part.segment.release();
     }
 }
 

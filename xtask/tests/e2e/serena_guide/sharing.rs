@@ -63,14 +63,18 @@ fn in_a_large_project_serena_reads_only_the_files_that_have_the_name() -> Result
     shop.rig.write("more/user.py", "print(cart.total())\n")?;
     let host = shop.rig.boot()?;
     let agent = host.agent(&shop.rig.workspace())?;
+    // The lookup comes while the Serena of a new worktree is starting.
+    shop.rig.commit_all()?;
     play(&host, &agent, [])?;
-    shop.wait_for_ledger("ready ", 1)?;
+    shop.rig.git("worktree add -q --detach fix")?;
+    host.call(&agent, "working_directory", json!({"cd": "fix"}))?;
+    let found = host.call(&agent, FIND, find_total())?;
 
-    let turn = play(&host, &agent, [(FIND, find_total()), (REPLACE, replace_total(1))])?;
-    let found: Vec<serde_json::Value> = serde_json::from_str(&turn.results()[0])?;
+    let turn = play(&host, &agent, [(REPLACE, replace_total(1))])?;
+    let found: Vec<serde_json::Value> = serde_json::from_str(found["text"].as_str().unwrap_or_default())?;
     let files: Vec<_> = found.iter().map(|symbol| &symbol["relative_path"]).collect();
     assert_eq!(files, ["more/账 单.py", "shop/cart.py"]);
-    assert!(shop.cart()?.contains("return 1"), "the body counts as read: {:?}", turn.results());
+    assert!(shop.file("fix/shop/cart.py")?.contains("return 1"), "the body counts as read: {:?}", turn.results());
     let sent = shop.launcher("sent");
     let mut lookups = sent.lines().filter(|call| call.contains(r#""name_path_pattern":"Cart/total""#)).peekable();
     assert!(lookups.peek().is_some() && lookups.all(|call| call.contains(".py")), "{sent}");
