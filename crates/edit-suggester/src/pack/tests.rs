@@ -253,6 +253,7 @@ fn a_broken_pack_gets_its_file_line_and_cause() {
         let message = error(&SCHEMA_PACK.replace(old, new));
         assert!(message.starts_with(&format!("pack.yml:{line}: ")) && message.contains(cause), "{message}");
     }
+    assert_eq!(error("extends: [2024, '']"), "pack.yml:1: extends: it is empty at line 1 column 10");
     assert!(error("version: 2").contains("update the plugin"));
     assert!(error("families: {edit/A: {}, edit/A: {}}").contains("twice"));
 }
@@ -264,6 +265,7 @@ fn a_mistyped_field_is_named_and_another_plugins_is_not() {
         ("weight", "wieght", "`wieght` in signal 1 of `edit/Schema` is ignored; did you mean `weight`?"),
         ("2.5", "'2.5'", "`weight` in signal 1 of `edit/Schema` is ignored; it has to be written as a number"),
         ("the tables", "[a]", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
+        ("the tables", "{a: {b: 1}, 2: c}", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
         ("reason", "why", "`why` in target 1 of `edit/Schema` is ignored; the fields there are path, prior, reason"),
         ("targets", "Target", "`Target` in `edit/Schema` is ignored; did you mean `targets`?"),
         ("families", "family", "`family` in the pack is ignored; did you mean `families`?"),

@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 
@@ -37,6 +37,10 @@ fn bounded<E: Error>(text: &str) -> Result<&str, E> {
     (text.len() <= MAX_TEXT_BYTES).then_some(text).ok_or_else(too_long)
 }
 
+fn present<E: Error>(text: &str) -> Result<&str, E> {
+    if text.trim().is_empty() { Err(E::custom("it is empty")) } else { bounded(text) }
+}
+
 fn items<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(mut sequence: A) -> Result<Vec<T>, A::Error> {
     let mut items = Vec::new();
     while let Some(item) = sequence.next_element()? {
@@ -60,11 +64,7 @@ pub fn checked_text<'de, T, D: Deserializer<'de>>(from: D, make: fn(&str) -> Res
         }
 
         fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
-            if text.trim().is_empty() {
-                Err(E::custom("it is empty"))
-            } else {
-                self.0(bounded(text)?).map_err(E::custom)
-            }
+            self.0(present(text)?).map_err(E::custom)
         }
     }
 
@@ -102,7 +102,7 @@ impl<'de> Deserialize<'de> for Names {
         UntaggedEnumVisitor::new()
             .expecting("a name, or a list of names")
             .string(|name| Ok(vec![bounded(name)?.to_owned()]))
-            .seq(|list| Ok(items(list)?.into_iter().map(|Text(name)| name).collect()))
+            .seq(|list| items::<String, _>(list)?.iter().map(|name| Ok(present(name)?.trim().to_owned())).collect())
             .deserialize(deserializer)
             .map(Self)
     }
@@ -126,7 +126,11 @@ impl<'de> Deserialize<'de> for Scalar {
             .string(|written| Ok(text(bounded(written)?.trim())))
             .bool(|_| Ok(Self::Other))
             .seq(|list| list.deserialize().map(|IgnoredAny| Self::Other))
-            .map(|table| table.deserialize().map(|IgnoredAny| Self::Other))
+            .map(|mut table| {
+                // The keys are read, since whatever is skipped is reported by its key.
+                while table.next_entry::<Self, IgnoredAny>()?.is_some() {}
+                Ok(Self::Other)
+            })
             .deserialize(deserializer)
     }
 }
