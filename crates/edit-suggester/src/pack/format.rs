@@ -113,7 +113,10 @@ impl PackFile {
             version < FORMAT_VERSION + 1.0,
             "{name}: it has format version {version}; update the plugin to read it"
         );
-        decode(file, text)
+        let mut pack: Self = decode(file, text)?;
+        let found = skipped_keys(file, text).into_iter().chain(mistakes::wrong_types(&pack)).take(MAX_MISTAKES);
+        pack.mistakes = found.map(|mistake| format!("{name}: {mistake}")).collect();
+        Ok(pack)
     }
 }
 
@@ -125,16 +128,8 @@ impl<P> PackFile<P> {
 
 fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
     let name = file.display();
-    let mut skipped = Vec::new();
-    let mut note_skipped = |path: serde_ignored::Path| {
-        if skipped.len() < MAX_MISTAKES {
-            skipped.extend(mistakes::skipped_key(&path));
-        }
-    };
-    let pack: Option<PackFile<P>> = if file.extension().is_some_and(|extension| extension == "json") {
-        let mut json = serde_json::Deserializer::from_str(text);
-        serde_ignored::deserialize(&mut json, &mut note_skipped)
-            .and_then(|pack| json.end().map(|()| pack))
+    let pack: Option<PackFile<P>> = if is_json(file) {
+        serde_json::from_str(text)
             .map_err(|error| anyhow!("{name}:{}: not a pack in plain JSON: {error}", error.line().max(1)))?
     } else {
         let brackets = text.matches(['[', '{']).count();
@@ -142,24 +137,41 @@ fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
             brackets <= MAX_YAML_BRACKETS,
             "{name}: it has {brackets} of [ and {{, and the limit is {MAX_YAML_BRACKETS}"
         );
-        serde_ignored::deserialize(serde_yaml::Deserializer::from_str(text), &mut note_skipped).map_err(|error| {
+        serde_yaml::from_str(text).map_err(|error| {
             // A syntax error ends the document early, which can first show as a missing field.
             let error = serde_yaml::from_str::<IgnoredAny>(text).err().unwrap_or(error);
             let line = error.location().map_or(1, |location| location.line());
             anyhow!("{name}:{line}: {error}{}", remedy(text, line))
         })?
     };
-    let mut pack = pack.unwrap_or_else(|| PackFile {
+    Ok(pack.unwrap_or_else(|| PackFile {
         version: Lenient::default(),
         slug: Lenient::default(),
         signature: None,
         extends: None,
         families: None,
         mistakes: Vec::new(),
-    });
-    let found = skipped.into_iter().chain(mistakes::wrong_types(&pack)).take(MAX_MISTAKES);
-    pack.mistakes = found.map(|mistake| format!("{name}: {mistake}")).collect();
-    Ok(pack)
+    }))
+}
+
+/// What to say about the keys that have no effect. This reading is stricter than [`decode`], so it may end early.
+fn skipped_keys(file: &Path, text: &str) -> Vec<String> {
+    let mut skipped = Vec::new();
+    let note = |path: serde_ignored::Path| {
+        if skipped.len() < MAX_MISTAKES {
+            skipped.extend(mistakes::skipped_key(&path));
+        }
+    };
+    let _: Option<PackFile<Text>> = if is_json(file) {
+        serde_ignored::deserialize(&mut serde_json::Deserializer::from_str(text), note).ok()
+    } else {
+        serde_ignored::deserialize(serde_yaml::Deserializer::from_str(text), note).ok()
+    };
+    skipped
+}
+
+fn is_json(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "json")
 }
 
 /// For what looks right to people, and is not YAML.

@@ -265,7 +265,7 @@ fn a_mistyped_field_is_named_and_another_plugins_is_not() {
         ("weight", "wieght", "`wieght` in signal 1 of `edit/Schema` is ignored; did you mean `weight`?"),
         ("2.5", "'2.5'", "`weight` in signal 1 of `edit/Schema` is ignored; it has to be written as a number"),
         ("the tables", "[a]", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
-        ("the tables", "{a: {b: 1}, 2: c}", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
+        ("the tables", "{{ name }}", "`reason` in target 1 of `edit/Schema` is ignored; it has to be text"),
         ("reason", "why", "`why` in target 1 of `edit/Schema` is ignored; the fields there are path, prior, reason"),
         ("targets", "Target", "`Target` in `edit/Schema` is ignored; did you mean `targets`?"),
         ("families", "family", "`family` in the pack is ignored; did you mean `families`?"),

@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{Error, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_untagged::UntaggedEnumVisitor;
 
@@ -126,11 +126,7 @@ impl<'de> Deserialize<'de> for Scalar {
             .string(|written| Ok(text(bounded(written)?.trim())))
             .bool(|_| Ok(Self::Other))
             .seq(|list| list.deserialize().map(|IgnoredAny| Self::Other))
-            .map(|mut table| {
-                // The keys are read, since whatever is skipped is reported by its key.
-                while table.next_entry::<Self, IgnoredAny>()?.is_some() {}
-                Ok(Self::Other)
-            })
+            .map(|table| table.deserialize().map(|IgnoredAny| Self::Other))
             .deserialize(deserializer)
     }
 }
