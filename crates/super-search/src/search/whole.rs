@@ -94,8 +94,8 @@ fn with_one_term(view: &View, part: &Part, owners: &[u32], matcher: &Matcher) ->
 
 fn with_every_term(view: &View, visible: &Visible, part: &Part, owners: &[u32], terms: &[Term]) -> Found {
     let mut found = Found { frequencies: vec![None; terms.len()], ..Found::default() };
-    // The likeliest to be rare first: in most parts a question runs out of candidates after two or three words.
     let mut matcher = Matcher::new(&part.segment, visible.layers, true);
+    // The likeliest to be rare first: in most parts a question runs out of candidates after two or three words.
     let mut order: Vec<_> = (0..terms.len()).collect();
     order.sort_by_cached_key(|&term| {
         let pattern = &terms[term].patterns[0];

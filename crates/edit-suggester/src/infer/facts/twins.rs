@@ -4,6 +4,7 @@ use dsh_core::text;
 
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::{Edit, likeness};
+use crate::infer::history::History;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::is_import;
@@ -52,12 +53,7 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
         let Some(neighbours) = copies.iter().map(|&copy| shared_neighbours(&edit.old, old, &theirs, copy)).max() else {
             continue;
         };
-        let source = edit.known_path();
-        let history = search.history;
-        let is_tied = match history.is_young(source) {
-            true if !history.is_short() => history.together(source, path) > 0 && history.tie(source, path) >= MIN_TIE,
-            is_young => history.tie(source, path) >= MIN_TIE || (is_young && neighbours == 2),
-        };
+        let is_tied = is_tied(search.history, edit.known_path(), path, neighbours);
         // A line that a file has several times is an idiom, and tests repeat each other's lines without being copies.
         let may_be_chance = copies.len() > 1 || Role::of(path) == Role::Test;
         let is_twin = (rewrites == 2 || (holders.len() == 1 && neighbours > 0)) && !may_be_chance;
@@ -71,6 +67,15 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
         facts.push(Fact { is_certain, ..Fact::new(Kind::Twin, edit, line, path, &copies, says) });
     }
     facts
+}
+
+/// Whether history says that the two files belong together. In a new repository it cannot, and the lines around do.
+fn is_tied(history: &History, source: &str, path: &str, neighbours: usize) -> bool {
+    let has_tie = history.tie(source, path) >= MIN_TIE;
+    if !history.is_young(source) {
+        return has_tie;
+    }
+    if history.is_short() { has_tie || neighbours == 2 } else { has_tie && history.together(source, path) > 0 }
 }
 
 /// On how many of its two sides a line has the same neighbour in both files.
