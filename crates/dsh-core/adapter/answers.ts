@@ -1,6 +1,6 @@
 // Answers the engine's questions about what only the host has.
 
-import { type Log, liveLog, sessionStore, storedLog, storedSessions, systemPrompt } from './compat.ts'
+import { type Log, liveLog, sessionStore, storedLog, storedSessions, systemPrompt, toolsAmong } from './compat.ts'
 import { markSeen, seenFiles, Visits } from './files.ts'
 import type { Agent, Context, Persistence } from './host.ts'
 import type { SessionLog, SessionStore, StoredSession, ToAdapter } from './wire.ts'
@@ -30,7 +30,7 @@ export class Answers {
       case 'sandboxPolicy':
         return ctx.get('sandboxPolicy')?.resolve({ session: this.#agent(question.params.agent).session })
       case 'agentTools':
-        return question.params.names.filter(name => ctx.tools.get(name, this.#agent(question.params.agent)))
+        return toolsAmong(ctx, this.#agent(question.params.agent), question.params.names)
       case 'promptHolds':
         return systemPrompt(this.#agent(question.params.agent).session).includes(question.params.text)
       case 'seenFiles':

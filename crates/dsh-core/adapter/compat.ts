@@ -54,6 +54,19 @@ export function choosesToolsEarly(ctx: Context): boolean {
   return ['setRoot', 'setExecutor', 'resolve'].some(method => typeof Reflect.get(ctx.tools, method) === 'function')
 }
 
+/**
+ * Those of the tools that the agent has. Under a PTC root the registry shows only `run_code`, and what a program may call
+ * is known only from its declaration in the prompt, in TypeScript or Python.
+ */
+export function toolsAmong(ctx: Context, agent: Agent, names: string[]): string[] {
+  const listed = names.filter(name => ctx.tools.get(name, agent))
+  const hasRoots = typeof Reflect.get(ctx.tools, 'setRoot') === 'function'
+  if (listed.length > 0 || !hasRoots || !ctx.tools.get('run_code', agent)) return listed
+  const prompt = systemPrompt(agent.session)
+  if (!prompt) throw new Error('this host tells what a program may call only with the first request')
+  return names.filter(name => prompt.includes(`\n  ${name}: `) || prompt.includes(`async def ${name}(`))
+}
+
 /** A volatile setting arrives as a reference to its current value. */
 export function plainConfig(config: unknown): unknown {
   if (!isRecord(config)) return config ?? {}

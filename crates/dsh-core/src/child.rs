@@ -29,7 +29,6 @@ pub struct Child {
     stderr: Arc<Mutex<LastLines>>,
     draining: AbortOnDropHandle<()>,
     tether: Tether,
-    mark: String,
 }
 
 impl Child {
@@ -45,21 +44,15 @@ impl Child {
         let id = uuid::Uuid::new_v4().to_string();
         command.env(MARK_VARIABLE, &id);
         let mark = format!("{MARK_VARIABLE}={id}");
-        let tethers_mark = mark.clone();
         // Starting a program reads the disk.
-        let (mut process, tether) = blocking(move || Tether::spawn(command.into(), &tethers_mark)).await?;
+        let (mut process, tether) = blocking(move || Tether::spawn(command.into(), &mark)).await?;
         let no_pipe = || io::Error::other("the process has no pipes");
         let input = process.stdin().take().ok_or_else(no_pipe)?;
         let output = process.stdout().take().ok_or_else(no_pipe)?;
         let errors = process.stderr().take().ok_or_else(no_pipe)?;
         let stderr = Arc::default();
         let draining = AbortOnDropHandle::new(tokio::spawn(drain(errors, keeps, Arc::clone(&stderr))));
-        Ok((Self { process, stderr, draining, tether, mark }, output, input))
-    }
-
-    /// The entry that it and its descendants have in their environment, as `NAME=value`.
-    pub fn mark(&self) -> &str {
-        &self.mark
+        Ok((Self { process, stderr, draining, tether }, output, input))
     }
 
     /// Kills it and what it has started, and returns once they can write no more files.

@@ -23,6 +23,7 @@ mod inbox;
 mod ledger;
 pub mod message;
 mod note;
+pub mod patch;
 pub mod paths;
 mod plugin;
 pub mod serena;

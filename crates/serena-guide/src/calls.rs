@@ -8,13 +8,14 @@ use dsh_core::{Context, SandboxPolicy, ToolCall, blocking, paths};
 use serde_json::Value;
 
 use crate::edit::{self, Request};
+use crate::errors::Edits;
 use crate::place::Place;
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
 use crate::serena::Symbol;
 use crate::settings::Settings;
-use crate::toolbox::{Effect, FIND_SYMBOL, SerenaTool};
-use crate::{policy, wide_lookup};
+use crate::toolbox::{Effect, SerenaTool};
+use crate::{lookup, policy};
 
 const PATH: &str = "relative_path";
 
@@ -28,17 +29,24 @@ pub(crate) async fn run(
     let toolbox = workspace.toolbox().await?;
     let tool = toolbox.find(&context.config().server_name, &call.name);
     let tool = tool.with_context(|| format!("Serena no longer has the tool {}.", call.name))?;
-    let answer = if tool.effect == Effect::Reads {
-        read(call, workspace, &tool.name, arguments).await?
-    } else {
-        let policy = permit(call, tool, place, &arguments).await.inspect_err(|why| {
-            context.ledger.record(format_args!("refused {} for agent {}: {why}", tool.name, call.agent.id()));
-        })?;
-        let request = Request { tool: tool.name.clone(), arguments, place: place.clone(), policy };
-        edit::run(call, request, workspace, context).await?
-    };
-    let place = place.clone();
-    Ok(blocking(move || place.translate(answer)).await)
+    if tool.effect == Effect::Reads {
+        let answer = read(call, workspace, &tool.name, arguments).await?;
+        let place = place.clone();
+        return Ok(blocking(move || place.translate(answer)).await);
+    }
+    let policy = permit(call, tool, place, &arguments).await.inspect_err(|why| {
+        context.ledger.record(format_args!("refused {} for agent {}: {why}", tool.name, call.agent.id()));
+    })?;
+    let request =
+        Request { agent: call.agent.clone(), tool: tool.name.clone(), arguments, place: place.clone(), policy };
+    let done = edit::run(request, workspace, &context.home).await?;
+    if context.config().report_errors {
+        for rewrite in &done.rewrites {
+            Edits::add(call, workspace, rewrite.path.clone(), rewrite.before.clone());
+        }
+    }
+    call.visited(done.rewrites.into_iter().map(|rewrite| rewrite.path).collect());
+    Ok(done.answer)
 }
 
 async fn with_serenas_path(mut arguments: Value, place: &Place) -> Result<Value> {
@@ -64,11 +72,7 @@ async fn permit(call: &ToolCall, tool: &SerenaTool, place: &Place, arguments: &V
 
 async fn read(call: &ToolCall, workspace: &Arc<Workspace>, tool: &str, arguments: Value) -> Result<String> {
     let named = arguments[PATH].as_str().map(|path| workspace.root.join(path));
-    let narrowed = if tool == FIND_SYMBOL { wide_lookup::find_symbol(workspace, &arguments).await? } else { None };
-    let answer = match narrowed {
-        Some(answer) => answer,
-        None => workspace.ask(tool, arguments).await?,
-    };
+    let answer = lookup::answer(workspace, tool, arguments).await?;
     let mut visited = record_shown(call, workspace, Symbol::all_in(&answer)).await;
     if let Some(file) = blocking(move || named.filter(|named| named.is_file())).await {
         if tool == "read_file" {

@@ -1,17 +1,20 @@
 //! Gives each DeepSeek Harness agent Serena's symbol tools, and steers it to use them.
 //!
 //! `plugin` holds the rules. `pool` keeps one Serena for each workspace, and `serena` starts and speaks to one.
-//! `calls` runs the model's calls, and `edit` makes those that write as safe as the host's own.
+//! `lsp` runs our own language servers. `calls` takes the model's calls to `lookup` or `edit`.
 //! `toolbox`, `guide`, `guard` and `errors` are what the model meets.
 
 mod calls;
 mod doctor;
 mod edit;
 mod errors;
+mod files;
 mod guard;
 mod guide;
 mod health;
 mod languages;
+mod lookup;
+mod lsp;
 mod place;
 mod plugin;
 mod policy;
@@ -23,7 +26,6 @@ mod serena;
 mod settings;
 mod survey;
 mod toolbox;
-mod wide_lookup;
 mod words;
 
 pub use plugin::SerenaGuide;

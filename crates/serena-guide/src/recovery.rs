@@ -1,4 +1,4 @@
-//! Undoes the edits that an earlier engine left half done, and tells their agents.
+//! Looks at the edits that an earlier engine left half done, and tells their agents.
 
 use std::sync::Arc;
 use std::time::Duration;

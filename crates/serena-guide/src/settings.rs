@@ -48,6 +48,8 @@ pub struct Settings {
     pub(crate) guard_wait_ms: u64,
     /// How long an unused Serena keeps running.
     pub(crate) idle_timeout_ms: u64,
+    /// How long the plugin's own language server keeps running unused.
+    pub(crate) language_server_idle_ms: u64,
     /// How many Serenas may run at once. The one unused for longest makes room.
     pub(crate) max_servers: usize,
     /// Leave the dashboard, its browser tab and the log window to Serena's own configuration.
@@ -71,6 +73,7 @@ impl Default for Settings {
             guard_cooldown_ms: 120_000,
             guard_wait_ms: 3000,
             idle_timeout_ms: 900_000,
+            language_server_idle_ms: 180_000,
             max_servers: 4,
             dashboard: false,
         }
@@ -87,7 +90,7 @@ impl Config for Settings {
             ensure!(!name.is_empty() && !name.contains('='), "a variable's name cannot be empty or hold `=`");
             ensure!(!value.is_array() && !value.is_object(), "`{name}` needs a single value");
         }
-        let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms];
+        let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms, self.language_server_idle_ms];
         ensure!(timeouts.iter().all(|ms| (1..=DAY_MS).contains(ms)), "use 1 to {DAY_MS} milliseconds");
         let waits = [self.startup_timeout_ms, self.guard_cooldown_ms, self.guard_wait_ms, self.error_wait_ms];
         ensure!(waits.iter().all(|ms| *ms <= DAY_MS), "use at most {DAY_MS} milliseconds");

@@ -2,14 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use dsh_core::{blocking, paths};
 
+use crate::files::{self, Rule};
 use crate::languages::Languages;
 
-pub(crate) const MAX_ENTRIES: usize = 200_000;
 /// Serena reads the symbols of fewer files than this within seconds.
 pub(crate) const MANY_FILES: usize = 200;
 /// A file may define nothing, and a folder may be in Serena's `ignored_paths`, so samples are spread out.
@@ -18,7 +17,6 @@ const SAMPLES_OF_A_TOP_FOLDER: usize = 4;
 const SAMPLES_OF_A_FOLDER: usize = 2;
 /// A file of about this size has symbols, and is quick to analyse.
 const IDEAL_SAMPLE_BYTES: u64 = 2000;
-const DEPENDENCY_FOLDERS: [&str; 6] = ["node_modules", "site-packages", "venv", "__pycache__", "vendor", "dist"];
 
 /// The code of one workspace. Paths are relative to it.
 #[derive(Debug, Default)]
@@ -104,24 +102,13 @@ impl Survey {
 
     fn walk(root: &Path) -> Self {
         let mut survey = Self::default();
-        for (file, metadata) in code_files(root) {
-            survey.add(file.strip_prefix(root).unwrap_or(&file), metadata.len());
+        let mut code = files::list(root, Rule::Typical).files;
+        code.retain(|file| !Languages::of_file(file).is_empty());
+        for (file, (_, bytes)) in files::stamps(&code) {
+            survey.add(file.strip_prefix(root).unwrap_or(&file), bytes);
         }
         survey
     }
-}
-
-/// The project's own code, by absolute paths. Blocks.
-pub(crate) fn code_files(root: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> {
-    let mut walk = ignore::WalkBuilder::new(root);
-    // As in Serena, only the workspace's own `.gitignore` files count, with or without a repository.
-    walk.parents(false).ignore(false).git_global(false).git_exclude(false).require_git(false);
-    walk.filter_entry(|entry| !DEPENDENCY_FOLDERS.iter().any(|name| entry.file_name() == *name));
-    let entries = walk.build().take(MAX_ENTRIES).flatten();
-    entries.filter(|entry| !Languages::of_file(entry.path()).is_empty()).filter_map(|entry| {
-        let metadata = entry.metadata().ok().filter(Metadata::is_file)?;
-        Some((entry.into_path(), metadata))
-    })
 }
 
 #[cfg(test)]

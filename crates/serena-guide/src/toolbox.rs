@@ -11,6 +11,7 @@ pub(crate) const FIND_SYMBOL: &str = "find_symbol";
 pub(crate) const OVERVIEW: &str = "get_symbols_overview";
 pub(crate) const REFERENCES: &str = "find_referencing_symbols";
 pub(crate) const DIAGNOSTICS: &str = "get_diagnostics_for_file";
+pub(crate) const DECLARATION: &str = "find_declaration";
 const REPL: &str = "serena_repl";
 /// These would change the project or the tools of every agent that shares the process. The REPL can do so too.
 const WITHHELD: [&str; 4] = ["activate_project", "remove_project", "switch_modes", REPL];

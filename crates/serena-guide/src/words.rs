@@ -1,4 +1,9 @@
-//! Names in source text.
+//! Names and lines in source text.
+
+/// The text as Serena reads it, with `\n` for every line end.
+pub(crate) fn unify(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
 
 pub(crate) fn is_letter(character: char) -> bool {
     character.is_alphanumeric() || character == '_'

@@ -1,22 +1,18 @@
 //! Eight agents in one workspace: serena-guide's shared Serena, beside one Serena for each agent.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use xtask::harness::{Host, Reply, Rig, serena};
-use xtask::tools::{self, SERENA};
+use xtask::tools::SERENA;
 
+use crate::direct::Direct;
 use crate::{PLUGIN, copy_project, median};
 
 const AGENTS: usize = 8;
 const CALLS: usize = 300;
-/// The context that the JavaScript plugin has its users write.
-const ORIGINAL_CONTEXT: &str =
-    "prompt: ''\nexcluded_tools: [create_text_file, read_file, execute_shell_command, find_file, list_dir]\n";
 /// A tool that fails at once, to time what the host spends on any tool's call.
 const ADD_EMPTY_TOOL: &str = "ctx.tools.register({
     name: 'empty', description: 'Fails', parameters: {type: 'object', properties: {}},
@@ -150,33 +146,9 @@ fn schema_bytes(tool: &Value, schema: &str) -> usize {
     json!([name, tool["description"], tool[schema]]).to_string().len()
 }
 
-/// A Serena of one's own, with the original's context, spoken to with nothing in between.
-struct Direct {
-    process: Child,
-    output: BufReader<ChildStdout>,
-    requests: u64,
-}
-
 impl Direct {
-    fn start(rig: &Rig, settings: &Value) -> Result<Self> {
-        let mut command = rig.command(tools::serena(SERENA)?)?;
-        for (name, value) in settings["env"].as_object().context("no env")? {
-            command.env(name, value.as_str().unwrap_or_default());
-        }
-        command.args(["start-mcp-server", "--agent-interface", "tools", "--log-level", "WARNING", "--project"]);
-        command.arg(rig.workspace()).arg("--context").arg(rig.write(rig.path().join("dsh.yml"), ORIGINAL_CONTEXT)?);
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let mut direct =
-            Self { output: BufReader::new(process.stdout.take().context("no pipe")?), process, requests: 0 };
-        let client = json!({"name": "benchmark", "version": "1"});
-        direct.ask("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}))?;
-        direct.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
-        direct.ask("tools/list", json!({}))?;
-        Ok(direct)
-    }
-
     fn look_up(&mut self) -> Result<()> {
-        let found = self.ask("tools/call", json!({"name": "find_symbol", "arguments": lookup()}))?;
+        let found = self.call("find_symbol", lookup())?;
         ensure!(found.to_string().contains("agent.py"), "{found}");
         Ok(())
     }
@@ -185,28 +157,9 @@ impl Direct {
     fn quickest_calls(&mut self) -> Result<f64> {
         let time = |_| {
             let started = Instant::now();
-            self.ask("tools/call", json!({"name": "find_symbol", "arguments": {}}))?;
+            self.call("find_symbol", json!({}))?;
             Ok(started.elapsed().as_secs_f64() * 1e3)
         };
         Ok(median(&(0..CALLS).map(time).collect::<Result<Vec<_>>>()?))
-    }
-
-    fn ask(&mut self, method: &str, params: Value) -> Result<Value> {
-        self.requests += 1;
-        self.send(&json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}))?;
-        let mut line = String::new();
-        self.output.read_line(&mut line)?;
-        Ok(serde_json::from_str::<Value>(&line).context("Serena ended")?["result"].take())
-    }
-
-    fn send(&mut self, message: &Value) -> Result<()> {
-        Ok(self.process.stdin.as_mut().context("no pipe")?.write_all(format!("{message}\n").as_bytes())?)
-    }
-}
-
-impl Drop for Direct {
-    fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        _ = self.process.wait();
     }
 }

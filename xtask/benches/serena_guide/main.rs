@@ -2,8 +2,10 @@
 
 mod cost;
 mod denials;
+mod direct;
 mod errors;
 mod projects;
+mod renames;
 
 use std::env;
 use std::path::Path;
@@ -28,6 +30,9 @@ fn main() -> Result<()> {
     }
     if wants("projects") {
         projects::run()?;
+    }
+    if wants("renames") {
+        renames::run()?;
     }
     Ok(())
 }

@@ -1,12 +1,11 @@
 //! Start-up time, memory, a rename and a broken edit in large projects.
 
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use xtask::harness::{Reply, Rig, serena};
-use xtask::tools::SERENA;
 use xtask::workspace::Run;
 
 use crate::PLUGIN;
@@ -30,13 +29,10 @@ pub fn run() -> Result<()> {
 
 fn measure(clone: &str, file: &str, function: &str) -> Result<()> {
     let rig = Rig::new(&[PLUGIN])?;
-    let mut settings = serena::settings(rig.path(), SERENA)?;
+    let mut settings = serena::settings_with_go(rig.path())?;
     // The whole time is wanted, and not the limit.
     settings["errorWaitMs"] = json!(100_000);
     settings["toolCallTimeoutMs"] = json!(100_000);
-    // gopls would download the project's dependencies.
-    settings["env"]["GOPROXY"] = json!("off");
-    settings["env"]["GOTOOLCHAIN"] = json!("local");
     rig.configure(PLUGIN, settings)?;
     rig.command("git")?.args(["clone", "-q", "--shared", clone, "."]).run()?;
     let host = rig.boot()?;
@@ -70,11 +66,6 @@ fn measure(clone: &str, file: &str, function: &str) -> Result<()> {
     let took = seconds("rename_symbol", json!({"name_path": function, "relative_path": file, "new_name": renamed}))?;
     println!("| A rename in {} files | {took:.1} s |", rig.git("status --porcelain")?.lines().count());
     seconds("rename_symbol", json!({"name_path": renamed, "relative_path": file, "new_name": function}))?;
-    // TypeScript keeps the name under which a function is exported, so the way back ends with `name as name`.
-    for file in rig.git("diff --name-only")?.lines() {
-        let text = fs::read_to_string(rig.workspace().join(file))?;
-        rig.write(file, text.replace(&format!("{function} as {function}"), function))?;
-    }
     let left = rig.git("status --porcelain --ignored")?;
     ensure!(left.trim().is_empty(), "renaming back left a change: {left}{}", rig.git("diff")?);
 

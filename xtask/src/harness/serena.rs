@@ -1,7 +1,7 @@
 //! The real Serena with Pyright and the TypeScript language server, offline, in a home of its own.
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -37,4 +37,14 @@ pub fn settings(scratch: &Path, version: &str) -> Result<Value> {
         "startupTimeoutMs": 120_000,
         "guardWaitMs": 120_000,
     }))
+}
+
+/// [`settings`] for the newest Serena, with Go and gopls.
+pub fn settings_with_go(scratch: &Path) -> Result<Value> {
+    let mut settings = settings(scratch, tools::SERENA)?;
+    let path = env::join_paths(env::split_paths(&tools::search_path()?).chain([tools::go()?]))?;
+    settings["env"]["PATH"] = path.to_string_lossy().into();
+    // gopls would download a project's dependencies.
+    settings["env"]["GOPROXY"] = "off".into();
+    Ok(settings)
 }

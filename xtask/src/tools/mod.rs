@@ -21,6 +21,9 @@ pub const SERENA: &str = "2.1.0";
 /// The oldest release of Serena that is supported.
 pub const OLDEST_SERENA: &str = "1.7.0";
 
+/// What Serena has `uvx` run.
+const PYRIGHT: &str = "pyright==1.1.403";
+
 /// Installs the host, Serena and QMD.
 pub fn for_demo() -> Result<()> {
     let from_pypi = || Release::chosen()?.program().and_then(|_| serena(SERENA)).and_then(|_| qmd_models());
@@ -42,6 +45,8 @@ pub fn for_tests() -> Result<()> {
         npm_packages(packages)?;
     }
     powershell()?;
+    go()?;
+    uv()?;
     serena(OLDEST_SERENA).map(drop)
 }
 
@@ -68,6 +73,24 @@ pub fn node() -> Result<PathBuf> {
 /// PowerShell, for the host's `pwsh` tool.
 pub fn powershell() -> Result<PathBuf> {
     interpreter("pwsh", |(major, _)| major >= 7, "powershell", "PowerShell 7")
+}
+
+/// The folder of `go` and `gopls`.
+pub fn go() -> Result<PathBuf> {
+    Ok(from_conda("go", &["go-nocgo=1.25", "gopls=0.20.0"], "Go's tests need it")?.join("bin"))
+}
+
+/// The variables with which Serena starts Pyright as it does by default, through `uvx`, and downloads nothing.
+pub fn uv() -> Result<Vec<(&'static str, PathBuf)>> {
+    let uvx = python_packages("uv", &["uv==0.9.5"])?.join("uvx");
+    let python = interpreter("python3.13", |_| true, "python=3.13", "Python 3.13")?;
+    let python = python.parent().context("a program has a folder")?.to_owned();
+    let cache = once("uv-cache", PYRIGHT, |folder| {
+        let mut fetch = Command::new(&uvx);
+        fetch.args(["--quiet", "-p", "3.13", "--from", PYRIGHT, "python", "--version"]);
+        fetch.env("UV_CACHE_DIR", folder).env("PATH", &python).read().map(drop)
+    })?;
+    Ok(vec![("UVX", uvx), ("UV_CACHE_DIR", cache), ("UV_OFFLINE", "1".into()), ("PATH", python)])
 }
 
 /// `PATH` with our Node and pnpm first.
@@ -188,14 +211,17 @@ fn interpreter(name: &str, supported: fn((u32, u32)) -> bool, package: &str, wan
     if let Some(program) = which::which(name).ok().filter(|program| version(program).is_some_and(supported)) {
         return Ok(program);
     }
-    let folder = once(name, package, |folder| {
-        let Ok(micromamba) = which::which("micromamba") else {
-            bail!("`{name}` on PATH is missing or too old. Install {wanted}; or install micromamba, which can fetch it")
-        };
+    let why = format!("`{name}` on PATH is missing or too old. Install {wanted}, or micromamba to fetch it");
+    Ok(from_conda(name, &[package], &why)?.join("bin").join(name))
+}
+
+/// The prefix that holds these packages of conda-forge. `why` says what needs them, should micromamba be missing.
+fn from_conda(name: &str, packages: &[&str], why: &str) -> Result<PathBuf> {
+    once(name, &packages.join(" "), |folder| {
+        let Ok(micromamba) = which::which("micromamba") else { bail!("micromamba is missing: {why}") };
         let create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
-        Command::new(micromamba).args(create).arg(folder).arg(package).run()
-    })?;
-    Ok(folder.join("bin").join(name))
+        Command::new(micromamba).args(create).arg(folder).args(packages).run()
+    })
 }
 
 fn version(program: &Path) -> Option<(u32, u32)> {

@@ -50,6 +50,32 @@ test('where tools are chosen before the prompt is assembled, Serena is there onc
   assert.deepEqual([host.tools.size, host.sections.size], [0, 0])
 })
 
+test('under a PTC root an agent may edit if its programs may, and the errors of a patch are told', async t => {
+  const tools = { setRoot() {}, get: name => (name === 'run_code' ? { name } : undefined) }
+  const host = await new StandIn({ tools }).load(t, 'serena-guide', { errorWaitMs: 120_000 })
+  const cwd = mkdtempSync(join(process.env.DSH_HOME, 'project-'))
+  writeFileSync(join(cwd, 'pay.py'), 'def pay():\n    pass\n')
+  const agent = host.agent({ cwd })
+  host.agents.set(agent.id, agent)
+  await host.emit('agent/created', { agent, signal: new AbortController().signal })
+  const name = 'mcp__serena__insert_after_symbol'
+  const insertWith = binding => {
+    agent.session.requestHeader = () => ({ system: `interface ToolArgsMap {\n  ${binding}: {\n    write: boolean;\n  };\n}` })
+    const given = { name_path: 'pay', relative_path: 'pay.py', body: 'paid = 1' }
+    return host.tools.get(name).execute(given, { agent, name, arguments: given, callId: binding })
+  }
+  await assert.rejects(insertWith('read'), /may not change files/)
+  assert.match(await insertWith('edit'), /\+paid = 1/)
+
+  await host.step(agent, 1)
+  const input = '*** Begin Patch\n*** Add File: new.py\n+slip\n*** End Patch'
+  const exec = { agent, name: 'apply_patch', arguments: { input }, callId: 'patch' }
+  await host.emit('tools/pre-execute', exec, async () => ({ kind: 'allow' }))
+  writeFileSync(join(cwd, 'new.py'), 'slip\n')
+  const [note] = await host.step(agent, 2)
+  assert.match(note.content[0].text, /new\.py:1: "slip" is not defined/)
+})
+
 test('where tools are chosen early, a refusal fails the turn and not the session', async t => {
   const settings = { command: 'no-serena', failOnStartupError: true }
   const host = await new StandIn({ tools: { setRoot() {} } }).load(t, 'serena-guide', settings)

@@ -2,12 +2,9 @@
 
 use similar::{Algorithm, DiffTag};
 
-pub(crate) const BOM: char = '\u{feff}';
+use crate::words::unify;
 
-/// The text as Serena reads it.
-pub(crate) fn unify(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
+pub(super) const BOM: char = '\u{feff}';
 
 /// `edited` with the BOM and line ends of `original`. A new line ends like the one whose place it takes.
 pub(super) fn restore(original: &str, edited: &str) -> String {

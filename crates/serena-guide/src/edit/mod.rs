@@ -1,229 +1,163 @@
-//! Makes Serena's edits as safe as the host's `edit`.
+//! Carries out the tools that write, as safely as the host's `edit`.
 //!
-//! An edit is refused if the agent has not seen what it would replace. Otherwise the files that it may reach are saved
-//! (`plan`, `journal`), it is made and checked (`apply`, `intent`), and it is either mended or put back.
+//! An edit is worked out in memory (`at_symbol`, `rename`), and then written only to files that still have the bytes
+//! that it was made from (`write`). What only Serena can do is in `by_serena`.
 
-mod apply;
-mod intent;
+mod account;
+mod at_symbol;
+mod by_serena;
 mod journal;
 mod line_ends;
-mod plan;
-mod reach;
 mod rename;
-mod snapshot;
+mod renamed;
+mod request;
 mod statement;
-mod undo;
+#[cfg(test)]
+mod tests;
+mod write;
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow, bail};
-use dsh_core::change::Change;
-use dsh_core::{Agent, Context, SandboxPolicy, Seen, ToolCall, blocking, text};
-use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use anyhow::{Context as _, Result, anyhow};
+use dsh_core::{Home, blocking};
+use tokio::sync::OwnedMutexGuard;
 
-use crate::errors::Edits;
-use crate::place::{self, Place};
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
-use crate::serena::Symbol;
-use crate::settings::Settings;
-use crate::toolbox::{FIND_SYMBOL, REFERENCES};
-use apply::Attempt;
+use account::Mentions;
+use by_serena::Delegated;
+use journal::{Author, Entry};
 pub(crate) use journal::{Interrupted, Journal};
-use plan::{Kind, Plan, Target};
+use request::Kind;
+pub(crate) use request::Request;
+pub(crate) use write::Rewrite;
+use write::{Cause, Failure};
 
-/// A call that the sandbox policy allows.
-#[derive(Clone)]
-pub(crate) struct Request {
-    pub tool: String,
-    /// With Serena's path.
-    pub arguments: Value,
-    pub place: Place,
-    pub policy: Option<SandboxPolicy>,
+/// A rename goes by what is in the files, so it is worked out again if someone saves one meanwhile.
+const RENAME_TRIES: usize = 3;
+
+pub(crate) struct Planned {
+    pub rewrites: Vec<Rewrite>,
+    pub answer: String,
+    /// A name that should be gone afterwards.
+    removed_name: Option<String>,
+    /// The one symbol that changes, unless any part of the files may.
+    name_path: Option<String>,
 }
 
-impl Request {
-    fn text(&self, argument: &str) -> &str {
-        self.arguments[argument].as_str().unwrap_or_default()
-    }
+/// Held from an edit's first read to its last record, so that this engine's edits follow one another.
+type Turn = Arc<OwnedMutexGuard<()>>;
 
-    fn path(&self) -> &Path {
-        Path::new(self.text("relative_path"))
-    }
-
-    fn name_path(&self) -> &str {
-        self.arguments["name_path"].as_str().unwrap_or(self.text("name_path_pattern"))
-    }
-}
-
-pub(crate) async fn run(
-    call: &ToolCall,
-    request: Request,
-    workspace: &Arc<Workspace>,
-    context: &Context<Settings>,
-) -> Result<String> {
-    let kind = Kind::of(&request.tool);
-    let target = read_target(&request).await?;
-    let symbol = match &target {
-        Some(_) if kind.is_by_symbol() => look_up(&request, workspace).await?,
-        _ => None,
-    };
-    let serena = workspace.reserve().await?;
-    if let Some(target) = target.as_ref().filter(|_| kind != Kind::Rename) {
-        check_seen(&call.agent, &request, target, symbol.as_ref()).await?;
-    }
-    let target = match read_target(&request).await? {
-        // A rename goes by what is in the file when it runs.
-        now if kind == Kind::Rename => now,
-        now if now.as_ref().map(|now| &now.text) == target.as_ref().map(|target| &target.text) => now,
-        _ => bail!(changed_since_seen(&request)),
-    };
-    let plan = {
-        let request = request.clone();
-        let target = target.clone();
-        let symbol = symbol.clone();
-        Arc::new(blocking(move || Plan::make(&request, target.as_ref(), symbol.as_ref())).await?)
-    };
-    let known = seen_as_they_are(&call.agent, &plan).await;
-    let target = target.map(|target| target.path);
-    let reports_errors = context.config().report_errors;
-    let checkers = if reports_errors { workspace.checkers().await } else { None };
-    let attempt = Attempt { request, plan, target, serena, checkers, reached: Arc::default() };
-    let records = Records { agent: call.agent.clone(), known, symbol };
-
-    // From here on the edit has to be finished or put back, even if the call is cancelled.
-    let (reply, outcome) = oneshot::channel();
-    workspace.spawn(carry_out(attempt, records, context.clone(), reply));
-    let Edited { mut answer, change } = outcome.await.context("The edit broke off, and may have been applied")??;
-    let root = workspace.root.clone();
-    if kind == Kind::Rename && blocking(move || place::is_part_of_a_checkout(&root)).await {
-        let root = text::one_line(&workspace.root.to_string_lossy(), place::MAX_PATH_BYTES);
-        answer.push_str(&format!("\nOnly {root} was searched. Look for uses in the rest of its repository."));
-    }
-    if reports_errors {
-        Edits::after_serenas_edit(call, workspace, &change);
-    }
-    call.visited(change.files().map(|(path, _)| path.to_owned()).collect());
-    Ok(answer)
-}
-
-struct Edited {
-    answer: String,
-    change: Change,
-}
-
-async fn carry_out(
-    attempt: Attempt,
-    records: Records,
-    context: Context<Settings>,
-    reply: oneshot::Sender<Result<Edited>>,
-) {
-    let request = attempt.request.clone();
-    let plan = attempt.plan.clone();
-    let agent = records.agent.id().to_owned();
-    let home = context.home.clone();
-    let opened = blocking(move || Journal::open(&home, &agent, &request.tool, &request.place.root, &plan.snapshot));
-    let journal = match opened.await {
-        Ok(journal) => journal,
-        Err(error) => {
-            return drop(reply.send(Err(anyhow!("Cannot keep a copy of the files: {error}. Nothing was changed."))));
+pub(crate) async fn run(request: Request, workspace: &Arc<Workspace>, home: &Home) -> Result<Planned> {
+    let turn = Arc::new(workspace.edits.clone().lock_owned().await);
+    let mut done = match request.kind() {
+        Kind::Replace | Kind::Delete | Kind::InsertBefore | Kind::InsertAfter => {
+            let planned = at_symbol::plan(&request, workspace).await?;
+            let written = commit(planned, &request, workspace, home, &turn).await?;
+            written.map_err(|failure| match failure.cause {
+                Cause::Changed => request.changed_since_seen(),
+                _ => anyhow!(account::failure(&failure, &request.place)),
+            })?
         }
+        Kind::Rename => rename(&request, workspace, home, &turn).await?,
+        _ => delegate(&request, workspace, home, &turn).await?,
     };
-    let outcome = match attempt.run().await {
-        Ok(_) if reply.is_closed() => Err(anyhow!("The call was cancelled.")),
-        outcome => outcome,
-    };
-    let outcome = match outcome {
-        Ok(answer) => {
-            records.forget_changed_bodies(&attempt);
-            Ok(Edited { answer, change: attempt.change() })
-        }
-        Err(error) => {
-            let undone = attempt.put_back().await;
-            let account = undone.account(&attempt.request.place);
-            if !undone.put_back.is_empty() || !undone.left.is_empty() {
-                let tool = &attempt.request.tool;
-                context.ledger.record(format_args!("{tool} failed for agent {}. {account}", records.agent.id()));
-            }
-            Err(anyhow!("{error:#}\n{account}"))
-        }
-    };
-    records.mark_seen(&attempt).await;
-    blocking(|| journal.close()).await;
-    _ = reply.send(outcome);
-}
-
-/// What the agent knew before the edit.
-struct Records {
-    agent: Agent,
-    /// The files that it had seen as they were.
-    known: Vec<PathBuf>,
-    symbol: Option<Symbol>,
-}
-
-impl Records {
-    /// An agent that knew a file still does after its own edit, so `edit` has to accept it.
-    async fn mark_seen(&self, attempt: &Attempt) {
-        let files = attempt.files_as_written().await;
-        _ = self.agent.mark_seen(files.into_iter().filter(|file| self.known.contains(file)).collect()).await;
+    drop(turn);
+    if let Some(name) = done.removed_name.take() {
+        let mentions = blocking(move || Mentions::of(&name, &request.place.root).account(&name, &request.place));
+        done.answer = format!("{}\n{}", done.answer, mentions.await);
     }
+    Ok(done)
+}
 
-    fn forget_changed_bodies(&self, attempt: &Attempt) {
-        let shown = self.agent.state::<ShownBodies>();
-        let is_rename = Kind::of(&attempt.request.tool) == Kind::Rename;
-        for (file, _) in attempt.change().files() {
-            match &self.symbol {
-                Some(symbol) if !is_rename => shown.lock().forget_symbol(file, &symbol.name_path),
-                _ => shown.lock().forget_file(file),
-            }
+async fn rename(request: &Request, workspace: &Arc<Workspace>, home: &Home, turn: &Turn) -> Result<Planned> {
+    let name = account::name(request.path(), &request.place);
+    request.read_target().await?.with_context(|| format!("`relative_path` names no file: {name}"))?;
+    let Some(slot) = workspace.servers().await?.of_file(request.path()) else {
+        return delegate(request, workspace, home, turn).await;
+    };
+    let mut tries = 0;
+    loop {
+        tries += 1;
+        let planned = rename::plan(request, workspace, &slot).await?;
+        match commit(planned, request, workspace, home, turn).await? {
+            Ok(done) => return Ok(done),
+            Err(Failure { cause: Cause::Changed, left, .. }) if left.is_empty() && tries < RENAME_TRIES => {}
+            Err(failure) => return Err(anyhow!(account::failure(&failure, &request.place))),
         }
     }
 }
 
-async fn read_target(request: &Request) -> Result<Option<Target>> {
-    let request = request.clone();
-    blocking(move || Target::read(&request)).await
+async fn commit(
+    planned: Planned,
+    request: &Request,
+    workspace: &Workspace,
+    home: &Home,
+    turn: &Turn,
+) -> Result<Result<Planned, Failure>> {
+    let known = request.known_among(planned.rewrites.iter().map(|rewrite| rewrite.path.clone()).collect()).await;
+    let (request, home, turn) = (request.clone(), home.clone(), turn.clone());
+    // From here on it is finished, even if the call is cancelled.
+    let work = workspace.spawn(async move {
+        let checked = request.clone();
+        let written = blocking(move || {
+            checked.check_sandbox(planned.rewrites.iter().map(|rewrite| rewrite.path.as_path()))?;
+            anyhow::Ok(write_with_journal(&planned.rewrites, &checked.author(), &home)?.map(|()| planned))
+        });
+        let written = written.await?;
+        if let Ok(done) = &written {
+            record(&request, done, known).await;
+        }
+        drop(turn);
+        Ok(written)
+    });
+    work.await.context(BROKE_OFF)?
 }
 
-/// The symbol that the call means. Without one, Serena is left to say what is wrong with the call.
-async fn look_up(request: &Request, workspace: &Arc<Workspace>) -> Result<Option<Symbol>> {
-    let found = workspace.ask_if_able(FIND_SYMBOL, Symbol::question(request.name_path(), request.path())).await?;
-    let symbol = found.and_then(|found| Symbol::meant_by(request.name_path(), Symbol::all_in(&found)));
-    if symbol.is_some() && Kind::of(&request.tool) == Kind::Rename {
-        // Serena waits for the language server to know the whole project before this, but not before a rename.
-        let uses = json!({"name_path": request.name_path(), "relative_path": request.path(), "max_answer_chars": 1000});
-        workspace.ask_if_able(REFERENCES, uses).await?;
+async fn delegate(request: &Request, workspace: &Arc<Workspace>, home: &Home, turn: &Turn) -> Result<Planned> {
+    let delegated = Delegated::prepare(request, workspace).await?;
+    let known = request.known_among(delegated.files()).await;
+    let (request, home, turn) = (request.clone(), home.clone(), turn.clone());
+    // Serena finishes every call that it has received, so the files are looked after even if this one is cancelled.
+    let work = workspace.spawn(async move {
+        let done = delegated.run(home).await?;
+        record(&request, &done, known).await;
+        drop(turn);
+        Ok(done)
+    });
+    work.await.context(BROKE_OFF)?
+}
+
+const BROKE_OFF: &str = "The edit broke off, and may have been applied";
+
+/// One file is replaced in one step, and needs no journal. Blocks.
+fn write_with_journal(rewrites: &[Rewrite], author: &Author, home: &Home) -> Result<Result<(), Failure>> {
+    let _alone = write::lock(&author.root);
+    if rewrites.len() == 1 {
+        return Ok(write::all(rewrites));
     }
-    Ok(symbol)
+    let entries =
+        rewrites.iter().map(|file| Entry { path: file.path.clone(), before: &*file.before, after: Some(&*file.after) });
+    let journal = Journal::open(home, author, &entries.collect::<Vec<_>>())
+        .map_err(|error| anyhow!("Cannot keep a copy of the files: {error}. Nothing was changed."))?;
+    let written = write::all(rewrites);
+    journal.close();
+    Ok(written)
 }
 
-async fn check_seen(agent: &Agent, request: &Request, target: &Target, symbol: Option<&Symbol>) -> Result<()> {
-    let kind = Kind::of(&request.tool);
-    // A profile without a file service keeps no records.
-    let seen = agent.seen(vec![target.path.clone()]).await.ok().and_then(|mut seen| seen.pop());
-    let shown = agent.state::<ShownBodies>();
-    let is_outdated = symbol.is_some_and(|symbol| shown.lock().is_outdated(&target.path, symbol));
-    if seen == Some(Seen::Stale) || (is_outdated && kind != Kind::Insert) {
-        bail!(changed_since_seen(request));
+/// An agent that `knew` a file still does after its own edit, so `edit` has to accept it.
+async fn record(request: &Request, done: &Planned, knew: Vec<PathBuf>) {
+    let shown = request.agent.state::<ShownBodies>();
+    for Rewrite { path, .. } in &done.rewrites {
+        match &done.name_path {
+            Some(name_path) => shown.lock().forget_symbol(path, name_path),
+            None => shown.lock().forget_file(path),
+        }
     }
-    if seen == Some(Seen::Never) && matches!(kind, Kind::Replace | Kind::Overwrite) {
-        bail!(
-            "Read what you would replace in {} first, with `include_body` or `read`. Nothing was changed.",
-            request.place.for_model(request.path())
-        );
-    }
-    Ok(())
-}
-
-fn changed_since_seen(request: &Request) -> String {
-    let file = request.place.for_model(request.path());
-    format!("{file} has changed since you saw it. Nothing was changed. Read it again, with `include_body` or `read`.")
-}
-
-async fn seen_as_they_are(agent: &Agent, plan: &Plan) -> Vec<PathBuf> {
-    let files: Vec<_> = plan.snapshot.files.iter().map(|saved| saved.path.clone()).collect();
-    let seen = agent.seen(files.clone()).await.unwrap_or_default();
-    files.into_iter().zip(seen).filter(|(_, seen)| *seen == Seen::Current).map(|(file, _)| file).collect()
+    let known: Vec<_> = done.rewrites.iter().filter(|rewrite| knew.contains(&rewrite.path)).cloned().collect();
+    let is_as_written = |rewrite: &Rewrite| fs::read_to_string(&rewrite.path).is_ok_and(|now| now == rewrite.after);
+    let files = blocking(move || known.into_iter().filter(is_as_written).map(|rewrite| rewrite.path).collect());
+    _ = request.agent.mark_seen(files.await).await;
 }

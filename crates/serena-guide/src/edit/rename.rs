@@ -1,142 +1,74 @@
-//! Checks that a rename changed only the name, and mends one that landed beside it.
-//!
-//! Language servers count columns in UTF-16 units, and Serena takes them for characters. So each emoji before a name
-//! on its line makes Serena write one character too far to the right.
+//! Works out a rename from the edits of our language server.
 
-use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffTag};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::words;
+use anyhow::{Result, anyhow, ensure};
+use dsh_core::{blocking, paths};
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub(super) struct Rename {
-    pub old: String,
-    pub new: String,
+use super::request::Request;
+use super::write::Rewrite;
+use super::{Planned, account};
+use crate::lsp::{Slot, Spot, Texts};
+use crate::pool::Workspace;
+use crate::{files, lookup};
+
+pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>, slot: &Arc<Slot>) -> Result<Planned> {
+    let new = new_name(request)?;
+    let symbol = lookup::symbol_meant(workspace, request.name_path()?, request.path()).await?;
+    let asked = lookup::about(workspace, slot, &symbol, async |scene| {
+        ensure!(scene.symbol.name != new, "The symbol has that name already.");
+        let edits = scene.rename(new).await?;
+        Ok((scene.symbol.name.clone(), edits, scene.texts.clone(), scene.recoded.clone()))
+    });
+    let (old, edits, texts, recoded) = asked.await.map_err(|error| anyhow!("{error}\nNothing was changed."))?;
+    if let Some(spot) = edits.keys().find(|spot| recoded.contains(&spot.file)) {
+        return Err(request.not_utf8(&spot.file));
+    }
+
+    let places = account::count(edits.len(), "place");
+    let (checked, name) = (request.clone(), old.clone());
+    let rewrites = blocking(move || {
+        let installed = edits.keys().find(|spot| files::is_installed(&spot.file, &checked.place.root));
+        if let Some(spot) = installed {
+            let file = account::name(&spot.file, &checked.place);
+            anyhow::bail!("The rename would reach {file}, which is not the project's own. Nothing was changed.");
+        }
+        Ok(rewrites(&name, &edits, &texts))
+    });
+    let rewrites = rewrites.await?;
+    let files: Vec<_> = rewrites.iter().map(|rewrite| rewrite.path.clone()).collect();
+    let answer = format!("Renamed `{old}` to `{new}` in {places}: {}.", account::list(&files, &request.place));
+    Ok(Planned { rewrites, answer, removed_name: Some(old), name_path: None })
 }
 
-impl Rename {
-    /// What `after` should be, if it differs from `before` only by this rename. Both have `\n` for line ends.
-    pub fn intended(&self, before: &str, after: &str) -> Option<String> {
-        self.follow(before, after, false).or_else(|| self.follow(before, after, true))
-    }
+pub(super) fn new_name(request: &Request) -> Result<&str> {
+    let new = request.text("new_name")?.trim();
+    ensure!(!new.is_empty() && !new.contains(char::is_whitespace), "`new_name` has to be one word.");
+    Ok(new)
+}
 
-    /// `after`, with the lines that gained the new name as they were. Other changed lines are someone else's.
-    pub fn undo_lines(&self, before: &str, after: &str) -> String {
-        let old_lines: Vec<_> = before.split_inclusive('\n').collect();
-        let new_lines: Vec<_> = after.split_inclusive('\n').collect();
-        let mut undone = String::new();
-        for step in similar::capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines) {
-            let (tag, old, new) = step.as_tag_tuple();
-            let mut originals = old_lines[old].iter().filter(|line| line.contains(&self.old));
-            for line in &new_lines[new] {
-                let is_renamed = tag != DiffTag::Equal && line.contains(&self.new);
-                let original = if is_renamed { originals.next() } else { None };
-                undone.push_str(original.unwrap_or(line));
-            }
+/// Only the name's own bytes change. Blocks.
+pub(super) fn rewrites(old: &str, edits: &BTreeMap<Spot, String>, texts: &Texts) -> Vec<Rewrite> {
+    // A server may know one file by two paths, through a link.
+    let mut by_file = BTreeMap::<PathBuf, (&str, BTreeMap<usize, &str>)>::new();
+    for (spot, new) in edits {
+        let text = &texts[&spot.file];
+        let (first_read, places) = by_file.entry(paths::real(&spot.file)).or_insert((text.whole(), BTreeMap::new()));
+        if *first_read == text.whole() {
+            places.insert(text.offset(spot.position), new);
         }
-        undone
     }
-
-    /// Walks both texts from one use of the old name to the next, and decides at each what was written there.
-    fn follow(&self, before: &str, after: &str, is_shifted: bool) -> Option<String> {
-        let uses: Vec<_> = words::find(before, &self.old).collect();
-        let written_at = |&start: &usize| {
-            let shift = if is_shifted { wide_characters_before(before, start) } else { 0 };
-            let start = advance(before, start, shift);
-            start..advance(before, start, self.old.chars().count())
-        };
-        let places: Vec<_> = uses.iter().map(written_at).collect();
-        let text_up_to =
-            |from: usize, next: usize| before.get(from..places.get(next).map_or(before.len(), |p| p.start));
-
-        let forms = self.forms();
-        let mut rest = after.strip_prefix(text_up_to(0, 0)?)?;
-        let mut intended = String::new();
+    let splice = |(path, (before, places)): (PathBuf, (&str, BTreeMap<usize, &str>))| {
+        let mut after = String::new();
         let mut copied = 0;
-        for (index, place) in places.iter().enumerate() {
-            let following = text_up_to(place.end, index + 1)?;
-            let is_last = index + 1 == places.len();
-            let rest_after = |written: &str| {
-                let rest = rest.strip_prefix(written)?.strip_prefix(following)?;
-                (!is_last || rest.is_empty()).then_some(rest)
-            };
-            let renamed = forms.iter().find_map(|form| Some((form, rest_after(form)?)));
-            if let Some((form, remaining)) = renamed {
-                intended.push_str(&before[copied..uses[index]]);
-                intended.push_str(form);
-                copied = uses[index] + self.old.len();
-                rest = remaining;
-            } else {
-                rest = rest_after(&before[place.clone()])?;
-            }
+        for (at, new) in places {
+            after.push_str(&before[copied..at]);
+            after.push_str(new);
+            copied = at + old.len();
         }
-        rest.is_empty().then(|| intended + &before[copied..])
-    }
-
-    /// What a language server may write for the old name. The longer forms keep a shorthand field or an export as it was.
-    fn forms(&self) -> [String; 5] {
-        let Self { old, new } = self;
-        [
-            format!("{old}: {new}"),
-            format!("{new}: {old}"),
-            format!("{old} as {new}"),
-            format!("{new} as {old}"),
-            new.clone(),
-        ]
-    }
-}
-
-/// The characters that take two UTF-16 units, between the start of its line and a place.
-pub(super) fn wide_characters_before(text: &str, at: usize) -> usize {
-    text[..at].chars().rev().take_while(|c| *c != '\n').filter(|c| c.len_utf16() == 2).count()
-}
-
-/// The place that many characters further on.
-pub(super) fn advance(text: &str, at: usize, characters: usize) -> usize {
-    text[at..].char_indices().nth(characters).map_or(text.len(), |(offset, _)| at + offset)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn rename(old: &str, new: &str) -> Rename {
-        Rename { old: old.into(), new: new.into() }
-    }
-
-    #[test]
-    fn a_clean_rename_stands() {
-        for (old, new, before, after) in [
-            ("total", "sum", "total(subtotal) # total\n", "sum(subtotal) # total\n"),
-            ("total", "total_due", "total, total_due, total", "total, total_due, total_due"),
-            ("total_due", "total", "total_due + total_due", "total_due + total"),
-            ("total", "sum", "f({ total }); export { total }", "f({ total: sum }); export { sum as total }"),
-            ("total", "sum", "{ total: total }", "{ total: sum }"),
-            ("合计", "总计", "f('🚀', 合计)", "f('🚀', 总计)"),
-        ] {
-            assert_eq!(rename(old, new).intended(before, after).as_deref(), Some(after));
-        }
-    }
-
-    /// oraios/serena#2064
-    #[test]
-    fn a_rename_after_an_emoji_is_mended() {
-        for (before, after, intended) in [
-            ("f('🚀', total())\n", "f('🚀', tsum))\n", "f('🚀', sum())\n"),
-            ("a = total, '🚀🚀', total\nb = 1\n", "a = sum, '🚀🚀', tosum = 1\n", "a = sum, '🚀🚀', sum\nb = 1\n"),
-            ("'🚀 total' + total", "'🚀 total' + tsum", "'🚀 total' + sum"),
-        ] {
-            assert_eq!(rename("total", "sum").intended(before, after).as_deref(), Some(intended));
-        }
-    }
-
-    #[test]
-    fn any_other_change_is_not_the_renames_and_is_not_undone() {
-        let rename = rename("total", "sum");
-        let before = "a = total\nb = 1\nc = total\n";
-        let after = "a = sum\nb = 2\nadded = 3\nc = sum\n";
-        assert_eq!(rename.intended(before, after), None);
-        assert_eq!(rename.intended("subtotal", "subsum"), None);
-        assert_eq!(rename.undo_lines(before, after), "a = total\nb = 2\nadded = 3\nc = total\n");
-    }
+        Rewrite { path, after: after + &before[copied..], before: before.to_owned() }
+    };
+    by_file.into_iter().map(splice).collect()
 }

@@ -1,4 +1,4 @@
-//! The text that replacing or deleting a symbol should give.
+//! The text that replacing or deleting a symbol, or inserting beside it, gives.
 //!
 //! A language server's range for a variable is less than its statement: only the name in Python, and all but
 //! `export const` and `;` in TypeScript. The model means the statement.
@@ -12,6 +12,8 @@ use crate::serena::Symbol;
 use crate::words;
 
 const DECLARING_WORDS: [&str; 7] = ["export", "declare", "const", "let", "var", "using", "type"];
+/// The kinds of symbol that have an empty line between them and their neighbours.
+const SET_APART: [&str; 5] = ["Function", "Method", "Class", "Interface", "Struct"];
 
 /// A symbol, found in its file's text, which has `\n` for line ends.
 pub(super) struct Statement<'a> {
@@ -20,6 +22,7 @@ pub(super) struct Statement<'a> {
     /// What Serena shows as its body.
     body: Range<usize>,
     is_python_variable: bool,
+    is_set_apart: bool,
 }
 
 impl<'a> Statement<'a> {
@@ -35,10 +38,12 @@ impl<'a> Statement<'a> {
             name,
             body: start..start + shown.len(),
             is_python_variable: is_python && shown == name,
+            is_set_apart: SET_APART.contains(&symbol.kind.as_str()),
         })
     }
 
     pub fn replaced(&self, new: &str) -> Result<String> {
+        self.check_bounds()?;
         let new = new.trim();
         let mut range = self.body.clone();
         if self.is_python_variable {
@@ -54,6 +59,7 @@ impl<'a> Statement<'a> {
     }
 
     pub fn deleted(&self) -> Result<String> {
+        self.check_bounds()?;
         let mut range = self.body.clone();
         if self.is_python_variable {
             range = self.python_assignment()?;
@@ -77,8 +83,36 @@ impl<'a> Statement<'a> {
         Ok([&self.text[..range.start], &self.text[range.end..]].concat())
     }
 
-    pub fn end(&self) -> usize {
-        self.body.end
+    /// With `new` above the symbol's first line.
+    pub fn with_before(&self, new: &str) -> String {
+        let line_ends = new.len() - new.trim_end_matches('\n').len();
+        let gap = "\n".repeat(self.empty_lines(line_ends.saturating_sub(1)));
+        let at = self.line_start();
+        [&self.text[..at], new.trim_end(), "\n", &gap, &self.text[at..]].concat()
+    }
+
+    /// With `new` below the symbol's last line.
+    pub fn with_after(&self, new: &str) -> Result<String> {
+        let end = if self.is_python_variable { self.python_assignment()?.end } else { self.body.end };
+        // Some servers' ranges take in the end of the last line.
+        let end = self.text[..end].trim_end_matches('\n').len();
+        let at = end + self.rest_of_line(end).len();
+        let gap = "\n".repeat(self.empty_lines(new.len() - new.trim_start_matches('\n').len()));
+        Ok([&self.text[..at], "\n", &gap, new.trim_matches('\n'), &self.text[at..]].concat())
+    }
+
+    fn empty_lines(&self, asked_for: usize) -> usize {
+        if self.is_set_apart { asked_for.max(1) } else { asked_for }
+    }
+
+    /// Serena takes a language server's columns for characters, so each emoji moves what it shows to the right.
+    fn check_bounds(&self) -> Result<()> {
+        let is_shifted =
+            |at: usize| self.text[..at].chars().rev().take_while(|c| *c != '\n').any(|c| c.len_utf16() > 1);
+        let ends_its_line = self.rest_of_line(self.body.end).is_empty();
+        let is_unsure = is_shifted(self.body.start) || (is_shifted(self.body.end) && !ends_its_line);
+        ensure!(!is_unsure, "An emoji on its line keeps Serena from telling where `{}` begins and ends.", self.name);
+        Ok(())
     }
 
     fn line_start(&self) -> usize {
@@ -162,7 +196,7 @@ fn python_string(bytes: &[u8]) -> usize {
 }
 
 /// Where a line begins, counting from 0. Past the last line, the end of the text.
-pub(super) fn line_offset(text: &str, line: usize) -> usize {
+fn line_offset(text: &str, line: usize) -> usize {
     text.split_inclusive('\n').take(line).map(str::len).sum()
 }
 
@@ -172,16 +206,21 @@ mod tests {
 
     use super::*;
 
-    /// Replaces the symbol that has this body, or without `new` deletes it.
-    fn edit(file: &str, text: &str, body: &str, new: Option<&str>) -> Result<String> {
+    fn symbol(file: &str, text: &str, body: &str) -> Symbol {
         let line = text[..text.find(body).unwrap()].matches('\n').count();
         let symbol = json!({
             "name_path": body.split(|c| !words::is_letter(c)).find(|word| *word != "def"),
+            "kind": if body.starts_with("def") { "Function" } else { "Variable" },
             "relative_path": file,
             "body_location": {"start_line": line, "end_line": line},
             "body": body,
         });
-        let symbol = serde_json::from_value(symbol).unwrap();
+        serde_json::from_value(symbol).unwrap()
+    }
+
+    /// Replaces the symbol that has this body, or without `new` deletes it.
+    fn edit(file: &str, text: &str, body: &str, new: Option<&str>) -> Result<String> {
+        let symbol = symbol(file, text, body);
         let statement = Statement::find(text, &symbol).unwrap();
         new.map_or_else(|| statement.deleted(), |new| statement.replaced(new))
     }
@@ -226,5 +265,25 @@ mod tests {
         let text = format!("{body}\nb = 1\n");
         assert_eq!(edit("a.py", &text, body, Some("def f(): pass")).unwrap(), "def f(): pass\nb = 1\n");
         assert_eq!(edit("a.py", &text, body, None).unwrap(), "b = 1\n");
+        assert!(edit("a.ts", "const a = '🚀', b = 2;", "a = '🚀',", None).is_err());
+    }
+
+    #[test]
+    fn an_insertion_takes_whole_lines_and_sets_a_function_apart() {
+        for (text, body, new, before, after) in [
+            ("def f(): 1  # one\nb\n", "def f(): 1", "x", "x\n\ndef f(): 1  # one\nb\n", "def f(): 1  # one\n\nx\nb\n"),
+            (
+                "\u{feff}def f(): 1",
+                "def f(): 1",
+                "\n\nx\n\n\n",
+                "\u{feff}\n\nx\n\n\ndef f(): 1",
+                "\u{feff}def f(): 1\n\n\nx",
+            ),
+            ("N = [\n]\nb\n", "N", "x\n", "x\nN = [\n]\nb\n", "N = [\n]\nx\nb\n"),
+        ] {
+            let symbol = symbol("a.py", text, body);
+            let statement = Statement::find(text, &symbol).unwrap();
+            assert_eq!([statement.with_before(new), statement.with_after(new).unwrap()], [before, after]);
+        }
     }
 }

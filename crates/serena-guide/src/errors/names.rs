@@ -2,28 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
+use lsp_types::SymbolKind;
 use similar::{ChangeTag, TextDiff};
 
-use crate::serena::Span;
+use crate::lsp::Outlined;
 use crate::words;
 
-/// The protocol's numbers for a method, a constructor and a function.
-const FUNCTIONS: [u32; 3] = [6, 9, 12];
-/// And for a module, a namespace, a class, an enum, an interface and a struct.
-const CONTAINERS: [u32; 6] = [2, 3, 5, 10, 11, 23];
-
-/// A symbol of a file's outline.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Outlined {
-    name: String,
-    kind: u32,
-    range: Span,
-    selection_range: Span,
-    #[serde(default)]
-    children: Vec<Outlined>,
-}
+const FUNCTIONS: [SymbolKind; 3] = [SymbolKind::METHOD, SymbolKind::CONSTRUCTOR, SymbolKind::FUNCTION];
+const CONTAINERS: [SymbolKind; 6] = [
+    SymbolKind::MODULE,
+    SymbolKind::NAMESPACE,
+    SymbolKind::CLASS,
+    SymbolKind::ENUM,
+    SymbolKind::INTERFACE,
+    SymbolKind::STRUCT,
+];
 
 /// A file before or after the change.
 pub(super) struct Version<'a> {
@@ -45,7 +38,7 @@ pub(super) fn changed(before: &Version, after: &Version) -> BTreeSet<String> {
 
     // An outline has no imports, though other files may import those from here.
     let remaining: BTreeSet<_> = words::split(after.text).collect();
-    let is_outside = |line: &&usize| !before.outline.iter().any(|symbol| symbol.holds(**line));
+    let is_outside = |line: &&usize| !before.outline.iter().any(|symbol| holds(symbol, **line));
     for line in removed.iter().filter(is_outside).filter_map(|line| old_lines.get(*line)) {
         if !line.trim_start().starts_with(['#', '/', '*']) {
             names.extend(words::split(line).filter(|word| !remaining.contains(word)).map(str::to_owned));
@@ -62,18 +55,18 @@ fn collect(
     names: &mut BTreeSet<String>,
 ) {
     for symbol in symbols {
-        let inside: Vec<_> = changed.iter().copied().filter(|line| symbol.holds(*line)).collect();
+        let inside: Vec<_> = changed.iter().copied().filter(|line| holds(symbol, *line)).collect();
         let is_affected = if FUNCTIONS.contains(&symbol.kind) {
             // What a function returns decides its type, where none is declared.
             let returns = |line: usize| {
                 words::split(lines.get(line).unwrap_or(&"")).any(|word| word == "return" || word == "yield")
             };
-            inside.iter().any(|line| *line <= symbol.end_of_signature(lines) || returns(*line))
+            inside.iter().any(|line| *line <= end_of_signature(symbol, lines) || returns(*line))
         } else if CONTAINERS.contains(&symbol.kind) {
             collect(&symbol.children, Some(symbol), lines, &inside, names);
             let has_body =
                 |child: &&Outlined| FUNCTIONS.contains(&child.kind) && child.range.end.line > child.range.start.line;
-            inside.iter().any(|line| !symbol.children.iter().filter(has_body).any(|child| child.holds(*line)))
+            inside.iter().any(|line| !symbol.children.iter().filter(has_body).any(|child| holds(child, *line)))
         } else {
             !inside.is_empty()
         };
@@ -89,19 +82,18 @@ fn collect(
     }
 }
 
-impl Outlined {
-    fn holds(&self, line: usize) -> bool {
-        (self.range.start.line..=self.range.end.line).contains(&line)
-    }
+fn holds(symbol: &Outlined, line: usize) -> bool {
+    (symbol.range.start.line..=symbol.range.end.line).contains(&(line as u32))
+}
 
-    /// The line that opens a function's body.
-    fn end_of_signature(&self, lines: &[&str]) -> usize {
-        let opens_body = |line: &usize| {
-            let code = lines.get(*line).and_then(|text| text.split(" #").next()?.split(" //").next());
-            code.is_some_and(|code| code.trim_end().ends_with([':', '{']) && !code.trim_end().ends_with("({"))
-        };
-        (self.selection_range.start.line..self.range.end.line).find(opens_body).unwrap_or(self.range.end.line)
-    }
+/// The line that opens a function's body.
+fn end_of_signature(function: &Outlined, lines: &[&str]) -> usize {
+    let opens_body = |line: &usize| {
+        let code = lines.get(*line).and_then(|text| text.split(" #").next()?.split(" //").next());
+        code.is_some_and(|code| code.trim_end().ends_with([':', '{']) && !code.trim_end().ends_with("({"))
+    };
+    let last = function.range.end.line as usize;
+    (function.name_range.start.line as usize..last).find(opens_body).unwrap_or(last)
 }
 
 #[cfg(test)]
@@ -118,7 +110,8 @@ mod tests {
             json!({"name": name, "kind": kind, "range": range, "selectionRange": range, "children": children})
         };
         let methods = vec![symbol("__init__", 6, 2, 3, vec![]), symbol("total", 6, 4, 8, vec![])];
-        Version { text, outline: serde_json::from_value(json!([symbol("Cart", 5, 1, 8, methods)])).unwrap() }
+        let symbols = serde_json::from_value(json!([symbol("Cart", 5, 1, 8, methods)])).unwrap();
+        Version { text, outline: Outlined::all(symbols, "") }
     }
 
     #[test]

@@ -3,9 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 
+use lsp_types::{Diagnostic, NumberOrString};
 use similar::TextDiff;
-
-use crate::serena::Diagnostic;
 
 #[derive(Clone, Debug)]
 pub(super) struct Error {
@@ -29,20 +28,30 @@ impl Error {
         let diff = TextDiff::from_lines(text, text_now);
         let locate = |diagnostic: Diagnostic| {
             let span = diagnostic.range;
-            let line = lines.get(span.start.line).copied().unwrap_or_default();
-            let end = if span.end.line == span.start.line { span.end.character } else { usize::MAX };
-            let subject: Vec<_> = line.encode_utf16().take(end).skip(span.start.character).collect();
-            let step = diff.ops().iter().find(|step| step.old_range().contains(&span.start.line));
+            let number = span.start.line as usize;
+            let line = lines.get(number).copied().unwrap_or_default();
+            let end = if span.end.line == span.start.line { span.end.character as usize } else { usize::MAX };
+            let subject: Vec<_> = line.encode_utf16().take(end).skip(span.start.character as usize).collect();
+            let step = diff.ops().iter().find(|step| step.old_range().contains(&number));
             Self {
                 file: file.clone(),
                 line_text: line.trim().to_owned(),
                 subject: String::from_utf16_lossy(&subject),
-                line_now: step
-                    .map_or(span.start.line, |step| step.new_range().start + span.start.line - step.old_range().start),
+                line_now: step.map_or(number, |step| step.new_range().start + number - step.old_range().start),
                 diagnostic,
             }
         };
         diagnostics.into_iter().map(locate).collect()
+    }
+
+    /// The module that it says cannot be found, if it says that.
+    pub fn missing_module(&self) -> Option<&str> {
+        const TYPESCRIPTS: [i32; 3] = [2307, 2792, 7016];
+        let is_missing = match self.diagnostic.code.as_ref()? {
+            NumberOrString::String(rule) => rule == "reportMissingImports",
+            NumberOrString::Number(code) => TYPESCRIPTS.contains(code),
+        };
+        is_missing.then(|| self.diagnostic.message.split(['"', '\'']).nth(1))?
     }
 }
 
@@ -54,7 +63,7 @@ pub(super) fn new_among(mut after: Vec<Error>, before: Vec<Error>) -> Vec<Error>
         |error| format!("{:?} {:?} {}", error.file, error.line_text, error.diagnostic.message),
         |error| format!("{:?} {}", error.line_text, error.diagnostic.message),
         // Its message names a type that has been renamed.
-        |error| format!("{:?} {} {} {}", error.file, error.line_now, error.diagnostic.code, error.subject),
+        |error| format!("{:?} {} {:?} {}", error.file, error.line_now, error.diagnostic.code, error.subject),
         // Its line has been rewritten and moved.
         |error| format!("{:?} {}", error.file, error.diagnostic.message),
     ];

@@ -1,29 +1,17 @@
 //! A project's files in one language, and which of them may use a name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use crate::languages::Languages;
-use crate::{survey, words};
-
-/// A larger file is generated, and would take its language server too long.
-pub(super) const MAX_FILE_BYTES: u64 = 1 << 20;
-
-/// Each file's time of change and length.
-pub(super) type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
+use crate::files::{self, Rule, read_source as read};
+use crate::lsp::Dialect;
+use crate::words;
 
 /// Blocks.
-pub(super) fn stamps(root: &Path, languages: Languages) -> Stamps {
-    let files = survey::code_files(root).filter(|(path, _)| !Languages::of_file(path).among(languages).is_empty());
-    files.map(|(path, metadata)| (path, (metadata.modified().ok(), metadata.len()))).collect()
-}
-
-/// `None` if it is missing, too large or not UTF-8. Blocks.
-pub(super) fn read(file: &Path) -> Option<String> {
-    let is_small = fs::metadata(file).is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
-    is_small.then(|| fs::read_to_string(file).ok())?
+pub(super) fn of_project(root: &Path, is_wanted: impl Fn(&'static Dialect) -> bool) -> Vec<PathBuf> {
+    let mut sources = files::list(root, Rule::Typical).files;
+    sources.retain(|file| Dialect::of_file(file).is_some_and(&is_wanted));
+    sources
 }
 
 /// The files that mention any of the names, the likeliest users first: those that have rare names, and that name or
@@ -83,6 +71,8 @@ fn module_name(file: &Path) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn project(root: &Path) -> Vec<PathBuf> {
@@ -96,7 +86,7 @@ mod tests {
             fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
             fs::write(root.join(file), text).unwrap();
         }
-        stamps(root, Languages::ALL).into_keys().collect()
+        of_project(root, |_| true)
     }
 
     #[test]

@@ -5,23 +5,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsh_core::change::Change;
-use dsh_core::{Agent, Ledger, ToolCall, blocking, paths};
+use dsh_core::{Agent, Ledger, ToolCall, blocking, patch, paths};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::DropGuard;
 
-use super::checkers::{Findings, Progress, Texts};
-use super::dialect::Dialect;
-use super::note;
+use super::check::{self, Findings, Progress, Texts};
 use super::novelty::{self, Error};
-use super::sources::{self, Stamps};
-use crate::languages::Languages;
+use super::{note, sources};
+use crate::files::{self, Stamps};
+use crate::lsp::Dialect;
 use crate::place::Place;
 use crate::pool::Workspace;
 
-/// The host's tools that change the one file that they name.
-pub(crate) const EDITING_TOOLS: [&str; 3] = ["edit", "write", "str_replace_editor"];
+/// The host's tools that change the files that they name.
+pub(crate) const EDITING_TOOLS: [&str; 4] = ["edit", "write", "str_replace_editor", "apply_patch"];
 
 /// The edits of a turn whose errors the model has not been told.
 #[derive(Default)]
@@ -45,28 +43,32 @@ struct Check {
 impl Edits {
     /// Before one of the [`EDITING_TOOLS`] runs.
     pub async fn before_hosts_edit(call: &ToolCall, workspace: &Arc<Workspace>) {
-        let Some(path) = call.text("file_path").or(call.text("path")) else { return };
-        let path = call.agent.resolve(path);
-        if Dialect::of_file(&path).is_none() || call.text("command") == Some("view") {
-            return;
-        }
-        let original = blocking(move || {
+        let named = call.text("file_path").or(call.text("path")).filter(|_| call.text("command") != Some("view"));
+        let patched = patch::files(call.text("input").unwrap_or_default());
+        let mut paths: Vec<_> = named.into_iter().chain(patched).map(|path| call.agent.resolve(path)).collect();
+        paths.retain(|path| Dialect::of_file(path).is_some());
+        let original = |path: PathBuf| {
             let file = paths::real(&path);
-            let text = if file.exists() { sources::read(&file)? } else { String::new() };
+            let text = if file.exists() { files::read_source(&file)? } else { String::new() };
             Some((file, text))
-        });
-        if let Some((file, text)) = original.await {
-            call.agent.turn().state::<Self>().lock().add(workspace, file, text);
+        };
+        for (file, text) in blocking(move || paths.into_iter().filter_map(original).collect::<Vec<_>>()).await {
+            Self::add(call, workspace, file, text);
         }
     }
 
-    pub fn after_serenas_edit(call: &ToolCall, workspace: &Arc<Workspace>, change: &Change) {
-        let edits = call.agent.turn().state::<Self>();
-        for (file, contents) in change.files().filter(|(file, _)| Dialect::of_file(file).is_some()) {
-            if let Ok(text) = str::from_utf8(contents.before.as_deref().unwrap_or_default()) {
-                edits.lock().add(workspace, file.to_owned(), text.to_owned());
-            }
+    /// Has a file checked against its `original` text before the next request.
+    pub fn add(call: &ToolCall, workspace: &Arc<Workspace>, file: PathBuf, original: String) {
+        if !file.starts_with(&workspace.root) || Dialect::of_file(&file).is_none() {
+            return;
         }
+        let edits = call.agent.turn().state::<Self>();
+        let mut edits = edits.lock();
+        if !edits.workspace.as_ref().is_some_and(|known| Arc::ptr_eq(known, workspace)) {
+            *edits = Self { workspace: Some(workspace.clone()), ..Self::default() };
+        }
+        edits.originals.entry(file).or_insert(original);
+        edits.late = None;
     }
 
     /// Posts the errors that are found within `wait`. A later step of the turn posts the rest.
@@ -78,7 +80,8 @@ impl Edits {
         let (mut findings, unfinished) = loop {
             let late = edits.lock().late.take();
             let is_late = late.is_some();
-            let mut check = late.unwrap_or_else(|| Check::begin(workspace.clone(), edits.lock().originals.clone()));
+            let mut check =
+                late.unwrap_or_else(|| Check::begin(workspace.clone(), edits.lock().originals.clone(), ledger.clone()));
             let outcome = timeout_at(deadline, &mut check.task).await;
             let findings = check.progress.found.lock().clone();
             // A command may have mended an error since a late check began.
@@ -111,33 +114,27 @@ impl Edits {
         }
         untold
     }
-
-    fn add(&mut self, workspace: &Arc<Workspace>, file: PathBuf, original: String) {
-        if !file.starts_with(&workspace.root) {
-            return;
-        }
-        if !self.workspace.as_ref().is_some_and(|known| Arc::ptr_eq(known, workspace)) {
-            *self = Self { workspace: Some(workspace.clone()), ..Self::default() };
-        }
-        self.originals.entry(file).or_insert(original);
-        self.late = None;
-    }
 }
 
 impl Check {
-    fn begin(workspace: Arc<Workspace>, originals: BTreeMap<PathBuf, String>) -> Self {
+    fn begin(workspace: Arc<Workspace>, originals: BTreeMap<PathBuf, String>, ledger: Ledger) -> Self {
         let progress = Arc::new(Progress::default());
         let guard = progress.outdated.clone().drop_guard();
         let shared = progress.clone();
         let task = tokio::spawn(async move {
-            let Some(checkers) = workspace.checkers().await else { return Default::default() };
+            let Ok(servers) = workspace.servers().await else { return Default::default() };
             let checked_files = stamps(&workspace).await;
             let compare = |(file, before): (PathBuf, String)| {
-                let after = sources::read(&file).filter(|after| *after != before)?;
+                let after = files::read_source(&file).filter(|after| *after != before)?;
                 Some(Texts { file, before, after })
             };
             let change: Vec<_> = blocking(move || originals.into_iter().filter_map(compare).collect()).await;
-            checkers.check(&change, &shared).await;
+            for slot in servers.all() {
+                if let Err(error) = check::run(slot, &workspace.root, &change, &shared).await {
+                    let (language, root) = (slot.dialect().name, workspace.root.display());
+                    ledger.fault(format_args!("cannot check {language} for new errors in {root}: {error:#}"));
+                }
+            }
             checked_files
         });
         Self { task, progress, _outdated_on_drop: guard }
@@ -146,7 +143,7 @@ impl Check {
 
 async fn stamps(workspace: &Workspace) -> Stamps {
     let root = workspace.root.clone();
-    blocking(move || sources::stamps(&root, Languages::ALL)).await
+    blocking(move || files::stamps(&sources::of_project(&root, |_| true))).await
 }
 
 #[cfg(test)]

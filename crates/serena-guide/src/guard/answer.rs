@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use dsh_core::{blocking, text};
+use dsh_core::{Agent, Seen, blocking, text};
 use serde_json::json;
 
 use super::search::{Hit, Search};
@@ -19,6 +19,10 @@ const MAX_FILES: usize = 8;
 const MAX_DEFINITIONS: usize = 3;
 /// A longer answer would cost the model more than its search and a ranged read.
 const MAX_CHARS: usize = 6000;
+/// An answer may be this many times as long as the search's own,
+const MAX_COST: usize = 3;
+/// or this long, which is less than one more call costs.
+const CHEAP_CHARS: usize = 600;
 const LINE_CHARS: usize = 300;
 /// The host gives a folder's rules to the model after a `read` there, and not after a denial.
 const RULE_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
@@ -28,11 +32,12 @@ pub(super) struct Answer {
     pub definitions: Vec<Symbol>,
     /// The search's hits outside those, each with the symbol that it is in.
     uses: Vec<(Hit, Option<String>)>,
+    max_chars: usize,
 }
 
 impl Answer {
     /// `None` unless Serena accounts for every line that the search would find.
-    pub async fn to(search: Search, workspace: &Arc<Workspace>) -> Option<Self> {
+    pub async fn to(search: Search, agent: &Agent, workspace: &Arc<Workspace>) -> Option<Self> {
         let name = search.name.clone();
         let root = workspace.root.clone();
         let hits = blocking(move || search.hits(&root)).await?;
@@ -44,6 +49,9 @@ impl Answer {
             return None;
         }
 
+        let printed = |hit: &Hit| format!("{}:{}:{}\n", hit.file.display(), hit.line, hit.text).len();
+        let max_chars = (MAX_COST * hits.iter().map(printed).sum::<usize>()).clamp(CHEAP_CHARS, MAX_CHARS);
+
         let mut definitions = Vec::new();
         for file in &files {
             definitions.extend(Symbol::all_in(&workspace.ask(FIND_SYMBOL, Symbol::question(&name, file)).await.ok()?));
@@ -53,28 +61,34 @@ impl Answer {
         let body_chars: usize = definitions.iter().flat_map(|symbol| &symbol.body).map(String::len).sum();
         if !(1..=MAX_DEFINITIONS).contains(&definitions.len())
             || !definitions.iter().all(has_body)
-            || body_chars > MAX_CHARS
+            || body_chars > max_chars
         {
             return None;
         }
         let root = workspace.root.clone();
         let defining: Vec<_> = definitions.iter().map(|symbol| root.join(&symbol.relative_path)).collect();
+        // An agent that has just read there would only get the same again.
+        if agent.seen(defining.clone()).await.unwrap_or_default().contains(&Seen::Current) {
+            return None;
+        }
         if blocking(move || defining.iter().any(|file| has_own_rules(file, &root))).await {
             return None;
         }
 
-        let outside: Vec<_> =
-            hits.into_iter().filter(|hit| !definitions.iter().any(|symbol| holds(symbol, hit))).collect();
+        let outside: Vec<_> = hits
+            .into_iter()
+            .filter(|hit| !definitions.iter().any(|symbol| symbol.holds(&hit.file, hit.line)))
+            .collect();
         let mut references = Vec::new();
         for symbol in definitions.iter().filter(|_| !outside.is_empty()) {
-            references.extend(Reference::all_in(&workspace.ask(REFERENCES, Reference::question(symbol)).await.ok()?));
+            references.extend(Reference::all_in(&workspace.ask(REFERENCES, Reference::question(symbol)).await.ok()?)?);
         }
         let explain = |hit: Hit| {
             let reference = references.iter().find(|known| known.file == hit.file && known.line == hit.line)?;
             Some((hit, reference.within.clone()))
         };
         let uses = outside.into_iter().map(explain).collect::<Option<_>>()?;
-        Some(Self { name, definitions, uses })
+        Some(Self { name, definitions, uses, max_chars })
     }
 
     /// `None` if it is too long.
@@ -105,13 +119,8 @@ impl Answer {
         if !self.uses.is_empty() {
             parts.push(format!("Uses:\n{}", self.uses.iter().map(used).collect::<Vec<_>>().join("\n")));
         }
-        Some(parts.join("\n\n")).filter(|reason| reason.len() <= MAX_CHARS)
+        Some(parts.join("\n\n")).filter(|reason| reason.len() <= self.max_chars)
     }
-}
-
-fn holds(symbol: &Symbol, hit: &Hit) -> bool {
-    let lines = symbol.body_location;
-    hit.file == Path::new(&symbol.relative_path) && (lines.start_line..=lines.end_line).contains(&hit.line)
 }
 
 fn has_own_rules(file: &Path, root: &Path) -> bool {

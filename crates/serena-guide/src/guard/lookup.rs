@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use dsh_core::shell::Access;
 use dsh_core::{ToolCall, paths};
 
-use super::search::Search;
+use super::search::{Program, Search};
 use crate::languages::Languages;
 use crate::place::MAX_PATH_BYTES;
 use crate::serena::Coverage;
@@ -27,9 +27,12 @@ pub(super) enum Lookup {
 pub(super) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Option<Lookup> {
     let base = call.agent.resolve(call.text("workdir").unwrap_or_default());
     let reaches = |path: &Path, filter| is_served(&paths::resolve(&base, path), filter, root, coverage) == Some(true);
+    let is_ripgrep =
+        call.name == "grep" || call.text("command").is_some_and(|line| line.trim_start().starts_with("rg "));
+    let program = if is_ripgrep { Program::Ripgrep } else { Program::Other };
     let searching = |pattern: &str, places: &[PathBuf], includes| {
         let places = places.iter().map(|place| paths::real(&paths::resolve(&base, place))).collect();
-        Search::new(pattern, places, includes).map_or(Lookup::Other, Lookup::Symbol)
+        Search::new(pattern, places, includes, program).map_or(Lookup::Other, Lookup::Symbol)
     };
     let reads = |path: &Path| !Languages::of_file(path).is_empty() && reaches(path, Languages::ALL);
     let path = Path::new(call.text("path").unwrap_or_default());

@@ -69,7 +69,7 @@ pub(crate) async fn judge(
         return None;
     }
     let wait = Duration::from_millis(settings.guard_wait_ms);
-    let answer = tokio::time::timeout(wait, Answer::to(search, workspace)).await.ok()??;
+    let answer = tokio::time::timeout(wait, Answer::to(search, &call.agent, workspace)).await.ok()??;
     let reason = answer.write(place, &settings.server_name)?;
     calls::record_shown(call, workspace, answer.definitions).await;
     guard.lock().saw_denial(Instant::now());

@@ -1,11 +1,11 @@
 //! A search for one name, and the lines that it would find.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
 use ignore::overrides::OverrideBuilder;
 use regex::bytes::RegexBuilder;
+
+use crate::files::{self, Rule};
 
 /// Words that stand beside a name in a search for its definition or use.
 const KEYWORDS: &str = "async await class const def enum export extends fn from fun func function impl import \
@@ -26,6 +26,15 @@ pub(super) struct Search {
     places: Vec<PathBuf>,
     /// Globs that a file has to match.
     includes: Vec<String>,
+    program: Program,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Program {
+    /// It leaves out ignored files. The host's own tool runs it too.
+    Ripgrep,
+    /// `grep`, or another that may look anywhere.
+    Other,
 }
 
 pub(super) struct Hit {
@@ -38,9 +47,9 @@ pub(super) struct Hit {
 
 impl Search {
     /// `None` unless the regular expression holds one name, keywords aside.
-    pub fn new(pattern: &str, places: Vec<PathBuf>, includes: Vec<String>) -> Option<Self> {
+    pub fn new(pattern: &str, places: Vec<PathBuf>, includes: Vec<String>, program: Program) -> Option<Self> {
         let name = only_name(pattern)?;
-        Some(Self { name, pattern: pattern.to_owned(), places, includes })
+        Some(Self { name, pattern: pattern.to_owned(), places, includes, program })
     }
 
     /// `None` if there are too many, or they cannot all be known. Blocks.
@@ -55,29 +64,27 @@ impl Search {
             includes.add(glob).ok()?;
         }
         let includes = includes.build().ok()?;
-        let mut walk = WalkBuilder::new(self.places.first()?);
-        for place in &self.places[1..] {
-            walk.add(place);
-        }
-        walk.hidden(false).filter_entry(|entry| entry.file_name() != ".git");
-
-        let mut hits = Vec::new();
-        let mut total_bytes = 0;
-        for (count, entry) in walk.build().enumerate() {
-            let entry = entry.ok()?;
-            let is_excluded = entry.depth() > 0 && includes.matched(entry.path(), false).is_ignore();
-            if is_excluded || !entry.file_type()?.is_file() {
-                continue;
-            }
-            total_bytes += entry.metadata().ok()?.len();
-            if count > MAX_FILES || total_bytes > MAX_BYTES {
+        let mut searched = Vec::new();
+        for place in &self.places {
+            let rule =
+                if self.program == Program::Ripgrep { Rule::Ripgreps(includes.clone()) } else { Rule::Everything };
+            let listing = files::list_up_to(place, rule, MAX_FILES);
+            if !listing.is_whole {
                 return None;
             }
-            let bytes = fs::read(entry.path()).ok()?;
+            let is_included = |file: &PathBuf| file == place || !includes.matched(file, false).is_ignore();
+            searched.extend(listing.files.into_iter().filter(is_included));
+        }
+
+        let mut hits = Vec::new();
+        let mut allowance = MAX_BYTES;
+        for path in searched {
+            let bytes = files::read(&path, allowance)?;
+            allowance = allowance.saturating_sub(bytes.len() as u64);
             if !pattern.is_match(&bytes) || bytes.contains(&0) {
                 continue;
             }
-            let file = entry.path().strip_prefix(root).ok()?;
+            let file = path.strip_prefix(root).ok()?;
             for (line, text) in
                 bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, text)| pattern.is_match(text))
             {

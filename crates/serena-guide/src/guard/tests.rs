@@ -114,3 +114,24 @@ fn a_serena_call_or_a_denial_starts_the_count_again() {
     assert_eq!(count(&mut guard, 119, 5), [false; 5]);
     assert_eq!(count(&mut guard, 120, 3), [false, false, true]);
 }
+
+#[test]
+fn a_search_finds_what_its_own_program_would() {
+    let files = [
+        (".git/HEAD", ""),
+        (".gitignore", "gen/\n*_pb.py"),
+        ("a.py", "total"),
+        ("b_pb.py", "total"),
+        ("gen/c.py", "total"),
+    ];
+    let (_folder, root) = crate::files::tests::project(&files);
+    for (program, includes, expected) in [
+        (search::Program::Other, vec![], "a.py b_pb.py gen/c.py"),
+        (search::Program::Ripgrep, vec![], "a.py"),
+        (search::Program::Ripgrep, vec!["*.py".into()], "a.py b_pb.py"),
+    ] {
+        let hits = search::Search::new("total", vec![root.clone()], includes, program).unwrap().hits(&root).unwrap();
+        let found: Vec<_> = hits.iter().map(|hit| hit.file.to_string_lossy().replace('\\', "/")).collect();
+        assert_eq!(found.join(" "), expected);
+    }
+}

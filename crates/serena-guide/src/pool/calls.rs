@@ -3,34 +3,24 @@
 //! Serena runs one call at a time, and runs every call that it has received, even a cancelled one. So calls wait here,
 //! where dropping one still keeps it from happening.
 
-use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 use tokio::sync::{OwnedMutexGuard, oneshot};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::workspace::{Phase, Workspace};
-use crate::errors::Checkers;
-use crate::serena::{Answer, Link};
+use crate::lsp::Servers;
+use crate::serena::{Answer, Launch, Link};
 use crate::survey::MANY_FILES;
 use crate::toolbox::{FIND_SYMBOL, Toolbox};
 
 const USE_BUILT_IN: &str = "Use the built-in tools for now.";
 
-/// Serena's own answer that a call failed.
-#[derive(Debug)]
-struct Refusal(String);
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-/// The sole use of a running Serena, for an edit and its checks. Other calls wait until it is dropped.
+/// The sole use of a running Serena, for an edit that it writes itself. Other calls wait until it is dropped.
 pub(crate) struct Reservation {
     workspace: Arc<Workspace>,
     link: Link,
@@ -80,7 +70,7 @@ impl Workspace {
             tokio::spawn(self.clone().send(reservation, tool.to_owned(), arguments.clone(), reply));
             match answer.await {
                 Ok(Answer::Done(text)) => return Ok(text),
-                Ok(Answer::Failed(error)) => bail!(Refusal(error)),
+                Ok(Answer::Failed(error)) => bail!(error),
                 Ok(Answer::Lost) => {}
                 Err(_) => {
                     let limit = self.shared.context.config().tool_call_timeout_ms;
@@ -91,23 +81,31 @@ impl Workspace {
         bail!("Serena ended during the call. {USE_BUILT_IN}")
     }
 
-    /// As [`ask`](Self::ask), with `None` if Serena works but cannot answer, as when it lacks the tool.
-    pub async fn ask_if_able(self: &Arc<Self>, tool: &str, arguments: Value) -> Result<Option<String>> {
-        match self.ask(tool, arguments).await {
-            Err(error) if error.is::<Refusal>() => Ok(None),
-            answer => answer.map(Some),
-        }
-    }
-
     pub async fn reserve(self: &Arc<Self>) -> Result<Reservation> {
         let turn = self.queue.clone().lock_owned().await;
         Ok(Reservation { link: self.running().await?, workspace: self.clone(), _turn: turn })
     }
 
-    /// Those of its Serena, which is started if need be.
-    pub async fn checkers(self: &Arc<Self>) -> Option<Arc<Checkers>> {
-        self.running().await.ok()?;
-        self.state.borrow().checkers.clone()
+    /// Our own language servers. Serena is started if need be, since it installs them.
+    pub async fn servers(self: &Arc<Self>) -> Result<Arc<Servers>> {
+        Ok(self.beside().await?.1)
+    }
+
+    pub async fn launch(self: &Arc<Self>) -> Result<Arc<Launch>> {
+        Ok(self.beside().await?.0)
+    }
+
+    async fn beside(self: &Arc<Self>) -> Result<(Arc<Launch>, Arc<Servers>)> {
+        self.running().await?;
+        self.touch();
+        self.state.borrow().beside.clone().ok_or_else(|| anyhow!("Serena has just ended. {USE_BUILT_IN}"))
+    }
+
+    /// Gives a question to our own language server as long as one to Serena.
+    pub async fn in_time<T>(&self, question: impl Future<Output = Result<T>>) -> Result<T> {
+        let limit = self.shared.context.config().call_timeout();
+        let overdue = |_| anyhow!("The language server did not answer within {} ms. {USE_BUILT_IN}", limit.as_millis());
+        timeout(limit, question).await.map_err(overdue)?
     }
 
     /// Starts Serena and has it index the project, so that the first lookup need not wait for either.
@@ -125,8 +123,8 @@ impl Workspace {
     }
 
     /// Runs work that has to reach its end although its caller has gone. The engine waits for it when it shuts down.
-    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.shared.runs.spawn(work);
+    pub fn spawn<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        self.shared.runs.spawn(work)
     }
 
     /// Keeps the turn until Serena is free again, whether or not the caller still waits. Drops `reply` on a timeout.

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::limit::Permit;
 use super::workspace::{Phase, State, Workspace};
-use crate::errors::Checkers;
-use crate::serena::{self, Choice, Coverage, Link, Problem, Server, Started};
+use crate::lsp::Servers;
+use crate::serena::{self, Choice, Coverage, Launch, Link, Problem, Server, Started};
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
 
@@ -80,7 +80,7 @@ impl Workspace {
         match serena::start(&self.shared.install, &context.home, root, survey, choice, |tools| self.listed(tools)).await
         {
             Ok(Started { server, coverage, choice }) => {
-                let checkers = Checkers::new(server.launch.clone(), server.mark(), context.ledger.clone());
+                let servers = self.own_servers(server.launch.clone()).await;
                 let served = Some(coverage.served.names()).filter(|names| !names.is_empty());
                 let served = served.unwrap_or("no symbol found yet".into());
                 let ms = began.elapsed().as_millis();
@@ -91,7 +91,7 @@ impl Workspace {
                 self.state.send_modify(|state| {
                     state.toolbox = Some(server.toolbox.clone());
                     state.coverage = Some(coverage.into());
-                    state.checkers = Some(checkers.into());
+                    state.beside = Some((server.launch.clone(), servers.into()));
                     state.choice = Some(choice);
                     state.phase = Phase::Running(server.link.clone());
                 });
@@ -110,6 +110,14 @@ impl Workspace {
         }
     }
 
+    /// Made once Serena works, since it may first have had to download them.
+    async fn own_servers(&self, launch: Arc<Launch>) -> Servers {
+        let context = self.shared.context.clone();
+        let ledger = context.ledger.clone();
+        let idle_limit = Arc::new(move || Duration::from_millis(context.config().language_server_idle_ms));
+        blocking(move || Servers::new(&launch.recipes, &launch.site, &ledger, idle_limit)).await
+    }
+
     /// Only a first try offers tools before they are proven, or a broken language server would make them come and go.
     fn listed(&self, toolbox: &Arc<Toolbox>) {
         self.state.send_modify(|state| {
@@ -124,7 +132,7 @@ impl Workspace {
     async fn crashed(&self, server: Server, started: Instant) {
         self.state.send_modify(|state| {
             state.coverage = None;
-            state.checkers = None;
+            state.beside = None;
         });
         let logs = server.launch.logs();
         let cause = format!("Serena was lost: {}", server.last_words().await);
@@ -148,7 +156,7 @@ impl Workspace {
         self.backoff.lock().succeed();
         self.state.send_modify(|state| {
             state.phase = phase;
-            state.checkers = None;
+            state.beside = None;
             state.failures = 0;
         });
     }

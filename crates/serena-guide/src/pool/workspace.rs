@@ -10,13 +10,15 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::Shared;
-use crate::errors::Checkers;
-use crate::serena::{Choice, Coverage, Link, Problem};
+use crate::lsp::Servers;
+use crate::serena::{Choice, Coverage, Launch, Link, Problem};
 use crate::toolbox::Toolbox;
 
 pub(crate) struct Workspace {
     /// Its real path.
     pub root: PathBuf,
+    /// Held for the whole of each edit.
+    pub edits: Arc<tokio::sync::Mutex<()>>,
     pub(super) shared: Arc<Shared>,
     pub(super) state: watch::Sender<State>,
     /// Held for the whole of each call, and given out in order of arrival.
@@ -32,8 +34,8 @@ pub(super) struct State {
     pub toolbox: Option<Arc<Toolbox>>,
     /// There while Serena is known to work.
     pub coverage: Option<Arc<Coverage>>,
-    /// There while Serena runs.
-    pub checkers: Option<Arc<Checkers>>,
+    /// How Serena was started, and our own language servers. There while it runs.
+    pub beside: Option<(Arc<Launch>, Arc<Servers>)>,
     /// Made at the first start that works.
     pub choice: Option<Choice>,
     /// Failed starts and early crashes in a row.
@@ -75,6 +77,7 @@ impl Workspace {
     pub(super) fn new(root: PathBuf, shared: Arc<Shared>) -> Arc<Self> {
         Arc::new(Self {
             root,
+            edits: Arc::default(),
             shared,
             state: watch::Sender::default(),
             queue: Arc::default(),

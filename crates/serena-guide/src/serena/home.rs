@@ -12,13 +12,13 @@ use serde_yaml::{Mapping, Value};
 
 use super::project::Project;
 use super::trust;
-use super::user_config::{FILE_NAME, TRUST_KEY, UserConfig};
+use super::user_config::{FILE_NAME, SERVERS_KEY, TRUST_KEY, UserConfig};
+use crate::lsp::TYPESCRIPT_DOWNLOAD;
 use crate::short_hash;
 
 const LINKED_FOLDERS: [&str; 4] = ["contexts", "modes", "prompt_templates", MEMORIES];
 const MEMORIES: &str = "memories";
-const DOWNLOADS: &str = "language_servers";
-const TYPESCRIPT_DOWNLOAD: &str = "TypeScriptLanguageServer";
+pub(super) const DOWNLOADS: &str = "language_servers";
 /// In a project's folder: the path of the project.
 const ROOT_FILE: &str = "root";
 
@@ -26,7 +26,7 @@ const ROOT_FILE: &str = "root";
 pub(super) struct DerivedHome {
     pub path: PathBuf,
     /// The compiler that an untrusted project's TypeScript server is held to, where that is not Serena's download.
-    pub typescript: Option<PathBuf>,
+    typescript: Option<PathBuf>,
     _lock: File,
 }
 
@@ -43,8 +43,8 @@ impl DerivedHome {
 
         // If this folder were missing, Serena would use the project's own `.serena/`.
         fs::create_dir_all(home.project_folder())?;
-        write_yaml(&home.path.join(FILE_NAME), &home.config(user, project))?;
         let mut settings = project.settings.clone();
+        settings.remove(SERVERS_KEY);
         settings.insert("language_servers".into(), servers.to_vec().into());
         write_yaml(&home.project_folder().join("project.yml"), &settings)?;
 
@@ -66,24 +66,19 @@ impl DerivedHome {
         self.path.join("project")
     }
 
-    fn config(&self, user: &UserConfig, project: &Project) -> Value {
+    /// `servers` has the settings of each language server, the user's and the project's alike.
+    pub fn write_config(&self, user: &UserConfig, project: &Project, servers: Mapping) -> io::Result<()> {
         let mut config = Value::Mapping(user.values.clone());
+        config[SERVERS_KEY] = servers.into();
         config["projects"] = Value::Sequence(Vec::new());
         config[TRUST_KEY] = if project.is_trusted { vec!["**"] } else { vec![] }.into();
         config["project_serena_folder_location"] = self.project_folder().to_string_lossy().into();
         config["agent_interface"] = "tools".into();
         if !project.is_trusted {
-            let options =
-                ["ls_specific_settings", "rust", "initializationOptions"].into_iter().fold(&mut config, child);
+            let options = [SERVERS_KEY, "rust", "initializationOptions"].into_iter().fold(&mut config, child);
             merge(options, serde_yaml::to_value(trust::rust_options()).expect("JSON is YAML"));
         }
-        if self.typescript.is_some()
-            && let Some(settings) = config["ls_specific_settings"]["typescript"].as_mapping_mut()
-        {
-            // These would make Serena look for the compiler under another name than we give it.
-            settings.retain(|key, _| !key.as_str().is_some_and(|key| key.ends_with("_version")));
-        }
-        config
+        write_yaml(&self.path.join(FILE_NAME), &config)
     }
 
     /// Language servers are downloaded to the user's Serena folder, so that each is downloaded once.
@@ -114,13 +109,13 @@ impl DerivedHome {
 
 /// The `typescript` package beside the language server that the user has named.
 fn users_typescript(user: &UserConfig) -> Option<PathBuf> {
-    let settings = user.values.get("ls_specific_settings")?.get("typescript")?;
+    let settings = user.values.get(SERVERS_KEY)?.get("typescript")?;
     let words = settings["ls_base_cmd"].as_sequence().into_iter().flatten().chain([&settings["ls_path"]]);
     words.filter_map(Value::as_str).find_map(|word| typescript_beside(word.as_ref()))
 }
 
 /// The `typescript` package that is installed with a program, given by its name or absolute path.
-pub(crate) fn typescript_beside(program: &Path) -> Option<PathBuf> {
+fn typescript_beside(program: &Path) -> Option<PathBuf> {
     let program = which::which(program).unwrap_or_else(|_| program.into());
     let program = program.is_absolute().then(|| paths::real(&program))?;
     program
@@ -225,7 +220,9 @@ mod tests {
         let user = UserConfig { home: scratch.join("user"), values: serde_yaml::from_str(config).unwrap() };
         fs::create_dir_all(scratch.join(project)).unwrap();
         let project = Project::read(&scratch.join(project), &user).unwrap();
-        DerivedHome::create(&scratch.join("projects"), &user, &project, &["rust".into()]).unwrap()
+        let home = DerivedHome::create(&scratch.join("projects"), &user, &project, &["rust".into()]).unwrap();
+        home.write_config(&user, &project, project.server_settings(&user)).unwrap();
+        home
     }
 
     #[test]

@@ -1,17 +1,20 @@
 //! All that is decided and written before a Serena starts in a project.
 
-use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 
 use dsh_core::{Home, paths};
-use serde_yaml::Value;
+use serde_yaml::{Mapping, Value};
 use tokio::process::Command;
 
 use super::choice::{Choice, MAX_LANGUAGES};
-use super::home::{DerivedHome, write_yaml};
+use super::home::{DOWNLOADS, DerivedHome, write_yaml};
 use super::project::Project;
 use super::user_config::{TRUST_KEY, UserConfig, names};
 use super::{Install, Problem, trust};
+use crate::files::Rule;
+use crate::languages::Languages;
+use crate::lsp::{Recipe, Site};
 use crate::settings::DEFAULT_CONTEXT;
 
 const LEAN_CONTEXT: &str = include_str!("context.yml");
@@ -24,9 +27,12 @@ pub(crate) struct Launch {
     pub left_out: Vec<Problem>,
     /// The context that the user has named or made, if any.
     pub users_context: Option<PathBuf>,
+    /// How those of `servers` run that we can run too,
+    pub recipes: Vec<Arc<Recipe>>,
+    /// and where. Serena gets the same environment.
+    pub site: Arc<Site>,
     home: DerivedHome,
     program: PathBuf,
-    variables: Vec<(OsString, OsString)>,
     has_dashboard: bool,
 }
 
@@ -49,15 +55,25 @@ impl Launch {
         };
         let projects = path::absolute(&projects).map_err(unwritable)?;
         let home = DerivedHome::create(&projects, &user, &project, &servers).map_err(unwritable)?;
+        let mut site = Site {
+            root: root.to_owned(),
+            is_trusted: project.is_trusted,
+            variables: install.environment(),
+            downloads: home.path.join(DOWNLOADS),
+        };
+        let mut server_settings = project.server_settings(&user);
+        let recipes = servers.iter().filter_map(|name| decide(name, &mut server_settings, &mut site)).collect();
+        home.write_config(&user, &project, server_settings).map_err(unwritable)?;
         write_yaml(&lean_context_file(&home), &lean_context(&user)).map_err(unwritable)?;
         Ok(Self {
             project,
             servers,
             left_out,
             users_context: users_context(&install.settings.context, &user),
+            recipes,
+            site: Arc::new(site),
             home,
             program,
-            variables: install.environment(),
             has_dashboard: install.settings.dashboard,
         })
     }
@@ -66,15 +82,12 @@ impl Launch {
         self.project.is_trusted
     }
 
-    pub fn root(&self) -> &Path {
-        &self.project.root
-    }
-
-    /// Runs one of Serena's language servers as Serena does.
-    pub fn language_server_command(&self, words: &[OsString]) -> Command {
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).env_clear().envs(self.variables.iter().cloned()).current_dir(self.root());
-        command
+    /// The rule that lists every file in which Serena may find a symbol. `None` if those are not all code.
+    pub fn what_serena_reads(&self) -> Option<Rule> {
+        let is_for_code = |server: &String| !Languages::of_type(server.split('_').next().unwrap_or(server)).is_empty();
+        let heeds_gitignore = self.project.settings.get("ignore_all_files_in_gitignore") != Some(&false.into());
+        let rule = Rule::Serenas { heeds_gitignore, follows_links: self.is_trusted() };
+        self.servers.iter().all(is_for_code).then_some(rule)
     }
 
     pub fn logs(&self) -> PathBuf {
@@ -83,7 +96,7 @@ impl Launch {
 
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.env_clear().envs(self.variables.iter().cloned()).env("SERENA_HOME", &self.home.path);
+        command.env_clear().envs(self.site.variables.iter().cloned()).env("SERENA_HOME", &self.home.path);
         // Python and launchers such as `uvx` read files in the folder that they start in.
         command.current_dir(&self.home.path);
         command.arg("start-mcp-server").arg("--project").arg(&self.project.root).args(["--log-level", "WARNING"]);
@@ -95,6 +108,14 @@ impl Launch {
         command.arg("--context").arg(self.users_context.clone().unwrap_or_else(|| lean_context_file(&self.home)));
         command
     }
+}
+
+/// Decides how a server runs, and leaves that in the settings that Serena will get.
+fn decide(name: &str, all_settings: &mut Mapping, site: &mut Site) -> Option<Arc<Recipe>> {
+    let mut settings = serde_json::to_value(all_settings.get(name)).ok()?;
+    let recipe = Recipe::decide(name, &mut settings, site)?;
+    all_settings.insert(name.into(), serde_yaml::to_value(settings).ok()?);
+    Some(Arc::new(recipe))
 }
 
 /// The language servers to run, and why others are left out.

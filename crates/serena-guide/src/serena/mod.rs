@@ -21,10 +21,10 @@ use dsh_core::{Home, blocking};
 
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
-pub(crate) use answers::{Diagnostic, Reference, Span, Symbol, WHOLE_ANSWER_CHARS};
+pub(crate) use answers::{Reference, Symbol, WHOLE_ANSWER_CHARS};
 pub(crate) use choice::Choice;
 pub(crate) use health::{Coverage, Example};
-pub(crate) use home::{create_private_folder, typescript_beside};
+pub(crate) use home::create_private_folder;
 pub(crate) use install::Install;
 pub(crate) use launch::Launch;
 pub(crate) use server::{Answer, Link, Server};

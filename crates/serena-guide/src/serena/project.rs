@@ -6,7 +6,7 @@ use dsh_core::paths;
 use serde_yaml::{Mapping, Value};
 
 use super::Problem;
-use super::user_config::{UserConfig, names, read_settings};
+use super::user_config::{SERVERS_KEY, UserConfig, names, read_settings};
 use crate::toolbox::ToolChoice;
 
 /// Settings that can only narrow what Serena does, or say how files are read.
@@ -31,7 +31,7 @@ pub(super) struct Project {
     pub folder: PathBuf,
     /// The language servers that it asks for. None leaves the choice to us.
     pub language_servers: Vec<String>,
-    /// Applied by us, so that the checks of an edit can use a tool that the model may not.
+    /// Applied by us, so that an edit can use a tool that the model may not.
     pub tool_choice: ToolChoice,
     /// For the `project.yml` that Serena is given.
     pub settings: Mapping,
@@ -40,6 +40,12 @@ pub(super) struct Project {
 impl Project {
     pub fn file(&self) -> PathBuf {
         self.folder.join("project.yml")
+    }
+
+    /// By server. As in Serena, a trusted project's entry replaces the user's whole.
+    pub fn server_settings(&self, user: &UserConfig) -> Mapping {
+        let layers = [&user.values, &self.settings].map(|layer| layer.get(SERVERS_KEY).and_then(Value::as_mapping));
+        layers.into_iter().flatten().flat_map(Mapping::clone).collect()
     }
 
     pub fn read(root: &Path, user: &UserConfig) -> Result<Self, Problem> {

@@ -89,11 +89,6 @@ impl Server {
         self.process.last_words().await
     }
 
-    /// The entry that Serena and its language servers have in their environment.
-    pub fn mark(&self) -> String {
-        self.process.mark().to_owned()
-    }
-
     /// What it means that Serena could analyse no file.
     pub(super) fn explain(&self, complaint: &str) -> Problem {
         let errors = self.language_server_errors.lines();

@@ -13,6 +13,7 @@ use super::Problem;
 
 pub(super) const FILE_NAME: &str = "serena_config.yml";
 pub(super) const TRUST_KEY: &str = "trusted_project_path_patterns";
+pub(super) const SERVERS_KEY: &str = "ls_specific_settings";
 /// Serena's own files have about 11 kB.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 

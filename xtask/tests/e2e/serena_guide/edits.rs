@@ -4,18 +4,11 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use xtask::harness::{Reply, Rig};
 use xtask::tools::SERENA;
 
 use super::shop::*;
-
-const INSERT_AFTER: &str = "mcp__serena__insert_after_symbol";
-const DELETE: &str = "mcp__serena__safe_delete_symbol";
-
-fn with_body(name: &str, file: &str, body: &str) -> Value {
-    json!({"name_path": name, "relative_path": file, "body": body})
-}
 
 #[test]
 fn an_edit_needs_what_the_hosts_edit_needs_and_counts_as_one() -> Result<()> {
@@ -76,40 +69,39 @@ fn only_the_intended_bytes_change() -> Result<()> {
     rig.write("shop/use.py", "from shop.tax import rate\r\nprint('🚀', rate())\nx = '🚀🚀', rate\r\ny = 1")?;
     let gbk = b"from shop.cart import Cart\n\n# \xba\xcf\xbc\xc6\xbd\xf0\xb6\xee\ndef old():\n    return Cart()\n";
     let legacy = rig.write("shop/legacy.py", gbk)?;
+    shop.configure(json!({"errorWaitMs": 120_000}))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
     let call =
         |tool, arguments| -> Result<String> { Ok(play(&host, &agent, [(tool, arguments)])?.results()[0].into()) };
     play(&host, &agent, [read("shop/win 文件.py"), read("shop/tax.py")])?;
 
-    assert_eq!(call(REPLACE, with_body("price", "shop/win 文件.py", "def price():\n    a = 2\n    return a"))?, "OK");
-    assert_eq!(call(INSERT_AFTER, with_body("last", "shop/win 文件.py", "def more(): pass"))?, "OK");
+    assert_eq!(
+        call(REPLACE, with_body("price", "shop/win 文件.py", "def price():\n    a = 2\n    return a"))?,
+        "Replaced `price` in shop/win 文件.py:\n@@ -1,3 +1,4 @@\n def price():\n-    return 1\n+    a = 2\n+    return a"
+    );
+    call(INSERT_AFTER, with_body("last", "shop/win 文件.py", "def more(): pass"))?;
     let expected =
         "\u{feff}def price():\r\n    a = 2\r\n    return a\r\n\r\n\r\ndef last(): pass\r\n\r\ndef more(): pass";
     assert_eq!(fs::read_to_string(&windows)?, expected);
     assert_eq!(fs::metadata(&windows)?.permissions().mode() & 0o777, 0o754);
 
     // oraios/serena#2064 and #1360
-    assert!(call(RENAME, rename("rate", "shop/tax.py", "levy"))?.starts_with("Successfully"));
+    assert_eq!(
+        call(RENAME, rename("rate", "shop/tax.py", "levy"))?,
+        "Renamed `rate` to `levy` in 5 places: shop/tax.py, shop/use.py.\n`rate` is left in no file, ignored ones aside."
+    );
     assert_eq!(
         shop.file("shop/use.py")?,
         "from shop.tax import levy\r\nprint('🚀', levy())\nx = '🚀🚀', levy\r\ny = 1"
     );
-    assert_eq!(call(REPLACE, with_body("RETRIES", "shop/tax.py", "RETRIES = 5"))?, "OK");
-    assert_eq!(call(DELETE, json!({"name_path_pattern": "UNUSED", "relative_path": "shop/tax.py"}))?, "OK");
-    assert_eq!(call(REPLACE, with_body("levy", "shop/tax.py", "def levy():\n    return 2"))?, "OK");
+    call(REPLACE, with_body("RETRIES", "shop/tax.py", "RETRIES = 5"))?;
+    assert!(call(DELETE, symbol("UNUSED", "shop/tax.py"))?.starts_with("Deleted `UNUSED`"));
+    let refusal = call(DELETE, symbol("levy", "shop/tax.py"))?;
+    assert!(refusal.contains(r#"is referenced in: {"shop/tax.py":[3],"shop/use.py":[0,1,2]}"#), "{refusal}");
+    call(REPLACE, with_body("levy", "shop/tax.py", "def levy():\n    return 2"))?;
     let tax = "RETRIES = 5  # tries\ndef levy():\n    return 2\nlevy()\n";
     assert_eq!(shop.file("shop/tax.py")?, tax);
-
-    let broken = [
-        (REPLACE, with_body("levy", "shop/tax.py", "def levy(:\n    return 2")),
-        (RENAME, rename("levy", "shop/tax.py", "class")),
-    ];
-    for (tool, arguments) in broken {
-        let refusal = call(tool, arguments)?;
-        assert!(refusal.contains("syntax error at shop/tax.py:") && refusal.contains("put back"), "{refusal}");
-        assert!(shop.file("shop/tax.py")? == tax && shop.file("shop/use.py")?.contains("import levy\r\n"));
-    }
 
     for (tool, arguments) in
         [(INSERT_AFTER, with_body("old", "shop/legacy.py", "x = 1")), (RENAME, rename("Cart", "shop/cart.py", "Bag"))]
@@ -119,11 +111,10 @@ fn only_the_intended_bytes_change() -> Result<()> {
         assert!(fs::read(&legacy)? == gbk && shop.cart()? == CART);
     }
 
-    // A file that was broken already can be mended a piece at a time.
-    rig.write("shop/tax.py", format!("{tax}a = = 1\n"))?;
-    let turn =
-        play(&host, &agent, [read("shop/tax.py"), (REPLACE, with_body("RETRIES", "shop/tax.py", "RETRIES = 6"))])?;
-    assert!(turn.results()[1] == "OK" && shop.file("shop/tax.py")?.starts_with("RETRIES = 6"), "{:?}", turn.results());
+    // As after `edit`, broken code stands, and the note tells of it.
+    let turn = play(&host, &agent, [(REPLACE, with_body("RETRIES", "shop/tax.py", "RETRIES = = 6"))])?;
+    assert!(shop.file("shop/tax.py")?.starts_with("RETRIES = = 6"), "{:?}", turn.results());
+    assert!(turn.notes(PLUGIN).concat().contains("shop/tax.py:1: Expected expression"), "{:?}", turn.notes(PLUGIN));
     host.stop()
 }
 
@@ -145,14 +136,12 @@ fn typescript_is_edited_as_safely_and_its_own_compiler_is_not_run() -> Result<()
         [
             (FIND, json!({"name_path_pattern": "tax", "relative_path": "web/tax.ts", "include_body": true})),
             // oraios/serena#1956
-            (REPLACE, with_body("tax", "web/tax.ts", "export const tax = () => 2;")),
-            (REPLACE, with_body("tax", "web/tax.ts", "tax = (() => 3")),
+            (REPLACE, with_body("tax", "web/tax.ts", "export const tax = () => /a.b/s;")),
             (DELETE, json!({"name_path_pattern": "unused", "relative_path": "web/tax.ts"})),
             (RENAME, rename("tax", "web/tax.ts", "levy")),
         ],
     )?;
-    assert!(turn.results()[2].contains("syntax error at web/tax.ts:1"), "{:?}", turn.results());
-    assert_eq!(shop.file("web/tax.ts")?, "export const levy = () => 2;\r\n", "{:?}", turn.results());
+    assert_eq!(shop.file("web/tax.ts")?, "export const levy = () => /a.b/s;\r\n", "{:?}", turn.results());
     assert_eq!(shop.file("web/use.ts")?, "import { levy } from './tax';\nconsole.log('🚀', levy(), { tax: levy });\n");
     assert!(!rig.workspace().join("node_modules/typescript/lib/ran").exists());
     host.stop()

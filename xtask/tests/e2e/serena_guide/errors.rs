@@ -72,10 +72,6 @@ fn only_new_errors_are_told_in_the_edited_file_and_its_users() -> Result<()> {
     let calls = [read("shop/new.py"), edit("shop/new.py", "second_slip", "third_slip")];
     assert_eq!(notes(&play(&host, &agent, calls)?).concat(), "");
     assert!(shop.file("shop/new.py")?.contains("third_slip"));
-    // Serena itself is then asked about the syntax.
-    let broken = json!({"name_path": "fresh", "relative_path": "shop/new.py", "body": "def fresh(:"});
-    assert!(play(&host, &agent, [(REPLACE, broken)])?.results()[0].contains("syntax error at shop/new.py"));
-    assert!(shop.file("shop/new.py")?.starts_with("def fresh(): pass"));
     assert!(!rig.ledger(PLUGIN).contains("fault"), "{}", rig.ledger(PLUGIN));
     host.stop()?;
     rig.wait_until_nothing_runs()

@@ -56,7 +56,7 @@ fn a_slow_language_server_delays_only_the_guard() -> Result<()> {
     assert_eq!(denials(&play(&host, &agent, greps(3))?), [false; 3]);
     fs::write(rig.path().join("slow-pyright.go"), "")?;
     finds_total(&host, &agent, 41)?;
-    assert_eq!(denials(&play(&host, &agent, greps(3))?), [false, false, true]);
+    assert_eq!(denials(&play(&host, &host.agent(&rig.workspace())?, greps(3))?), [false, false, true]);
     host.stop()
 }
 

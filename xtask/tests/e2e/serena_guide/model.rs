@@ -66,6 +66,11 @@ fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
     for file in ["shop/tax.py", "web/app.ts", "docs/notes.md"] {
         rig.write(file, "RATE = 1  # Cart\n")?;
     }
+    rig.write("shop/long.py", format!("def long():\n{}", "    print('one of many lines')\n".repeat(40)))?;
+    rig.write("shop/pay.py", "def pay():\n    pass\n")?;
+    rig.write("shop/.gitignore", "*.log")?;
+    rig.write("shop/run.log", "pay failed")?;
+    rig.git("init -q")?;
     shop.configure(json!({"guardCooldownMs": 0}))?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
@@ -81,17 +86,22 @@ fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
         (("grep", json!({"pattern": "total", "path": "docs"})), false),
         (bash("ls"), false),
         (bash("rg total shop"), false),
-        // From here on the run is long enough. A read never is denied, nor a search that finds more than Serena does.
+        // From here on the run is long enough. A read never is denied, nor a search that finds more than Serena does,
+        // nor one whose answer would repeat what was read, or be many times as long.
         (read("shop/cart.py"), false),
         (edit("shop/cart.py", "41", "41 "), false),
         (("grep", json!({"pattern": "Cart", "path": "shop"})), false),
         (("grep", json!({"pattern": "RATE", "path": "shop"})), false),
-        (bash("rg total shop && touch ran"), false),
-        (bash("rg total shop"), true),
+        (bash("rg total shop"), false),
+        (bash("rg 'def long' shop"), false),
+        (bash("rg pay shop && touch ran"), false),
+        (bash("grep -rn pay shop"), false),
+        (bash("rg pay shop"), true),
     ]
     .into_iter()
     .unzip();
     assert_eq!(denials(&play(&host, &agent, calls)?), expected);
+    let agent = host.agent(&rig.workspace())?;
     let parallel = host.turn(&agent, "All at once", [Reply::calls(greps(4)), Reply::text("Done")])?;
     assert_eq!(denials(&parallel), [false, false, true, false]);
 
@@ -101,9 +111,10 @@ fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
     };
     shop.configure(json!({"guardCooldownMs": 0, "guardThreshold": 2, "serverName": "lsp"}))?;
     renamed("mcp__lsp__find_symbol")?;
-    let turn = play(&host, &agent, [vec![("mcp__lsp__find_symbol", find_total())], greps(2)].concat())?;
+    let look = ("mcp__lsp__find_symbol", json!({"name_path_pattern": "total"}));
+    let turn = play(&host, &host.agent(&rig.workspace())?, [vec![look], greps(2)].concat())?;
     assert_eq!(denials(&turn), [false, false, true]);
-    assert!(turn.results()[0].contains("return 41") && turn.results()[2].contains("mcp__lsp__find_symbol"));
+    assert!(turn.results()[0].contains("Cart/total") && turn.results()[2].contains("mcp__lsp__find_symbol"));
     assert!(serena_tools(&turn.requests[0]).len() == 10);
 
     // As in the `minimal` preset, the prompt is complete without the guide.
@@ -117,7 +128,7 @@ fn the_guard_denies_only_what_serena_has_answered() -> Result<()> {
 
     shop.configure(json!({"guard": false, "guardCooldownMs": 0}))?;
     renamed(FIND)?;
-    assert_eq!(denials(&play(&host, &agent, greps(4))?), [false; 4]);
+    assert_eq!(denials(&play(&host, &host.agent(&rig.workspace())?, greps(4))?), [false; 4]);
     assert_eq!(shop.launcher("starts").lines().count(), 1);
     host.stop()
 }
@@ -147,7 +158,7 @@ fn serena_1_7_works_and_edits_obey_the_hosts_policy() -> Result<()> {
         ["Error: This session is in read-only mode. Nothing was changed. Use `edit`, which can ask the user."; 2]
     );
     finds_total(&host, &agent, 42)?;
-    assert_eq!(denials(&play(&host, &agent, greps(3))?), [false, false, true]);
+    assert_eq!(denials(&play(&host, &host.agent(&rig.workspace())?, greps(3))?), [false, false, true]);
     host.stop()?;
     rig.wait_until_nothing_runs()
 }

@@ -14,6 +14,10 @@ pub const CART: &str = "class Cart:\n    def total(self):\n        return 41\n";
 pub const FIND: &str = "mcp__serena__find_symbol";
 pub const REPLACE: &str = "mcp__serena__replace_symbol_body";
 pub const RENAME: &str = "mcp__serena__rename_symbol";
+pub const INSERT_AFTER: &str = "mcp__serena__insert_after_symbol";
+pub const DELETE: &str = "mcp__serena__safe_delete_symbol";
+pub const REFERENCES: &str = "mcp__serena__find_referencing_symbols";
+pub const DIAGNOSTICS: &str = "mcp__serena__get_diagnostics_for_file";
 const GUIDE_TITLE: &str = "# Working on code with Serena";
 
 pub struct Shop {
@@ -93,6 +97,14 @@ impl Shop {
         self.serenas().pop().context("no Serena runs")
     }
 
+    /// Serena's Pyright and the plugin's own, the older first.
+    pub fn pyrights(&self) -> Vec<Process> {
+        let mut found = self.rig.processes();
+        found.retain(|process| process.command.contains("node ") && process.command.contains("langserver"));
+        found.sort_by_key(|process| process.pid);
+        found
+    }
+
     /// Waits until there is no launcher, Serena or language server.
     pub fn wait_until_serena_is_gone(&self) -> Result<()> {
         let is_serenas =
@@ -128,6 +140,20 @@ pub fn find_total() -> Value {
 pub fn replace_total(value: u32) -> Value {
     let body = format!("def total(self):\n        return {value}");
     json!({"name_path": "Cart/total", "relative_path": "shop/cart.py", "body": body})
+}
+
+pub fn with_body(name: &str, file: &str, body: &str) -> Value {
+    json!({"name_path": name, "relative_path": file, "body": body})
+}
+
+/// The arguments of a reference search, or of a deletion.
+pub fn symbol(name: &str, file: &str) -> Value {
+    json!({"name_path": name, "name_path_pattern": name, "relative_path": file})
+}
+
+/// What a tool answers, outside any turn.
+pub fn answer(host: &Host, agent: &str, tool: &str, arguments: Value) -> Result<String> {
+    Ok(host.call(agent, tool, arguments)?["text"].as_str().context("the answer has no text")?.to_owned())
 }
 
 pub fn rename(name: &str, file: &str, new_name: &str) -> Value {

@@ -1,0 +1,28 @@
+//! Our own language servers.
+//!
+//! Serena's see only the disk, and write by themselves. Ours are shown texts in memory, so we know exactly which bytes
+//! an answer is about. Each runs the same command as Serena's, starts at the first question and stops when idle.
+//!
+//! Nothing here knows Serena's process or the pool.
+
+mod client;
+mod dialect;
+mod go;
+mod outline;
+mod python;
+mod server;
+mod servers;
+mod site;
+mod text;
+mod typescript;
+mod uses;
+
+pub(crate) use client::Refusal;
+pub(crate) use dialect::{Dialect, Recipe};
+pub(crate) use outline::Outlined;
+pub(crate) use server::{Server, Spot, Texts};
+pub(crate) use servers::{Servers, Slot};
+pub(crate) use site::Site;
+pub(crate) use text::Text;
+pub(crate) use typescript::DOWNLOAD as TYPESCRIPT_DOWNLOAD;
+pub(crate) use uses::{Scene, Sought};

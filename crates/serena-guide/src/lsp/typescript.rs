@@ -1,0 +1,94 @@
+//! typescript-language-server, for JavaScript too.
+
+use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Site;
+use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
+
+/// Serena's folder for it, among its downloads.
+pub(crate) const DOWNLOAD: &str = "TypeScriptLanguageServer";
+/// The settings that choose the compiler and the server, each with the version that Serena keeps in plain `ts-lsp`.
+const VERSIONS: [(&str, &str); 2] = [("typescript_version", "5.9.3"), ("typescript_language_server_version", "5.1.3")];
+
+pub(super) const TYPESCRIPT: Dialect = Dialect {
+    name: "typescript",
+    decide,
+    // It watches the disk by itself.
+    environment: |_| Environment::default(),
+    language_ids: &[
+        ("tsx", "typescriptreact"),
+        ("jsx", "javascriptreact"),
+        ("js", "javascript"),
+        ("mjs", "javascript"),
+        ("cjs", "javascript"),
+    ],
+    diagnostics: Diagnostics::FromTsserver,
+    covers_shown_files: true,
+};
+
+fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
+    let own_program = dialect::own_program(settings);
+    // Naming the versions tells us where Serena installs them. Beside a program of the person's it installs nothing.
+    let versions = VERSIONS.map(|(key, usual)| {
+        let chosen = settings.get(key).and_then(|version| version.as_str()).filter(|_| own_program.is_none());
+        let version = chosen.unwrap_or(usual).to_owned();
+        settings.insert(key.into(), version.clone().into());
+        version
+    });
+    let is_usual = versions == VERSIONS.map(|(_, usual)| usual);
+    let folder = if is_usual { "ts-lsp".to_owned() } else { format!("ts-lsp-{}", versions.join("-")) };
+    let packages = site.downloads.join("static").join(DOWNLOAD).join(folder).join("node_modules");
+    let downloaded = packages.join(".bin").join("typescript-language-server");
+    let program = own_program.unwrap_or_else(|| vec![downloaded.to_string_lossy().into()]);
+
+    let mut options = dialect::own_options(settings, &["initializationOptions"]);
+    options["disableAutomaticTypingAcquisition"] = true.into();
+    if !options["tsserver"].is_object() {
+        options["tsserver"] = json!({});
+    }
+    // That second server answers from one file alone while the project loads.
+    options["tsserver"]["useSyntaxServer"] = "never".into();
+    // Otherwise it would run the project's own `tsserver.js`.
+    if !site.is_trusted {
+        options["tsserver"]["path"] = packages.join("typescript").join("lib").to_string_lossy().into();
+    }
+    Some(Start { command: dialect::with_arguments(program, settings), options })
+}
+
+/// A diagnostic in TypeScript's own form.
+#[derive(Deserialize)]
+pub(super) struct TsserverDiagnostic {
+    text: String,
+    code: Option<i32>,
+    category: String,
+    start: TsserverPosition,
+    end: TsserverPosition,
+}
+
+/// Counted from 1.
+#[derive(Deserialize)]
+struct TsserverPosition {
+    line: u32,
+    offset: u32,
+}
+
+impl From<TsserverDiagnostic> for Diagnostic {
+    fn from(found: TsserverDiagnostic) -> Self {
+        let from_zero = |at: TsserverPosition| Position::new(at.line.saturating_sub(1), at.offset.saturating_sub(1));
+        let severity = match found.category.as_str() {
+            "error" => DiagnosticSeverity::ERROR,
+            "warning" => DiagnosticSeverity::WARNING,
+            _ => DiagnosticSeverity::HINT,
+        };
+        Self {
+            range: Range::new(from_zero(found.start), from_zero(found.end)),
+            severity: Some(severity),
+            code: found.code.map(NumberOrString::Number),
+            source: Some("typescript".into()),
+            message: found.text,
+            ..Self::default()
+        }
+    }
+}
