@@ -26,6 +26,8 @@ pub(crate) struct Dialect {
     /// Whether its references and renames cover every file that it is shown, also one that the project's configuration
     /// leaves out.
     pub(super) covers_shown_files: bool,
+    /// Whether they treat a method and those that it overrides as one.
+    pub(super) joins_overrides: bool,
 }
 
 pub(super) struct Start {

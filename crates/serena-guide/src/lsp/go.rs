@@ -11,6 +11,7 @@ pub(super) const GOPLS: Dialect = Dialect {
     diagnostics: Diagnostics::Pulled,
     // It answers for one module and one operating system at a time.
     covers_shown_files: false,
+    joins_overrides: true,
 };
 
 fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {

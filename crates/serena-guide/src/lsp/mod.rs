@@ -9,6 +9,7 @@ mod client;
 mod dialect;
 mod go;
 mod outline;
+mod overrides;
 mod python;
 mod server;
 mod servers;

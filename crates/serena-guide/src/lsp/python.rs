@@ -22,6 +22,7 @@ pub(super) const PYRIGHT: Dialect = Dialect {
     diagnostics: Diagnostics::Pulled,
     // It renames only in the files of `include`, and in no hidden folder.
     covers_shown_files: false,
+    joins_overrides: false,
 };
 
 const USUAL_VERSION: &str = "1.1.403";

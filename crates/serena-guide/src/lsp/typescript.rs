@@ -26,6 +26,7 @@ pub(super) const TYPESCRIPT: Dialect = Dialect {
     ],
     diagnostics: Diagnostics::FromTsserver,
     covers_shown_files: true,
+    joins_overrides: true,
 };
 
 fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use dsh_core::blocking;
 
-use super::{Dialect, Outlined, Refusal, Server, Spot, Text, Texts};
+use super::{Dialect, Outlined, Refusal, Server, Spot, Text, Texts, overrides};
 use crate::files::{self, MAX_SOURCE_BYTES, MAX_TEXT_BYTES, Rule};
 use crate::words;
 
@@ -38,6 +38,8 @@ pub(crate) struct Scene<'a> {
     pub symbol: Outlined,
     /// Where its name is defined.
     pub spot: Spot,
+    /// That, and the methods which it overrides or which override it, where the server does not join them itself.
+    family: Vec<Spot>,
     /// There were too many files with the name, or too large ones, to look at them all.
     pub is_partial: bool,
 }
@@ -61,24 +63,38 @@ impl<'a> Scene<'a> {
         let name_at = words::find(text.slice(symbol.name_range), &symbol.name).next().unwrap_or(0);
         let position = text.position(text.offset(symbol.name_range.start) + name_at);
         let spot = Spot { file: sought.file.clone(), position };
-        Ok(Some(Self { server, texts, recoded, symbol, spot, is_partial }))
+        let family = if dialect.joins_overrides {
+            vec![spot.clone()]
+        } else {
+            overrides::family(server, &mut texts, &spot, &symbol.name).await?
+        };
+        Ok(Some(Self { server, texts, recoded, symbol, spot, family, is_partial }))
     }
 
     pub async fn references(&mut self) -> Result<BTreeSet<Spot>> {
         let mut found = BTreeSet::new();
         for _ in 0..MAX_ROUNDS {
-            found = self.server.references(&self.spot).await?.into_iter().collect();
+            found.clear();
+            for member in &self.family {
+                found.extend(self.server.references(member).await?);
+            }
             if !self.show_too(found.iter()).await? {
                 break;
             }
         }
-        found.extend(self.strays(&[self.spot.clone()].into(), &found).await?);
-        found.remove(&self.spot);
+        found.extend(self.strays(&self.family.iter().cloned().collect(), &found).await?);
+        found.retain(|spot| !self.family.contains(spot));
         Ok(found)
     }
 
     /// What is to stand in place of the name, at each of its uses.
     pub async fn rename(&mut self, new: &str) -> Result<BTreeMap<Spot, String>> {
+        let (root, family) = (self.server.site.root.clone(), self.family.clone());
+        if let Some(spot) =
+            blocking(move || family.into_iter().find(|spot| files::is_installed(&spot.file, &root))).await
+        {
+            bail!("It overrides a method of {}, which is not the project's own.", spot.file.display());
+        }
         for _ in 0..MAX_ROUNDS {
             let edits = self.ask_for_rename(new).await?;
             if self.show_too(edits.keys()).await? {
@@ -98,11 +114,11 @@ impl<'a> Scene<'a> {
         bail!("The files kept changing while the language server looked at them.")
     }
 
-    /// TypeScript stops at a re-export, with `export { new as old }`. The rename is taken up again from there.
+    /// A server stops at a re-export, and leaves `new as old`. The rename is taken up again from there.
     async fn ask_for_rename(&mut self, new: &str) -> Result<BTreeMap<Spot, lsp_types::TextEdit>> {
         let keeps_export = format!("{new} as {}", self.symbol.name);
         let mut edits = BTreeMap::new();
-        let mut starts = vec![self.spot.clone()];
+        let mut starts = self.family.clone();
         while let Some(start) = starts.pop() {
             for (file, mut edit) in self.server.rename(&start, new).await? {
                 let spot = Spot { file, position: edit.range.start };
@@ -113,10 +129,21 @@ impl<'a> Scene<'a> {
                     edit.new_text = new.to_owned();
                     starts.push(spot.clone());
                 }
+                starts.extend(self.alias_of_same_name(&spot));
                 edits.insert(spot, edit);
             }
         }
         Ok(edits)
+    }
+
+    /// The second name of `name as name`, which is how Python re-exports.
+    fn alias_of_same_name(&self, spot: &Spot) -> Option<Spot> {
+        let text = self.texts.get(&spot.file)?;
+        let name = &self.symbol.name;
+        let rest = text.whole()[text.offset(spot.position)..].strip_prefix(name)?;
+        let alias = rest.trim_start().strip_prefix("as ")?.trim_start();
+        let is_same = !alias.strip_prefix(name)?.starts_with(words::is_letter);
+        is_same.then(|| Spot { file: spot.file.clone(), position: text.position(text.whole().len() - alias.len()) })
     }
 
     /// In the files where the server has `found` nothing, the words that it says are defined at one of `definitions`.
@@ -188,7 +215,7 @@ fn holders(dialect: &Dialect, root: &Path, file: &Path, name: &str) -> Result<(R
 }
 
 /// Blocks.
-fn read(file: &Path) -> Result<Vec<u8>> {
+pub(super) fn read(file: &Path) -> Result<Vec<u8>> {
     let limit = MAX_TEXT_BYTES >> 20;
     files::read(file, MAX_TEXT_BYTES).with_context(|| format!("{} is no file of at most {limit} MiB.", file.display()))
 }

@@ -34,6 +34,21 @@ fn python_is_answered_alike_at_any_size_and_beyond_what_pyright_includes() -> Re
     let answers =
         [call(REFERENCES, symbol("Cart", "shop/cart.py"))?, call(RENAME, rename("Cart", "shop/cart.py", "Bag"))?];
     insta::assert_snapshot!("python", answers.join("\n----\n"));
+
+    // Overrides and re-exports go along.
+    rig.write("shop/__init__.py", "from .cart import Bag as Bag\n\nempty = Bag()\n")?;
+    rig.write("shop/middle.py", "import shop\n\n\nclass Middle(shop.Bag): ...\n")?;
+    let kinds = "from shop.middle import Middle\n\n\nclass Gift(Middle):\n    def total(self): ...\n\n\n\
+                 class Unrelated(dict):\n    def total(self): ...\n    def keys(self): ...\n";
+    rig.write("shop/kinds.py", kinds)?;
+    let said = call(RENAME, rename("Gift/total", "shop/kinds.py", "amount"))?;
+    assert!(
+        shop.cart()?.contains("def amount") && shop.file("shop/kinds.py")? == kinds.replacen("total", "amount", 1),
+        "{said}"
+    );
+    assert!(call(RENAME, rename("keys", "shop/kinds.py", "names"))?.contains("It overrides a method of"));
+    let said = call(RENAME, rename("Bag", "shop/cart.py", "Box"))?;
+    assert_eq!(shop.file("shop/__init__.py")?, "from .cart import Box as Box\n\nempty = Box()\n", "{said}");
     host.stop()
 }
 
