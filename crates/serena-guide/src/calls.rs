@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
-use dsh_core::{Context, SandboxPolicy, ToolCall, blocking, paths};
+use dsh_core::{Context, SandboxPolicy, Seen, ToolCall, blocking, paths};
 use serde_json::Value;
 
 use crate::edit::{self, Request};
@@ -100,6 +100,9 @@ pub(crate) async fn record_shown(call: &ToolCall, workspace: &Workspace, mut sym
     files.sort();
     files.dedup();
     // A profile without a file service keeps no such records.
-    _ = call.agent.mark_seen(files.clone()).await;
+    let seen = call.agent.seen(files.clone()).await.unwrap_or_default();
+    // One symbol does not show what else someone has changed in a file since the agent read it.
+    let new = files.iter().zip(seen).filter(|(_, seen)| *seen == Seen::Never).map(|(file, _)| file.clone());
+    _ = call.agent.mark_seen(new.collect()).await;
     files
 }

@@ -15,6 +15,13 @@ pub(crate) const FILE_TOOLS: [&str; 4] = ["read", "edit", "write", "str_replace_
 /// Past this, all is forgotten, and the host's record alone counts.
 const MAX_BYTES: usize = 16 << 20;
 
+#[derive(Debug, PartialEq)]
+pub(crate) enum Showing {
+    Never,
+    AsItIs,
+    Outdated,
+}
+
 #[derive(Default)]
 pub(crate) struct ShownBodies {
     /// By real path, and then by name path.
@@ -42,14 +49,20 @@ impl ShownBodies {
         self.files.entry(file).or_default().insert(symbol.name_path.clone(), body.clone());
     }
 
-    /// Whether the agent was shown the symbol, alone or in its class, and never as it is now.
-    pub fn is_outdated(&self, file: &Path, symbol: &Symbol) -> bool {
-        let Some((shown, body)) = self.files.get(file).zip(symbol.body.as_ref()) else { return false };
+    /// How the agent was shown the symbol, alone or in its class.
+    pub fn showing(&self, file: &Path, symbol: &Symbol) -> Showing {
+        let Some((shown, body)) = self.files.get(file).zip(symbol.body.as_ref()) else { return Showing::Never };
         let mut showings = shown.iter().filter(|(name_path, _)| encloses(name_path, &symbol.name_path)).peekable();
         let is_current = |(name_path, text): (&String, &String)| {
             if *name_path == symbol.name_path { text == body } else { text.contains(body) }
         };
-        showings.peek().is_some() && !showings.any(is_current)
+        if showings.peek().is_none() {
+            Showing::Never
+        } else if showings.any(is_current) {
+            Showing::AsItIs
+        } else {
+            Showing::Outdated
+        }
     }
 
     /// For when the agent has itself changed the symbol, and with it all that is around or inside it.
@@ -85,14 +98,14 @@ mod tests {
         let file = Path::new("/a.py");
         let mut shown = ShownBodies::default();
         shown.record(file.into(), &symbol("Cart", "class Cart: def total(): 1"));
-        assert!(!shown.is_outdated(file, &symbol("Cart/total", "def total(): 1")));
-        assert!(!shown.is_outdated(file, &symbol("Carton", "class Carton")));
+        assert_eq!(shown.showing(file, &symbol("Cart/total", "def total(): 1")), Showing::AsItIs);
+        assert_eq!(shown.showing(file, &symbol("Carton", "class Carton")), Showing::Never);
 
         let changed = symbol("Cart/total", "def total(): 2");
-        assert!(shown.is_outdated(file, &changed));
+        assert_eq!(shown.showing(file, &changed), Showing::Outdated);
         shown.record(file.into(), &changed);
-        assert!(!shown.is_outdated(file, &changed));
+        assert_eq!(shown.showing(file, &changed), Showing::AsItIs);
         shown.forget_symbol(file, "Cart/total");
-        assert!(!shown.is_outdated(file, &symbol("Cart", "class Cart: def total(): 3")));
+        assert_eq!(shown.showing(file, &symbol("Cart", "class Cart: def total(): 3")), Showing::Never);
     }
 }

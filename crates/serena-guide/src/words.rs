@@ -20,6 +20,12 @@ pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !is_letter(character)).filter(|word| !word.is_empty())
 }
 
+/// How many of its lines begin a Python function of that name.
+pub(crate) fn python_defs(code: &str, name: &str) -> usize {
+    let defined = |line: &str| split(line).skip_while(|word| *word == "async").take(2).eq(["def", name]);
+    code.lines().filter(|line| !line.trim_start().starts_with('#') && defined(line)).count()
+}
+
 /// A symbol's own name, from a name path such as `Cart/total[1]`, `total(int)` or `(*Cart).total`.
 pub(crate) fn own_name(name_path: &str) -> &str {
     let last = name_path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();

@@ -23,11 +23,15 @@ pub(super) fn name(file: &Path, place: &Place) -> String {
 }
 
 pub(super) fn list(files: &[PathBuf], place: &Place) -> String {
-    let mut names: Vec<_> = files.iter().take(MAX_NAMED_FILES).map(|file| name(file, place)).collect();
-    if files.len() > MAX_NAMED_FILES {
-        names.push(format!("and {} more", files.len() - MAX_NAMED_FILES));
+    brief(files.iter().map(|file| name(file, place)).collect())
+}
+
+pub(super) fn brief(mut items: Vec<String>) -> String {
+    if items.len() > MAX_NAMED_FILES {
+        let rest = items.split_off(MAX_NAMED_FILES).len();
+        items.push(format!("and {rest} more"));
     }
-    names.join(", ")
+    items.join(", ")
 }
 
 /// Such as `1 file` or `2 files`.
@@ -58,69 +62,51 @@ pub(super) fn diff(rewrite: &Rewrite) -> String {
     lines.join("\n")
 }
 
-/// The lines of the project that have a name.
-pub(super) struct Mentions {
-    /// Code comes first. Other files' lines have no text, since they may hold anything.
-    lines: Vec<(PathBuf, usize, Option<String>)>,
-    total: usize,
-    files: Vec<PathBuf>,
-    /// What was not searched, beyond ignored files.
-    gap: Option<String>,
-}
-
-impl Mentions {
-    /// Blocks.
-    pub fn of(name: &str, root: &Path) -> Self {
-        let mut listing = files::list(root, Rule::Maintained);
-        let is_code = |file: &Path| !Languages::of_file(file).is_empty();
-        listing.files.sort_by_key(|file| !is_code(file));
-        let gap = if !listing.is_whole {
-            Some("Not all of the project could be searched.".to_owned())
-        } else if place::is_part_of_a_checkout(root) {
-            let root = text::one_line(&root.to_string_lossy(), MAX_PATH_BYTES);
-            Some(format!("Only {root} was searched. Look for uses in the rest of its repository."))
+/// What is left of a name that a rename or a deletion was to remove. Blocks.
+pub(super) fn mentions(old: &str, place: &Place) -> String {
+    let listing = files::list(&place.root, Rule::Maintained);
+    let mut quoted = Vec::new();
+    let mut others = Vec::new();
+    for file in &listing.files {
+        let Some(bytes) = files::read_if_it_has(file, old).filter(|bytes| !bytes.contains(&0)) else { continue };
+        let whole = String::from_utf8_lossy(&bytes);
+        let has_it = |(_, line): &(usize, &str)| words::find(line, old).next().is_some();
+        let lines: Vec<_> = (1..).zip(text::without_bom(&whole).lines()).filter(has_it).collect();
+        let is_code = !Languages::of_file(file).is_empty();
+        let path = name(file, place);
+        // Other files are not quoted, since they may hold anything.
+        if is_code && quoted.len() + lines.len() <= MAX_LINES {
+            let quote = |(number, line): &(usize, &str)| {
+                format!("{path}:{number}: {}", text::one_line(line.trim(), LINE_CHARS))
+            };
+            quoted.extend(lines.iter().map(quote));
+        } else if let [(number, _)] = lines[..] {
+            others.push((!is_code, format!("{path}:{number}")));
         } else {
-            None
-        };
-        let mut mentions = Self { lines: Vec::new(), total: 0, files: Vec::new(), gap };
-        for file in listing.files {
-            let Some(bytes) = files::read_if_it_has(&file, name).filter(|bytes| !bytes.contains(&0)) else { continue };
-            let whole = String::from_utf8_lossy(&bytes);
-            for (index, line) in whole.lines().enumerate().filter(|(_, line)| words::find(line, name).next().is_some())
-            {
-                mentions.total += 1;
-                if mentions.lines.len() < MAX_LINES {
-                    let quoted = is_code(&file).then(|| text::one_line(text::without_bom(line).trim(), LINE_CHARS));
-                    mentions.lines.push((file.clone(), index + 1, quoted));
-                } else if mentions.files.last() != Some(&file) {
-                    mentions.files.push(file.clone());
-                }
-            }
+            others.push((!is_code, format!("{path} ({})", count(lines.len(), "line"))));
         }
-        mentions
     }
+    others.sort_by_key(|(is_prose, _)| *is_prose);
 
-    /// What is left of a name that a rename or a deletion was to remove.
-    pub fn account(&self, old: &str, place: &Place) -> String {
-        let old = text::one_line(old, LINE_CHARS);
-        let mut lines = vec![match self.total {
-            0 => format!("`{old}` is left in no file, ignored ones aside."),
-            total => format!(
-                "`{old}` is still on {}. Check each: it is a comment, a string, another symbol, or a use that the \
-                 language server does not see.",
-                count(total, "line")
-            ),
-        }];
-        for (file, line, quoted) in &self.lines {
-            let quoted = quoted.as_ref().map(|quoted| format!(": {quoted}")).unwrap_or_default();
-            lines.push(format!("{}:{line}{quoted}", name(file, place)));
-        }
-        if !self.files.is_empty() {
-            lines.push(format!("The other {} are in: {}.", self.total - self.lines.len(), list(&self.files, place)));
-        }
-        lines.extend(self.gap.clone());
-        lines.join("\n")
+    let old = text::one_line(old, LINE_CHARS);
+    let mut lines = vec![if quoted.is_empty() && others.is_empty() {
+        format!("`{old}` is left in no file, ignored ones aside.")
+    } else {
+        format!(
+            "`{old}` is still here, as a comment, a string, another symbol, or a use that the language server does not see:"
+        )
+    }];
+    lines.extend(quoted);
+    if !others.is_empty() {
+        lines.push(brief(others.into_iter().map(|(_, entry)| entry).collect()));
     }
+    if !listing.is_whole {
+        lines.push("Not all of the project could be searched.".into());
+    } else if place::is_part_of_a_checkout(&place.root) {
+        let root = text::one_line(&place.root.to_string_lossy(), MAX_PATH_BYTES);
+        lines.push(format!("Only {root} was searched. Look for uses in the rest of its repository."));
+    }
+    lines.join("\n")
 }
 
 #[cfg(test)]
@@ -136,15 +122,14 @@ mod tests {
             (".gitignore", "gen/"),
             ("gen/a.py", "total"),
             ("notes.md", &many),
+            ("shop/many.py", &many),
             ("shop/a.py", "subtotal\r\n  # the total\r\n"),
         ]);
         let place = Place { root: root.clone(), cwd: root.join("shop") };
-        let account = Mentions::of("total", &root).account("total", &place);
-        let lines: Vec<_> = account.lines().collect();
-        assert!(lines[0].starts_with("`total` is still on 22 lines."), "{account}");
-        assert_eq!(lines[1..4], ["a.py:2: # the total", "../.env:1", "../notes.md:1"]);
-        assert_eq!(lines[MAX_LINES + 1], "The other 2 are in: ../notes.md.");
-        assert_eq!(Mentions::of("tot", &root).account("tot", &place), "`tot` is left in no file, ignored ones aside.");
+        let account = mentions("total", &place);
+        let lines: Vec<_> = account.lines().skip(1).collect();
+        assert_eq!(lines, ["a.py:2: # the total", "many.py (20 lines), ../.env:1, ../notes.md (20 lines)"]);
+        assert_eq!(mentions("tot", &place), "`tot` is left in no file, ignored ones aside.");
     }
 
     #[test]

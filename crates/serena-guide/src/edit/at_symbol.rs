@@ -1,16 +1,16 @@
 //! Works out a replacement, an insertion or a deletion. Serena says where the symbol is.
 
-use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::line_ends;
 use super::request::{Kind, Request, Source};
 use super::statement::Statement;
 use super::write::Rewrite;
 use super::{Planned, account};
-use crate::lookup;
+use crate::lookup::{self, Uses};
 use crate::pool::Workspace;
 use crate::serena::Symbol;
 use crate::words::{self, unify};
@@ -22,6 +22,8 @@ pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>) -> Resul
     let target = request.read_target().await?.with_context(|| format!("`relative_path` names no file: {name}"))?;
     let symbol = lookup::symbol_meant(workspace, request.name_path()?, request.path()).await?;
     request.check_seen(&target.path, Some(&symbol)).await?;
+    let is_insertion = matches!(kind, Kind::InsertBefore | Kind::InsertAfter);
+    let is_outdented = Statement::find(&unify(&target.text), &symbol).is_some_and(|it| it.is_indented_more_than(body));
     let Some(rewrite) = rewrite(kind, target, &symbol, body) else { return Err(request.changed_since_seen()) };
     let rewrite = rewrite.map_err(|why| anyhow!("{why} Nothing was changed. Use `edit` for it."))?;
     if kind == Kind::Delete {
@@ -36,8 +38,14 @@ pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>) -> Resul
         Kind::InsertBefore => format!("Inserted before `{name_path}` in {name}:"),
         _ => format!("Inserted after `{name_path}` in {name}:"),
     };
+    let mut answer = format!("{headline}\n{}", account::diff(&rewrite)).trim_end().to_owned();
+    if is_insertion && is_outdented {
+        answer += &format!(
+            "\nThe new code is indented less than `{name_path}`. Check that it is in the block that you mean."
+        );
+    }
     Ok(Planned {
-        answer: format!("{headline}\n{}", account::diff(&rewrite)).trim_end().to_owned(),
+        answer,
         rewrites: vec![rewrite],
         removed_name: (kind == Kind::Delete).then(|| words::own_name(name_path).to_owned()),
         name_path: Some(symbol.name_path),
@@ -62,16 +70,15 @@ pub(super) fn rewrite(kind: Kind, target: Source, symbol: &Symbol, body: &str) -
 }
 
 async fn check_unused(request: &Request, workspace: &Arc<Workspace>, symbol: &Symbol) -> Result<()> {
-    let mut lines = BTreeMap::<String, Vec<usize>>::new();
-    for (file, line) in lookup::uses(workspace, symbol).await? {
-        // A function that only calls itself is unused.
-        if !symbol.holds(&file, line) {
-            lines.entry(request.place.for_model(file)).or_default().push(line);
-        }
-    }
-    if !lines.is_empty() {
-        let lines = serde_json::to_string(&lines)?;
-        bail!("Cannot delete, the symbol {} is referenced in: {lines}\nNothing was changed.", symbol.name_path);
+    let Uses { mut places, shares_its_statement } = lookup::uses(workspace, symbol).await?;
+    ensure!(!shares_its_statement, "Its statement declares other names too. Nothing was changed. Use `edit` for it.");
+    // A function that only calls itself is unused.
+    places.retain(|(file, line)| !symbol.holds(file, *line));
+    places.dedup();
+    if !places.is_empty() {
+        let place = |(file, line): (PathBuf, usize)| format!("{}:{}", account::name(&file, &request.place), line + 1);
+        let places = account::brief(places.into_iter().map(place).collect());
+        bail!("Cannot delete, the symbol {} is referenced in: {places}. Nothing was changed.", symbol.name_path);
     }
     Ok(())
 }

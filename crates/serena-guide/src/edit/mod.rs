@@ -6,6 +6,7 @@
 mod account;
 mod at_symbol;
 mod by_serena;
+mod comments;
 mod journal;
 mod line_ends;
 mod rename;
@@ -26,7 +27,6 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
-use account::Mentions;
 use by_serena::Delegated;
 use journal::{Author, Entry};
 pub(crate) use journal::{Interrupted, Journal};
@@ -66,7 +66,7 @@ pub(crate) async fn run(request: Request, workspace: &Arc<Workspace>, home: &Hom
     };
     drop(turn);
     if let Some(name) = done.removed_name.take() {
-        let mentions = blocking(move || Mentions::of(&name, &request.place.root).account(&name, &request.place));
+        let mentions = blocking(move || account::mentions(&name, &request.place));
         done.answer = format!("{}\n{}", done.answer, mentions.await);
     }
     Ok(done)

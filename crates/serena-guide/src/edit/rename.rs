@@ -12,11 +12,11 @@ use super::write::Rewrite;
 use super::{Planned, account};
 use crate::lsp::{Slot, Spot, Texts};
 use crate::pool::Workspace;
-use crate::{files, lookup};
+use crate::{files, lookup, words};
 
 pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>, slot: &Arc<Slot>) -> Result<Planned> {
     let new = new_name(request)?;
-    let symbol = lookup::symbol_meant(workspace, request.name_path()?, request.path()).await?;
+    let symbol = lookup::any_declaration(workspace, request.name_path()?, request.path()).await?;
     let asked = lookup::about(workspace, slot, &symbol, async |scene| {
         ensure!(scene.symbol.name != new, "The symbol has that name already.");
         let edits = scene.rename(new).await?;
@@ -39,7 +39,13 @@ pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>, slot: &A
     });
     let rewrites = rewrites.await?;
     let files: Vec<_> = rewrites.iter().map(|rewrite| rewrite.path.clone()).collect();
-    let answer = format!("Renamed `{old}` to `{new}` in {places}: {}.", account::list(&files, &request.place));
+    let mut answer = format!("Renamed `{old}` to `{new}` in {places}: {}.", account::list(&files, &request.place));
+    let had_new = rewrites.iter().filter(|rewrite| words::find(&rewrite.before, new).next().is_some());
+    let had_new: Vec<_> = had_new.map(|rewrite| rewrite.path.clone()).collect();
+    if !had_new.is_empty() {
+        let files = account::list(&had_new, &request.place);
+        answer += &format!("\n`{new}` was there already, so check that the two do not clash: {files}.");
+    }
     Ok(Planned { rewrites, answer, removed_name: Some(old), name_path: None })
 }
 

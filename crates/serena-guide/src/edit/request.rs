@@ -11,7 +11,7 @@ use super::journal::Author;
 use crate::files::{self, MAX_TEXT_BYTES};
 use crate::place::Place;
 use crate::policy;
-use crate::seen::ShownBodies;
+use crate::seen::{Showing, ShownBodies};
 use crate::serena::Symbol;
 
 /// What a tool that writes does.
@@ -114,8 +114,13 @@ impl Request {
         // A profile without a file service keeps no records.
         let seen = self.agent.seen(vec![file.to_owned()]).await.ok().and_then(|mut seen| seen.pop());
         let shown = self.agent.state::<ShownBodies>();
-        let is_outdated = symbol.is_some_and(|symbol| shown.lock().is_outdated(file, symbol));
-        if seen == Some(Seen::Stale) || (is_outdated && matches!(kind, Kind::Replace | Kind::Delete)) {
+        let showing = symbol.map_or(Showing::Never, |symbol| shown.lock().showing(file, symbol));
+        let is_stale = match showing {
+            Showing::AsItIs => false,
+            Showing::Outdated if matches!(kind, Kind::Replace | Kind::Delete) => true,
+            _ => seen == Some(Seen::Stale),
+        };
+        if is_stale {
             return Err(self.changed_since_seen());
         }
         if seen == Some(Seen::Never) && matches!(kind, Kind::Replace | Kind::Overwrite) {

@@ -1,13 +1,14 @@
 //! The text that replacing or deleting a symbol, or inserting beside it, gives.
 //!
-//! A language server's range for a variable is less than its statement: only the name in Python, and all but
-//! `export const` and `;` in TypeScript. The model means the statement.
+//! A language server's range is less than the model means: it leaves out `export const`, a `;` and the comment above.
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
+use super::comments;
 use super::line_ends::BOM;
+use crate::languages::Languages;
 use crate::serena::Symbol;
 use crate::words;
 
@@ -21,8 +22,10 @@ pub(super) struct Statement<'a> {
     name: &'a str,
     /// What Serena shows as its body.
     body: Range<usize>,
-    is_python_variable: bool,
+    is_python: bool,
     is_set_apart: bool,
+    /// Where the comment begins that stands directly above it, or else its first line.
+    comment_start: usize,
 }
 
 impl<'a> Statement<'a> {
@@ -30,15 +33,16 @@ impl<'a> Statement<'a> {
         let shown = symbol.body.as_deref().filter(|body| !body.is_empty())?;
         let line_start = line_offset(text, symbol.body_location.start_line);
         let start = line_start + text[line_start..].find(shown)?;
-        let name = words::own_name(&symbol.name_path);
-        let is_python = symbol.relative_path.ends_with(".py") || symbol.relative_path.ends_with(".pyi");
+        let language = Languages::of_file(symbol.relative_path.as_ref());
+        let after_bom = if text.starts_with(BOM) { BOM.len_utf8().min(start) } else { 0 };
         let is_on_its_line = !text[line_start..start].contains('\n');
-        is_on_its_line.then_some(Self {
+        is_on_its_line.then(|| Self {
             text,
-            name,
+            name: words::own_name(&symbol.name_path),
             body: start..start + shown.len(),
-            is_python_variable: is_python && shown == name,
+            is_python: language == Languages::of_type("python"),
             is_set_apart: SET_APART.contains(&symbol.kind.as_str()),
+            comment_start: comments::start_above(&text[..line_start], language).max(after_bom),
         })
     }
 
@@ -46,8 +50,13 @@ impl<'a> Statement<'a> {
         self.check_bounds()?;
         let new = new.trim();
         let mut range = self.body.clone();
-        if self.is_python_variable {
-            range = self.python_assignment()?;
+        if self.is_python {
+            let defs = words::python_defs(&self.text[range.clone()], self.name);
+            ensure!(
+                defs < 2 || words::python_defs(new, self.name) > 1,
+                "`{}` has {defs} `def`s. Give them all.",
+                self.name
+            );
             ensure!(new.contains(['=', ':']), "Give the whole statement, such as `{} = …`.", self.name);
         } else if let Some(keywords) = self.keywords() {
             range.start = self.start_of_repeated(keywords, new);
@@ -55,47 +64,74 @@ impl<'a> Statement<'a> {
         if new.ends_with(';') && self.text[range.end..].starts_with(';') {
             range.end += 1;
         }
+        // A new comment takes the place of the old.
+        let comment = &self.text[self.comment_start..self.line_start()];
+        let is_first = self.text[self.line_start()..range.start].trim().is_empty();
+        if is_first && comments::is_prose(comment) && new.lines().next().is_some_and(comments::is_prose) {
+            range.start = self.comment_start + comment.len() - comment.trim_start().len();
+        }
         Ok([&self.text[..range.start], new, &self.text[range.end..]].concat())
     }
 
+    /// Without its lines, and the comment above them.
     pub fn deleted(&self) -> Result<String> {
         self.check_bounds()?;
-        let mut range = self.body.clone();
-        if self.is_python_variable {
-            range = self.python_assignment()?;
-            let rest = self.rest_of_line(range.end);
-            if rest.trim_start().starts_with('#') {
-                range.end += rest.len();
-            }
-        } else if let Some(keywords) = self.keywords() {
-            ensure!(!self.text[range.end..].trim_start().starts_with(','), "Its statement declares other names too.");
-            range.start = keywords.start;
-        }
-        if self.text[range.end..].starts_with(';') {
-            range.end += 1;
-        }
-        // Its line goes too if nothing else is on it, and so do the empty lines below.
-        let line_start = self.line_start();
-        if self.text[line_start..range.start].trim().is_empty() && self.rest_of_line(range.end).trim().is_empty() {
-            let blank = self.text[range.end..].split_inclusive('\n').take_while(|line| line.trim().is_empty());
-            range = line_start..range.end + blank.map(str::len).sum::<usize>();
-        }
-        Ok([&self.text[..range.start], &self.text[range.end..]].concat())
+        let keywords = self.keywords();
+        let end = self.text[..self.body.end].trim_end_matches('\n').len();
+        let before = &self.text[self.line_start()..keywords.as_ref().map_or(self.body.start, |words| words.start)];
+        let after = self.rest_of_line(end);
+        ensure!(
+            keywords.is_none() || !self.text[end..].trim_start().starts_with(','),
+            "Its statement declares other names too."
+        );
+        let rest = after.trim_start().trim_start_matches([',', ';']).trim();
+        let is_alone = before.trim().is_empty() && (rest.is_empty() || rest.starts_with("//") || rest.starts_with('#'));
+        ensure!(is_alone, "`{}` shares its line with other code.", self.name);
+
+        let above = &self.text[..self.comment_start];
+        let below = self.text[end + after.len()..].strip_prefix('\n').unwrap_or_default();
+        Ok(self.closed_up(above, before, below))
     }
 
-    /// With `new` above the symbol's first line.
+    /// The text around a deleted symbol, which had this `indent`, with one of its two gaps of empty lines.
+    fn closed_up(&self, above: &str, indent: &str, below: &str) -> String {
+        let is_blank = |line: &&str| line.trim_start_matches(BOM).trim().is_empty();
+        let gap_above: usize = above.split_inclusive('\n').rev().take_while(is_blank).map(str::len).sum();
+        let gap_below: usize = below.split_inclusive('\n').take_while(is_blank).map(str::len).sum();
+        let (above, upper_gap) = above.split_at(above.len() - gap_above);
+        let (lower_gap, below) = below.split_at(gap_below);
+        let was_first = above.is_empty() || above.trim_end().ends_with([':', '{', '(']);
+        let was_last = below.is_empty() || !below.starts_with(indent) || below.trim_start().starts_with(['}', ')']);
+        match (was_first, was_last) {
+            (true, true) if self.is_python && !indent.is_empty() => format!("{above}{indent}pass\n{lower_gap}{below}"),
+            (true, _) => [above, upper_gap, below].concat(),
+            (false, true) => [above, lower_gap, below].concat(),
+            (false, false) => [above, if gap_above > gap_below { upper_gap } else { lower_gap }, below].concat(),
+        }
+    }
+
+    /// Whether `new` would begin further left than the symbol does.
+    pub fn is_indented_more_than(&self, new: &str) -> bool {
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let first = new.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+        indent(&self.text[self.line_start()..self.body.end]) > indent(first)
+    }
+
+    /// With `new` above the symbol and its comment. A comment or a decorator is meant for the symbol itself.
     pub fn with_before(&self, new: &str) -> String {
         let line_ends = new.len() - new.trim_end_matches('\n').len();
-        let gap = "\n".repeat(self.empty_lines(line_ends.saturating_sub(1)));
-        let at = self.line_start();
+        let is_for_it = new.trim().lines().all(|line| line.trim_start().starts_with(['@', '#', '/', '*']));
+        let asked_for = line_ends.saturating_sub(1);
+        let gap = "\n".repeat(if is_for_it { asked_for } else { self.empty_lines(asked_for) });
+        let at = if is_for_it { self.line_start() } else { self.comment_start };
         [&self.text[..at], new.trim_end(), "\n", &gap, &self.text[at..]].concat()
     }
 
     /// With `new` below the symbol's last line.
     pub fn with_after(&self, new: &str) -> Result<String> {
-        let end = if self.is_python_variable { self.python_assignment()?.end } else { self.body.end };
+        self.check_is_whole()?;
         // Some servers' ranges take in the end of the last line.
-        let end = self.text[..end].trim_end_matches('\n').len();
+        let end = self.text[..self.body.end].trim_end_matches('\n').len();
         let at = end + self.rest_of_line(end).len();
         let gap = "\n".repeat(self.empty_lines(new.len() - new.trim_start_matches('\n').len()));
         Ok([&self.text[..at], "\n", &gap, new.trim_matches('\n'), &self.text[at..]].concat())
@@ -105,8 +141,16 @@ impl<'a> Statement<'a> {
         if self.is_set_apart { asked_for.max(1) } else { asked_for }
     }
 
+    /// A Python variable that is assigned along with others is known only by its name.
+    fn check_is_whole(&self) -> Result<()> {
+        let is_only_its_name = self.is_python && self.text[self.body.clone()] == *self.name;
+        ensure!(!is_only_its_name, "`{}` has no statement of its own.", self.name);
+        Ok(())
+    }
+
     /// Serena takes a language server's columns for characters, so each emoji moves what it shows to the right.
     fn check_bounds(&self) -> Result<()> {
+        self.check_is_whole()?;
         let is_shifted =
             |at: usize| self.text[..at].chars().rev().take_while(|c| *c != '\n').any(|c| c.len_utf16() > 1);
         let ends_its_line = self.rest_of_line(self.body.end).is_empty();
@@ -147,52 +191,6 @@ impl<'a> Statement<'a> {
         };
         keywords.start + offset
     }
-
-    /// `NAME = value` or `NAME: type = value`, without a comment after it.
-    fn python_assignment(&self) -> Result<Range<usize>> {
-        let stands_first = self.text[self.line_start()..self.body.start].trim().is_empty();
-        let rest = &self.text[self.body.end..];
-        let (length, assignments) = python_statement(rest);
-        ensure!(
-            stands_first && rest.trim_start().starts_with(['=', ':']) && assignments <= 1,
-            "`{}` has no statement of its own.",
-            self.name
-        );
-        Ok(self.body.start..self.body.end + rest[..length].trim_end().len())
-    }
-}
-
-/// The length of the Python statement that `text` begins in, and how many times it assigns.
-fn python_statement(text: &str) -> (usize, usize) {
-    let bytes = text.as_bytes();
-    let mut depth = 0_usize;
-    let mut assignments = 0;
-    let mut at = 0;
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'\n' | b';' | b'#' if depth == 0 => break,
-            b'#' => at += text[at..].find('\n').unwrap_or(text.len() - at),
-            b'\\' => at += 1,
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b'\'' | b'"' => at += python_string(&bytes[at..]) - 1,
-            b'=' | b'!' | b'<' | b'>' if bytes.get(at + 1) == Some(&b'=') => at += 1,
-            b'=' if depth == 0 => assignments += 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    (at.min(text.len()), assignments)
-}
-
-/// The length of the string literal that `bytes` begins with.
-fn python_string(bytes: &[u8]) -> usize {
-    let quote = if bytes.starts_with(&[bytes[0]; 3]) { &bytes[..3] } else { &bytes[..1] };
-    let mut at = quote.len();
-    while at < bytes.len() && !bytes[at..].starts_with(quote) {
-        at += if bytes[at] == b'\\' { 2 } else { 1 };
-    }
-    (at + quote.len()).min(bytes.len())
 }
 
 /// Where a line begins, counting from 0. Past the last line, the end of the text.
@@ -225,22 +223,45 @@ mod tests {
         new.map_or_else(|| statement.deleted(), |new| statement.replaced(new))
     }
 
-    /// oraios/serena#1360
     #[test]
-    fn a_python_constant_is_its_whole_statement() {
-        for (text, new, expected) in [
-            ("N = 3  # tries\nb = 1\n", Some("N = 5"), "N = 5  # tries\nb = 1\n"),
-            ("\u{feff}N: int = f(a=1) == 2", Some("N = 5\n"), "\u{feff}N = 5"),
-            ("class A:\n    N = '''\n) # '\n''' \\\n + 'x'\n", Some("N = 5"), "class A:\n    N = 5\n"),
-            ("a = 1\nN = [  # ]\n  ']',\n]  # all\n\nb = 1\n", None, "a = 1\nb = 1\n"),
+    fn a_deletion_takes_whole_lines_with_their_comment_and_leaves_one_gap() {
+        for (file, text, body, expected) in [
+            ("a.py", "a = 1\nN = [\n]  # all\n\nb = 1\n", "N = [\n]", Some("a = 1\n\nb = 1\n")),
+            ("a.py", "\u{feff}N = 1\n\nb = 1\n", "N = 1", Some("\u{feff}b = 1\n")),
+            ("a.py", "class A:\n  def f(): 1\n\n\nb\n", "def f(): 1", Some("class A:\n  pass\n\n\nb\n")),
+            ("a.py", "class A:\n  a\n\n  # F\n  def f(): 1\n\n\nb\n", "def f(): 1", Some("class A:\n  a\n\n\nb\n")),
+            ("a.py", "#!/bin/python\ndef f(): 1\n", "def f(): 1", Some("#!/bin/python\n")),
+            ("a.go", "a\n\n//go:embed x\nvar M string\n\nb\n", "var M string", Some("a\n\nb\n")),
+            ("a.ts", "enum E {\n  A,\n  /** B\n   */\n  B, // b\n}\n", "B, // b", Some("enum E {\n  A,\n}\n")),
+            ("a.ts", "o = {\n  p: 1,\n  q: 2,\n}", "p: 1", Some("o = {\n  q: 2,\n}")),
+            ("a.c", "#include <a>\n\n#endif\nint f();\n", "int f()", Some("#include <a>\n\n#endif\n")),
+            ("a.ts", "export const {d1, d2} = o", "d1", None),
+            ("a.py", "P = 1; Q = 2", "P = 1", None),
+            ("a.py", "N = b = 3", "N", None),
         ] {
-            assert_eq!(edit("a.py", text, "N", new).unwrap(), expected);
+            assert_eq!(edit(file, text, body, None).ok().as_deref(), expected, "{text}");
         }
-        for (text, new) in
-            [("N = b = 3", None), ("N, b = 1, 2", None), ("for N in a: pass", Some("N = 1")), ("N = 3", Some("5"))]
-        {
-            assert!(edit("a.py", text, "N", new).is_err(), "{text}");
+    }
+
+    #[test]
+    fn a_replacement_keeps_what_it_does_not_give_anew() {
+        let both = "@property\ndef f(): 1\n@f.setter\ndef f(a): 1";
+        for (file, text, body, new, expected) in [
+            ("a.py", "N = 3  # tries\n", "N = 3", "N = 5\n", Some("N = 5  # tries\n")),
+            ("a.py", "N = 3", "N = 3", "5", None),
+            ("a.go", "a\n// Old.\nfunc F() {}", "func F() {}", "// New.\nfunc F()", Some("a\n// New.\nfunc F()")),
+            (
+                "a.go",
+                "a\n//go:x\nfunc F() {}",
+                "func F() {}",
+                "// New.\nfunc F()",
+                Some("a\n//go:x\n// New.\nfunc F()"),
+            ),
+        ] {
+            assert_eq!(edit(file, text, body, Some(new)).ok().as_deref(), expected, "{text}");
         }
+        let property = Symbol { name_path: "f".into(), ..symbol("a.py", both, both) };
+        assert!(Statement::find(both, &property).unwrap().replaced("@property\ndef f(): 2").is_err());
     }
 
     /// oraios/serena#1956
@@ -279,7 +300,8 @@ mod tests {
                 "\u{feff}\n\nx\n\n\ndef f(): 1",
                 "\u{feff}def f(): 1\n\n\nx",
             ),
-            ("N = [\n]\nb\n", "N", "x\n", "x\nN = [\n]\nb\n", "N = [\n]\nx\nb\n"),
+            ("a\n# N\nN = [\n]\nb\n", "N = [\n]", "x\n", "a\nx\n# N\nN = [\n]\nb\n", "a\n# N\nN = [\n]\nx\nb\n"),
+            ("a\n# F\ndef f(): 1", "def f(): 1", "@x", "a\n# F\n@x\ndef f(): 1", "a\n# F\ndef f(): 1\n\n@x"),
         ] {
             let symbol = symbol("a.py", text, body);
             let statement = Statement::find(text, &symbol).unwrap();

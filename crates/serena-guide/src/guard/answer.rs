@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::search::{Hit, Search};
 use crate::languages::Languages;
+use crate::lookup;
 use crate::place::Place;
 use crate::pool::Workspace;
 use crate::serena::{Reference, Symbol};
@@ -54,7 +55,8 @@ impl Answer {
 
         let mut definitions = Vec::new();
         for file in &files {
-            definitions.extend(Symbol::all_in(&workspace.ask(FIND_SYMBOL, Symbol::question(&name, file)).await.ok()?));
+            let found = lookup::answer(workspace, FIND_SYMBOL, Symbol::question(&name, file)).await.ok()?;
+            definitions.extend(Symbol::all_in(&found));
         }
         // Of a definition on one line, the search shows as much.
         let has_body = |symbol: &Symbol| symbol.body_location.end_line > symbol.body_location.start_line;
@@ -67,8 +69,8 @@ impl Answer {
         }
         let root = workspace.root.clone();
         let defining: Vec<_> = definitions.iter().map(|symbol| root.join(&symbol.relative_path)).collect();
-        // An agent that has just read there would only get the same again.
-        if agent.seen(defining.clone()).await.unwrap_or_default().contains(&Seen::Current) {
+        // An agent that has read there would only get the same again.
+        if agent.seen(defining.clone()).await.unwrap_or_default().iter().any(|seen| *seen != Seen::Never) {
             return None;
         }
         if blocking(move || defining.iter().any(|file| has_own_rules(file, &root))).await {

@@ -72,7 +72,7 @@ pub(super) async fn find(workspace: &Arc<Workspace>, slot: &Arc<Slot>, arguments
             {
                 answer["info"] = info.into();
             }
-            Ok(answer.to_string())
+            Ok(form::with_whole_bodies(workspace, vec![answer]).await[0].to_string())
         })
         .await
 }

@@ -9,9 +9,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::python;
 use crate::files::{self, MAX_TEXT_BYTES};
+use crate::languages::Languages;
 use crate::lsp::{Outlined, Text};
 use crate::pool::Workspace;
+use crate::serena::Symbol;
+use crate::words;
 
 /// Serena's default for `max_answer_chars`.
 const DEFAULT_ANSWER_CHARS: usize = 150_000;
@@ -57,6 +61,28 @@ pub(super) fn file_as_symbol(file: &Path, text: &Text) -> Outlined {
     let range = lsp_types::Range::new(text.position(0), text.position(text.whole().len()));
     let kind = lsp_types::SymbolKind::FILE;
     Outlined { name_path: name.clone(), name, kind, range, name_range: range, children: Vec::new() }
+}
+
+/// Widens each Python symbol that has a body to its whole definition.
+pub(super) async fn with_whole_bodies(workspace: &Workspace, mut symbols: Vec<Value>) -> Vec<Value> {
+    let root = workspace.root.clone();
+    blocking(move || {
+        for in_file in symbols.chunk_by_mut(|one, next| one["relative_path"] == next["relative_path"]) {
+            let file = root.join(in_file[0]["relative_path"].as_str().unwrap_or_default());
+            let is_wanted = in_file[0]["body"].is_string() && Languages::of_file(&file) == Languages::of_type("python");
+            let Some(bytes) = is_wanted.then(|| files::read(&file, MAX_TEXT_BYTES)).flatten() else { continue };
+            let text = words::unify(dsh_core::text::without_bom(&String::from_utf8_lossy(&bytes)));
+            for entry in in_file {
+                if let Some((lines, body)) = Symbol::deserialize(&*entry).ok().and_then(|it| python::whole(&it, &text))
+                {
+                    entry["body_location"] = json!(lines);
+                    entry["body"] = body.into();
+                }
+            }
+        }
+        symbols
+    })
+    .await
 }
 
 pub(super) async fn read(workspace: &Workspace, file: &Path) -> Result<Arc<Text>> {

@@ -23,7 +23,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) async fn find(workspace: &Arc<Workspace>, slot: &Arc<Slot>, arguments: Arguments) -> Result<String> {
-    let symbol = super::symbol_meant(workspace, &arguments.name_path, &arguments.relative_path).await?;
+    let symbol = super::any_declaration(workspace, &arguments.name_path, &arguments.relative_path).await?;
     super::about(workspace, slot, &symbol, async |scene| {
         let spots = scene.references().await?;
         let mut files = BTreeMap::<String, BTreeMap<String, Vec<Value>>>::new();

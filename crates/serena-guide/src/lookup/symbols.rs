@@ -26,6 +26,34 @@ const MAX_LISTED: usize = 50;
 const IGNORED: &str = "while the path is ignored";
 
 pub(super) async fn find(workspace: &Arc<Workspace>, arguments: &Value) -> Result<String> {
+    let answer = as_outlined(workspace, arguments).await?;
+    if answer == "[]" { go_method(workspace, arguments).await } else { Ok(answer) }
+}
+
+/// Go's methods stand beside their type in an outline, but the guide has the model write `Type/method`.
+async fn go_method(workspace: &Arc<Workspace>, arguments: &Value) -> Result<String> {
+    let pattern = arguments["name_path_pattern"].as_str().unwrap_or_default();
+    let parts: Vec<_> = words::split(pattern).collect();
+    let has_go = workspace.launch().await?.servers.iter().any(|server| server == "go");
+    let (&[receiver, method], true) = (&parts[..], has_go) else { return Ok("[]".into()) };
+    let mut question = arguments.clone();
+    question["name_path_pattern"] = json!(method);
+    question["include_body"] = json!(true);
+    question["max_matches"] = json!(-1);
+    question["max_answer_chars"] = json!(WHOLE_ANSWER_CHARS);
+    let mut symbols: Vec<Value> = serde_json::from_str(&as_outlined(workspace, &question).await?)?;
+    symbols.retain_mut(|symbol| {
+        let written = symbol["body"].as_str().and_then(|body| body.strip_prefix("func (")?.split([')', '[']).next());
+        let is_its = written.and_then(|written| words::split(written).last()) == Some(receiver);
+        if arguments["include_body"] != true {
+            symbol.as_object_mut().map(|fields| fields.shift_remove("body"));
+        }
+        is_its
+    });
+    within_limits(&symbols, arguments)
+}
+
+async fn as_outlined(workspace: &Arc<Workspace>, arguments: &Value) -> Result<String> {
     // Serena's own entries for files and folders cannot be had file by file. So they come only if they are asked for.
     let wants_files = arguments["include_kinds"].as_array().into_iter().flatten().any(|kind| kind == 1 || kind == 4);
     let name = Name::in_call(arguments).filter(|_| !wants_files);
@@ -61,7 +89,7 @@ pub(super) async fn find(workspace: &Arc<Workspace>, arguments: &Value) -> Resul
     let is_in_a_file = |symbol: &Value| !Languages::of_file(file_of(symbol)).is_empty();
     symbols.retain(|symbol| symbol["kind"] != "File" && (symbol["kind"] != "Package" || is_in_a_file(symbol)));
     symbols.sort_by(|one, other| file_of(one).cmp(file_of(other)));
-    within_limits(&symbols, arguments)
+    within_limits(&form::with_whole_bodies(workspace, symbols).await, arguments)
 }
 
 fn file_of(symbol: &Value) -> &Path {

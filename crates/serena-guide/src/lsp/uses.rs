@@ -4,6 +4,7 @@
 //! the bytes that we have read.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,7 +27,7 @@ pub(crate) struct Sought {
     pub file: PathBuf,
     pub name_path: String,
     /// Counted from 0.
-    pub last_line: u32,
+    pub lines: RangeInclusive<u32>,
 }
 
 /// A server that has been shown the files with one symbol's name.
@@ -191,7 +192,9 @@ impl Sought {
     fn among<'a>(&self, outline: &'a [Outlined]) -> Option<&'a Outlined> {
         let mut symbols = Outlined::flatten(outline);
         let name = words::own_name(&self.name_path);
-        symbols.retain(|symbol| words::own_name(&symbol.name) == name && symbol.range.end.line == self.last_line);
+        symbols.retain(|symbol| {
+            words::own_name(&symbol.name) == name && self.lines.contains(&symbol.name_range.start.line)
+        });
         symbols.iter().find(|symbol| symbol.name_path == self.name_path).or(symbols.first()).copied()
     }
 }

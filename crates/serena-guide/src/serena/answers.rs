@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Above any source file, and below the limit of a message.
@@ -21,7 +21,7 @@ pub(crate) struct Symbol {
 }
 
 /// Counted from 0, with the last line included.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub(crate) struct Lines {
     pub start_line: usize,
     pub end_line: usize,

@@ -90,6 +90,16 @@ impl Launch {
         self.servers.iter().all(is_for_code).then_some(rule)
     }
 
+    /// Whether one of Serena's language servers may know a file of this kind.
+    pub fn may_serve(&self, file: &Path) -> bool {
+        let serves = |server: &String| match server.split('_').next().unwrap_or(server) {
+            // These read more than the files of their own name.
+            "vue" | "svelte" | "astro" => true,
+            name => Languages::of_type(name).is_empty() || Languages::of_type(name) == Languages::of_file(file),
+        };
+        self.servers.iter().any(serves)
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.home.path.join("logs")
     }

@@ -21,7 +21,7 @@ use dsh_core::{Home, blocking};
 
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
-pub(crate) use answers::{Reference, Symbol, WHOLE_ANSWER_CHARS};
+pub(crate) use answers::{Lines, Reference, Symbol, WHOLE_ANSWER_CHARS};
 pub(crate) use choice::Choice;
 pub(crate) use health::{Coverage, Example};
 pub(crate) use home::create_private_folder;

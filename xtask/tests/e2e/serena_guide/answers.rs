@@ -100,6 +100,12 @@ fn go_is_answered_for_every_system_and_a_build_tag_costs_no_other_file_its_check
     let turn = play(&host, &agent, [(RENAME, rename("Tax", "tax.go", "Levy")), read("tax.go"), breaking])?;
     let said = turn.results()[0];
     assert!(said.contains("places: pay.go, pay_windows.go, tax.go.") && said.contains("a_tagged.go:5"), "{said}");
+    rig.write(
+        "box.go",
+        "package shop\n\ntype Box struct{ X, Y int }\n\nfunc (b *Box) Open() {}\n\nvar lo, hi = 0, 9\n",
+    )?;
+    assert!(answer(&host, &agent, FIND, json!({"name_path_pattern": "Box/Open"}))?.contains("box.go"));
+    assert!(answer(&host, &agent, DELETE, symbol("hi", "box.go"))?.contains("declares other names too"));
     let note = turn.notes(PLUGIN).concat();
     assert!(note.contains("pay.go:3") && note.contains("not enough arguments"), "{note}\n{}", rig.ledger(PLUGIN));
     assert!(!rig.ledger(PLUGIN).contains("fault"), "{}", rig.ledger(PLUGIN));

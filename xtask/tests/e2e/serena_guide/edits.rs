@@ -30,10 +30,17 @@ fn an_edit_needs_what_the_hosts_edit_needs_and_counts_as_one() -> Result<()> {
     rig.write("shop/cart.py", &theirs)?;
     // A look at another symbol of the file does not make up for it.
     let look_elsewhere = (FIND, json!({"name_path_pattern": "other", "include_body": true}));
-    let turn = play(&host, &agent, [(REPLACE, replace_total(42)), look_elsewhere, (REPLACE, replace_total(42))])?;
+    let turn =
+        play(&host, &agent, [(REPLACE, replace_total(42)), look_elsewhere.clone(), (REPLACE, replace_total(42))])?;
     for refusal in [turn.results()[0], turn.results()[2]] {
         assert!(refusal.contains("shop/cart.py has changed since you saw it"), "{refusal}");
     }
+    // Nor does it after a `read`, for the host's own tools either.
+    play(&host, &agent, [read("shop/cart.py")])?;
+    let theirs = theirs.replace("audit()", "audit(1)");
+    rig.write("shop/cart.py", &theirs)?;
+    let overwrite = ("write", json!({"file_path": "shop/cart.py", "content": ""}));
+    play(&host, &agent, [look_elsewhere, (REPLACE, replace_total(42)), overwrite])?;
     assert_eq!(shop.cart()?, theirs);
 
     let unread = json!({"file_path": "billing/bill.py", "content": ""});
@@ -98,9 +105,12 @@ fn only_the_intended_bytes_change() -> Result<()> {
     call(REPLACE, with_body("RETRIES", "shop/tax.py", "RETRIES = 5"))?;
     assert!(call(DELETE, symbol("UNUSED", "shop/tax.py"))?.starts_with("Deleted `UNUSED`"));
     let refusal = call(DELETE, symbol("levy", "shop/tax.py"))?;
-    assert!(refusal.contains(r#"is referenced in: {"shop/tax.py":[3],"shop/use.py":[0,1,2]}"#), "{refusal}");
+    assert!(
+        refusal.contains("is referenced in: shop/tax.py:6, shop/use.py:1, shop/use.py:2, shop/use.py:3."),
+        "{refusal}"
+    );
     call(REPLACE, with_body("levy", "shop/tax.py", "def levy():\n    return 2"))?;
-    let tax = "RETRIES = 5  # tries\ndef levy():\n    return 2\nlevy()\n";
+    let tax = "RETRIES = 5  # tries\n\n\ndef levy():\n    return 2\nlevy()\n";
     assert_eq!(shop.file("shop/tax.py")?, tax);
 
     for (tool, arguments) in
