@@ -15,7 +15,8 @@ export interface Log {
   events: readonly Event[]
 }
 
-export function describeAgent(ctx: Context, { id, session }: Agent): AgentInfo {
+export function describeAgent(ctx: Context, agent: Agent): AgentInfo {
+  const { id, session } = agent
   const { cwd, version, origin, parentSession } = session.header
   const subagent = origin === 'subagent'
   return {
@@ -26,7 +27,15 @@ export function describeAgent(ctx: Context, { id, session }: Agent): AgentInfo {
     parent: (subagent && parentSession) || null,
     logVersion: version ?? 0,
     subagent,
+    jobs: runningJobs(ctx, agent),
   }
+}
+
+/** Older hosts know a job's owner by its agent, and later ones by its id. A subagent's own calls are heard of anyway. */
+function runningJobs(ctx: Context, agent: Agent): string[] {
+  const service = ctx.get('jobs')
+  const jobs = typeof service?.list === 'function' ? [agent, agent.id].flatMap(owner => service.list(owner)) : []
+  return jobs.filter(job => job.status === 'running' && job.kind !== 'subagent').map(job => job.id)
 }
 
 export function describeCall(ctx: Context, exec: Execution): Call {

@@ -4,13 +4,16 @@ import { choosesToolsEarly, describeAgent, describeCall, inheritedEvents } from 
 import type { Engine } from './engine.ts'
 import type { Agent, AssembleContext, Context, Execution, Message, Step, StepDecision } from './host.ts'
 import { contain } from './ledger.ts'
+import { manifest } from './manifest.ts'
 import type { Mirror } from './mirror.ts'
-import type { Entering, Message as Note, ToEngine } from './wire.ts'
+import { endSharedTurn, others, sharedTurn } from './shared.ts'
+import type { Entering, Message as Note, Notes, ToEngine } from './wire.ts'
 
 export function attachHooks(ctx: Context, engine: Engine, mirror: Mirror): void {
   attachPrepare(ctx, engine, mirror)
   attachStep(ctx, engine, mirror)
   attachTools(ctx, engine, mirror)
+  attachRunningCalls(ctx, engine, mirror)
   attachTurnStopping(ctx, engine, mirror)
   attachObservers(ctx, engine, mirror)
 }
@@ -52,13 +55,16 @@ function attachStep(ctx: Context, engine: Engine, mirror: Mirror): void {
   ctx.on('agent/pre-step', async (step, next) => {
     const decision = await next()
     const wait = mirror.hooks.step
+    const turn = sharedTurn(step.agent.id)
+    if (turn.furtherStep === 'asked') turn.furtherStep = 'taken'
     if (wait === null || !leadsToRequest(step, decision)) return decision
     const message = (): ToEngine => {
       const agent = describeAgent(ctx, step.agent)
-      return { method: 'step', params: { agent, first: step.step === 1, entering: decision.messages.map(entering) } }
+      return { method: 'step', params: { agent, first: step.step === 1, entering: decision.messages.map(entering), others: others(turn, manifest.id) } }
     }
-    const notes = await engine.hook<Note[]>(message, step.signal, wait)
-    return notes?.length ? { ...decision, messages: [...decision.messages, ...notes] } : decision
+    const notes = await engine.hook<Notes>(message, step.signal, wait)
+    if (notes) turn.places.set(manifest.id, notes.places)
+    return notes?.messages.length ? { ...decision, messages: [...decision.messages, ...notes.messages] } : decision
   })
 }
 
@@ -104,13 +110,35 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
   })
 }
 
+/** Around a tool's own work, so that the time in which a person is asked for approval is no part of it. */
+function attachRunningCalls(ctx: Context, engine: Engine, mirror: Mirror): void {
+  ctx.on('tools/execute', async (exec, next) => {
+    const { agent, callId: id } = exec
+    if (!mirror.hooks.runningCalls || !agent) return next()
+    await engine.hook(() => ({ method: 'callBegins', params: { call: describeCall(ctx, exec) } }), exec.signal)
+    try {
+      return await next()
+    } finally {
+      const tell = (): void => engine.notify({ method: 'callEnded', params: { agent: describeAgent(ctx, agent), id } })
+      contain('the end of a call was not passed on', tell)
+    }
+  })
+}
+
 function attachTurnStopping(ctx: Context, engine: Engine, mirror: Mirror): void {
   ctx.on('agent/turn-stopping', async ({ agent, signal }) => {
     const wait = mirror.hooks.turnStopping
     if (wait === null) return
-    const message = (): ToEngine => ({ method: 'turnStopping', params: { agent: describeAgent(ctx, agent) } })
-    const note = await engine.hook<Note>(message, signal, wait)
-    if (note) contain('a note was not delivered', () => agent.steer(note))
+    const turn = sharedTurn(agent.id)
+    const message = (): ToEngine => {
+      return { method: 'turnStopping', params: { agent: describeAgent(ctx, agent), others: others(turn, manifest.id) } }
+    }
+    const notes = await engine.hook<Notes>(message, signal, wait)
+    if (notes) turn.places.set(manifest.id, notes.places)
+    for (const note of notes?.messages ?? []) {
+      turn.furtherStep = 'asked'
+      contain('a note was not delivered', () => agent.steer(note))
+    }
   })
 }
 
@@ -122,10 +150,14 @@ function attachObservers(ctx: Context, engine: Engine, mirror: Mirror): void {
       tell({ method: 'sessionEvent', params })
     }
     if (event.type === 'compaction/summary') tell({ method: 'compacted', params: { agent: session.id } })
-    if (event.type === 'turn/end') tell({ method: 'turnEnded', params: { agent: session.id } })
+    if (event.type === 'turn/end') {
+      endSharedTurn(session.id)
+      tell({ method: 'turnEnded', params: { agent: session.id, turn: event.data?.turn ?? 0 } })
+    }
   })
   ctx.on('agent/disposed', ({ agent }) => {
     mirror.forget(agent)
+    endSharedTurn(agent.id)
     tell({ method: 'agentClosed', params: { agent: agent.id } })
   })
 }

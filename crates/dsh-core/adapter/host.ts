@@ -30,6 +30,7 @@ interface Services {
   commands: { register(command: { name: string; description: string; handler(): Promise<CommandResult> }): Disposer }
   connection: Connection
   fs: { resolve(path: string): Promise<object>; stat(target: object): Promise<{ version: unknown } | undefined> }
+  jobs: { list(caller: Agent | string): { id: string; kind?: string; status: string }[] }
   loader: { await(): Promise<void> }
   profileContext: { name?: string }
   sandboxPolicy: { resolve(request: { session: Session }): Partial<SandboxPolicy> }
@@ -58,6 +59,7 @@ interface Events {
   'loader/volatile-update'(): void
   'session/event'(session: Session, event: Event): void
   'system-prompt/assemble'(assembly: unknown, context: AssembleContext, next: Next<unknown>): Promise<unknown>
+  'tools/execute'(exec: Execution, next: Next<Result>): Promise<Result>
   'tools/post-execute'(exec: Execution, result: Result, next: Next<ToolDecision>): Promise<ToolDecision>
   'tools/pre-execute'(exec: Execution, next: Next<ToolDecision>): Promise<ToolDecision>
   'tools/result'(this: object, exec: Execution, result: Result): void
@@ -83,6 +85,7 @@ export interface Header {
 export interface Event {
   type: string
   seq: number
+  data?: { turn?: number }
 }
 
 export interface Session {

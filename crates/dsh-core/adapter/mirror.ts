@@ -54,6 +54,7 @@ export class Mirror {
     afterTool: [],
     toolValues: [],
     observedTools: [],
+    runningCalls: false,
     turnStopping: null,
     sessionEvents: [],
   }

@@ -10,7 +10,11 @@ export type ToEngine = { "method": "configure", "params": { config: JsonValue,
 /**
  * The host's profile, if it says.
  */
-profile: string | null, } } | { "method": "ping" } | { "method": "statusText" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "turnStopping", "params": { agent: AgentInfo, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, } } | { "method": "agentClosed", "params": { agent: string, } };
+profile: string | null, } } | { "method": "ping" } | { "method": "statusText" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, others: Others, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "callBegins", "params": { call: Call, } } | { "method": "callEnded", "params": { agent: AgentInfo, id: string, } } | { "method": "turnStopping", "params": { agent: AgentInfo, others: Others, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, 
+/**
+ * Its number in the session.
+ */
+turn: number, } } | { "method": "agentClosed", "params": { agent: string, } };
 
 export type ToAdapter = { "method": "register", "params": { agent: string | null, surface: Surface, } } | { "method": "callService", "params": { service: string, required: Array<string>, method: string, arguments: Array<JsonValue>, } } | { "method": "sandboxPolicy", "params": { agent: string, } } | { "method": "agentTools", "params": { agent: string, names: Array<string>, } } | { "method": "promptHolds", "params": { agent: string, text: string, } } | { "method": "seenFiles", "params": { agent: string, paths: Array<string>, } } | { "method": "markSeen", "params": { agent: string, paths: Array<string>, } } | { "method": "visited", "params": { agent: string, call: string, paths: Array<string>, } } | { "method": "sessionStore" } | { "method": "storedSessions" } | { "method": "liveSessions" } | { "method": "readSession", "params": { id: string, fromSeq: number, types: Array<string>, } } | { "method": "archivedSessions" };
 
@@ -20,7 +24,23 @@ export type Manifest = { id: string, version: string,
  */
 statusRoute: string, settings: Array<Setting>, };
 
-export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, };
+export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, jobs: Array<string>, };
+
+export type Others = { 
+/**
+ * Of their open findings that the model has been told.
+ */
+places: Array<string>, 
+/**
+ * Whether any plugin, this one too, has kept the turn from ending.
+ */
+hasHadFurtherStep: boolean, };
+
+export type Notes = { messages: Array<Message>, 
+/**
+ * For the other plugins' `Others`.
+ */
+places: Array<string>, };
 
 export type Call = { 
 /**
@@ -138,6 +158,10 @@ toolValues: Array<string>,
  */
 observedTools: Array<string>, 
 /**
+ * Asks for [`Plugin::call_begins`](crate::Plugin::call_begins) and [`Plugin::call_ended`](crate::Plugin::call_ended).
+ */
+runningCalls: boolean, 
+/**
  * Asks for [`Plugin::turn_stopping`](crate::Plugin::turn_stopping), and states how many milliseconds it may wait.
  */
 turnStopping: number | null, 
@@ -248,7 +272,17 @@ settings: Record<string, unknown>,
 /**
  * The latest ledger lines, newest first.
  */
-recent: Array<Line>, };
+recent: Array<Line>, 
+/**
+ * The latest turns that ended with open findings.
+ */
+leftOpen: Array<LeftOpen>, };
+
+export type LeftOpen = { session: string, turn: number, count: number, 
+/**
+ * The first few, such as `src/cart.py:5`.
+ */
+places: Array<string>, };
 
 export type Health = { 
 /**

@@ -41,6 +41,7 @@ interface ChatNodes {
 }
 
 export interface TurnProps {
+  sessionId: string
   turn: { turn: number }
   useChat<T>(select: (chat: { nodes: ChatNodes }) => T): T
 }

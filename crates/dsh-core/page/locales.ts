@@ -25,6 +25,7 @@ const en = {
   dismiss: 'Dismiss',
   'notes.one': '1 note to the model, from {plugins}',
   'notes.other': '{count} notes to the model, from {plugins}',
+  leftOpen: 'Left open ({count}): {places}',
 }
 
 type Key = keyof typeof en
@@ -53,6 +54,7 @@ const zh: Record<Key, string> = {
   dismiss: '知道了',
   'notes.one': '{plugins} 给了模型 1 条提示',
   'notes.other': '{plugins} 给了模型 {count} 条提示',
+  leftOpen: '仍未解决（{count} 处）：{places}',
 }
 
 export const dictionaries: Record<Language, Record<Key, string>> = { en, zh }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
+use crate::findings::Findings;
 use crate::wire::{AgentInfo, SandboxPolicy, Seen, ToAdapter};
-use crate::{Host, Inbox, Surface, paths};
+use crate::{Finding, Host, Inbox, Review, Surface, paths};
 
 /// A handle on one of the host's agents; cheap to clone.
 #[derive(Clone)]
@@ -75,6 +76,11 @@ impl Agent {
     /// Whether another agent's model gave it its task.
     pub fn is_subagent(&self) -> bool {
         self.shared.info.lock().subagent
+    }
+
+    /// The ids of its background jobs that were running at the host's last word of it.
+    pub fn jobs(&self) -> Vec<String> {
+        self.shared.info.lock().jobs.clone()
     }
 
     /// A tool's path argument as an absolute path, without `.` or `..`. Links are not followed.
@@ -185,6 +191,7 @@ pub struct Turn(Arc<TurnInner>);
 struct TurnInner {
     ended: AtomicBool,
     inbox: Inbox,
+    findings: Mutex<Findings>,
     states: States,
 }
 
@@ -197,6 +204,26 @@ impl Turn {
     /// The plugin's value of this type for this turn. It starts as the default, and is dropped when the turn ends.
     pub fn state<T: Default + Send + 'static>(&self) -> Arc<Mutex<T>> {
         self.0.states.get()
+    }
+
+    /// Takes note of the findings that hold now, and says what the model has to hear. If they are `all` that hold, any
+    /// other has been mended.
+    pub fn review(&self, holding: &[Finding], all: bool) -> Review {
+        let review = self.findings().review(holding, all);
+        if review.has_mended {
+            // What is broken again is told again, in the same words.
+            self.inbox().forget_delivered();
+        }
+        review
+    }
+
+    /// Records which of the findings that were just [reviewed](Self::review) are in a note, by their numbers.
+    pub fn mark_told(&self, holding: &[Finding], is_told: impl Fn(usize) -> bool) {
+        self.findings().mark_told(holding, is_told);
+    }
+
+    pub(crate) fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.0.findings.lock()
     }
 
     /// Whether work for it has become pointless.

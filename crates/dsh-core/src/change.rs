@@ -31,6 +31,11 @@ impl Change {
         }
     }
 
+    /// Takes a file out, and gives what had been done to it.
+    pub fn remove(&mut self, path: impl AsRef<Path>) -> Option<FileChange> {
+        self.0.remove(path.as_ref())
+    }
+
     /// What was done to this file, if anything.
     pub fn get(&self, path: impl AsRef<Path>) -> Option<&FileChange> {
         self.0.get(path.as_ref())

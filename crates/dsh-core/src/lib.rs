@@ -16,7 +16,10 @@ pub mod child;
 pub mod cli;
 mod config;
 mod context;
+#[cfg(feature = "disk")]
+pub mod disk;
 mod engine;
+mod findings;
 mod form;
 mod home;
 mod inbox;
@@ -38,6 +41,7 @@ pub use backoff::Backoff;
 pub use blocking::blocking;
 pub use config::Config;
 pub use context::{Context, Host};
+pub use findings::{Finding, Review};
 pub use home::Home;
 pub use inbox::Inbox;
 pub use ledger::Ledger;

@@ -50,13 +50,21 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         Unimplemented(PhantomData)
     }
 
+    /// Runs just before any tool's own work, once the call has been allowed. Calls that overlap reach it at once.
+    fn call_begins(&self, _call: &ToolCall) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// The tool's own work is over, however it ended. It must not block.
+    fn call_ended(&self, _agent: &Agent, _call_id: &str) {}
+
     /// Sees a finished call, failed and denied ones too, and may put one note after its result.
     fn after_tool(&self, _call: &ToolCall, _: &ToolOutcome) -> impl Future<Output = Result<Option<Note>>> + Send {
         Unimplemented(PhantomData)
     }
 
     /// Runs when the turn is about to end. A note gives the model one more step, which costs a model call, so answer
-    /// with one only for a user who has asked for that in a setting. After a note it does not run again in that turn.
+    /// with one only for a user who has asked for that in a setting. A turn gets one such step, from all plugins together.
     fn turn_stopping(&self, _agent: &Agent) -> impl Future<Output = Result<Option<Note>>> + Send {
         Unimplemented(PhantomData)
     }

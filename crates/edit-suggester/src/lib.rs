@@ -7,13 +7,13 @@
 mod advisor;
 mod commands;
 mod config;
-mod disk;
 mod doctor;
 mod files;
 mod git;
 mod heuristics;
 mod hook;
 mod infer;
+mod judge;
 mod pack;
 mod proposal;
 mod score;

@@ -14,9 +14,10 @@ use crate::config::Settings;
 use crate::form;
 use crate::status::reporter::{Reporter, SettingsInForce};
 use crate::wire::peer::Peer;
-use crate::wire::{AgentInfo, Call, Entering, RequestOrigin, ToEngine, status_route};
+use crate::wire::{AgentInfo, Call, Entering, Notes, Others, RequestOrigin, ToEngine, status_route};
 use crate::{
-    Agent, Config, Context, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, ToolOutcome, Verdict, message,
+    Agent, Config, Context, Note, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, ToolOutcome, Turn,
+    Verdict, message,
 };
 
 pub struct Dispatcher<P: Plugin> {
@@ -28,10 +29,6 @@ pub struct Dispatcher<P: Plugin> {
     hooks: HookQueue,
     requests: Requests,
 }
-
-/// Whether a plugin has already kept this turn from ending.
-#[derive(Default)]
-struct WasProlonged(bool);
 
 impl<P: Plugin> Dispatcher<P> {
     pub fn new(context: Context<P::Config>, peer: Arc<Peer>) -> Self {
@@ -60,10 +57,19 @@ impl<P: Plugin> Dispatcher<P> {
             }
             ToEngine::Cancel { id } => self.requests.cancel(id),
             ToEngine::Prepare { agent, registered } => self.prepare(id, agent, registered)?,
-            ToEngine::Step { agent, first, entering } => self.step(id, agent, first, &entering)?,
+            ToEngine::Step { agent, first, entering, others } => self.step(id, agent, first, &entering, others)?,
             ToEngine::BeforeTool { call } => self.before_tool(id, call)?,
             ToEngine::AfterTool { call, outcome } => self.after_tool(id, call, outcome)?,
-            ToEngine::TurnStopping { agent } => self.turn_stopping(id, agent)?,
+            ToEngine::CallBegins { call } => {
+                let plugin = self.plugin()?;
+                let call = self.call(call);
+                self.requests.answer(id, async move {
+                    plugin.call_begins(&call).await;
+                    Ok(())
+                });
+            }
+            ToEngine::CallEnded { agent, id } => self.plugin()?.call_ended(&self.agent(agent), &id),
+            ToEngine::TurnStopping { agent, others } => self.turn_stopping(id, agent, others)?,
             ToEngine::CallTool { call } => {
                 let plugin = self.plugin()?;
                 let call = self.call(call);
@@ -78,8 +84,9 @@ impl<P: Plugin> Dispatcher<P> {
             }
             ToEngine::SessionEvent(event) => self.plugin()?.session_event(event),
             ToEngine::Compacted { agent } => self.compacted(&agent)?,
-            ToEngine::TurnEnded { agent } => {
+            ToEngine::TurnEnded { agent, turn } => {
                 if let Some(agent) = self.agents.get(&agent) {
+                    self.reporter()?.turn_ended(agent.id(), turn, agent.turn().findings().left_open());
                     agent.end_turn();
                     self.plugin()?.turn_ended(agent);
                 }
@@ -140,7 +147,14 @@ impl<P: Plugin> Dispatcher<P> {
         Ok(())
     }
 
-    fn step(&mut self, id: Option<u64>, info: AgentInfo, first: bool, entering: &[Entering]) -> Result<()> {
+    fn step(
+        &mut self,
+        id: Option<u64>,
+        info: AgentInfo,
+        first: bool,
+        entering: &[Entering],
+        others: Others,
+    ) -> Result<()> {
         let plugin = self.plugin()?;
         let agent = self.agent(info);
         let step = Step { first, typed: typed(entering, agent.is_subagent()) };
@@ -148,13 +162,13 @@ impl<P: Plugin> Dispatcher<P> {
             agent.remember_prompt(typed.clone());
         }
         let turn = agent.turn();
+        turn.findings().told_by_others = others.places.into_iter().collect();
         let hook = Hook { name: "before_step", agent: agent.id(), wait_ms: self.context.host.hooks().step };
         let asked = agent.clone();
         let ended = self.hooks.push(hook, async move { plugin.before_step(&asked, &step).await });
         self.requests.answer(id, async move {
             ended.await;
-            let notes = turn.inbox().take().into_iter();
-            Ok(notes.map(|note| note.into_message(P::ID, agent.log_version())).collect::<Vec<_>>())
+            Ok(notes::<P>(&agent, &turn, turn.inbox().take()))
         });
         Ok(())
     }
@@ -185,22 +199,18 @@ impl<P: Plugin> Dispatcher<P> {
         Ok(())
     }
 
-    /// The host asks again after each further step, without end, so a plugin gets one step a turn.
-    fn turn_stopping(&mut self, id: Option<u64>, info: AgentInfo) -> Result<()> {
+    /// The host asks again after each further step, without end, so a turn gets only one.
+    fn turn_stopping(&mut self, id: Option<u64>, info: AgentInfo, others: Others) -> Result<()> {
         let plugin = self.plugin()?;
         let agent = self.agent(info);
-        let was_prolonged = agent.turn().state::<WasProlonged>();
-        let may_prolong = !was_prolonged.lock().0;
+        let turn = agent.turn();
+        turn.findings().told_by_others = others.places.into_iter().collect();
         let hook = Hook { name: "turn_stopping", agent: agent.id(), wait_ms: self.context.host.hooks().turn_stopping };
         let asked = agent.clone();
-        let note = self
-            .hooks
-            .push(hook, async move { if may_prolong { plugin.turn_stopping(&asked).await } else { Ok(None) } });
-        self.requests.answer(id, async move {
-            let note = note.await;
-            was_prolonged.lock().0 |= note.is_some();
-            Ok(note.map(|note| note.into_message(P::ID, agent.log_version())))
+        let note = self.hooks.push(hook, async move {
+            if others.has_had_further_step { Ok(None) } else { plugin.turn_stopping(&asked).await }
         });
+        self.requests.answer(id, async move { Ok(notes::<P>(&agent, &turn, note.await)) });
         Ok(())
     }
 
@@ -210,6 +220,7 @@ impl<P: Plugin> Dispatcher<P> {
         let Some(agent) = self.agents.get(agent_id).cloned() else { return Ok(()) };
         let forgotten = self.hooks.push(Hook { name: "compacted", agent: agent_id, wait_ms: None }, async move {
             agent.turn().inbox().forget_delivered();
+            agent.turn().findings().forget_told();
             plugin.compacted(&agent);
             Ok(())
         });
@@ -238,6 +249,11 @@ impl<P: Plugin> Dispatcher<P> {
     fn call(&mut self, Call { agent, id, name, arguments, nested }: Call) -> ToolCall {
         ToolCall { agent: self.agent(agent.unwrap_or_default()).pinned_to_turn(), id, name, arguments, nested }
     }
+}
+
+fn notes<P: Plugin>(agent: &Agent, turn: &Turn, notes: impl IntoIterator<Item = Note>) -> Notes {
+    let messages = notes.into_iter().map(|note| note.into_message(P::ID, agent.log_version())).collect();
+    Notes { messages, places: turn.findings().told_places() }
 }
 
 /// The last prompt among the messages that enter a step.

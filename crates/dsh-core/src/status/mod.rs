@@ -18,6 +18,7 @@ const LINES_IN_TEXT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct Status {
     pub health: Health,
     /// The settings in force, less any that could hold a secret.
@@ -25,6 +26,19 @@ pub struct Status {
     pub settings: Map<String, Value>,
     /// The latest ledger lines, newest first.
     pub recent: Vec<Line>,
+    /// The latest turns that ended with open findings.
+    #[serde(default)]
+    pub left_open: Vec<LeftOpen>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct LeftOpen {
+    pub session: String,
+    pub turn: u64,
+    pub count: usize,
+    /// The first few, such as `src/cart.py:5`.
+    pub places: Vec<String>,
 }
 
 impl Status {

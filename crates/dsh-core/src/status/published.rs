@@ -88,7 +88,12 @@ mod tests {
     use crate::{Health, Words};
 
     fn status(says: &str) -> Status {
-        Status { health: Health::working(Words::new(says, says)), settings: <_>::default(), recent: Vec::new() }
+        Status {
+            health: Health::working(Words::new(says, says)),
+            settings: <_>::default(),
+            recent: Vec::new(),
+            left_open: Vec::new(),
+        }
     }
 
     #[test]

@@ -8,17 +8,20 @@ use serde_json::{Map, Value};
 use tokio::sync::Notify;
 
 use super::published::Publication;
-use super::{Health, State, Status, Words};
+use super::{Health, LeftOpen, State, Status, Words};
 use crate::{Home, Ledger, Plugin, blocking};
 
 /// How old the status that `doctor` reads may be.
 const PUBLISH_EVERY: Duration = Duration::from_secs(3);
 const HEALTH_DEADLINE: Duration = Duration::from_secs(5);
+const TURNS_LEFT_OPEN: usize = 50;
+const PLACES_OF_A_TURN: usize = 3;
 
 pub struct Reporter<P> {
     plugin: Arc<P>,
     ledger: Ledger,
     settings: Mutex<SettingsInForce>,
+    left_open: Mutex<Vec<LeftOpen>>,
     has_changed: Notify,
 }
 
@@ -30,7 +33,7 @@ pub struct SettingsInForce {
 
 impl<P: Plugin> Reporter<P> {
     pub fn new(plugin: Arc<P>, ledger: Ledger) -> Self {
-        Self { plugin, ledger, settings: Mutex::default(), has_changed: Notify::new() }
+        Self { plugin, ledger, settings: Mutex::default(), left_open: Mutex::default(), has_changed: Notify::new() }
     }
 
     pub fn set_settings(&self, settings: SettingsInForce) {
@@ -38,11 +41,22 @@ impl<P: Plugin> Reporter<P> {
         self.has_changed.notify_one();
     }
 
+    pub fn turn_ended(&self, session: &str, turn: u64, mut places: Vec<String>) {
+        if places.is_empty() {
+            return;
+        }
+        let count = places.len();
+        places.truncate(PLACES_OF_A_TURN);
+        let mut left_open = self.left_open.lock();
+        left_open.insert(0, LeftOpen { session: session.to_owned(), turn, count, places });
+        left_open.truncate(TURNS_LEFT_OPEN);
+    }
+
     pub async fn status(&self) -> Status {
         let own = tokio::time::timeout(HEALTH_DEADLINE, self.plugin.health()).await.unwrap_or_else(|_| too_slow());
         let SettingsInForce { shown, problems } = self.settings.lock().clone();
         let health = worst(own, P::ID, &problems, self.ledger.write_error());
-        Status { health, settings: shown, recent: self.ledger.recent() }
+        Status { health, settings: shown, recent: self.ledger.recent(), left_open: self.left_open.lock().clone() }
     }
 
     /// Keeps the status where `doctor` finds it, for as long as the engine runs.

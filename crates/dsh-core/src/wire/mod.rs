@@ -42,11 +42,12 @@ pub enum ToEngine {
         agent: AgentInfo,
         registered: bool,
     },
-    /// Answered with the messages to add.
+    /// Answered with `Notes`, for the step's request.
     Step {
         agent: AgentInfo,
         first: bool,
         entering: Vec<Entering>,
+        others: Others,
     },
     /// Answered with a reason to deny, or null. For an observed tool, this and `AfterTool` are notifications.
     BeforeTool {
@@ -57,9 +58,17 @@ pub enum ToEngine {
         call: Call,
         outcome: ToolOutcome,
     },
-    /// Answered with a message that gives the turn one more step, or null.
+    CallBegins {
+        call: Call,
+    },
+    CallEnded {
+        agent: AgentInfo,
+        id: String,
+    },
+    /// Answered with `Notes`. A message among them gives the turn one more step.
     TurnStopping {
         agent: AgentInfo,
+        others: Others,
     },
     /// Answered with the tool's text.
     CallTool {
@@ -80,6 +89,8 @@ pub enum ToEngine {
     },
     TurnEnded {
         agent: String,
+        /// Its number in the session.
+        turn: u64,
     },
     AgentClosed {
         agent: String,
@@ -177,6 +188,26 @@ pub struct AgentInfo {
     pub parent: Option<String>,
     pub log_version: u32,
     pub subagent: bool,
+    pub jobs: Vec<String>,
+}
+
+/// What the host's other plugins have done in a turn.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Others {
+    /// Of their open findings that the model has been told.
+    pub places: Vec<String>,
+    /// Whether any plugin, this one too, has kept the turn from ending.
+    pub has_had_further_step: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Notes {
+    pub messages: Vec<Message>,
+    /// For the other plugins' `Others`.
+    pub places: Vec<String>,
 }
 
 #[derive(Deserialize)]

@@ -60,6 +60,8 @@ pub struct Hooks {
     /// Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
     /// The agent's later hooks still run after these.
     pub observed_tools: Vec<String>,
+    /// Asks for [`Plugin::call_begins`](crate::Plugin::call_begins) and [`Plugin::call_ended`](crate::Plugin::call_ended).
+    pub running_calls: bool,
     /// Asks for [`Plugin::turn_stopping`](crate::Plugin::turn_stopping), and states how many milliseconds it may wait.
     pub turn_stopping: Option<u64>,
     /// Says that the settings leave out some hooks that the plugin implements. Otherwise that is reported as a bug.

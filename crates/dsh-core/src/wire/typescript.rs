@@ -9,7 +9,7 @@ use super::surface::*;
 use super::*;
 use crate::form::Control;
 use crate::ledger::Line;
-use crate::status::{Health, State, Status, Words};
+use crate::status::{Health, LeftOpen, State, Status, Words};
 
 #[test]
 fn the_adapters_types_are_current() {
@@ -18,9 +18,9 @@ fn the_adapters_types_are_current() {
         ($($name:ty),*) => { [$(format!("export {}\n", <$name>::decl(&config))),*].join("\n") };
     }
     let types = declarations! {
-        ToEngine, ToAdapter, Manifest, AgentInfo, Call, Entering, ToolOutcome, Message, TextBlock, Source, RouteRequest,
+        ToEngine, ToAdapter, Manifest, AgentInfo, Others, Notes, Call, Entering, ToolOutcome, Message, TextBlock, Source, RouteRequest,
         RequestOrigin, RouteReply, SandboxPolicy, SandboxMode, Seen, Surface, Hooks, Tool, Section, Service, SessionStore,
-        StoredSession, SessionEvent, SessionLog, Setting, Control, Status, Health, State, Words, Line
+        StoredSession, SessionEvent, SessionLog, Setting, Control, Status, LeftOpen, Health, State, Words, Line
     };
     let generated = format!(
         "// Generated from src/wire/ by `UPDATE_WIRE=1 cargo test -p dsh-core`.\n\n\

@@ -16,7 +16,6 @@ pub const MAX_FILES: usize = 32;
 pub const REPLACE_IN_FILES: &str = "__replace_in_files";
 const MCP_PREFIX: &str = "mcp__";
 const MAX_CALLS_UNDER_WAY: usize = 32;
-const PATCH_HEADERS: [&str; 4] = ["*** Update File:", "*** Add File:", "*** Delete File:", "*** Move to:"];
 
 /// The files of the MCP calls under way, as they were before. Comparing them shows when a tool that reports success has
 /// refused to edit.
@@ -81,14 +80,10 @@ pub fn named_files(call: &ToolCall) -> Vec<PathBuf> {
         return vec![in_project(call, path)];
     }
     let patch = call.text("patch").or_else(|| call.text("input")).or_else(|| call.arguments.as_str());
-    let mut paths: Vec<_> = patched_files(patch.unwrap_or_default()).map(|path| call.agent.resolve(path)).collect();
+    let mut paths: Vec<_> =
+        dsh_core::patch::files(patch.unwrap_or_default()).map(|path| call.agent.resolve(path)).collect();
     paths.dedup();
     paths
-}
-
-/// A line of a file's content starts with a space, `+` or `-`, so it cannot pass for a header.
-fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
-    patch.lines().filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))).map(str::trim)
 }
 
 /// Serena's paths start at its project, which is the agent's folder or one above it in the same repository.

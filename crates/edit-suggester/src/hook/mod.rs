@@ -19,20 +19,18 @@ use parking_lot::Mutex;
 
 use crate::advisor::{Advice, Advisor};
 use crate::config::{MAX_INFER_WAIT_MS, Settings};
-use crate::disk::Repositories;
+use crate::judge::Judge;
 use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Rates};
 use crate::{MODULE, doctor, files, pack};
 use calls::{Snapshot, Snapshots};
 use learning::{Decision, Learning, Store, Suggestion, Verdict};
 use noise::TurnState;
-use turn::{Parents, Told};
 
 pub struct EditSuggester {
     context: Context<Settings>,
     advisor: Arc<Advisor>,
-    repositories: Repositories,
-    parents: Parents,
+    judge: Judge,
     learning: Learning,
     reported_mistakes: Mutex<HashSet<String>>,
 }
@@ -45,8 +43,7 @@ impl Plugin for EditSuggester {
     fn new(context: Context<Settings>) -> Self {
         Self {
             advisor: Advisor::new(&context.home).into(),
-            repositories: Repositories::default(),
-            parents: Parents::default(),
+            judge: Judge::new(context.ledger.clone()),
             learning: Learning::new(context.clone()),
             reported_mistakes: Mutex::default(),
             context,
@@ -56,7 +53,7 @@ impl Plugin for EditSuggester {
     fn configure(&self) {
         let settings = self.context.config();
         if !settings.enabled || !settings.infer {
-            self.repositories.close_all();
+            self.judge.close_all();
         }
         if !settings.enabled {
             self.context.host.register(Surface::off());
@@ -65,7 +62,8 @@ impl Plugin for EditSuggester {
         let hooks = Hooks {
             step: Some(if settings.infer { settings.infer_wait_ms } else { 0 }),
             turn_stopping: (settings.infer && settings.final_check).then_some(MAX_INFER_WAIT_MS),
-            before_tool: settings.tools.iter().filter(|tool| settings.infer || calls::is_mcp(tool)).cloned().collect(),
+            before_tool: settings.tools.iter().filter(|tool| calls::is_mcp(tool)).cloned().collect(),
+            running_calls: settings.infer,
             after_tool: settings.tools.clone(),
             tool_values: vec![format!("*{}", calls::REPLACE_IN_FILES)],
             partial: true,
@@ -99,16 +97,21 @@ impl Plugin for EditSuggester {
     }
 
     async fn before_tool(&self, call: &ToolCall) -> Result<dsh_core::Verdict> {
-        let settings = self.context.config();
-        if settings.enabled && settings.infer {
-            self.expect_edit(call, &settings).await?;
-        }
-        if calls::is_mcp(&call.name) {
-            let owned = call.clone();
-            let snapshot = blocking(move || Snapshot::take(&owned)).await;
-            call.agent.turn().state::<Snapshots>().lock().insert(call, snapshot);
-        }
+        let owned = call.clone();
+        let snapshot = blocking(move || Snapshot::take(&owned)).await;
+        call.agent.turn().state::<Snapshots>().lock().insert(call, snapshot);
         Ok(dsh_core::Verdict::Allow)
+    }
+
+    async fn call_begins(&self, call: &ToolCall) {
+        if let Err(error) = self.follow_call(call, &self.context.config()).await {
+            self.context.ledger.fault(format_args!("{MODULE}: cannot follow a call: {error:#}"));
+        }
+        self.judge.follower.call_begins(call).await;
+    }
+
+    fn call_ended(&self, agent: &Agent, call_id: &str) {
+        self.judge.follower.call_ended(agent, call_id);
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
@@ -150,15 +153,14 @@ impl Plugin for EditSuggester {
 
     fn compacted(&self, agent: &Agent) {
         agent.turn().state::<TurnState>().lock().forget_notes();
-        *agent.turn().state::<Told>().lock() = Told::default();
     }
 
-    fn turn_ended(&self, _: &Agent) {
-        self.repositories.catch_up();
+    fn turn_ended(&self, agent: &Agent) {
+        self.judge.follower.turn_ended(agent);
     }
 
     fn agent_closed(&self, agent: &Agent) {
-        self.parents.forget(agent);
+        self.judge.follower.agent_closed(agent);
     }
 
     async fn health(&self) -> Health {

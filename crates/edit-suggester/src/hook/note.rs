@@ -38,19 +38,20 @@ pub fn of_pack(decision: &Decision, max_chars: usize) -> (Note, usize) {
 }
 
 /// An inferred note in the making. It takes whole rows, for as long as they fit.
-pub struct Finding {
+pub struct Draft {
     heading: &'static str,
     text: String,
+    reminder: Option<String>,
     facts: usize,
     guesses: usize,
     max_rows: usize,
     max_chars: usize,
 }
 
-impl Finding {
+impl Draft {
     pub fn new(heading: &'static str, settings: &Settings) -> Self {
         let Settings { max_companions: max_rows, max_note_chars: max_chars, .. } = *settings;
-        Self { heading, text: String::new(), facts: 0, guesses: 0, max_rows, max_chars }
+        Self { heading, text: String::new(), reminder: None, facts: 0, guesses: 0, max_rows, max_chars }
     }
 
     /// Returns the facts that found room.
@@ -79,14 +80,20 @@ impl Finding {
         Some(self.guesses).filter(|count| *count > 0)
     }
 
+    /// Names what was told earlier, and is still open. It is short, and always has room.
+    pub fn add_reminder(&mut self, reminder: &str) {
+        self.reminder = Some(reminder.to_owned());
+    }
+
     pub fn into_note(self) -> Option<Note> {
         let summary = match (self.facts, self.guesses) {
-            (0, 0) => return None,
+            (0, 0) => return self.reminder.map(|reminder| Note::new("still open", format!("{LABEL} {reminder}"))),
             (facts, 0) => format!("{facts} left behind"),
             (0, guesses) => format!("{guesses} to check"),
             (facts, guesses) => format!("{facts} left behind, {guesses} to check"),
         };
-        Some(Note::new(summary, text::clip(&self.text, self.max_chars)))
+        let reminder = self.reminder.map(|reminder| format!("\n{reminder}")).unwrap_or_default();
+        Some(Note::new(summary, format!("{}{reminder}", text::clip(&self.text, self.max_chars))))
     }
 
     /// The first row is always taken, and is cut if it has to be.

@@ -1,208 +1,201 @@
-//! With `infer`: follows what each turn changes on disk, and tells the model between steps what that has left behind.
+//! With `infer`: tells the model between steps what the turn's changes have left behind.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use dsh_core::{Agent, Note, ToolCall, blocking, paths};
-use parking_lot::Mutex;
+use dsh_core::disk::Follower;
+use dsh_core::{Agent, Finding, Note, ToolCall, blocking, paths};
 
+use super::EditSuggester;
 use super::noise::TurnState;
-use super::note::{self, Finding};
-use super::{EditSuggester, calls};
+use super::note::{self, Draft};
 use crate::config::{MAX_INFER_WAIT_MS, Settings};
-use crate::disk::{Journal, Judgement, Repository};
 use crate::files;
-use crate::infer::facts::{self, Fact, FactId};
-use crate::proposal::{Abstention, Proposal};
+use crate::infer::Index;
+use crate::infer::facts::{self, Fact};
+use crate::judge::{CheckedFact, News};
+use crate::proposal::Abstention;
 
-/// One turn follows changes in at most this many repositories.
-const MAX_FOLLOWED: usize = 4;
-const MAX_GENERATIONS: usize = 16;
-
-/// The repositories that a turn works in.
+/// The agent's folder, when its repository was last looked for.
 #[derive(Default)]
-struct Followed {
-    journals: Vec<(Arc<Repository>, Arc<Journal>)>,
-    /// The agent's folder, when its repository was last looked for.
-    cwd: Option<PathBuf>,
-}
+struct LastCwd(Option<PathBuf>);
 
-/// The facts that the model has had in this turn.
+/// Files that a pack has named since the last change. Their facts wait for the next one, so none is named twice.
 #[derive(Default)]
-pub struct Told {
-    facts: HashSet<(PathBuf, FactId)>,
-    /// Files that a pack has named since the last change. Their facts wait for the next one, so none is named twice.
-    waiting: HashSet<PathBuf>,
-}
+struct Waiting(HashSet<PathBuf>);
 
-/// Each subagent's parent, by id.
+/// The facts that are true on disk now, in all of the turn's repositories.
 #[derive(Default)]
-pub struct Parents(Mutex<HashMap<String, String>>);
-
-impl Parents {
-    pub fn forget(&self, agent: &Agent) {
-        self.0.lock().remove(agent.id());
-    }
-
-    fn meet(&self, agent: &Agent) {
-        self.0.lock().extend(agent.parent_id().map(|parent| (agent.id().to_owned(), parent)));
-    }
-
-    /// The agent, and those that it works for.
-    fn line_of(&self, agent: &Agent) -> Vec<String> {
-        self.meet(agent);
-        let parents = self.0.lock();
-        let line = std::iter::successors(Some(agent.id().to_owned()), |id| parents.get(id).cloned());
-        line.take(MAX_GENERATIONS).collect()
-    }
+struct Holding {
+    /// Each repository, with what it has found beyond facts.
+    repositories: Vec<(PathBuf, Option<News>)>,
+    /// One for each line of a fact.
+    findings: Vec<Finding>,
+    /// For each finding: the repository's root, and the fact with that line alone.
+    facts: Vec<(PathBuf, Fact)>,
+    /// Every judgement was in time, so a fact that is missing has been mended.
+    is_all: bool,
 }
 
 impl EditSuggester {
     /// Before a request: judges all that the turn has changed so far, and posts what the model has not been told.
     pub(super) async fn judge_turn(&self, agent: &Agent, settings: &Arc<Settings>) -> Result<()> {
-        self.parents.meet(agent);
+        self.judge.follower.before_step(agent);
         self.follow_cwd(agent, settings).await?;
-        let wait = Duration::from_millis(settings.infer_wait_ms);
-        for (root, judgement) in judgements(agent, settings, wait).await {
-            self.tell(agent, &root, judgement, settings).await;
-        }
-        Ok(())
-    }
-
-    /// Before the turn ends: the facts that are still open, told or not.
-    pub(super) async fn check_finally(&self, agent: &Agent, settings: &Arc<Settings>) -> Option<Note> {
-        let mut finding = Finding::new(note::FINAL_HEADING, settings);
-        for (root, judgement) in judgements(agent, settings, Duration::from_millis(MAX_INFER_WAIT_MS)).await {
-            let open = holding(&root, &judgement, |_| true).await;
-            let shown = finding.add_facts(&root, agent.cwd().as_deref(), facts::rows(open));
-            self.mark_told(agent, &root, &shown);
-        }
-        finding.into_note().inspect(|_| self.log("final check: one more step"))
-    }
-
-    /// Before a call that names its files: they are this agent's, and their repository is worth following.
-    pub(super) async fn expect_edit(&self, call: &ToolCall, settings: &Settings) -> Result<()> {
-        let owned = call.clone();
-        let places = blocking(move || {
-            let cwd = paths::real(&owned.agent.resolve("."));
-            let place = |file: PathBuf| {
-                let file = paths::real(&file);
-                let root = files::evidence_root(file.parent()?, &cwd)?.to_owned();
-                Some((root, file))
+        let mut holding = self.holding(agent, settings, Duration::from_millis(settings.infer_wait_ms)).await;
+        let review = agent.turn().review(&holding.findings, holding.is_all);
+        let mut reminder = review.reminder;
+        let state = agent.turn().state::<TurnState>();
+        let waiting = agent.turn().state::<Waiting>();
+        let cwd = agent.cwd();
+        for (root, news) in std::mem::take(&mut holding.repositories) {
+            if let Some(news) = &news {
+                let edited: Vec<_> = news.edited.iter().cloned().collect();
+                state.lock().count_step_with_changes();
+                state.lock().touch(&root, edited.clone());
+                self.follow_through(&root, &edited, &state, settings).await;
+                waiting.lock().0 = state.lock().named_in_this_step();
+            }
+            let mut draft = Draft::new(note::HEADING, settings);
+            let is_due = |number: usize| {
+                review.is_untold[number] && !waiting.lock().0.contains(&root.join(&holding.facts[number].1.path))
             };
-            calls::named_files(&owned).into_iter().take(calls::MAX_FILES).filter_map(place).collect::<Vec<_>>()
-        });
-        let line = self.parents.line_of(&call.agent);
-        for (root, file) in places.await {
-            let Some((repository, journal)) = self.follow(&call.agent, &root, settings)? else { continue };
-            let Some(path) = files::relative(&root, &file) else { continue };
-            repository.claim(&path, &line);
-            if !journal.has_baseline() {
-                blocking(move || journal.snapshot(path.clone(), files::read(&root, &path).map(|(_, bytes)| bytes)))
-                    .await;
+            self.add_facts(agent, &mut draft, &root, &holding, is_due);
+            // Where there are facts, the lack of a guess is no silence.
+            let has_facts = holding.facts.iter().any(|(its_root, _)| *its_root == root);
+            if let Some(News { mut guess, .. }) = news.filter(|news| news.guess.abstention.is_none() || !has_facts) {
+                guess.drop_companions(Abstention::AlreadyNamed, |path| state.lock().was_named(&root, path));
+                let show = |decision: &_| draft.add_guesses(&root, cwd.as_deref(), decision);
+                self.decide(&root, guess, &state, settings, show).await;
+            }
+            if let Some(reminder) = reminder.take() {
+                draft.add_reminder(&reminder);
+            }
+            if let Some(note) = draft.into_note() {
+                agent.turn().inbox().post(note);
             }
         }
         Ok(())
     }
 
+    /// Before the turn ends: the facts that are still open, told or not, unless another plugin has told them.
+    pub(super) async fn check_finally(&self, agent: &Agent, settings: &Arc<Settings>) -> Option<Note> {
+        let holding = self.holding(agent, settings, Duration::from_millis(MAX_INFER_WAIT_MS)).await;
+        let review = agent.turn().review(&holding.findings, holding.is_all);
+        let mut draft = Draft::new(note::FINAL_HEADING, settings);
+        for (root, _) in &holding.repositories {
+            self.add_facts(agent, &mut draft, root, &holding, |number| review.is_ours[number]);
+        }
+        draft.into_note().inspect(|_| self.log("final check: one more step"))
+    }
+
+    /// A call that names a file outside the turn's repositories makes that file's worth following.
+    pub(super) async fn follow_call(&self, call: &ToolCall, settings: &Settings) -> Result<()> {
+        // These only look, and a repository is read whole when it is first followed.
+        if ["read", "grep", "glob"].contains(&call.name.as_str()) {
+            return Ok(());
+        }
+        let named = Follower::<Index>::named_files(call);
+        if named.is_empty() {
+            return Ok(());
+        }
+        let cwd = call.agent.resolve(".");
+        let roots = blocking(move || {
+            let cwd = paths::real(&cwd);
+            let root_of = |file: &PathBuf| Some(files::evidence_root(paths::real(file).parent()?, &cwd)?.to_owned());
+            named.iter().filter_map(root_of).collect::<Vec<_>>()
+        });
+        roots.await.iter().try_for_each(|root| self.judge.follow(&call.agent, root, settings))
+    }
+
     async fn follow_cwd(&self, agent: &Agent, settings: &Settings) -> Result<()> {
-        let followed = agent.turn().state::<Followed>();
-        let Some(cwd) = agent.cwd().filter(|cwd| followed.lock().cwd.as_ref() != Some(cwd)) else { return Ok(()) };
-        followed.lock().cwd = Some(cwd.clone());
+        let last = agent.turn().state::<LastCwd>();
+        let Some(cwd) = agent.cwd().filter(|cwd| last.lock().0.as_ref() != Some(cwd)) else { return Ok(()) };
+        last.lock().0 = Some(cwd.clone());
         let root = blocking(move || {
             let cwd = paths::real(&cwd);
             files::evidence_root(&cwd, &cwd).map(Path::to_owned)
         });
-        root.await.map(|root| self.follow(agent, &root, settings)).transpose().map(drop)
+        root.await.map_or(Ok(()), |root| self.judge.follow(agent, &root, settings))
     }
 
-    fn follow(
+    /// All repositories share one wait.
+    async fn holding(&self, agent: &Agent, settings: &Arc<Settings>, wait: Duration) -> Holding {
+        let cases = self.judge.cases(agent);
+        let pending: Vec<_> = cases.iter().map(|case| case.judge(settings.clone(), wait)).collect();
+        let mut holding = Holding { is_all: true, ..Holding::default() };
+        for judging in pending {
+            holding.is_all &= judging.await;
+        }
+        let mut judged = Vec::new();
+        for case in cases {
+            let judgement = case.take_judgement();
+            holding.repositories.push((case.root().to_owned(), judgement.news));
+            judged.push((case.root().to_owned(), judgement.facts));
+        }
+        if judged.iter().all(|(_, facts)| facts.is_empty()) {
+            return holding;
+        }
+        let cwd = agent.resolve(".");
+        blocking(move || {
+            let cwd = paths::real(&cwd);
+            let mut places = HashSet::new();
+            for (root, facts) in &judged {
+                facts.iter().for_each(|checked| holding.add(root, checked, &cwd, &mut places));
+            }
+            holding
+        })
+        .await
+    }
+
+    /// Adds the facts of one repository whose findings are due, as far as they fit.
+    fn add_facts(
         &self,
         agent: &Agent,
+        draft: &mut Draft,
         root: &Path,
-        settings: &Settings,
-    ) -> Result<Option<(Arc<Repository>, Arc<Journal>)>> {
-        let followed = agent.turn().state::<Followed>();
-        let journals = &mut followed.lock().journals;
-        let is_it = |(repository, _): &(Arc<Repository>, Arc<Journal>)| repository.root() == root;
-        if !journals.iter().any(is_it) && journals.len() < MAX_FOLLOWED {
-            let repository = self.repositories.open(root, settings, &self.context.ledger)?;
-            let journal = repository.begin(agent.id());
-            journals.push((repository, journal));
-        }
-        Ok(journals.iter().find(|followed| is_it(followed)).cloned())
-    }
-
-    async fn tell(&self, agent: &Agent, root: &Path, mut judgement: Judgement, settings: &Settings) {
-        let state = agent.turn().state::<TurnState>();
-        let told = agent.turn().state::<Told>();
-        let news = judgement.news.take();
-        if let Some(news) = &news {
-            let edited: Vec<_> = news.edited.iter().cloned().collect();
-            state.lock().count_step_with_changes();
-            state.lock().touch(root, edited.clone());
-            self.follow_through(root, &edited, &state, settings).await;
-            told.lock().waiting = state.lock().named_in_this_step();
-        }
-        let is_untold = |fact: &Fact| {
-            let told = told.lock();
-            !told.facts.contains(&(root.join(&fact.path), fact.id())) && !told.waiting.contains(&root.join(&fact.path))
-        };
-        let untold = holding(root, &judgement, is_untold).await;
-
-        let cwd = agent.cwd();
-        let mut finding = Finding::new(note::HEADING, settings);
-        let shown = finding.add_facts(root, cwd.as_deref(), facts::rows(untold));
-        self.mark_told(agent, root, &shown);
-        // Where there are facts, the lack of a guess is no silence.
-        if let Some(news) = news.filter(|news| news.guess.abstention.is_none() || judgement.facts.is_empty()) {
-            let mut guess: Proposal = news.guess;
-            guess.drop_companions(Abstention::AlreadyNamed, |path| state.lock().was_named(root, path));
-            let show = |decision: &_| finding.add_guesses(root, cwd.as_deref(), decision);
-            self.decide(root, guess, &state, settings, show).await;
-        }
-        if let Some(note) = finding.into_note() {
-            agent.turn().inbox().post(note);
-        }
-    }
-
-    fn mark_told(&self, agent: &Agent, root: &Path, facts: &[Fact]) {
-        let Some(first) = facts.first() else { return };
-        let ids = facts.iter().map(|fact| (root.join(&fact.path), fact.id()));
-        agent.turn().state::<Told>().lock().facts.extend(ids);
-        let paths: HashSet<_> = facts.iter().map(|fact| fact.path.as_str()).collect();
+        holding: &Holding,
+        is_due: impl Fn(usize) -> bool,
+    ) {
+        let due: Vec<_> =
+            (0..holding.facts.len()).filter(|&number| holding.facts[number].0 == root && is_due(number)).collect();
+        let of_one_line: Vec<_> = due.iter().map(|&number| &holding.facts[number].1).collect();
+        let joined = of_one_line
+            .chunk_by(|one, next| one.is_alike(next))
+            .map(|alike| Fact { lines: alike.iter().map(|fact| fact.lines[0]).collect(), ..alike[0].clone() });
+        let shown = draft.add_facts(root, agent.cwd().as_deref(), facts::rows(joined));
+        let Some(first) = shown.first() else { return };
+        let is_shown = |number: usize| shown.iter().any(|fact| fact.is_alike(&holding.facts[number].1));
+        agent.turn().mark_told(&holding.findings, |number| due.binary_search(&number).is_ok() && is_shown(number));
+        let paths: HashSet<_> = shown.iter().map(|fact| fact.path.as_str()).collect();
         agent.turn().state::<TurnState>().lock().name_by_evidence(root, paths.iter().copied());
         self.log(format_args!("suggest {} 1.00 {} companions {}", first.kind, paths.len(), first.cause));
     }
 }
 
-/// The latest judgement of each repository that the turn works in. All share one wait.
-async fn judgements(agent: &Agent, settings: &Arc<Settings>, wait: Duration) -> Vec<(PathBuf, Judgement)> {
-    let mut journals = agent.turn().state::<Followed>().lock().journals.clone();
-    // A repository within another folder knows its files best, so it speaks first.
-    journals.sort_by_key(|(repository, _)| std::cmp::Reverse(repository.root().components().count()));
-    let pending: Vec<_> =
-        journals.iter().map(|(repository, journal)| repository.judge(journal, settings.clone(), wait)).collect();
-    for judging in pending {
-        judging.await;
+impl Holding {
+    /// `places` has what other repositories have found, since a submodule's files are its parent's too. Blocks.
+    fn add(&mut self, root: &Path, checked: &CheckedFact, cwd: &Path, places: &mut HashSet<(PathBuf, usize, String)>) {
+        if !checked.still_holds(root) {
+            self.is_all = false;
+            return;
+        }
+        let fact = &checked.fact;
+        let file = root.join(&fact.path);
+        let path = files::relative(cwd, &file).unwrap_or_else(|| file.to_string_lossy().into());
+        let problem = format!("{} {}", fact.kind, fact.subject);
+        for (&line, text) in fact.lines.iter().zip(&checked.texts) {
+            if places.insert((file.clone(), line, problem.clone())) {
+                self.findings.push(Finding::new(&file, text, &problem, &format!("{path}:{line}")));
+                let Fact { kind, is_certain, .. } = *fact;
+                let [path, subject, says, cause] =
+                    [&fact.path, &fact.subject, &fact.says, &fact.cause].map(String::clone);
+                self.facts
+                    .push((root.to_owned(), Fact { kind, path, lines: vec![line], subject, says, cause, is_certain }));
+            }
+        }
     }
-    journals.iter().map(|(repository, journal)| (repository.root().to_owned(), journal.take_judgement())).collect()
-}
-
-/// The wanted facts that are true on disk now.
-async fn holding(root: &Path, judgement: &Judgement, is_wanted: impl Fn(&Fact) -> bool) -> Vec<Fact> {
-    let facts = judgement.facts.clone();
-    let wanted: Vec<_> = (0..facts.len()).filter(|&number| is_wanted(&facts[number].fact)).collect();
-    if wanted.is_empty() {
-        return Vec::new();
-    }
-    let root = root.to_owned();
-    blocking(move || {
-        let checked = wanted.into_iter().map(|number| &facts[number]).filter(|checked| checked.still_holds(&root));
-        checked.map(|checked| checked.fact.clone()).collect()
-    })
-    .await
 }

@@ -1,5 +1,7 @@
 //! Tells a fix of layout or spelling from an edit that changes meaning. In doubt, it changes meaning.
 
+use std::borrow::Cow;
+
 use super::role::{Role, stem_and_extension};
 use super::syntax::keys::defined_key;
 use super::syntax::tokens::{indentation, is_comment, is_distinctive, offset_in};
@@ -10,6 +12,10 @@ const MAX_TYPOS: usize = 3;
 const MIN_MISSPELLED_LETTERS: usize = 6;
 /// The files whose indentation is syntax.
 const INDENTED: [&str; 9] = ["py", "pyi", "yml", "yaml", "mk", "nim", "coffee", "pug", "sass"];
+const EITHER_QUOTE: [&str; 18] = [
+    "py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "css", "scss", "yml", "yaml",
+    "toml", "rb",
+];
 /// Chinese characters that sound alike, and are often typed for each other.
 const CONFUSED: [&str; 9] = ["帐账", "的地得", "在再", "做作", "象像", "录陆", "他她它", "须需", "份分"];
 
@@ -24,9 +30,16 @@ pub fn is_cosmetic(path: &str, old: &[&str], new: &[&str]) -> bool {
             .flat_map(|line| line.split_whitespace())
             .eq(new_part.iter().flat_map(|line| line.split_whitespace()))
     } else {
-        without_layout(old_part) == without_layout(new_part)
+        with_one_kind_of_quote(path, &without_layout(old_part))
+            == with_one_kind_of_quote(path, &without_layout(new_part))
     };
     (is_same_text || only_mends_typos(old_part, new_part, is_prose)) && (!is_indented || nesting(old) == nesting(new))
+}
+
+/// For the files in which `'` and `"` mean the same, and a formatter turns one into the other.
+pub fn with_one_kind_of_quote<'a>(path: &str, code: &'a str) -> Cow<'a, str> {
+    let may_swap = code.contains('\'') && EITHER_QUOTE.contains(&stem_and_extension(files::split(path).1).1);
+    if may_swap { code.replace("\\'", "'").replace('\'', "\"").into() } else { code.into() }
 }
 
 fn without_common_ends<'a>(old: &'a [&'a str], new: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) {
@@ -187,6 +200,7 @@ mod tests {
             ("a.rs", "// Retrun the heat\nfire();", "// Return the heat\nfire();"),
             ("a.py", "fail('cannot conect to it')", "fail('cannot connect to it')"),
             ("a.js", "f(a,\r\n  b)", "f(a, b)"),
+            ("a.ts", "f('a', 'it\\'s')", "f(\"a\", \"it's\")"),
             ("a.py", "if a:\n  f(a,b)\nc()", "if a:\n    f(\n        a,\n        b,\n    )\n\nc()"),
         ] {
             assert!(is_cosmetic(path, before, after), "{before}");
@@ -200,6 +214,7 @@ mod tests {
             ("a.yml", "a:\n  b: 1\nc: 2", "a:\n  b: 1\n  c: 2"),
             ("a.rs", "lock();\nread();", "read();\nlock();"),
             ("a.js", "join(', ')", "join(',')"),
+            ("a.sh", "echo '$a'", "echo \"$a\""),
             ("a.js", "say('a  b')", "say('a b')"),
             ("a.sh", "rm -r a b", "rm -r ab"),
             ("a.md", "It is now safe", "It is not safe"),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use dsh_core::change::{Change, Content};
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use super::cosmetic::is_cosmetic;
+use super::cosmetic::{is_cosmetic, with_one_kind_of_quote};
 use super::index::MAX_LINE_BYTES;
 use super::role::Role;
 use super::syntax::symbols::Language;
@@ -15,6 +15,8 @@ use crate::files;
 
 /// Of a larger edit, only the first lines are searched for clues.
 const MAX_EXAMINED_LINES: usize = 400;
+/// A longer file is generated, and a diff of many lines that are alike takes time in their square.
+const MAX_COMPARED_LINES: usize = 30_000;
 /// In a larger block of rewritten lines, a line is compared with those near its own place only.
 const PAIRING_REACH: usize = 12;
 const MIN_LIKENESS: f64 = 0.4;
@@ -122,8 +124,9 @@ impl<'a> Edit<'a> {
             rewritten: Vec::new(),
             is_cosmetic: false,
         };
-        // A lock file is generated, so its lines say nothing that its manifest does not.
-        if edit.has_text && edit.role != Role::Lock {
+        // A generated file's lines say nothing that its source does not.
+        let is_generated = edit.role == Role::Lock || edit.old.len().max(edit.new.len()) > MAX_COMPARED_LINES;
+        if edit.has_text && !is_generated {
             edit.is_cosmetic = edit.stays_in_place() && is_cosmetic(path, &edit.old, &edit.new);
             if !edit.is_cosmetic {
                 edit.compare();
@@ -165,8 +168,8 @@ impl<'a> Edit<'a> {
 
     fn compare(&mut self) {
         let mut input = InternedInput::default();
-        input.update_before(self.old.iter().map(|line| line.trim()));
-        input.update_after(self.new.iter().map(|line| line.trim()));
+        input.update_before(self.old.iter().map(|line| with_one_kind_of_quote(self.path, line.trim())));
+        input.update_after(self.new.iter().map(|line| with_one_kind_of_quote(self.path, line.trim())));
         let mut diff = Diff::compute(Algorithm::Histogram, &input);
         diff.postprocess_no_heuristic(&input);
         let span = |lines: Range<u32>| lines.start as usize..lines.end as usize;

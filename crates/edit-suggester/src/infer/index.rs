@@ -77,7 +77,7 @@ impl Index {
     pub fn read(root: &Path, exclude: &[String]) -> Self {
         let mut index = Self::default();
         for entry in
-            files::walk(root, exclude, None).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            files::walk(root, root, exclude, None).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
         {
             let Some(path) = files::relative(root, entry.path()) else { continue };
             index.insert(&path, &files::text(root, &path).unwrap_or_default());

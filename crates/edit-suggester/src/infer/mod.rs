@@ -27,7 +27,7 @@ use search::Search;
 pub use syntax::compile_patterns;
 
 /// Of a change to more files, the rest only count as changed.
-pub const MAX_JUDGED_FILES: usize = 1000;
+pub const MAX_JUDGED_FILES: usize = dsh_core::disk::MAX_CHANGED_FILES;
 
 /// What is known of a repository, as it is after the change.
 pub struct Evidence<'a> {

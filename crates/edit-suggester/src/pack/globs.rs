@@ -110,7 +110,7 @@ impl Listing {
     fn of(Walk { start, depth, exclude }: &Walk) -> Self {
         let mut folders = vec![(start.clone(), files::modified(start))];
         let mut entries = Vec::new();
-        for entry in files::walk(start, exclude, *depth) {
+        for entry in files::walk(files::git_root(start).unwrap_or(start), start, exclude, *depth) {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             if is_folder && Some(entry.depth()) != *depth && folders.len() <= MAX_CHECKED_FOLDERS {
                 folders.push((entry.path().to_owned(), files::modified(entry.path())));

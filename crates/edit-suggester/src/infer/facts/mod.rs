@@ -66,7 +66,7 @@ pub struct Fact {
 
 /// What stays the same of a fact while lines move.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct FactId {
+struct FactId {
     kind: Kind,
     path: String,
     subject: String,
@@ -86,7 +86,12 @@ impl Fact {
         }
     }
 
-    pub fn id(&self) -> FactId {
+    /// Whether the two differ only in their lines.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        (self.kind, &self.path, &self.subject) == (other.kind, &other.path, &other.subject)
+    }
+
+    fn id(&self) -> FactId {
         FactId { kind: self.kind, path: self.path.clone(), subject: self.subject.clone() }
     }
 }

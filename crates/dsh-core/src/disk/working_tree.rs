@@ -6,32 +6,47 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use dsh_core::Ledger;
-use dsh_core::change::Content;
 use foldhash::quality::FixedState;
-use ignore::IncrementalIgnore;
 
+use super::brought::Repositories;
+use super::files::{self, Stamp};
+use super::git::{Blobs, Git};
 use super::watcher::{Report, Watcher};
-use crate::MODULE;
-use crate::files::{self, Stamp};
-use crate::git::{Blobs, Git};
-use crate::infer::Index;
+use super::{Ignored, rebase};
+use crate::Ledger;
+use crate::change::Content;
 
 /// Copies of the most recently changed files are kept, up to this size. The others are most likely as git has them.
-pub const MAX_FIRST_COPIES_BYTES: usize = 48 << 20;
+pub(super) const MAX_FIRST_COPIES_BYTES: usize = 48 << 20;
 /// Room for the copies of files that change later.
 const MAX_LATER_COPIES_BYTES: usize = 48 << 20;
-const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
 
-pub struct WorkingTree {
-    pub root: PathBuf,
-    pub index: Index,
+/// What a plugin makes of a tree's files, and keeps current as they change.
+pub trait Reader: Default + Send + 'static {
+    /// Whether a file matters. One that does not is neither read nor part of any change.
+    fn wants(_path: &str) -> bool {
+        true
+    }
+
+    /// The file has these bytes now.
+    fn insert(&mut self, _path: &str, _bytes: &[u8]) {}
+
+    /// The file is gone, or is about to be inserted anew.
+    fn remove(&mut self, _path: &str) {}
+}
+
+/// The files of one working tree as they were last seen.
+pub struct WorkingTree<R> {
+    /// What the plugin has made of them.
+    pub reader: R,
     /// Goes up whenever a file is found to be different, if only in its time.
     pub version: u64,
+    root: PathBuf,
     exclude: Vec<String>,
     files: BTreeMap<String, Seen>,
     folders: BTreeSet<String>,
-    ignored: IncrementalIgnore,
+    ignored: Ignored,
+    repositories: Repositories,
     /// Without one, every file is looked at each time.
     watcher: Option<Watcher>,
     copied_bytes: usize,
@@ -49,9 +64,11 @@ struct Seen {
 }
 
 /// A file that is not as it was last seen.
-pub struct Difference {
+pub(super) struct Difference {
     pub path: String,
     pub before: Content,
+    /// As it would be if only git had touched it.
+    pub after_git: Content,
     pub after: Content,
     /// When it changed, as nearly as the disk tells.
     pub time: Option<SystemTime>,
@@ -64,16 +81,17 @@ struct Look {
     blobs: Option<Blobs>,
 }
 
-impl WorkingTree {
-    pub fn read(root: &Path, exclude: &[String], max_copied_bytes: usize, ledger: Ledger) -> Self {
+impl<R: Reader> WorkingTree<R> {
+    pub(super) fn read(root: &Path, exclude: &[String], max_copied_bytes: usize, ledger: Ledger) -> Self {
         let mut tree = Self {
             root: root.to_owned(),
-            index: Index::default(),
+            reader: R::default(),
             version: 0,
             exclude: exclude.to_vec(),
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
-            ignored: files::ignored(root),
+            ignored: Ignored::as_git_does(root),
+            repositories: Repositories::new(root),
             watcher: None,
             copied_bytes: 0,
             max_copied_bytes,
@@ -81,7 +99,7 @@ impl WorkingTree {
             ledger,
         };
         match Watcher::new(root) {
-            Ok(watcher) => tree.watcher = Some(watcher),
+            Ok(watcher) => tree.watcher = watcher,
             Err(error) => tree.stop_watching(&error),
         }
         let mut listed = tree.list("");
@@ -100,21 +118,22 @@ impl WorkingTree {
         tree
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.files.len()
     }
 
+    /// Of a file, as it was last seen.
     pub fn stamp(&self, path: &str) -> Option<Stamp> {
         self.files.get(path).map(|seen| seen.stamp)
     }
 
     /// Catches up with the disk. `named` are files that a tool's call has named, in case the watcher is slow.
-    pub fn update(&mut self, named: &[String]) -> Vec<Difference> {
+    pub(super) fn update(&mut self, named: &[String]) -> Vec<Difference> {
         let reported = self.watcher.as_mut().map(Watcher::take).transpose().unwrap_or_else(|error| {
             self.stop_watching(&error);
             None
         });
-        let changes_rules = |path: &PathBuf| *path == self.root || IGNORE_FILES.iter().any(|name| path.ends_with(name));
+        let changes_rules = |path: &PathBuf| *path == self.root || Ignored::has_rules(path);
         let Some(reported) = reported.flatten().filter(|reported| !reported.keys().any(changes_rules)) else {
             return self.update_all();
         };
@@ -126,25 +145,28 @@ impl WorkingTree {
         for (path, report) in paths {
             self.update_path(&path, report, &mut look);
         }
-        look.differences
+        self.repositories.explain(look.differences)
     }
 
     /// The same without trusting the watcher, which does not see what another machine writes to a shared drive.
-    pub fn update_all(&mut self) -> Vec<Difference> {
-        self.ignored = files::ignored(&self.root);
+    pub(super) fn update_all(&mut self) -> Vec<Difference> {
+        self.ignored = Ignored::as_git_does(&self.root);
         // A folder may have been replaced unnoticed, and then its watch is gone.
         self.folders.clear();
         let mut look = Look::default();
         self.update_folder("", &mut look);
-        look.differences
+        self.repositories.explain(look.differences)
     }
 
     fn update_path(&mut self, path: &str, report: Report, look: &mut Look) {
+        if let Some(folder) = path.strip_suffix(".git") {
+            self.repositories.add(folder.trim_end_matches('/'));
+        }
         if path.split('/').any(|part| files::is_excluded(part, &self.exclude)) {
             return;
         }
         let is_folder = self.root.join(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        if self.ignored.matched(path, is_folder).is_ignore() {
+        if self.ignored.has(&self.root.join(path), is_folder) {
             return;
         }
         let was_folder = self.folders.contains(path);
@@ -152,7 +174,7 @@ impl WorkingTree {
             self.folders.retain(|folder| folder != path && !files::is_within(folder, path));
             self.update_folder(path, look);
         }
-        if !is_folder || self.files.contains_key(path) {
+        if (!is_folder && R::wants(path)) || self.files.contains_key(path) {
             self.update_file(path, look);
         }
     }
@@ -164,11 +186,11 @@ impl WorkingTree {
         let known = self.files.range(start.clone()..).map(|(path, _)| path).take_while(|path| path.starts_with(&start));
         let missing: Vec<_> = known.filter(|path| !present.contains(path.as_str())).cloned().collect();
         for path in missing {
-            if self.root.join(&path).is_file() {
-                // It is ignored now, and was not deleted.
+            if self.ignored.has(&self.root.join(&path), false) {
                 self.forget(&path);
             } else {
-                self.update_file(&path, look);
+                // The disk is not asked again, since it may still know the file under another letter case.
+                self.record(&path, None, look);
             }
         }
         for (path, stamp) in &listed {
@@ -179,7 +201,10 @@ impl WorkingTree {
     }
 
     fn update_file(&mut self, path: &str, look: &mut Look) {
-        let now = files::read(&self.root, path);
+        self.record(path, files::read(&self.root, path), look);
+    }
+
+    fn record(&mut self, path: &str, now: Option<(Stamp, Arc<[u8]>)>, look: &mut Look) {
         if let (Some(seen), Some((stamp, bytes))) = (self.files.get_mut(path), &now)
             && seen.digest == Some(digest(bytes))
         {
@@ -197,7 +222,7 @@ impl WorkingTree {
         }
         let after = now.map(|(_, bytes)| bytes);
         if before.is_some() || after.is_some() {
-            look.differences.push(Difference { path: path.to_owned(), before, after, time });
+            look.differences.push(Difference { path: path.to_owned(), after_git: before.clone(), before, after, time });
         }
     }
 
@@ -214,14 +239,13 @@ impl WorkingTree {
             }
             let bytes = look.blobs.as_mut()?.bytes(commit, path)?;
             // Git may have checked it out with other line ends.
-            let with_crlf = String::from_utf8_lossy(&bytes).replace('\n', "\r\n").into_bytes().into();
-            [bytes, with_crlf].into_iter().find(is_it)
+            [rebase::with_crlf(&bytes), bytes].into_iter().find(is_it)
         };
         seen.copy.clone().or_else(&mut committed).unwrap_or_else(|| files::unread(seen.stamp))
     }
 
     fn remember(&mut self, path: String, stamp: Stamp, bytes: &Arc<[u8]>) {
-        self.index.insert(&path, &files::decode(&path, bytes).unwrap_or_default());
+        self.reader.insert(&path, bytes);
         let copy = (self.copied_bytes + bytes.len() <= self.max_copied_bytes).then(|| bytes.clone());
         self.copied_bytes += copy.as_ref().map_or(0, |copy| copy.len());
         self.files.insert(path, Seen { stamp, digest: Some(digest(bytes)), copy });
@@ -230,7 +254,7 @@ impl WorkingTree {
 
     fn forget(&mut self, path: &str) -> Option<Seen> {
         let seen = self.files.remove(path)?;
-        self.index.remove(path);
+        self.reader.remove(path);
         self.copied_bytes -= seen.copy.as_ref().map_or(0, |copy| copy.len());
         self.version += 1;
         Some(seen)
@@ -246,11 +270,11 @@ impl WorkingTree {
             self.watch(folder.to_owned());
         }
         let mut listed = Vec::new();
-        for entry in files::walk(&start, &self.exclude, None) {
+        for entry in files::walk(&self.root, &start, &self.exclude, None) {
             let Some((path, kind)) = files::relative(&self.root, entry.path()).zip(entry.file_type()) else { continue };
             if kind.is_dir() {
                 self.watch(path);
-            } else if kind.is_file() {
+            } else if kind.is_file() && R::wants(&path) {
                 listed.extend(entry.metadata().ok().map(|metadata| (path, Stamp::of(&metadata))));
             }
         }
@@ -261,6 +285,7 @@ impl WorkingTree {
         if let Some(Err(error)) = self.watcher.as_mut().map(|watcher| watcher.add_folder(&self.root.join(&folder))) {
             self.stop_watching(&error);
         }
+        self.repositories.add(&folder);
         self.folders.insert(folder);
     }
 
@@ -268,7 +293,7 @@ impl WorkingTree {
         self.watcher = None;
         let root = self.root.display();
         self.ledger
-            .fault(format_args!("{MODULE}: {root} cannot be watched, so each step looks at all its files: {cause:#}"));
+            .fault(format_args!("{root} cannot be watched, so all its files are looked at for each call: {cause:#}"));
     }
 }
 
