@@ -53,6 +53,7 @@ impl Settings {
         // `name:` with nothing after it asks for the default.
         for (typed_name, value) in written.iter().filter(|(_, value)| !value.is_null()) {
             let Some((name, schema)) = known.iter().find(|(name, _)| is_same_name(name, typed_name)) else {
+                let typed_name = up_to_value(typed_name);
                 problems.push(format!("setting `{typed_name}` is unknown; {}", hint(typed_name, &known)));
                 continue;
             };
@@ -112,6 +113,11 @@ fn without_value(error: &anyhow::Error) -> String {
         Some((_, expected)) => format!("it has to be {expected}"),
         None => message,
     }
+}
+
+/// Without a space after its colon, YAML takes a setting's value for a part of its name.
+fn up_to_value(name: &str) -> &str {
+    name.split_inclusive([':', '=', '/', '?']).next().unwrap_or(name)
 }
 
 fn hint(name: &str, known: &Map<String, Value>) -> String {
@@ -209,5 +215,7 @@ mod tests {
         assert!(
             problems[1].starts_with("setting `zzz` is unknown; the settings are ") && problems[1].contains("label")
         );
+        let (_, problems) = Settings::default().update::<Sample>(&json!({"label:me:hunter2x9@host": 1}));
+        assert_eq!(problems, ["setting `label:` is unknown; did you mean `label`?"]);
     }
 }

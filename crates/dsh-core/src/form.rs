@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::Config;
 use crate::config::schemas;
+use crate::{Config, address};
 
 /// Lists of these names start a program. A page that someone else got into must not be able to set them.
 const ONLY_IN_THE_FILE: [&str; 3] = ["command", "args", "env"];
-/// Ends an address of which only the server is shown.
-const CUT_PATH: &str = "/…";
+/// Stands for what is left out of an address.
+const CUT: &str = "…";
 
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -59,18 +59,22 @@ fn control(schema: &Value) -> Option<Control> {
 pub fn shown<C: Config>(accepted: &Map<String, Value>) -> Map<String, Value> {
     let in_force = |(name, schema): (String, Value)| {
         let value = accepted.get(&name).unwrap_or(&schema["default"]);
-        without_secrets(value).map(|value| (name, value))
+        let is_address = name.to_lowercase().ends_with("url");
+        without_secrets(value, is_address).map(|value| (name, value))
     };
     schemas::<C>().into_iter().filter_map(in_force).collect()
 }
 
 /// A table such as `env` is left out. Of an address, only the server stays.
-fn without_secrets(value: &Value) -> Option<Value> {
+///
+/// `is_address` comes from the setting's name, since a mistyped address does not look like one.
+fn without_secrets(value: &Value, is_address: bool) -> Option<Value> {
     match value {
         Value::Null | Value::Object(_) => None,
-        Value::Array(items) => items.iter().map(without_secrets).collect(),
-        Value::String(text) => Some(server_of(text).unwrap_or_else(|| text.clone()).into()),
-        Value::Bool(_) | Value::Number(_) => Some(value.clone()),
+        Value::Array(items) => items.iter().map(|item| without_secrets(item, is_address)).collect(),
+        Value::String(text) if text.trim().is_empty() => Some(value.clone()),
+        Value::String(text) if is_address || text.contains("://") => Some(only_server(text).into()),
+        Value::String(_) | Value::Bool(_) | Value::Number(_) => Some(value.clone()),
     }
 }
 
@@ -78,15 +82,16 @@ fn without_secrets(value: &Value) -> Option<Value> {
 pub fn is_whole(shown: &Value) -> bool {
     match shown {
         Value::Array(items) => items.iter().all(is_whole),
-        Value::String(text) => !text.ends_with(CUT_PATH),
+        Value::String(text) => !text.ends_with(CUT),
         _ => true,
     }
 }
 
-fn server_of(address: &str) -> Option<String> {
-    let (scheme, rest) = address.split_once("://")?;
-    let after_login = rest.rsplit('@').next()?;
-    Some(format!("{scheme}://{}{CUT_PATH}", after_login.split(['/', '?', '#']).next()?))
+fn only_server(text: &str) -> String {
+    match address::server(text) {
+        Some(server) => format!("{server}/{CUT}"),
+        None => CUT.to_owned(),
+    }
 }
 
 #[cfg(test)]
@@ -138,10 +143,21 @@ mod tests {
     #[test]
     fn what_is_shown_has_the_defaults_and_no_secret() {
         let written =
-            json!({"limit": 3, "env": {"KEY": "secret"}, "url": "https://me:se/cret@qmd.test:81/secret?k=secret"});
+            json!({"limit": 3, "env": {"KEY": "secret"}, "url": "https://me:secret@qmd.test:81/secret?k=secret"});
         let expected = json!({
             "enabled": false, "limit": 3, "pace": "slow", "names": [], "args": [], "url": "https://qmd.test:81/…",
         });
         assert_eq!(Value::Object(shown::<Sample>(written.as_object().unwrap())), expected);
+    }
+
+    #[test]
+    fn nothing_is_shown_of_an_address_that_does_not_parse() {
+        for address in ["me:hunter2x9@host:8181/mcp", "host/mcp?token=hunter2x9", "https://me:se/cret@host"] {
+            let shown = shown::<Sample>(json!({"url": address}).as_object().unwrap());
+            assert_eq!(shown["url"], "…");
+            assert!(!is_whole(&shown["url"]));
+        }
+        let shown = shown::<Sample>(json!({"args": ["-v", "--from=https://token@host/a"]}).as_object().unwrap());
+        assert_eq!((&shown["args"], &shown["url"]), (&json!(["-v", "…"]), &json!("")));
     }
 }

@@ -7,6 +7,7 @@
 //!
 //! `examples/todo_watch.rs` is a whole plugin.
 
+pub mod address;
 mod agent;
 mod backoff;
 mod blocking;
