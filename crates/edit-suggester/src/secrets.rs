@@ -48,19 +48,6 @@ pub fn without_values(path: &str, text: String) -> String {
     }
 }
 
-/// Whether a line of any other file looks as if it sets a secret.
-pub fn may_be_in(line: &str) -> bool {
-    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
-        let words =
-            r"passw|pass\b|pwd|secret|token|credential|bearer|authorization|(?:api|access|private)[-_]?key|_key\b";
-        let login_in_url = r"://[^/ :]+:[^/ ]+@";
-        let long_random_run = r"[A-Za-z0-9+]{32}";
-        Regex::new(&format!("(?i){words}|{login_in_url}|{long_random_run}").replace(r"\b", r"(?-u:\b)"))
-            .expect("it is fixed")
-    });
-    SIGN.is_match(line)
-}
-
 fn in_any_folder(patterns: &[&str]) -> GlobSet {
     let glob = |pattern: &&str| {
         let pattern = format!("**/{pattern}");

@@ -1,7 +1,7 @@
 //! Finds and reads the files of a repository as they are after a change.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Evidence;
@@ -9,7 +9,8 @@ use super::conventions::Paths;
 use super::edit::Edit;
 use super::history::History;
 use super::index::{Index, MAX_LINE_BYTES};
-use super::syntax::tokens::holds;
+use super::syntax::naming;
+use super::syntax::tokens::{holds, is_version, tokens};
 
 /// A change, and the repository around it. It does no IO of its own, so `replay` can put it back in time.
 pub struct Search<'a> {
@@ -20,13 +21,14 @@ pub struct Search<'a> {
     read: &'a dyn Fn(&str) -> Option<String>,
     edits_by_path: HashMap<&'a str, &'a Edit<'a>>,
     texts: RefCell<HashMap<String, Rc<str>>>,
+    names: RefCell<HashMap<String, HashSet<String>>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(edits: &'a [Edit<'a>], evidence: &Evidence<'a>) -> Self {
         let Evidence { history, index, paths, read } = *evidence;
         let edits_by_path = edits.iter().flat_map(|edit| [(edit.known_path(), edit), (edit.path, edit)]).collect();
-        Self { edits, index, history, paths, read, edits_by_path, texts: RefCell::default() }
+        Self { edits, index, history, paths, read, edits_by_path, texts: RefCell::default(), names: RefCell::default() }
     }
 
     /// What the change did to this file, if anything.
@@ -45,6 +47,17 @@ impl<'a> Search<'a> {
             None => (self.read)(path).unwrap_or_default().into(),
         };
         self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// Whether a note may quote this token: it is a version, or a name in that file, now or before the change.
+    pub fn may_quote(&self, token: &str, path: &str) -> bool {
+        let read = || {
+            let now = self.text(path);
+            let before = self.edit(path).map_or("", |edit| edit.before);
+            [&*now, before].into_iter().flat_map(|text| naming::names(path, text)).map(str::to_owned).collect()
+        };
+        let is_version = tokens(token).eq([(0, token)]) && is_version(token);
+        is_version || self.names.borrow_mut().entry(path.to_owned()).or_insert_with(read).contains(token)
     }
 
     /// Whether the change wrote this line, counted from 0.

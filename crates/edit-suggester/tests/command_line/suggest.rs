@@ -63,6 +63,18 @@ fn a_file_of_secrets_is_named_and_never_quoted() {
 }
 
 #[test]
+fn a_guess_does_not_quote_the_value_that_two_files_share() {
+    let project = Project::new();
+    for round in 0..6 {
+        project.write("app.yml", format!("round: {round}\nlogin: tulipOld7x\n"));
+        project.write("deploy.sh", format!("echo {round}\nlogin tulipOld7x\n")).commit(&[]);
+    }
+    project.write("app.yml", "round: 5\n");
+    let named = project.suggest(&["--infer"]).concat();
+    assert!(named.contains("line 2 has a value, which app.yml no longer has") && !named.contains("tulip"), "{named}");
+}
+
+#[test]
 fn without_a_path_it_judges_the_uncommitted_changes() {
     let project = Project::new();
     project.write("package.json", "{\n\"version\": \"1.4.2\"\n}").write("docs/install.md", "Run:\nnpm i kiln@1.4.2");

@@ -54,9 +54,10 @@ pub struct Fact {
     pub path: String,
     /// Counted from 1. There is at least one.
     pub lines: Vec<usize>,
-    /// The name, version or line that it is about.
+    /// The name, version or line that it is about. It tells facts apart, and is never shown.
     pub subject: String,
-    /// What is wrong there, such as `still says 1.4.2, which Cargo.toml changed to 1.5.0`.
+    /// What is wrong there, such as `still says 1.4.2, which Cargo.toml changed to 1.5.0`. It quotes only
+    /// paths, versions and [names](super::syntax::naming): any other text of a file may be a secret.
     pub says: String,
     /// The changed file that it follows from.
     pub cause: String,

@@ -161,7 +161,7 @@ impl Gone<'_> {
                 let is_certain = !lives_on && self.is_meant_in(path, &lines, search);
                 facts.push(Fact {
                     is_certain,
-                    ..Fact::new(Kind::Name, self.edit, self.name, path, &numbers, self.says())
+                    ..Fact::new(Kind::Name, self.edit, self.name, path, &numbers, self.says(path, search))
                 });
             }
         }
@@ -211,12 +211,18 @@ impl Gone<'_> {
         is_distinctive(self.name) || is_linked
     }
 
-    fn says(&self) -> String {
-        let Self { name, edit, .. } = self;
-        match self.successor {
-            Some(successor) => format!("still says {name}, which {} renamed to {successor}", edit.path),
-            None => format!("still says {name}, which is gone from {}", edit.path),
+    fn says(&self, path: &str, search: &Search) -> String {
+        let Self { name, edit, .. } = *self;
+        let source = edit.path;
+        let is_name = search.may_quote(name, source) || search.may_quote(name, path);
+        let what = if is_name { format!("says {name}") } else { "has a value".to_owned() };
+        let Some(successor) = self.successor else { return format!("still {what}, which is gone from {source}") };
+        if is_name && search.may_quote(successor, source) {
+            return format!("still {what}, which {source} renamed to {successor}");
         }
+        let line = edit.added.iter().find(|&&number| holds(edit.new[number], successor));
+        let line = line.map(|number| format!(":{}", number + 1)).unwrap_or_default();
+        format!("still {what}, which was replaced at {source}{line}")
     }
 
     /// A name that lives on elsewhere was not taken away.

@@ -31,6 +31,8 @@ const KEYWORDS: [&str; 18] = [
 struct Member<'a> {
     edit: &'a Edit<'a>,
     name: &'a str,
+    /// Counted from 1.
+    line: usize,
     /// The nearest first.
     peers: Vec<&'a str>,
     /// Whether they stand right around it, as in a list, and are not spread over a body of code.
@@ -83,7 +85,7 @@ fn members<'a>(edit: &'a Edit<'a>) -> Vec<Member<'a>> {
                 let around =
                     &edit.new[number.saturating_sub(LIST_LINES)..(number + LIST_LINES + 1).min(edit.new.len())];
                 let is_in_list = peers.iter().all(|peer| around.iter().any(|line| holds(line, peer)));
-                members.push(Member { edit, name, peers, is_in_list });
+                members.push(Member { edit, name, line: number + 1, peers, is_in_list });
             }
         }
     }
@@ -191,7 +193,12 @@ impl Member<'_> {
                 let is_comment =
                     text.lines().nth(line).is_some_and(|line| Role::of(path).is_code() && is_comment(line));
                 let is_certain = !is_comment && self.belongs_in(path, holders.len(), search);
-                let says = format!("lists {} but not {name}, which {} added", wanted.join(", "), self.edit.path);
+                let source = self.edit.path;
+                let says = if self.peers.iter().chain([&self.name]).all(|member| search.may_quote(member, source)) {
+                    format!("lists {} but not {name}, which {source} added", wanted.join(", "))
+                } else {
+                    format!("lacks the value that was added at {source}:{}, and lists those beside it", self.line)
+                };
                 facts.push(Fact {
                     is_certain,
                     ..Fact::new(Kind::Peer, self.edit, &self.name.to_lowercase(), path, &[line], says)

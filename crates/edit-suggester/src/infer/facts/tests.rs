@@ -153,9 +153,9 @@ fn a_changed_line_has_a_twin_only_under_the_strict_rule() {
         Sample::with(&[("a.sh", script), ("b.sh", script)]).write("a.sh", "set -e\necho done\n").places(),
         NOTHING
     );
-    let login = "set -e\ncurl -u admin --password tulip example.com/a\n";
+    let login = "set -e\nmysql -u admin -pOld7xq2Lm9 example.com/a\n";
     let facts = Sample::with(&[("a.sh", login), ("b.sh", login)]).replace("a.sh", "com/a", "com/b").facts();
-    assert_eq!(facts, ["b.sh:2 still has a line, which was changed at a.sh:2"]);
+    assert_eq!(facts, ["b.sh:2 still has a copy of the line that was changed at a.sh:2"]);
 }
 
 #[test]
@@ -328,8 +328,44 @@ fn an_old_value_counts_only_beside_its_key() {
         ("README.md", "Wait 30 seconds.\n`max_retries` is 300 at most.\n| `max_retries` | 30 |"),
         ("tests/test_a.py", "run(max_retries=30)"),
     ]);
-    let expected = ["README.md:3 still gives max_retries as 30, which config.py changed to 45"];
+    let expected = ["README.md:3 still gives max_retries the value that was changed at config.py:1"];
     assert_eq!(sample.replace("config.py", "30", "45").facts(), expected);
+}
+
+#[test]
+fn a_changed_secret_is_told_by_its_place_and_key() {
+    let setting = "name: kiln\nDB_PASSPHRASE: Old7xq2Lm9\n";
+    let mut sample = Sample::with(&[("app.yml", setting), ("deploy/app.yml", setting)]);
+    let expected = ["deploy/app.yml:2 still gives DB_PASSPHRASE the value that was changed at app.yml:2"];
+    assert_eq!(sample.replace("app.yml", "Old7xq2Lm9", "New4kp8Zt1").facts(), expected);
+}
+
+#[test]
+fn no_kind_of_fact_quotes_a_value() {
+    for (path, text) in [
+        ("a.yml", "login: §\n"),
+        ("a.yml", "logins:\n  - tulip_one\n  - tulip_two\n  - tulip_three\n  - §\n"),
+        ("a.json", "{\n  \"logins\": [\"tulip_one\", \"tulip_two\", \"§\"]\n}"),
+        ("a.py", "DB_LOGIN = '§'\n"),
+        ("a.ts", "start()\nconnect({ host: 'db.example.com', login: `§` })\nfinish()"),
+        ("a.go", "flag.String(\"login\", \"§\", \"Who logs in\")"),
+        ("a.sh", "set -e\nmysql -h db.example.com -u admin -p§ shop\necho done"),
+        ("a.md", "Log in to the staging server with `§`."),
+    ] {
+        for (old, new) in
+            [("tulipOld7x", "tulipNew4k"), ("tulip_old", "tulip_new"), ("tulip-old", "tulip-old\n  - tulip-new")]
+        {
+            let before = text.replace('§', old);
+            let mut sample = Sample::with(&[(path, &before), (&format!("deploy/{path}"), &before)]);
+            sample.write(path, &text.replace('§', new));
+            let said: Vec<_> = sample.judge().facts.into_iter().map(|fact| fact.says).collect();
+            assert!(!said.concat().to_lowercase().contains("tulip"), "{path}: {said:?}");
+        }
+    }
+    let list = "logins:\n  - tulip_one\n  - tulip_two\n  - tulip_three\n";
+    let facts =
+        Sample::with(&[("a.yml", list), ("b.yml", list)]).write("a.yml", &format!("{list}  - tulip_new")).facts();
+    assert_eq!(facts, ["b.yml:4 lacks the value that was added at a.yml:5, and lists those beside it"]);
 }
 
 #[test]

@@ -1,14 +1,11 @@
 //! A line that the change rewrote, and that another file has a copy of.
 
-use dsh_core::text;
-
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::{Edit, likeness};
 use crate::infer::history::History;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::is_import;
-use crate::secrets;
 
 /// A shorter line is often the same by chance.
 const MIN_CHARS: usize = 30;
@@ -17,7 +14,6 @@ const MAX_HOLDERS: usize = 12;
 const MIN_TIE: f64 = 0.25;
 const MIN_LIKENESS: f64 = 0.5;
 const MIN_NEIGHBOUR_BYTES: usize = 4;
-const MAX_QUOTED_CHARS: usize = 60;
 
 pub fn find(search: &Search) -> Vec<Fact> {
     let mut facts = Vec::new();
@@ -58,12 +54,7 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
         let may_be_chance = copies.len() > 1 || Role::of(path) == Role::Test;
         let is_twin = (rewrites == 2 || (holders.len() == 1 && neighbours > 0)) && !may_be_chance;
         let is_certain = rewrites > 2 || (is_twin && is_tied);
-        let quoted = if secrets::may_be_in(line) {
-            "a line".into()
-        } else {
-            format!("`{}`", text::clip(line, MAX_QUOTED_CHARS))
-        };
-        let says = format!("still has {quoted}, which was changed at {}:{}", edit.path, new + 1);
+        let says = format!("still has a copy of the line that was changed at {}:{}", edit.path, new + 1);
         facts.push(Fact { is_certain, ..Fact::new(Kind::Twin, edit, line, path, &copies, says) });
     }
     facts

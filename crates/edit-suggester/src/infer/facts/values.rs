@@ -6,7 +6,6 @@ use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
 use crate::infer::syntax::tokens::{holds, is_distinctive, speaks_of_the_past, spellings};
-use crate::secrets;
 
 const MAX_HOLDERS_OF_A_KEY: usize = 24;
 /// A value that more files give is each file's own choice.
@@ -18,12 +17,14 @@ struct NewValue<'a> {
     key: &'a str,
     old: &'a str,
     new: &'a str,
+    /// Where the new one stands, counted from 1.
+    line: usize,
 }
 
 pub fn find(search: &Search) -> Vec<Fact> {
     let mut facts = Vec::new();
     for edit in search.edits.iter().filter(|edit| matches!(edit.role, Role::Source | Role::Other)) {
-        for value in edit.rewritten_lines().filter_map(|(old, new)| new_value(edit, old, new)).take(MAX_CLUES) {
+        for value in edit.rewritten.iter().filter_map(|&(old, new)| new_value(edit, old, new)).take(MAX_CLUES) {
             let found = value.leftovers(edit, search);
             if found.len() <= MAX_LEFTOVERS {
                 facts.extend(found);
@@ -33,14 +34,15 @@ pub fn find(search: &Search) -> Vec<Fact> {
     facts
 }
 
-fn new_value<'a>(edit: &Edit, old_line: &'a str, new_line: &'a str) -> Option<NewValue<'a>> {
+fn new_value<'a>(edit: &Edit<'a>, old_number: usize, new_number: usize) -> Option<NewValue<'a>> {
+    let old_line = edit.old[old_number];
+    let new_line = edit.new[new_number];
     let key = edit.language.symbol(old_line).filter(|_| edit.role.is_code()).or_else(|| defined_key(old_line))?;
     let old = plain_value(old_line, key)?;
     let new = plain_value(new_line, key)?;
     let is_common = COMMON_VALUES.iter().any(|common| old.eq_ignore_ascii_case(common));
     let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && old != key && !is_common;
-    (is_telling && edit.is_code(old_line) && !secrets::may_be_in(old_line) && !secrets::may_be_in(new_line))
-        .then_some(NewValue { key, old, new })
+    (is_telling && edit.is_code(old_line)).then_some(NewValue { key, old, new, line: new_number + 1 })
 }
 
 /// The number, word or string that a line gives its key.
@@ -55,7 +57,7 @@ fn plain_value<'a>(line: &'a str, key: &str) -> Option<&'a str> {
 
 impl NewValue<'_> {
     fn leftovers(&self, edit: &Edit, search: &Search) -> Vec<Fact> {
-        let Self { key, old, new } = *self;
+        let Self { key, old, new, line: changed_line } = *self;
         let mut facts = Vec::new();
         for spelling in spellings(key) {
             let holders = search.index.holders(&spelling, MAX_HOLDERS_OF_A_KEY).unwrap_or_default();
@@ -67,7 +69,8 @@ impl NewValue<'_> {
                 };
                 let lines: Vec<_> = lines_with(&text, &spelling).filter(is_stale).map(|(number, _)| number).collect();
                 if !lines.is_empty() {
-                    let says = format!("still gives {spelling} as {old}, which {} changed to {new}", edit.path);
+                    let says =
+                        format!("still gives {spelling} the value that was changed at {}:{changed_line}", edit.path);
                     // A test may well choose a value of its own, and so may another workflow.
                     let is_workflow = |path: &str| path.starts_with(".github/workflows/");
                     let is_certain = Role::of(path) != Role::Test && !(is_workflow(path) && is_workflow(edit.path));

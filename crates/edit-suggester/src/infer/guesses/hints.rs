@@ -139,6 +139,7 @@ impl<'a> Hints<'a> {
         let theirs = search.text(path);
         let (number, _) = lines_with(&theirs, text).find(|(_, line)| line.trim() == text || holds(line, text))?;
         let line = number + 1;
+        let text = if search.may_quote(text, source) || search.may_quote(text, path) { text } else { "a value" };
         Some(match kind {
             Kind::Erased => format!("line {line} has {text}, which {source} no longer has"),
             Kind::Line => format!("line {line} is a copy of one that was taken out of {source}"),

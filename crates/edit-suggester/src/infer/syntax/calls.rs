@@ -119,7 +119,12 @@ fn parameter_name(language: Language, item: &str) -> &str {
         _ if item.starts_with(['{', '[']) => return "{…}",
         _ => item.find([':', '=']),
     };
-    item[..end.unwrap_or(item.len())].rsplit(|c| !is_name_letter(c)).find(|word| !word.is_empty()).unwrap_or(item)
+    let head = &item[..end.unwrap_or(item.len())];
+    // Notes quote these names, so none is taken out of a string. In Rust, `'` starts a lifetime.
+    let has_string = head.contains(['"', '`']) || (head.contains('\'') && language != Language::Rust);
+    let follows_annotation = head.starts_with(['@', '[']) && head.ends_with(is_name_letter) && head.contains("\") ");
+    let name = head.rsplit(|c| !is_name_letter(c)).find(|word| !word.is_empty());
+    name.filter(|_| !has_string || follows_annotation).unwrap_or("…")
 }
 
 fn is_optional(language: Language, item: &str) -> bool {
@@ -276,6 +281,8 @@ mod tests {
             let signature = Signature::parse(language, parameters).expect(parameters);
             assert_eq!(signature.accepts(&Call::parse(language, arguments).expect(arguments)), fits, "{parameters}");
         }
+        let signature = Signature::parse(Java, r#"(@Param("id") int id, "tulip")"#).unwrap();
+        assert_eq!(signature.names(), "id, …");
         for unknown in ["(*items)", "(a, (b)", " = 1"] {
             assert!(Call::parse(Python, unknown).is_none(), "{unknown}");
         }
