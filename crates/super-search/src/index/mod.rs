@@ -7,12 +7,13 @@ pub mod builder;
 pub mod folder;
 mod postings;
 pub mod segment;
+pub mod stores;
 pub mod view;
 pub mod vocabulary;
 
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -69,6 +70,7 @@ pub struct Index {
     pub source: Box<dyn Source>,
     pub folder: Folder,
     pub segment_weight: usize,
+    home: PathBuf,
     state: Mutex<State>,
     /// Segments that we are done with, but could not remove yet.
     retired: Mutex<HashSet<u64>>,
@@ -115,6 +117,7 @@ impl Index {
             folder: Folder::new(home, &source.name(home)),
             source,
             segment_weight: SEGMENT_WEIGHT,
+            home: home.to_owned(),
             state: Mutex::default(),
             retired: Mutex::default(),
             failures: Mutex::default(),
@@ -135,8 +138,13 @@ impl Index {
             return Ok(Work::default());
         }
         self.threads.install(|| {
+            self.other_folders().for_each(|other| stores::remove_if_abandoned(&other, &self.home));
             self.load();
             let (entries, mut unreadable) = self.source.list()?;
+            if entries.is_empty() && stores::is_away(&self.folder, &self.home) {
+                self.wait_for_disk();
+                return Ok(Work::default());
+            }
             let segments = self.state().segments;
             let mut unlisted = latest(&segments);
             let with_copy = entries.iter().map(|entry| (entry, unlisted.remove(entry.key.as_str())));
@@ -160,6 +168,7 @@ impl Index {
             let queue = || std::iter::from_fn(|| stale.get(next.fetch_add(1, Ordering::Relaxed)));
             work.decoded_bytes = rayon::broadcast(|_| self.read_logs(queue())).into_iter().sum::<Result<u64>>()?;
             self.tidy()?;
+            stores::mark_used(&self.folder, &self.home, self.source.root());
             if work.decoded_bytes > SEGMENT_WEIGHT as u64 {
                 return_free_memory();
             }
@@ -183,12 +192,29 @@ impl Index {
     pub fn clear(&self) -> Result<()> {
         self.folder.numbers().into_iter().for_each(|number| self.retire(number));
         let mut outcome = Ok(());
-        for other in self.folder.of_every_store().filter(|other| other.path() != self.folder.path()) {
+        for other in self.other_folders() {
             for number in other.numbers() {
                 outcome = outcome.and(other.remove(number));
             }
         }
         outcome.context("the index of another store cannot be deleted; stop the host that uses it")
+    }
+
+    fn other_folders(&self) -> impl Iterator<Item = Folder> {
+        self.folder.of_every_store().filter(|other| other.path() != self.folder.path())
+    }
+
+    /// Keeps the segments for when the logs are back, and meanwhile shows nothing from them: they may have been deleted.
+    fn wait_for_disk(&self) {
+        stores::remove_if_abandoned(&self.folder, &self.home);
+        let mut state = self.state.lock();
+        let gone: HashSet<_> = latest(&state.segments).into_keys().map(str::to_owned).collect();
+        state.revision += u64::from(*state.gone != gone);
+        state.gone = gone.into();
+        state.total = 0;
+        state.behind = 0;
+        let reason = "the folder of logs, or the disk that it was on, is missing".to_owned();
+        state.unreadable = vec![Skipped { path: self.source.locate(""), session_id: None, reason }];
     }
 
     /// Whether the folder holds just the segments that are open, untouched.

@@ -54,6 +54,14 @@ impl Files {
         Self { root: dsh_core::paths::real(root), listing: Mutex::default(), watch: Mutex::new(Watching::No) }
     }
 
+    /// Whether it surely has no log. This stops at the first.
+    pub fn is_empty(&self) -> bool {
+        let all = |folder: &Path, test: &dyn Fn(&Path) -> bool| {
+            children(folder).is_ok_and(|children| children.iter().all(|child| test(&child.path())))
+        };
+        all(&self.root, &|workspace| all(workspace, &|session| matches!(self.newest(session), Ok(None))))
+    }
+
     /// The folder's newest generation. The older ones are frozen copies.
     fn newest(&self, folder: &Path) -> io::Result<Option<Entry>> {
         let names = children(folder)?.into_iter().map(|file| file.file_name());
@@ -108,6 +116,10 @@ impl Source for Files {
         // A home that is moved or copied must go on with its index, or the text in that would never be deleted.
         let root = self.root.strip_prefix(dsh_core::paths::real(home)).unwrap_or(&self.root);
         format!("{:016x}", xxh3_64(root.as_os_str().as_encoded_bytes()))
+    }
+
+    fn root(&self) -> Option<&Path> {
+        Some(&self.root)
     }
 
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {

@@ -19,6 +19,11 @@ pub trait Source: Send + Sync {
     /// Names the index's folder for this store, in that harness home.
     fn name(&self, home: &Path) -> String;
 
+    /// The folder of its logs, if it has one.
+    fn root(&self) -> Option<&Path> {
+        None
+    }
+
     /// Every session's log, and the places that could not be listed.
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)>;
 

@@ -66,7 +66,7 @@ fn many_small_updates_leave_few_files() {
         home.log(&format!("s{number}")).user("kiln");
         running.refresh().unwrap();
     }
-    assert!(index_files(home.path()).len() <= 10);
+    assert!(index_files(home.path()).len() <= 11);
     assert_eq!(snapshot(&running).search(&Request::new("kiln")).total, 40);
 }
 
@@ -116,7 +116,7 @@ fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
         fs::write(segment.with_extension("tmp"), "left by a killed writer").unwrap();
         let index = if at % 2 == 0 { &running } else { &home.index() };
         assert_eq!(texts(snapshot(index).search(&Request::new("kiln"))), ["kiln"], "byte {at}");
-        assert_eq!(index_files(home.path()).len(), 2, "one segment and the lock");
+        assert_eq!(index_files(home.path()).len(), 3, "one segment, its origin and the lock");
     }
 }
 
