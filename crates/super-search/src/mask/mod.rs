@@ -1,57 +1,125 @@
-//! Hides what looks like a credential, before old text goes to a model.
+//! Hides secrets in old text, on its way to a model.
+//!
+//! `shapes` and `named` recognise a secret where it is given. `known` finds it again anywhere else in the history.
 
+mod known;
 mod named;
+mod patterns;
+mod shapes;
 #[cfg(test)]
 mod tests;
 mod values;
 
-use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock, Weak};
 
-use regex::{Captures, Regex};
+use dsh_core::text::one_line;
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use crate::index::segment::Segment;
+use crate::index::view::Part;
+use crate::search::{Request, Snapshot};
+use known::{Fingerprint, Known};
 
 const MASK: &str = "[masked]";
+/// A word that is said in this many conversations belongs to the person's vocabulary, even if it is a password too.
+const MANY_CONVERSATIONS: usize = 12;
 
-/// Secrets that their shape or their place gives away. Each pattern has one group: the secret.
-const PATTERNS: &[&str] = &[
-    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----\s*((?s:.)+?)(?:-----END|\z)",
-    // The end of an error's output may have lost the first line of a key.
-    r"\A((?:[A-Za-z0-9+/=]+\s+)+)-----END [A-Z0-9 ]*PRIVATE KEY",
-    r#"(?i:authorization)["']?\s*[:=]\s*["']?(?i:bearer|basic|token|digest|apikey) +([^\s"'`$<{\[][^\s"'`]{5,})"#,
-    r#"(?i:authorization)["']?\s*[:=]\s*["']?([A-Za-z_-]*[0-9][A-Za-z0-9._~+/=-]{7,})"#,
-    r"(?-u:\b)(?i:bearer) +([A-Za-z0-9._~+/=-]{20,}|[A-Za-z._~+/-]{7,}[0-9][A-Za-z0-9._~+/=-]*|[A-Za-z._~+/-]*[0-9][A-Za-z0-9._~+/=-]{5,})",
-    r#"(?-u:\b)(?i:cookie): *([A-Za-z0-9_.-]+=[^\s"'`$<{][^\n"'`]{7,})"#,
-    r"://[^\s/:@]*:([^\s/$<{][^\s/]*)@",
-    r"(?-u:\b)(eyJ[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*){0,2})",
-    r"(?-u:\b)((?:sk-|[sr]k_(?:live|test)_|gh[oprsu]_|github_pat_|glpat-|xox[a-z]-|xapp-|pypi-|AIza|whsec_|ya29\.|hvs\.|dop_v1_|shpat_|sq0csp-)[A-Za-z0-9_-]{16,})",
-    r"(?-u:\b)((?:npm_|hf_)[A-Za-z0-9]{20,}|(?:AKIA|ASIA|LTAI|AKID)[A-Za-z0-9]{12,}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,})",
-    r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([A-Za-z0-9/_-]+)",
-    r"(?-u:\b)([a-z]{2,10}[_-][0-9a-f]{40,})",
-    r#"(?i:identified (?:with \S+ )?(?:by|as)) +("[^"\n]+"|'[^'\n]+')"#,
-    // Programs that take a password after a short flag.
-    r#"(?-u:\b)(?:mysql|mysqldump|mysqladmin|mariadb) (?:[^\n|;&]{0,200} )?-p("[^"\n]+"|'[^'\n]+'|[^\s$]\S*)"#,
-    r#"(?-u:\b)(?:sshpass -p|redis-cli (?:[^\n|;&]{0,200}? )?-a|(?:login|mongo|mongosh) (?:[^\n|;&]{0,200}? )?-p) *("[^"\n]+"|'[^'\n]+'|[^\s$-]\S*)"#,
-    r#"(?-u:\b)curl (?:[^|;&]{0,300}? )?(?:-u|--user)[ =]?(?:"[^\s:"]*:([^"$\n][^"\n]*)|'[^\s:']*:([^'\n]+)|[^\s:]*:([^\s$"']\S*))"#,
-];
+/// Hides the secrets of one history.
+pub struct Mask {
+    known: Known,
+    history: Snapshot,
+    /// By the hash of a word, whether it is too common to hide.
+    is_common: Mutex<HashMap<u64, bool>>,
+}
 
-static KNOWN_SHAPES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&PATTERNS.join("|")).expect("the patterns are valid"));
+impl Mask {
+    pub fn of(history: &Snapshot) -> Self {
+        let read = |part: &Part| scan_of(&part.segment).get_or_init(|| secrets_in(&part.segment)).clone();
+        let by_segment: Vec<_> = history.view.parts.par_iter().map(read).collect();
+        let mut known = Known::default();
+        by_segment.iter().flat_map(|secrets| secrets.iter()).for_each(|secret| known.add(secret));
+        Self { known, history: history.clone(), is_common: Mutex::default() }
+    }
 
-/// Long enough to be a key.
-static LONG_TOKENS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("[A-Za-z0-9_+/-]{20,}=*").expect("the pattern is valid"));
+    /// The text with each secret replaced by `[masked]`. Give it whole: a cut can part a secret from its name.
+    pub fn hide(&self, text: &str) -> String {
+        let mut secrets = self.known.places(text);
+        secrets.retain(|place| !self.is_common(&text[place.clone()]));
+        secrets.extend(recognised(text));
+        replaced(text, secrets)
+    }
 
-/// The text with each secret replaced by `[masked]`.
-pub fn credentials(text: &str) -> Cow<'_, str> {
-    // By name first: a known shape may be only the start of a value.
-    let named = named::masked(text);
-    let masked = KNOWN_SHAPES.replace_all(&named, |found: &Captures| {
-        let secret = found.iter().skip(1).flatten().next().expect("each pattern has a group");
-        [&named[found.get_match().start()..secret.start()], MASK, &named[secret.end()..found.get_match().end()]]
-            .concat()
-    });
-    let masked = LONG_TOKENS.replace_all(&masked, |found: &Captures| {
-        if values::is_generated(&found[0]) { MASK } else { &found[0] }.to_owned()
-    });
-    if masked == text { text.into() } else { masked.into_owned().into() }
+    /// The text without its secrets, as [one line](one_line) of at most `max` characters.
+    pub fn line(&self, text: &str, max: usize) -> String {
+        one_line(&self.hide(text), max)
+    }
+
+    fn is_common(&self, value: &str) -> bool {
+        if value.bytes().all(|byte| byte.is_ascii_digit()) {
+            return value.len() < 6;
+        }
+        if values::is_mixed(value) {
+            return false;
+        }
+        let hash = xxhash_rust::xxh3::xxh3_64(value.as_bytes());
+        let judged = self.is_common.lock().get(&hash).copied();
+        let is_common = judged.unwrap_or_else(|| values::is_common_word(value) || self.is_widely_said(value));
+        self.is_common.lock().insert(hash, is_common);
+        is_common
+    }
+
+    fn is_widely_said(&self, words: &str) -> bool {
+        let request = Request { mend: false, with_text: false, ..Request::new(&format!("\"{words}\"")) };
+        let results = self.history.search(&request);
+        let conversations: HashSet<_> = results.hits.iter().map(|hit| &hit.session.session_id).collect();
+        !results.loose && conversations.len() >= MANY_CONVERSATIONS
+    }
+}
+
+/// The secrets of a segment, once it has been read for them.
+type Scan = Arc<OnceLock<Arc<[Fingerprint]>>>;
+
+/// A segment never changes, so one scan serves for as long as it is open.
+fn scan_of(segment: &Arc<Segment>) -> Scan {
+    static SCANS: Mutex<Vec<(Weak<Segment>, Scan)>> = Mutex::new(Vec::new());
+    let mut scans = SCANS.lock();
+    scans.retain(|(open, _)| open.strong_count() > 0);
+    if let Some((_, scan)) = scans.iter().find(|(open, _)| open.as_ptr() == Arc::as_ptr(segment)) {
+        return scan.clone();
+    }
+    scans.push_mut((Arc::downgrade(segment), Scan::default())).1.clone()
+}
+
+fn secrets_in(segment: &Segment) -> Arc<[Fingerprint]> {
+    let mut secrets = HashSet::default();
+    for text in segment.docs().iter().map(|doc| segment.text(doc)) {
+        secrets.extend(recognised(&text).flat_map(|place| known::fingerprints(&text[place])));
+    }
+    secrets.into_iter().collect()
+}
+
+/// For text that belongs to no history: hides only what it gives away itself.
+pub fn hide_recognised(text: &str) -> String {
+    replaced(text, recognised(text).collect())
+}
+
+/// They may overlap, and are in no order.
+fn recognised(text: &str) -> impl Iterator<Item = Range<usize>> {
+    shapes::known(text).chain(shapes::random_keys(text)).chain(shapes::random_words(text)).chain(named::values(text))
+}
+
+fn replaced(text: &str, mut secrets: Vec<Range<usize>>) -> String {
+    secrets.sort_by_key(|secret| secret.start);
+    let mut shown = String::new();
+    let mut end = 0;
+    for secret in secrets {
+        if secret.start > end || shown.is_empty() {
+            shown.extend([&text[end..secret.start], MASK]);
+        }
+        end = end.max(secret.end);
+    }
+    shown + &text[end..]
 }

@@ -1,204 +1,179 @@
-//! Values that follow a telling name, in settings, commands and sentences, but not in code.
+//! The one rule of name, joint and value. The more the name and the joint promise, the less the value has to show.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use super::MASK;
-use super::values::{self, is_code, is_description, is_identifier, is_placeholder, looks_random};
+use super::patterns::{labelled, place_in};
+use super::values::{is_mixed, is_ordinary, is_random};
 
-/// How far a value, or the line before its name, is looked at to tell what it is.
-const REACH: usize = 200;
-const MIN_SECRET: usize = 4;
-const DECLARATIONS: [&str; 7] = ["const", "let", "var", "pub", "fn", "def", "if"];
+/// How far the text on each side of a name is looked at, and a table below it, in bytes.
+const REACH: usize = 600;
+const TABLE_REACH: usize = 20_000;
+/// How many words after a name may be its value, where nothing joins the two.
+const NEAR_WORDS: usize = 5;
 
-/// A telling name, and what joins it to its value.
-static NAMES: LazyLock<Regex> = LazyLock::new(|| {
-    let password = r"(?i:pass(?:word|wd|phrase|code)|pwd|pswd|[_.-]pass|[_.-]pw)|密码|密碼|口令|비밀번호|パスワード";
-    let kind_of_key = "api|access|secret|private|account|auth|client|service|app|master|signing|encryption|license";
-    let token = format!(r"(?i:secret|token|credentials?|(?:{kind_of_key})[_ -]?key(?:_base)?)|[A-Z]_KEY|密钥|令牌");
-    let vague = r"(?i:(?-u:\b)(?:pw|pass|auth|sig)|key|salt)";
-    let assigned = r#"[0-9]?(?:\\*["'`]\]?|\*+)?(?<assigned>[ \t]*(?::=|=>|==?|[:：]))"#;
-    let owner = r"(?: (?:for|of|on|to) (?:\S+ ){0,3}?\S+?)?";
-    let verb = "(?:is|was|has been) (?:set|changed|reset) to|is now|is|was";
-    let said = format!(r"[`*]*(?<said>{owner} (?:{verb})[ :]| to | ?(?:改为|改成|设为|设置为|[是为為])[:：]?)");
-    let name = format!("(?<password>{password})|{token}|(?<vague>{vague})");
-    Regex::new(&format!(r"(?:{name})(?:{assigned}|{said}|[ \t])(?:[ \t]|\*\*)*")).expect("the pattern is valid")
-});
+static MENTION: LazyLock<Regex> = LazyLock::new(|| labelled("mention"));
+static PASSWORD: LazyLock<Regex> = LazyLock::new(|| labelled("password"));
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| labelled("token"));
+static VAGUE: LazyLock<Regex> = LazyLock::new(|| labelled("vague"));
+static JOINT: LazyLock<Regex> = LazyLock::new(|| labelled("joint"));
+static VALUE: LazyLock<Regex> = LazyLock::new(|| labelled("value"));
+static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| labelled("expression"));
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| labelled("variable"));
+static LABEL: LazyLock<Regex> = LazyLock::new(|| labelled("label"));
+static ABOUT_A_TOKEN: LazyLock<Regex> = LazyLock::new(|| labelled("about"));
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| labelled("declaration"));
+static WORD: LazyLock<Regex> = LazyLock::new(|| labelled("word"));
+static NEIGHBOUR: LazyLock<Regex> = LazyLock::new(|| labelled("neighbour"));
 
-/// How much a name promises.
 #[derive(Clone, Copy, PartialEq)]
 enum Name {
     /// Its value may be any word.
     Password,
     /// Code and prose use such a name for other things too.
     Token,
-    /// Only a value that looks random counts.
+    /// `key`, or a name that only has a telling part, such as `token_type`.
     Vague,
 }
 
-/// What stands between a name and its value.
 #[derive(Clone, Copy, PartialEq)]
 enum Joint {
-    /// `NAME=`, with capitals and no spaces.
-    Variable,
-    /// `--name ` or `--name=`.
-    Flag,
-    /// `name=`.
-    Tight,
-    /// `name = `, `name := ` or `name => `.
-    Spaced,
-    Colon,
-    Comparison,
-    /// `is`, `was changed to`.
-    Verb,
-    Space,
+    /// What follows is data, never code: `NAME=`, `--name`, `?name=`, or `<name>`.
+    Setting,
+    /// `name = ` or `name: `, which code has too.
+    Assignment,
+    /// `is`, `was changed to`, `是`, or the next cell of a table.
+    Sentence,
+    None,
 }
 
-/// A name that was found, and the text on each side.
-struct Mention<'a> {
+struct Mention<'t> {
     name: Name,
     joint: Joint,
-    /// Its line, up to the name.
-    before: &'a str,
-    /// The whole text from the value on.
-    rest: &'a str,
+    /// Its line, up to the end of the name.
+    line: &'t str,
+    /// The whole name, such as `DB_PASSWORD`. Empty if it is not in Latin letters.
+    identifier: &'t str,
+    /// The text after the joint.
+    rest: &'t str,
 }
 
-pub fn masked(text: &str) -> String {
-    let mut masked = String::new();
-    let mut copied = 0;
-    let mut from = 0;
-    while let Some(found) = NAMES.captures_at(text, from) {
-        from = found.get_match().end();
-        if let Some(length) = Mention::new(text, &found).secret_length() {
-            masked.extend([&text[copied..from], MASK]);
-            from += length;
-            copied = from;
-        }
-    }
-    masked + &text[copied..]
+pub fn values(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mentions = MENTION.find_iter(text).filter_map(|found| Mention::ending_at(text, found.end()));
+    mentions.flat_map(|mention| mention.secrets()).map(|secret| place_in(text, secret))
 }
 
-/// Whether the text has a telling name in it, as a label or a variable does and a secret seldom.
-fn has_name(text: &str) -> bool {
-    NAMES.captures_iter(&format!("{text} ")).any(|found| found.name("vague").is_none())
+fn start_of(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
 }
 
-impl<'a> Mention<'a> {
-    fn new(text: &'a str, found: &Captures) -> Self {
-        let whole = found.get_match();
-        let reached = &text[text.ceil_char_boundary(whole.start().saturating_sub(REACH))..whole.start()];
-        let before = reached.rsplit('\n').next().unwrap_or_default();
-        let is_flag = before.rsplit(' ').next().is_some_and(|word| word.starts_with('-'));
-        let is_tight = whole.as_str().ends_with('=');
-        let joint =
-            match (found.name("assigned").map(|joint| joint.as_str()), found.name("said").map(|said| said.as_str())) {
-                (Some("="), _) if is_tight && !whole.as_str().contains(char::is_lowercase) => Joint::Variable,
-                (Some("=") | None, None) if is_flag => Joint::Flag,
-                (Some("="), _) if is_tight => Joint::Tight,
-                // The second half of `a ? "password" : "text"`.
-                (Some(" :"), _) if before.contains('?') => Joint::Space,
-                (Some(joint), _) if joint.ends_with("==") => Joint::Comparison,
-                (Some(joint), _) if joint.contains('=') => Joint::Spaced,
-                (Some(_), _) => Joint::Colon,
-                (None, Some(" to ")) if !["set", "change"].iter().any(|verb| before.to_lowercase().contains(verb)) => {
-                    Joint::Space
-                }
-                (None, Some(_)) => Joint::Verb,
-                (None, None) => Joint::Space,
-            };
-        let name = match (found.name("password"), found.name("vague")) {
-            (Some(_), _) => Name::Password,
-            (_, Some(_)) => Name::Vague,
-            _ => Name::Token,
+fn letters(text: &str) -> String {
+    text.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+impl<'t> Mention<'t> {
+    fn ending_at(text: &'t str, end: usize) -> Option<Self> {
+        let line = text[text.ceil_char_boundary(end.saturating_sub(REACH))..end].rsplit('\n').next()?;
+        let lead = line.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.-".contains(c));
+        let identifier = &line[lead.len()..];
+        let names = [(&PASSWORD, Name::Password), (&TOKEN, Name::Token), (&VAGUE, Name::Vague)];
+        let (_, name) = names.into_iter().find(|(pattern, _)| pattern.is_match(line))?;
+
+        let found = JOINT.captures(start_of(&text[end..], REACH))?;
+        let is_never_code = !identifier.contains(char::is_lowercase) || lead.ends_with(['?', '&', ';']);
+        let is_variable = &found[0] == "=" && is_never_code;
+        let rest = &text[end + found[0].len()..];
+        let is_element =
+            found.name("tag").is_some() && lead.ends_with(['<', ':']) && start_of(rest, REACH).contains("</");
+        let is_flag = identifier.starts_with("--") && matches!(&found[0], "=" | " ");
+        let joint = if is_variable || is_element || is_flag || found.name("entry").is_some() {
+            Joint::Setting
+        } else if found.name("said").is_some() || identifier.is_empty() {
+            Joint::Sentence
+        } else if found.name("assigned").is_some() {
+            Joint::Assignment
+        } else {
+            Joint::None
         };
-        Self { name, joint, before, rest: &text[whole.end()..] }
+        Some(Self { name, joint, line, identifier, rest })
     }
 
-    /// The length of the value, if it is a secret.
-    fn secret_length(&self) -> Option<usize> {
-        // A private key's own pattern takes all of its lines.
-        if self.rest.trim_start_matches(['"', '\'', '`']).starts_with("-----BEGIN") {
+    fn secrets(&self) -> Vec<&'t str> {
+        let mut rows = start_of(self.rest, if self.line.contains('|') { TABLE_REACH } else { 0 }).lines().skip(1);
+        if rows.next().is_some_and(|rule| rule.contains("--") && rule.chars().all(|c| "|-: ".contains(c))) {
+            // The name heads a column of a table.
+            let column = self.line.matches('|').count();
+            let cells = rows.map_while(|row| row.split('|').nth(column));
+            return cells.filter_map(|cell| self.value(cell.trim_start_matches([' ', '*']))).collect();
+        }
+        let rest = start_of(self.rest, REACH);
+        self.value(rest).or_else(|| self.value_nearby(rest)).into_iter().collect()
+    }
+
+    /// The secret that the text starts with, if it is one.
+    fn value(&self, text: &'t str) -> Option<&'t str> {
+        let found = VALUE.captures(text)?;
+        let written = found.iter().skip(1).flatten().next()?;
+        let (after, written) = (&text[written.end()..], written.as_str());
+        let is_quoted = found.name("bare").is_none();
+        let value = if is_quoted { written } else { self.without_surroundings(written) };
+        // `"password: " + x + "…"` has no quoted value, and `--password --verbose` none at all.
+        let is_no_value = self.joint == Joint::None || value.starts_with([' ', ',']) || value.starts_with("--");
+        // Such as `resetPassword: "reset-password"` or `apiKey: "Your API key"`.
+        let repeats_name = MENTION.is_match(value) && letters(self.identifier).contains(&letters(value));
+        if is_no_value || is_ordinary(value) || repeats_name || (is_quoted && LABEL.is_match(value)) {
             return None;
         }
-        match values::quoted(self.rest) {
-            Some((inner, length)) => self.is_secret_string(inner).then_some(length),
-            None => self.is_secret_word().then(|| self.bare_length()),
-        }
+        let is_data = is_quoted || self.joint == Joint::Setting;
+        let is_random = is_random(value, 5) && !value.contains(' ');
+        let is_secret = match self.name {
+            Name::Password if is_data || is_random => true,
+            Name::Token if is_random => true,
+            _ if !is_data && (EXPRESSION.is_match(written) || self.is_variable(written, after)) => false,
+            Name::Vague => is_random && is_mixed(value),
+            _ if is_mixed(value) => true,
+            Name::Password => !is_description(value, after),
+            Name::Token if self.joint == Joint::Sentence => false,
+            Name::Token => (is_data || value.len() >= 12) && !ABOUT_A_TOKEN.is_match(value),
+        };
+        is_secret.then_some(value)
     }
 
-    fn is_secret_string(&self, inner: &str) -> bool {
-        if inner.len() < MIN_SECRET || is_placeholder(inner) || inner.starts_with([' ', ',', ')']) {
-            return false;
-        }
-        // Backticks are as often around the name of something.
-        if self.rest.starts_with('`') && (is_identifier(inner) || is_code(inner)) {
-            return false;
-        }
-        let is_random = looks_random(inner) && !inner.contains(' ');
-        match (self.name, self.joint) {
-            (Name::Vague, _) | (_, Joint::Space) => is_random && inner.len() >= 8,
-            (Name::Token, Joint::Comparison) => is_random,
-            // Labels, such as `apiKey: "API Key"`.
-            _ => is_random || !has_name(inner),
-        }
+    /// The first of the next few words that nothing but a secret looks like.
+    fn value_nearby(&self, text: &'t str) -> Option<&'t str> {
+        let is_secret = |word: &&str| {
+            let has_both = word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic);
+            let is_enough = self.name == Name::Password || (self.name == Name::Token && is_random(word, 5));
+            let is_other = is_ordinary(word) || NEIGHBOUR.is_match(word) || PASSWORD.is_match(word);
+            has_both && is_enough && is_mixed(word) && !is_other
+        };
+        let line = text.trim_start_matches([' ', '\t', '\r', '\n', '`']).lines().next()?;
+        let words = WORD.find_iter(line).take(NEAR_WORDS).map(|word| word.as_str().trim_end_matches('.'));
+        words.take_while(|word| *word != "。").find(is_secret)
     }
 
-    fn is_secret_word(&self) -> bool {
-        let near = &self.rest[..self.rest.floor_char_boundary(REACH)];
-        let word = values::first_word(near);
-        let value = word.trim_end_matches([',', ';', '.', ')', '}', '"', '\'', '`', ':']);
-        if value.chars().count() < MIN_SECRET || is_placeholder(word) || is_code(word) {
-            return false;
-        }
-        let after = near[word.len()..].lines().next().unwrap_or_default().trim_start();
-        let is_in_code = self.before.split_whitespace().any(|word| DECLARATIONS.contains(&word))
-            || self.before.contains("self.")
-            || self.before.contains("this.");
-        let is_plain = value.chars().all(|c| c.is_alphabetic() || c == '_');
-        match (self.name, self.joint) {
-            (Name::Vague, Joint::Space) => false,
-            (Name::Vague, _) => {
-                looks_random(value) && value.len() >= 8 && value.contains(char::is_uppercase) && !is_in_code
-            }
-            (_, Joint::Variable) => true,
-            (_, Joint::Flag) => {
-                !value.starts_with('-') && !(is_plain && (is_description(value) || value == value.to_uppercase()))
-            }
-            (Name::Password, Joint::Verb) => looks_random(value) || !is_description(value),
-            (_, Joint::Verb) => looks_random(value),
-            (_, Joint::Space | Joint::Comparison) => looks_random(value) && value.len() >= 8,
-            _ if is_in_code && !looks_random(value) => false,
-            // A short number is a count of tokens.
-            (name, _) if !is_plain => name == Name::Password || value.parse::<f64>().is_err() || value.len() >= 8,
-            _ => self.is_secret_letters(value, word, after),
-        }
+    /// Whether a bare word after `=` or `:` is a variable or a type.
+    fn is_variable(&self, written: &str, after: &str) -> bool {
+        let Some(found) = VARIABLE.captures(written).filter(|_| self.joint == Joint::Assignment) else { return false };
+        let ends_statement = written.ends_with([',', ';']) && after.lines().next().is_none_or(str::is_empty);
+        found.name("sure").is_some() || ends_statement || DECLARATION.is_match(self.line)
     }
 
-    /// For a value of letters alone, which in code is a variable or a type, and in prose the next word.
-    fn is_secret_letters(&self, value: &str, word: &str, after: &str) -> bool {
-        let is_argument = word.ends_with([',', ';', ')']) || after.starts_with(['|', '=', '{', '}', '?', '+']);
-        let is_connection_string = self.joint == Joint::Tight && word.ends_with(';') && self.before.contains(';');
-        let is_variable = is_identifier(value)
-            || (has_name(value) && (self.joint != Joint::Colon || value.starts_with(char::is_uppercase)));
-        if is_variable || (is_argument && !is_connection_string) {
-            return false;
-        }
-        match self.name {
-            _ if after.is_empty() => true,
-            Name::Password => !is_description(value),
-            _ => false,
-        }
+    /// Without the next parameter of its address or connection string, and the marks that close its sentence.
+    fn without_surroundings(&self, written: &'t str) -> &'t str {
+        let separator = match self.line[..self.line.len() - self.identifier.len()].chars().next_back() {
+            Some('?' | '&') => '&',
+            Some(';') => ';',
+            _ => ' ',
+        };
+        written.split(separator).next().unwrap_or(written).trim_end_matches(|c| ".,;:)}\"'*\\".contains(c))
     }
+}
 
-    /// All of a bare value, but not the quote that closes around it, nor the mark that ends its sentence.
-    fn bare_length(&self) -> usize {
-        let mut value = values::first_word(self.rest);
-        if matches!(self.joint, Joint::Verb | Joint::Space) {
-            value = value.strip_suffix([',', '.']).unwrap_or(value);
-        }
-        let closes = |c: char| "\"'`".contains(c) && self.before.matches(c).count() % 2 == 1;
-        value.strip_suffix(closes).unwrap_or(value).len()
-    }
+/// Whether a sentence says it of a password: "is rejected", "is missing from".
+fn is_description(word: &str, after: &str) -> bool {
+    let goes_on = after.starts_with(' ');
+    word.ends_with("ed") || (goes_on && ["ing", "ly", "able"].iter().any(|ending| word.ends_with(ending)))
 }

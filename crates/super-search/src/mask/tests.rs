@@ -1,4 +1,7 @@
-use super::{MASK, credentials};
+use proptest::prelude::*;
+
+use super::{MASK, hide_recognised};
+use crate::tests::seeded;
 
 const PLACES: &[&str] = &[
     "staging uses Authorization: Bearer §",
@@ -24,15 +27,34 @@ const PLACES: &[&str] = &[
     "curl -s -u admin:§ host",
     "postgres://app:§@db/main",
     "/hook?access_token=§",
+    "password = §",
+    "PGPASSWORD=§ psql",
+    "<password>§</password><user>bob</user>",
+    "<add key=\"Password\" value=\"§\" />",
+    "- name: DB_PASSWORD\r\n  value: §\r\n",
+    "| password | § |",
+    "| User | Password | Host |\n|---|---|---|\n| admin | `§` | staging |\n| bob | § | live |",
+    "echo '§' | sudo -S true",
+    "Password (staging): §",
+    "the password I use for staging is §",
+    "use § as the password",
+    "client.setPassword(\"§\")",
+    "使用当前的密码（§）登录",
+    "密码改成了§",
+    "CREATE ROLE app LOGIN PASSWORD '§';",
+    "let me in (password: §) please",
+    "账号admin，密码 §",
+    "用 § 作为密码",
     "-----BEGIN RSA PRIVATE KEY-----\n§-----END RSA PRIVATE KEY-----",
 ];
 
 #[test]
 fn a_value_goes_whole_and_its_name_stays() {
     let mut wrong = Vec::new();
-    for secret in ["EXAMPLE0000EXAMPLE0000", "r7,Kd$2;x", "tulipgarden", "p(4]w=<0|rd!"] {
+    let like_code = ["p4Wz(Hn82cR", "m3Rt<Vb7qX", "Winter.Frost19!", "VerySecret", "plain_words_here", "r7,Kd$2;x"];
+    for secret in like_code.into_iter().chain(["EXAMPLE0000EXAMPLE0000", "tulipgarden", "otter5k2", "p(4]w=<0rd!"]) {
         for place in PLACES {
-            let masked = credentials(&place.replace('§', secret)).into_owned();
+            let masked = hide_recognised(&place.replace('§', secret));
             wrong.extend((masked != place.replace('§', MASK)).then(|| format!("{secret}: {masked}")));
         }
     }
@@ -43,19 +65,27 @@ fn a_value_goes_whole_and_its_name_stays() {
 fn shapes_and_quoted_values() {
     let filler = "EXAMPLE0000EXAMPLE0000";
     for prefix in ["sk-", "ghp_", "AKIA", "xoxb-", "eyJ"] {
-        assert_eq!(credentials(&format!("钥匙{prefix}{filler} here")), "钥匙[masked] here");
+        assert_eq!(hide_recognised(&format!("钥匙{prefix}{filler} here")), "钥匙[masked] here");
     }
     for (text, expected) in [
-        (r#"{"clientSecret": "two \" words", "a": 1}"#, r#"{"clientSecret": [masked], "a": 1}"#),
+        (r#"{"clientSecret": "two \" words", "a": 1}"#, r#"{"clientSecret": "[masked]", "a": 1}"#),
         ("use bearer EXAMPLE0000 there", "use bearer [masked] there"),
         ("the secret token is EXAMPLE0000", "the secret token is [masked]"),
-        ("const apiKey = 'tulip';", "const apiKey = [masked];"),
+        ("const apiKey = 'tulip';", "const apiKey = '[masked]';"),
         ("here: acme_9fQ2xL7mZp04TtKw81RbYc3", "here: [masked]"),
-        ("CREATE USER app IDENTIFIED BY 'tulip';", "CREATE USER app IDENTIFIED BY [masked];"),
+        ("CREATE USER app IDENTIFIED BY 'tulip';", "CREATE USER app IDENTIFIED BY '[masked]';"),
+        ("Ocp-Apim-Subscription-Key: 3f9a1c0be47d4a55b2c8e1f09d7a6b34", "Ocp-Apim-Subscription-Key: [masked]"),
+        ("session({ secret: 'keyboard cat' })", "session({ secret: '[masked]' })"),
+        ("POSTGRES_PASSWORD=postgres", "POSTGRES_PASSWORD=[masked]"),
+        ("Server=db;Password=tulipgarden;Encrypt=true", "Server=db;Password=[masked];Encrypt=true"),
+        ("the admin password is:\n```\notter5k2\n```", "the admin password is:\n```\n[masked]\n```"),
+        ("getenv('DB_PASSWORD', 'otter5k2')", "getenv('DB_PASSWORD', '[masked]')"),
+        ("log in as admin/Jd82mmXw4t.", "log in as admin/[masked]."),
+        ("https://kiln.example.de/d/a8Kq2Lm9Zt1Xw4Vb7Nc3HdQz8Wx/raw", "https://kiln.example.de/d/[masked]/raw"),
         ("PASSWORD=$2b$10$EXAMPLE", "PASSWORD=[masked]"),
         ("QUJD\nREVG\n-----END PRIVATE KEY-----", "[masked]-----END PRIVATE KEY-----"),
     ] {
-        assert_eq!(credentials(text), expected);
+        assert_eq!(hide_recognised(text), expected);
     }
 }
 
@@ -78,7 +108,39 @@ fn talk_and_code_are_left_alone() {
         "password: ${DB_PASSWORD}",
         "headers.Authorization = `Bearer ${token}`",
         "if (token === undefined) return",
+        "{ key: item.id }, { key: 'user-list' }, { key: 'item1' }, <li key={`row-${i}`}>",
+        "const CACHE_KEY = 'shops-cache'",
+        "CACHE_KEY=shops-cache API_KEY=your_api_key_here OPENAI_API_KEY=sk-... PWD=/home/me/app",
+        "const columns = useMemo<Column<ApiKey>[]>(",
+        "https://a8Kq2Lm9Zt1Xw4Vb7Nc3Hd.example.xyz/rest/v1",
+        "postgres://user:password@db",
+        "docker login --password-stdin; the --password flag",
+        "an IPv6Network",
+        "Fixed the password reset in commit a1b2c3d, see auth2.py. Passwords use argon2id.",
+        "FATAL: password authentication failed for user \"app\" (using password: YES)",
+        "| password | string | required |",
+        "密码使用 bcrypt 加密，密码错误时返回 401",
+        "target/deps/kiln-0123456789abcdef session-4099aa01-1c2d-4e5f-8a9b-0c1d2e3f4a5b",
     ];
-    let changed: Vec<_> = texts.into_iter().map(credentials).filter(|masked| masked.contains(MASK)).collect();
+    let changed: Vec<_> = texts.into_iter().map(hide_recognised).filter(|masked| masked.contains(MASK)).collect();
     assert!(changed.is_empty(), "{changed:#?}");
+}
+
+proptest! {
+    #![proptest_config(seeded(500))]
+
+    #[test]
+    fn a_random_key_goes_whole(digits in prop::collection::vec(0..64usize, 43), last_two in "\\+/|-_|aB") {
+        let alphabet: Vec<_> = ('A'..='Z').chain('a'..='z').chain('0'..='9').chain(last_two.chars()).collect();
+        let key: String = digits.into_iter().map(|digit| alphabet[digit]).collect();
+        prop_assert_eq!(hide_recognised(&format!("here: {key}, thanks")), "here: [masked], thanks");
+    }
+
+    #[test]
+    fn any_text_can_be_masked(text in "(password|key|密码|是|[=:|'\"`<>/%\\\\ \n（é]|---|%E5|x7Kq|://){0,30}") {
+        let mut known = super::Known::default();
+        super::known::fingerprints(&text).for_each(|secret| known.add(&secret));
+        let places: Vec<_> = super::recognised(&text).chain(known.places(&text)).collect();
+        prop_assert!(places.iter().all(|place| text.get(place.clone()).is_some_and(|found| !found.is_empty())));
+    }
 }

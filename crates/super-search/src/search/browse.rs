@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::passage::{Marked, Wanted};
-use super::{DEFAULT_RADIUS, Request, Snapshot, anchor, shown};
+use super::{DEFAULT_RADIUS, Request, Snapshot, anchor};
 use crate::answers::{Anchor, Latest, Preview, Recent, Session, Shown};
 use crate::index::segment::{Doc, Layers};
 use crate::index::view::Conversation;
@@ -93,10 +93,10 @@ impl Snapshot {
             let conversation = view.conversation(session);
             let text = conversation.segment.text(doc);
             Latest {
-                session: self.label(conversation, request.masked),
+                session: self.label(conversation),
                 anchor: Anchor { time, ..anchor(conversation, doc) },
                 messages: conversation.messages().len(),
-                snippet: Marked::new(&shown(&text, request.masked), Wanted::default(), false)
+                snippet: Marked::new(&request.rewritten(&text), Wanted::default(), false)
                     .snippet(DEFAULT_RADIUS - 1)
                     .text,
             }
@@ -137,7 +137,7 @@ impl Snapshot {
             }
         };
         let session = Session {
-            label: self.label(conversation, false),
+            label: self.label(conversation),
             created_at: conversation.summary.created,
             messages: conversation.messages().len(),
         };

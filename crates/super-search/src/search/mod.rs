@@ -28,8 +28,8 @@ use crate::index::segment::Doc;
 use crate::index::view::{Conversation, Place, View};
 use crate::log::Role;
 use crate::query::Query;
+use crate::settings;
 use crate::text::utf16_prefix;
-use crate::{mask, settings};
 use passage::{Marked, Wanted};
 use rank::{Hits, Ranked};
 use scope::{Scope, Selections, Size, Visible};
@@ -68,9 +68,11 @@ pub struct Request {
     pub within: Option<String>,
     /// Whether each hit carries its whole message.
     pub with_text: bool,
-    /// Whether what looks like a credential is hidden.
-    pub masked: bool,
+    /// What a message goes through, whole, before its snippet is cut.
+    pub rewrite: Option<Rewrite>,
 }
+
+pub type Rewrite = Arc<dyn Fn(&str) -> String + Send + Sync>;
 
 impl Request {
     pub fn new(query: &str) -> Self {
@@ -86,8 +88,12 @@ impl Request {
             counts: false,
             within: None,
             with_text: true,
-            masked: false,
+            rewrite: None,
         }
+    }
+
+    fn rewritten<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.rewrite.as_ref().map_or(text.into(), |rewrite| rewrite(text).into())
     }
 }
 
@@ -198,10 +204,9 @@ impl Snapshot {
     fn hit(&self, ranked: &Ranked, request: &Request, wanted: Wanted, fits: bool) -> Hit {
         let (conversation, doc) = self.view.doc(ranked.place);
         let is_title = doc.role() == Role::Title;
-        let session = self.label(conversation, request.masked);
-        // Masked before it is cut, or a secret would lose the words that give it away.
+        let session = self.label(conversation);
         let whole = conversation.segment.text(doc);
-        let text = shown(&whole, request.masked);
+        let text = request.rewritten(&whole);
         let marked = Marked::new(&text, wanted, is_title);
         let passage = if is_title { marked.whole() } else { marked.snippet(request.radius) };
         let in_title = |title: &String| Marked::new(title, wanted, is_title).whole().highlights;
@@ -222,12 +227,12 @@ impl Snapshot {
         }
     }
 
-    pub fn label(&self, conversation: Conversation, masked: bool) -> Label {
+    pub fn label(&self, conversation: Conversation) -> Label {
         let summary = conversation.summary;
         Label {
             session_id: summary.id.clone(),
             cwd: summary.cwd.clone(),
-            title: conversation.title().map(|title| shown(&title, masked).into_owned()),
+            title: conversation.title().map(Cow::into_owned),
             archived: self.view.archived.contains(&summary.id),
             subagent: summary.depth > 0,
         }
@@ -294,8 +299,4 @@ pub fn anchor(conversation: Conversation, doc: &Doc) -> Anchor {
         time: conversation.time(doc),
         report: doc.has(Doc::REPORT),
     }
-}
-
-fn shown(text: &str, masked: bool) -> Cow<'_, str> {
-    if masked { mask::credentials(text) } else { text.into() }
 }

@@ -7,6 +7,8 @@ mod logs;
 mod matching;
 mod near;
 mod public_logs;
+mod secrets;
+mod stores;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod tools;

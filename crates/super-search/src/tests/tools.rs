@@ -10,16 +10,19 @@ use super::{Home, snapshot};
 use crate::tools::search::Caller;
 use crate::tools::{read, search};
 
-fn ask(home: &Home, cwd: &Path, arguments: Value) -> String {
-    let caller = Caller {
+pub fn caller(cwd: &Path) -> Caller {
+    Caller {
         session_id: "caller".into(),
         starting_dir: Some(cwd.into()),
         cwd: cwd.into(),
         turn_start: None,
         page_size: 50,
         ledger: dsh_core::Ledger::default(),
-    };
-    let answer = search::answer(&snapshot(&home.index()), &caller, &from_value(arguments).unwrap());
+    }
+}
+
+pub fn ask(home: &Home, cwd: &Path, arguments: Value) -> String {
+    let answer = search::answer(&snapshot(&home.index()), &caller(cwd), &from_value(arguments).unwrap());
     answer.unwrap_or_else(|error| error.to_string())
 }
 

@@ -8,14 +8,15 @@ use anyhow::{Result, bail, ensure};
 use dsh_core::text::{clip, one_line};
 use serde::Deserialize;
 
-use super::{QUOTED, Room, caveat, iso, notes, place};
+use super::{QUOTED, Room, caveat, iso, masked, notes, place};
 use crate::index::segment::Doc;
 use crate::index::view::Conversation;
 use crate::log::Role;
+use crate::mask::Mask;
+use crate::notices;
 use crate::refresher::{MAX_WAIT, Refresher};
 use crate::search::browse::{MAX_NEIGHBOURS, Window};
 use crate::search::{Snapshot, anchor};
-use crate::{mask, notices};
 
 /// Of the budget: for what was asked for, for each other message, and for each line about an action.
 const FOCUS_SHARE: usize = 6_000;
@@ -44,9 +45,13 @@ pub async fn call(refresher: &Arc<Refresher>, arguments: Arguments) -> Result<St
 }
 
 pub fn answer(snapshot: &Snapshot, arguments: &Arguments) -> Result<String> {
+    masked(snapshot, |mask| read(snapshot, mask, arguments))
+}
+
+fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<String> {
     let id = arguments.session_id.trim();
     let Some(conversation) = snapshot.view.find(id) else {
-        bail!("there is no session {}. {}", clip(id, 100), caveat(&snapshot.progress).unwrap_or_default());
+        bail!("there is no session {}. {}", mask.line(id, 100), caveat(mask, &snapshot.progress).unwrap_or_default());
     };
     // Of a command and its error that share a `seq`, the error is the one that a line cannot hold.
     let window = Window {
@@ -58,7 +63,7 @@ pub fn answer(snapshot: &Snapshot, arguments: &Arguments) -> Result<String> {
     let timeline = window.timeline(conversation);
     ensure!(!timeline.is_empty(), "that session has no messages");
     let focus = window.focus(conversation, &timeline);
-    let reader = Reader { conversation, timeline: &timeline, focus };
+    let reader = Reader { mask, conversation, timeline: &timeline, focus };
 
     let mut room = Room::new();
     let mut blocks = Blocks::new();
@@ -68,16 +73,20 @@ pub fn answer(snapshot: &Snapshot, arguments: &Arguments) -> Result<String> {
     let span = reader.span(&blocks);
     reader.add_actions(span.clone(), &mut blocks, &mut room);
 
-    let label = snapshot.label(conversation, true);
+    let label = snapshot.label(conversation);
     let notes =
-        Some(notes(&label, true).join("; ")).filter(|notes| !notes.is_empty()).map(|notes| format!(" ({notes})"));
+        Some(notes(mask, &label, true).join("; ")).filter(|notes| !notes.is_empty()).map(|notes| format!(" ({notes})"));
     let before = reader.messages(0..span.start).count();
     let which = match reader.messages(span.clone()).count() {
         0 => format!("After message {before}"),
         count => format!("Messages {} to {}", before + 1, before + count),
     };
-    let mut output =
-        format!("{which} of {} in {}{}:", conversation.messages().len(), place(&label), notes.unwrap_or_default());
+    let mut output = format!(
+        "{which} of {} in {}{}:",
+        conversation.messages().len(),
+        place(mask, &label),
+        notes.unwrap_or_default()
+    );
     let mut follows_line = false;
     for block in blocks.values() {
         let is_line = !block.contains('\n');
@@ -96,12 +105,13 @@ pub fn answer(snapshot: &Snapshot, arguments: &Arguments) -> Result<String> {
         .map(|index| format!("The previous message is seq {}. ", timeline[index].seq));
     let later = timeline.get(span.end).map(|doc| format!("The next message is seq {}. ", doc.seq));
     let problem = conversation.summary.problem.as_ref();
-    let gaps = problem.map(|problem| format!("Some of its log was skipped: {}. ", one_line(problem, 150)));
+    let gaps = problem.map(|problem| format!("Some of its log was skipped: {}. ", mask.line(problem, 150)));
     let closing: String = [omitted, earlier, later, gaps].into_iter().flatten().collect();
     Ok(format!("{output}\n\n{closing}{QUOTED}"))
 }
 
 struct Reader<'a> {
+    mask: &'a Mask,
     conversation: Conversation<'a>,
     timeline: &'a [&'a Doc],
     focus: usize,
@@ -150,7 +160,7 @@ impl Reader<'_> {
     }
 
     fn masked(&self, index: usize) -> String {
-        mask::credentials(&self.conversation.segment.text(self.timeline[index])).into_owned()
+        self.mask.hide(&self.conversation.segment.text(self.timeline[index]))
     }
 
     fn line(&self, index: usize) -> String {

@@ -9,17 +9,18 @@ use dsh_core::text::one_line;
 use dsh_core::{Agent, Ledger};
 use serde::Deserialize;
 
-use super::{QUOTED, READ, Room, caveat, iso, notes, place};
+use super::{QUOTED, READ, Room, caveat, iso, masked, notes, place};
 use crate::answers::{Hit, Latest, Match, Results};
 use crate::index::segment::Doc;
 use crate::log::Role;
+use crate::mask::Mask;
 use crate::query::MAX_QUERY;
 use crate::refresher::{MAX_WAIT, Refresher};
 use crate::search::period::{Moment, Period};
 use crate::search::scope::Scope;
 use crate::search::{Request, Snapshot};
 use crate::settings::MAX_RESULTS;
-use crate::{mask, notices, project};
+use crate::{notices, project};
 
 /// More would cost the model thousands of tokens, and seldom hold the answer.
 const DEFAULT_HITS: usize = 10;
@@ -69,6 +70,11 @@ pub async fn call(refresher: &Arc<Refresher>, agent: &Agent, arguments: Argument
 }
 
 pub fn answer(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Result<String> {
+    masked(snapshot, |mask| search(snapshot, mask, caller, arguments))
+}
+
+fn search(snapshot: &Snapshot, mask: &Arc<Mask>, caller: &Caller, arguments: &Arguments) -> Result<String> {
+    let for_snippets = mask.clone();
     let mut request = Request {
         scope: scope(snapshot, caller, arguments)?,
         offset: arguments.offset.unwrap_or(0),
@@ -79,18 +85,18 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Re
             .min(MAX_RESULTS),
         near: true,
         with_text: false,
-        masked: true,
+        rewrite: Some(Arc::new(move |text| for_snippets.hide(text))),
         ..Request::new(arguments.query.as_deref().unwrap_or_default())
     };
     if request.scope.roles.iter().any(|role| role.is_action()) {
         request.radius = ACTION_RADIUS;
     }
     let mut parts = if request.query.text.is_empty() {
-        list_latest(snapshot, request, &caller.ledger)
+        list_latest(snapshot, mask, request, &caller.ledger)
     } else {
-        list_hits(snapshot, request, &caller.ledger)
+        list_hits(snapshot, mask, request, &caller.ledger)
     };
-    parts.extend(caveat(&snapshot.progress));
+    parts.extend(caveat(mask, &snapshot.progress));
     Ok(parts.join("\n\n"))
 }
 
@@ -129,14 +135,19 @@ fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-fn list_hits(snapshot: &Snapshot, request: Request, ledger: &Ledger) -> Vec<String> {
-    let results = snapshot.search(&request);
+fn list_hits(snapshot: &Snapshot, mask: &Mask, mut request: Request, ledger: &Ledger) -> Vec<String> {
+    let mut results = snapshot.search(&request);
+    if !results.mended.iter().all(|word| is_readable(snapshot, &request, &word.used)) {
+        request.mend = false;
+        results = snapshot.search(&request);
+    }
     let Results { sessions, total, offset, .. } = results;
     ledger.record(format_args!("the model searched, and had {total} hit(s)"));
-    let query = one_line(&results.query, usize::MAX);
+    let query = mask.line(&results.query, usize::MAX);
     let mut room = Room::new();
-    let entries: Vec<_> = results.hits.iter().map_while(|hit| room.take(entry(snapshot, hit, &results.hits))).collect();
-    let mut parts = Vec::from_iter(notices::mended(&results));
+    let entries: Vec<_> =
+        results.hits.iter().map_while(|hit| room.take(entry(snapshot, mask, hit, &results.hits))).collect();
+    let mut parts = Vec::from_iter(notices::mended(&results).map(|notice| mask.hide(&notice)));
     if total == 0 {
         parts
             .push(format!("No matches for \"{query}\" in {} across {sessions} sessions.", notices::searched(&results)));
@@ -154,8 +165,21 @@ fn list_hits(snapshot: &Snapshot, request: Request, ledger: &Ledger) -> Vec<Stri
     }
     parts.extend(elsewhere(snapshot, request, &results));
     parts.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
-    parts.extend(notices::left_out(&results));
+    parts.extend(notices::left_out(&results).map(|notice| mask.hide(&notice)));
     parts
+}
+
+/// Whether the word shows in a masked message. A mended word that does not is a secret, or a part of one.
+fn is_readable(snapshot: &Snapshot, asked: &Request, word: &str) -> bool {
+    let request = Request {
+        scope: asked.scope.clone(),
+        limit: DEFAULT_HITS,
+        mend: false,
+        with_text: false,
+        rewrite: asked.rewrite.clone(),
+        ..Request::new(&format!("\"{word}\""))
+    };
+    snapshot.search(&request).hits.iter().any(|hit| hit.occurrences > 0)
 }
 
 /// Says so if other workspaces have a better kind of hit than these.
@@ -180,23 +204,23 @@ fn elsewhere(snapshot: &Snapshot, request: Request, here: &Results) -> Option<St
     }
 }
 
-fn entry(snapshot: &Snapshot, hit: &Hit, page: &[Hit]) -> String {
+fn entry(snapshot: &Snapshot, mask: &Mask, hit: &Hit, page: &[Hit]) -> String {
     let Hit { session, anchor, snippet, .. } = hit;
     let is_title = anchor.role == Role::Title;
     let when = if is_title { String::new() } else { format!(" at {} (seq {})", iso(anchor.time), anchor.seq) };
     let mut lines = vec![
-        format!("- [{}] {}{when}", notices::author(anchor), place(session)),
+        format!("- [{}] {}{when}", notices::author(anchor), place(mask, session)),
         format!("> {}", one_line(snippet, 1000)),
     ];
-    lines.extend(answer_to(snapshot, hit, page));
-    let mut notes = notes(session, !is_title);
+    lines.extend(answer_to(snapshot, mask, hit, page));
+    let mut notes = notes(mask, session, !is_title);
     notes.extend((hit.kind == Match::Near).then(|| "near match".to_owned()));
     lines.extend((!notes.is_empty()).then(|| format!("({})", notes.join("; "))));
     lines.join("\n  ")
 }
 
 /// The start of the last answer before the next question. Earlier ones are remarks between tool calls.
-fn answer_to(snapshot: &Snapshot, question: &Hit, page: &[Hit]) -> Option<String> {
+fn answer_to(snapshot: &Snapshot, mask: &Mask, question: &Hit, page: &[Hit]) -> Option<String> {
     let id = &question.session.session_id;
     let conversation = (question.anchor.role == Role::User).then(|| snapshot.view.find(id))??;
     let later = conversation.messages().iter().skip_while(|doc| doc.seq as i64 != question.anchor.seq);
@@ -206,20 +230,20 @@ fn answer_to(snapshot: &Snapshot, question: &Hit, page: &[Hit]) -> Option<String
         return None;
     }
     let text = conversation.segment.text(answer);
-    Some(format!("Answer (seq {}) > {}", answer.seq, one_line(&mask::credentials(&text), ANSWER_START)))
+    Some(format!("Answer (seq {}) > {}", answer.seq, mask.line(&text, ANSWER_START)))
 }
 
-fn list_latest(snapshot: &Snapshot, request: Request, ledger: &Ledger) -> Vec<String> {
+fn list_latest(snapshot: &Snapshot, mask: &Mask, request: Request, ledger: &Ledger) -> Vec<String> {
     let request = Request { counts: true, ..request };
     let recent = snapshot.recent(&request);
     ledger.record(format_args!("the model listed {} conversation(s)", recent.conversations.len()));
     let entry = |Latest { session, anchor, messages, snippet }: &Latest| {
-        let notes = [notes(session, true), vec![format!("{messages} messages")]].concat().join("; ");
+        let notes = [notes(mask, session, true), vec![format!("{messages} messages")]].concat().join("; ");
         let when = format!("{} (seq {})", iso(anchor.time), anchor.seq);
         format!(
             "- [{}] {} at {when}\n  > {}\n  ({notes})",
             notices::author(anchor),
-            place(session),
+            place(mask, session),
             one_line(snippet, 1000)
         )
     };
