@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use xtask::demo::{PLUGINS, Stage};
 use xtask::harness::{Release, Reply, Rig, wait_until};
-use xtask::workspace::Run;
+use xtask::workspace::{Run, files_below};
 
 use crate::palette::browser_tests;
 
@@ -61,6 +61,25 @@ fn the_command_the_route_and_doctor_show_what_the_running_engine_knows() -> Resu
     rig.wait_until_nothing_runs()?;
     assert!(doctor(&rig, ID)?.1.contains("no host runs it now"));
     Ok(())
+}
+
+#[test]
+fn a_mistyped_address_shows_nowhere() -> Result<()> {
+    const ID: &str = "qmd-autosearch";
+    let rig = Rig::on(Release::NEWEST, "web", &[ID])?;
+    rig.configure(ID, json!({"qmdUrl": "me:hunter2x9@localhost:1/mcp?token=hunter2x9", "collections": ["notes"]}))?;
+    let host = rig.boot()?;
+    wait_until("doctor shows the status", || doctor(&rig, ID).is_ok_and(|(_, shown)| shown.contains("qmdUrl: ")))?;
+    let mut shown = vec![
+        host.get(&format!("/api/{ID}/status"), &[])?.body,
+        host.command(&host.agent(&rig.workspace())?, &format!("/{ID}"))?.to_string(),
+        String::from_utf8(rig.cli(ID)?.args(["doctor", "--json"]).output()?.stdout)?,
+    ];
+    let files = files_below(&rig.dsh_home().join(format!("cache/dsh-{ID}-status")))?;
+    let published = files.iter().find(|file| file.extension().is_some_and(|ending| ending == "json"));
+    shown.push(fs::read_to_string(published.context("the engine publishes its status")?)?);
+    assert!(shown.iter().all(|text| text.contains("qmdUrl") && !text.contains("hunter2x9")), "{shown:#?}");
+    host.stop()
 }
 
 #[test]

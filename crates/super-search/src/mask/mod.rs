@@ -24,8 +24,9 @@ use crate::search::{Request, Snapshot};
 use known::{Fingerprint, Known};
 
 const MASK: &str = "[masked]";
-/// A word that is said in this many conversations belongs to the person's vocabulary, even if it is a password too.
+/// A short word that is said in this many conversations is in the person's vocabulary, even if it is a password too.
 const MANY_CONVERSATIONS: usize = 12;
+const MAX_SHORT_WORD: usize = 9;
 
 /// Hides the secrets of one history.
 pub struct Mask {
@@ -66,12 +67,17 @@ impl Mask {
         }
         let hash = xxhash_rust::xxh3::xxh3_64(value.as_bytes());
         let judged = self.is_common.lock().get(&hash).copied();
-        let is_common = judged.unwrap_or_else(|| values::is_common_word(value) || self.is_widely_said(value));
+        let is_common = judged.unwrap_or_else(|| values::is_common_word(value) || self.is_vocabulary(value));
         self.is_common.lock().insert(hash, is_common);
         is_common
     }
 
-    fn is_widely_said(&self, words: &str) -> bool {
+    /// A long word is rather a password that is much used, unless a project has it for its name.
+    fn is_vocabulary(&self, words: &str) -> bool {
+        let mut folders = self.history.view.directories.iter().flatten().flat_map(|path| path.split(['/', '\\']));
+        if words.len() > MAX_SHORT_WORD && !folders.any(|folder| folder.eq_ignore_ascii_case(words)) {
+            return false;
+        }
         let request = Request { mend: false, with_text: false, ..Request::new(&format!("\"{words}\"")) };
         let results = self.history.search(&request);
         let conversations: HashSet<_> = results.hits.iter().map(|hit| &hit.session.session_id).collect();

@@ -104,10 +104,10 @@ fn a_common_word_is_hidden_only_after_its_name() {
 
 #[test]
 fn a_secret_is_known_from_when_it_is_given_however_often_it_is_used() {
-    let home = Home::with(&["try otter5k2"; 20]);
+    let home = Home::with(&["try juniperhorse"; 20]);
     let running = home.index();
     let arguments = from_value(json!({"sessionId": "s0"})).unwrap();
-    assert!(read::answer(&snapshot(&running), &arguments).unwrap().contains("try otter5k2"));
-    home.log("later").call("bash", json!({"command": "echo otter5k2 | sudo -S true"}), "", false);
+    assert!(read::answer(&snapshot(&running), &arguments).unwrap().contains("try juniperhorse"));
+    home.log("later").call("bash", json!({"command": "echo juniperhorse | sudo -S true"}), "", false);
     assert!(read::answer(&snapshot(&running), &arguments).unwrap().contains("try [masked]"));
 }
