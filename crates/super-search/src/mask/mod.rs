@@ -27,6 +27,8 @@ const MASK: &str = "[masked]";
 /// A short word that is said in this many conversations is in the person's vocabulary, even if it is a password too.
 const MANY_CONVERSATIONS: usize = 12;
 const MAX_SHORT_WORD: usize = 9;
+/// A shorter word or number is in use for other things too.
+const MIN_RARE_WORD: usize = 6;
 
 /// Hides the secrets of one history.
 pub struct Mask {
@@ -59,8 +61,9 @@ impl Mask {
     }
 
     fn is_common(&self, value: &str) -> bool {
-        if value.bytes().all(|byte| byte.is_ascii_digit()) {
-            return value.len() < 6;
+        let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
+        if value.len() < MIN_RARE_WORD && (is_number || value.chars().all(char::is_alphabetic)) {
+            return true;
         }
         if values::is_mixed(value) {
             return false;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::patterns::{labelled, place_in};
-use super::values::{is_mixed, is_ordinary, is_random};
+use super::values::{is_common_word, is_mixed, is_ordinary, is_random};
 
 /// How far the text on each side of a name is looked at, and a table below it, in bytes.
 const REACH: usize = 600;
@@ -26,6 +26,7 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| labelled("label"));
 static ABOUT_A_TOKEN: LazyLock<Regex> = LazyLock::new(|| labelled("about"));
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| labelled("declaration"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| labelled("word"));
+static STOP: LazyLock<Regex> = LazyLock::new(|| labelled("stop"));
 static NEIGHBOUR: LazyLock<Regex> = LazyLock::new(|| labelled("neighbour"));
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,8 +86,8 @@ impl<'t> Mention<'t> {
         let is_never_code = !identifier.contains(char::is_lowercase) || lead.ends_with(['?', '&', ';']);
         let is_variable = &found[0] == "=" && is_never_code;
         let rest = &text[end + found[0].len()..];
-        let is_element =
-            found.name("tag").is_some() && lead.ends_with(['<', ':']) && start_of(rest, REACH).contains("</");
+        let is_in_tag = lead.ends_with(['<', ':']) || lead.ends_with("name=\"") || lead.ends_with("key=\"");
+        let is_element = found.name("tag").is_some() && is_in_tag && start_of(rest, REACH).contains("</");
         let is_flag = identifier.starts_with("--") && matches!(&found[0], "=" | " ");
         let joint = if is_variable || is_element || is_flag || found.name("entry").is_some() {
             Joint::Setting
@@ -102,10 +103,11 @@ impl<'t> Mention<'t> {
 
     fn secrets(&self) -> Vec<&'t str> {
         let mut rows = start_of(self.rest, if self.line.contains('|') { TABLE_REACH } else { 0 }).lines().skip(1);
-        if rows.next().is_some_and(|rule| rule.contains("--") && rule.chars().all(|c| "|-: ".contains(c))) {
+        let is_rule = |row: &str| row.contains("--") && row.chars().all(|c| "|-: ".contains(c));
+        if rows.next().is_some_and(is_rule) {
             // The name heads a column of a table.
             let column = self.line.matches('|').count();
-            let cells = rows.map_while(|row| row.split('|').nth(column));
+            let cells = rows.take_while(|row| !is_rule(row)).map_while(|row| row.split('|').nth(column));
             return cells.filter_map(|cell| self.value(cell.trim_start_matches([' ', '*']))).collect();
         }
         let rest = start_of(self.rest, REACH);
@@ -127,15 +129,15 @@ impl<'t> Mention<'t> {
             return None;
         }
         let is_data = is_quoted || self.joint == Joint::Setting;
-        let is_random = is_random(value, 5) && !value.contains(' ');
+        let is_random = is_random(value, 5) && value.contains(char::is_numeric) && !value.contains(' ');
         let is_secret = match self.name {
-            Name::Password if is_data || is_random => true,
-            Name::Token if is_random => true,
+            Name::Password if is_data => true,
+            Name::Password | Name::Token if is_random => true,
             _ if !is_data && (EXPRESSION.is_match(written) || self.is_variable(written, after)) => false,
-            Name::Vague => is_random && is_mixed(value),
+            Name::Vague => is_random || value.bytes().filter(u8::is_ascii_digit).count() >= 16,
             _ if is_mixed(value) => true,
             Name::Password => !is_description(value, after),
-            Name::Token if self.joint == Joint::Sentence => false,
+            Name::Token if self.joint == Joint::Sentence => value.len() >= 12 && is_coined(value, after),
             Name::Token => (is_data || value.len() >= 12) && !ABOUT_A_TOKEN.is_match(value),
         };
         is_secret.then_some(value)
@@ -151,14 +153,15 @@ impl<'t> Mention<'t> {
         };
         let line = text.trim_start_matches([' ', '\t', '\r', '\n', '`']).lines().next()?;
         let words = WORD.find_iter(line).take(NEAR_WORDS).map(|word| word.as_str().trim_end_matches('.'));
-        words.take_while(|word| *word != "。").find(is_secret)
+        words.take_while(|word| !STOP.is_match(word)).find(is_secret)
     }
 
     /// Whether a bare word after `=` or `:` is a variable or a type.
     fn is_variable(&self, written: &str, after: &str) -> bool {
         let Some(found) = VARIABLE.captures(written).filter(|_| self.joint == Joint::Assignment) else { return false };
         let ends_statement = written.ends_with([',', ';']) && after.lines().next().is_none_or(str::is_empty);
-        found.name("sure").is_some() || ends_statement || DECLARATION.is_match(self.line)
+        let is_operand = [" = ", " | ", " || ", " ? ", " ?? ", " + "].iter().any(|sign| after.starts_with(sign));
+        found.name("sure").is_some() || ends_statement || is_operand || DECLARATION.is_match(self.line)
     }
 
     /// Without the next parameter of its address or connection string, and the marks that close its sentence.
@@ -176,4 +179,8 @@ impl<'t> Mention<'t> {
 fn is_description(word: &str, after: &str) -> bool {
     let goes_on = after.starts_with(' ');
     word.ends_with("ed") || (goes_on && ["ing", "ly", "able"].iter().any(|ending| word.ends_with(ending)))
+}
+
+fn is_coined(word: &str, after: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_lowercase()) && !is_description(word, after) && !is_common_word(word)
 }
