@@ -137,7 +137,7 @@ impl<'t> Mention<'t> {
             Name::Vague => is_random || value.bytes().filter(u8::is_ascii_digit).count() >= 16,
             _ if is_mixed(value) => true,
             Name::Password => !is_description(value, after),
-            Name::Token if self.joint == Joint::Sentence => value.len() >= 12 && is_coined(value, after),
+            Name::Token if self.joint == Joint::Sentence && !is_quoted => value.len() >= 12 && is_coined(value, after),
             Name::Token => (is_data || value.len() >= 12) && !ABOUT_A_TOKEN.is_match(value),
         };
         is_secret.then_some(value)

@@ -11,6 +11,7 @@ use super::values::{is_common_word, is_ordinary, is_random};
 const VALUE: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|`?([^\s"'`-][^\s"'`]*[^\s"'`.,;)]))"#;
 /// With fewer, a name can look random by chance, unless it has the padding of Base64.
 const MIN_ODD_PAIRS: usize = 11;
+const MIN_ODD_PAIRS_IN_A_SHAPE: usize = 8;
 
 static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     lines_of(include_str!("data/shapes.txt")).map(|shape| compiled(&shape.replace("VALUE", VALUE))).collect()
@@ -23,7 +24,8 @@ pub fn known(text: &str) -> impl Iterator<Item = Range<usize>> {
     SHAPES.iter().flat_map(|shape| shape.captures_iter(text)).filter_map(|found| {
         let secret = found.iter().skip(1).flatten().next()?;
         let is_word = found.name("rare").is_some_and(|rare| is_common_word(rare.as_str()));
-        (!is_word && !is_ordinary(secret.as_str())).then(|| secret.range())
+        let is_name = found.name("random").is_some_and(|key| !is_generated(key.as_str(), MIN_ODD_PAIRS_IN_A_SHAPE));
+        (!is_word && !is_name && !is_ordinary(secret.as_str())).then(|| secret.range())
     })
 }
 
@@ -59,5 +61,9 @@ fn is_generated_password(word: &str) -> bool {
 
 fn is_key(run: &str) -> bool {
     let least = if run.ends_with("==") { MIN_ODD_PAIRS / 2 } else { MIN_ODD_PAIRS };
-    run.len() >= 20 && is_random(&HEXADECIMAL.replace_all(run, " "), least)
+    run.len() >= 20 && is_generated(run, least)
+}
+
+fn is_generated(key: &str, least: usize) -> bool {
+    is_random(&HEXADECIMAL.replace_all(key, " "), least)
 }
