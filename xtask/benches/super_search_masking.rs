@@ -17,7 +17,7 @@ use xtask::tools;
 use xtask::workspace::files_below;
 
 const MASK: &str = "[masked]";
-const HALVES: [&str; 2] = ["tuned on", "held out"];
+const HALVES: [&str; 2] = ["even", "odd"];
 const KEYS: usize = 1000;
 /// In characters. A longer line of code is generated, and a longer finding is a whole file.
 const MAX_CODE_LINE: usize = 300;

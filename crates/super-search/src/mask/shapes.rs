@@ -8,7 +8,7 @@ use regex::Regex;
 use super::patterns::{compiled, labelled, lines_of, place_in};
 use super::values::{is_common_word, is_ordinary, is_random};
 
-const VALUE: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|`?([^\s"'`-][^\s"'`]*[^\s"'`.,;)]))"#;
+const VALUE: &str = r#"(?:\\"([^"\n]+)\\"|"([^"\n]+)"|'([^'\n]+)'|`?([^\s"'`-][^\s"'`]*[^\s"'`.,;)]))"#;
 /// With fewer, a name can look random by chance, unless it has the padding of Base64.
 const MIN_ODD_PAIRS: usize = 11;
 const MIN_ODD_PAIRS_IN_A_SHAPE: usize = 8;
