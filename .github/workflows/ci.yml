@@ -24,7 +24,7 @@ jobs:
         with:
           python-version: '3.11'
       - run: |
-          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt
+          rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt,rust-analyzer,rust-src
           rustup default 1.95
       # The public data is other people's work, so it has a repository of its own. Without it, its tests are skipped.
       - if: env.DATA_REPOSITORY != ''

@@ -8,7 +8,6 @@ use dsh_core::{Context, SandboxPolicy, Seen, ToolCall, blocking, paths};
 use serde_json::Value;
 
 use crate::edit::{self, Request};
-use crate::errors::Edits;
 use crate::place::Place;
 use crate::pool::Workspace;
 use crate::seen::ShownBodies;
@@ -40,11 +39,6 @@ pub(crate) async fn run(
     let request =
         Request { agent: call.agent.clone(), tool: tool.name.clone(), arguments, place: place.clone(), policy };
     let done = edit::run(request, workspace, &context.home).await?;
-    if context.config().report_errors {
-        for rewrite in &done.rewrites {
-            Edits::add(call, workspace, rewrite.path.clone(), rewrite.before.clone());
-        }
-    }
     call.visited(done.rewrites.into_iter().map(|rewrite| rewrite.path).collect());
     Ok(done.answer)
 }

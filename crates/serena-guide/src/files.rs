@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use dsh_core::disk::Ignored;
 use ignore::overrides::Override;
 use ignore::{DirEntry, WalkBuilder};
 
@@ -68,20 +69,22 @@ pub(crate) fn list_up_to(place: &Path, rule: Rule, max_entries: usize) -> Listin
 
 fn walk(place: &Path, rule: Rule) -> WalkBuilder {
     let mut walk = WalkBuilder::new(place);
+    walk.standard_filters(false);
     // As in Serena, only the project's own `.gitignore` files count, with or without a repository.
-    walk.standard_filters(false).require_git(false);
+    let ignored = Ignored::by_gitignores(place);
     let is_called = |entry: &DirEntry, names: &[&str]| names.iter().any(|name| entry.file_name() == *name);
     let is_own = move |entry: &DirEntry| !is_called(entry, &[".git"]) && !is_installed_folder(entry);
     match rule {
-        Rule::Typical => {
-            walk.git_ignore(true).hidden(true).filter_entry(move |entry| !is_called(entry, &OTHER_PEOPLES_FOLDERS))
-        }
-        Rule::Maintained => walk.git_ignore(true).filter_entry(is_own),
+        Rule::Typical => walk
+            .hidden(true)
+            .filter_entry(move |entry| !is_called(entry, &OTHER_PEOPLES_FOLDERS) && !ignored.has_entry(entry)),
+        Rule::Maintained => walk.filter_entry(move |entry| is_own(entry) && !ignored.has_entry(entry)),
         Rule::Reachable => walk.follow_links(true).filter_entry(is_own),
-        Rule::Serenas { heeds_gitignore, follows_links } => walk
-            .git_ignore(heeds_gitignore)
-            .follow_links(follows_links)
-            .filter_entry(move |entry| !is_called(entry, &[".git", ".venv"])),
+        Rule::Serenas { heeds_gitignore, follows_links } => {
+            walk.follow_links(follows_links).filter_entry(move |entry| {
+                !(is_called(entry, &[".git", ".venv"]) || heeds_gitignore && ignored.has_entry(entry))
+            })
+        }
         Rule::Ripgreps(globs) => walk
             .standard_filters(true)
             .require_git(true)

@@ -63,7 +63,7 @@ const TABLE: &[(&str, &str)] = &[
 const _: () = assert!(TABLE.len() <= u64::BITS as usize);
 
 /// A set of languages.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Languages(u64);
 
 impl Languages {

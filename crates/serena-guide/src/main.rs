@@ -9,12 +9,12 @@ const TO_TRY: &str = "in a project with code, ask the model where one of its fun
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Check that Serena is installed and starts
+    /// Check that Serena is installed and starts, and turn on the check at the end of a turn
     Setup(SetupArguments),
 }
 
 fn main() -> ExitCode {
     cli::main::<SerenaGuide, Command>(env!("CARGO_PKG_DESCRIPTION"), async |Command::Setup(arguments), context| {
-        cli::set_up::<SerenaGuide>(&context, arguments, &[], TO_TRY).await
+        cli::set_up::<SerenaGuide>(&context, arguments, &[], &[cli::FINAL_CHECK], TO_TRY).await
     })
 }

@@ -12,7 +12,7 @@ use dsh_core::{
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
-use crate::errors::{EDITING_TOOLS, Edits};
+use crate::errors::{FINAL_WAIT_MS, Reporter};
 use crate::guard::{self, Guard, WATCHED_TOOLS};
 use crate::place::Place;
 use crate::pool::{Offer, Pool, Workspace};
@@ -32,6 +32,7 @@ pub struct SerenaGuide {
     /// The running Serenas, those of a pool that has been replaced too.
     runs: TaskTracker,
     recovery: Arc<Recovery>,
+    errors: Reporter,
 }
 
 /// What an agent has of Serena.
@@ -52,7 +53,8 @@ impl Plugin for SerenaGuide {
     fn new(context: Context<Settings>) -> Self {
         let runs = TaskTracker::new();
         let pool = Mutex::new(Pool::new(context.clone(), runs.clone()));
-        Self { recovery: Recovery::begin(context.home.clone(), context.ledger.clone()), context, pool, runs }
+        let recovery = Recovery::begin(context.home.clone(), context.ledger.clone());
+        Self { recovery, errors: Reporter::new(context.ledger.clone()), context, pool, runs }
     }
 
     fn configure(&self) {
@@ -65,13 +67,15 @@ impl Plugin for SerenaGuide {
         let mut hooks = Hooks {
             prepare: Some(settings.startup_timeout_ms),
             step: Some(Recovery::WAIT_MS + settings.error_wait_ms),
+            turn_stopping: (settings.report_errors && settings.final_check).then_some(FINAL_WAIT_MS),
+            running_calls: settings.report_errors,
             after_tool: seen::FILE_TOOLS.into_iter().chain([MOVE]).map(String::from).collect(),
             observed_tools: vec![MOVE.into()],
             partial: !settings.guard && !settings.report_errors,
             ..Hooks::default()
         };
-        if settings.report_errors {
-            hooks.before_tool.extend(EDITING_TOOLS.map(String::from));
+        if !settings.report_errors {
+            self.errors.follower.close_all();
         }
         if settings.guard {
             let serenas = toolbox::prefix(&settings.server_name) + "*";
@@ -112,15 +116,47 @@ impl Plugin for SerenaGuide {
         })
     }
 
-    async fn before_step(&self, agent: &Agent, _: &Step) -> Result<()> {
+    async fn before_step(&self, agent: &Agent, step: &Step) -> Result<()> {
         self.recovery.tell(agent).await;
-        Edits::tell(agent, Duration::from_millis(self.context.config().error_wait_ms), &self.context.ledger).await;
-        Ok(())
+        let settings = self.context.config();
+        if !settings.report_errors {
+            return Ok(());
+        }
+        self.errors.follower.before_step(agent);
+        if !step.first {
+            self.errors.tell(agent, Duration::from_millis(settings.error_wait_ms)).await;
+        }
+        self.attach(agent).await.map_or(Ok(()), |(workspace, _)| self.errors.follow(agent, workspace))
+    }
+
+    async fn call_begins(&self, call: &ToolCall) {
+        self.errors.follower.call_begins(call).await;
+    }
+
+    fn call_ended(&self, agent: &Agent, call_id: &str) {
+        self.errors.follower.call_ended(agent, call_id);
+    }
+
+    async fn turn_stopping(&self, agent: &Agent) -> Result<Option<Note>> {
+        Ok(self.errors.check_finally(agent).await)
+    }
+
+    fn compacted(&self, agent: &Agent) {
+        Reporter::forget_told(agent);
+    }
+
+    fn turn_ended(&self, agent: &Agent) {
+        self.errors.follower.turn_ended(agent);
+    }
+
+    fn agent_closed(&self, agent: &Agent) {
+        self.errors.follower.agent_closed(agent);
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
         if call.name == MOVE {
-            self.attach(&call.agent).await;
+            let attached = self.attach(&call.agent).await.filter(|_| self.context.config().report_errors);
+            attached.map_or(Ok(()), |(workspace, _)| self.errors.follow(&call.agent, workspace))?;
         } else if !outcome.failed {
             ShownBodies::after_hosts_tool(call).await;
         }
@@ -136,9 +172,6 @@ impl Plugin for SerenaGuide {
         let has_tools = call.agent.state::<Attachment>().lock().has_tools();
         let attached = if has_tools { self.attach(&call.agent).await } else { None };
         let Some((workspace, place)) = attached else { return Ok(Verdict::Allow) };
-        if settings.report_errors && EDITING_TOOLS.contains(&call.name.as_str()) {
-            Edits::before_hosts_edit(call, &workspace).await;
-        }
         // A program cannot act on a denial: it dies, with its work half done.
         if !settings.guard || call.nested || !WATCHED_TOOLS.contains(&call.name.as_str()) {
             return Ok(Verdict::Allow);

@@ -38,6 +38,8 @@ pub struct Settings {
     pub(crate) report_errors: bool,
     /// How long a request waits for those errors. Later ones come with a later request.
     pub(crate) error_wait_ms: u64,
+    /// Give the model one more step if its turn is about to end with such errors. It costs a model call.
+    pub(crate) final_check: bool,
     /// After a run of built-in searches and reads of code, answer a search for a symbol from Serena instead.
     pub(crate) guard: bool,
     /// From which search or read in a row a search may be denied.
@@ -68,6 +70,7 @@ impl Default for Settings {
             fail_on_startup_error: false,
             report_errors: true,
             error_wait_ms: 5000,
+            final_check: false,
             guard: true,
             guard_threshold: 3,
             guard_cooldown_ms: 120_000,

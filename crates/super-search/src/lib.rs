@@ -51,7 +51,7 @@ pub fn main() -> ExitCode {
     cli::main::<SuperSearch, Command>("Find any past DeepSeek Harness conversation", async |command, context| {
         match command {
             Command::OnTheIndex(command) => commands::run(command, &context),
-            Command::Setup(arguments) => cli::set_up::<SuperSearch>(&context, arguments, &[], TO_TRY).await,
+            Command::Setup(arguments) => cli::set_up::<SuperSearch>(&context, arguments, &[], &[], TO_TRY).await,
         }
     })
 }

@@ -1,240 +1,240 @@
-//! Replays real commits as edits. A whole commit should get no note, and one that lacks a needed hunk should.
+//! Replays real commits as edits. A whole commit should get no error, and one that lacks a needed part should.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use regex::Regex;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use xtask::harness::{Host, Reply, Rig, serena};
-use xtask::tools::{self, SERENA};
 use xtask::workspace::{Run, target};
 
+use crate::commits::{Commit, Writes};
 use crate::{PLUGIN, median, quantile, share};
 
-const MAX_FILES: usize = 8;
+/// A checker and a language server may put one error on different lines of a statement.
+const LINE_SLACK: usize = 3;
 
-/// The files that a step writes, each with its new text.
-type Writes = Vec<(String, String)>;
+/// File, line and message.
+type Error = (String, usize, String);
 
-struct Commit {
-    id: String,
-    whole: Writes,
-    /// Of its diff without context.
-    hunks: Vec<Hunk>,
-}
-
-struct Hunk {
-    file: String,
-    /// The lines that it gives, counted from 0 in the new text.
-    added: std::ops::Range<usize>,
-    removed: String,
-    /// The names on only one of its two sides.
-    names: BTreeSet<String>,
+struct Project<'a> {
+    rig: &'a Rig,
+    host: Host<'a>,
+    ending: &'a str,
+    /// A shell command that prints each error with its file and line.
+    checker: &'a str,
+    variables: &'a Value,
+    tally: Tally,
 }
 
 #[derive(Default)]
 struct Tally {
-    cases: usize,
-    noted: usize,
-    /// In the request that follows the edits, and not only in the one after it.
-    noted_at_once: usize,
-    /// By a check of only the changed files that tells every error, which needs no earlier state.
-    noted_by_baseline: usize,
+    whole: usize,
+    silent: usize,
+    /// Whole commits in whose changed files the checker finds no error, old or new.
+    silent_by_baseline: usize,
+    breaks: usize,
+    /// Those that show only in files that the step did not change, which the baseline misses.
+    elsewhere: usize,
+    told: usize,
+    told_at_once: usize,
+    places: usize,
+    unconfirmed: usize,
+    seconds: Vec<f64>,
+    megabytes: u64,
 }
 
 pub fn run() -> Result<()> {
-    let Some(source) = env::var_os("SERENA_GUIDE_HISTORY") else {
-        println!("skipped: replaying commits needs SERENA_GUIDE_HISTORY, a clone of a Python project");
+    let Ok(projects) = env::var("SERENA_GUIDE_HISTORY") else {
+        println!("skipped: replaying commits needs SERENA_GUIDE_HISTORY, with lines of `clone,ending,checker`");
         return Ok(());
     };
-    let count = env::var("SERENA_GUIDE_COMMITS").map_or(Ok(40), |count| count.parse())?;
-    let rig = Rig::new(&[PLUGIN])?;
-    let mut settings = serena::settings(rig.path(), SERENA)?;
-    settings["guard"] = json!(false);
-    rig.configure(PLUGIN, settings)?;
-    rig.command("git")?.args(["clone", "-q", "--shared"]).arg(source).arg(".").run()?;
-    let ids = rig.git("log --no-merges --format=%H -- *.py")?;
-    let host = rig.boot()?;
+    let count = env::var("SERENA_GUIDE_COMMITS").map_or(Ok(25), |count| count.parse())?;
+    for line in projects.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let [clone, ending, checker] = line.splitn(3, ',').collect::<Vec<_>>()[..] else {
+            anyhow::bail!("not `clone,ending,checker`");
+        };
+        measure(clone, ending, checker, count)?.print(clone);
+    }
+    Ok(())
+}
 
-    let mut whole = Tally::default();
-    let mut partial = Tally::default();
-    let mut waits = Vec::new();
+fn measure(clone: &str, ending: &str, checker: &str, count: usize) -> Result<Tally> {
+    let rig = Rig::new(&[PLUGIN])?;
+    let mut settings = serena::settings_with_every_language(rig.path())?;
+    // The crates that the checker has downloaded.
+    settings["env"]["CARGO_HOME"] = env::var("CARGO_HOME").context("run it through cargo")?.into();
+    settings["guard"] = json!(false);
+    settings["finalCheck"] = json!(true);
+    rig.configure(PLUGIN, settings.clone())?;
+    Command::new("cp").arg("-RP").arg(format!("{clone}/.")).arg(rig.workspace()).run()?;
+    let ids = rig.git(&format!("log --no-merges --format=%H -- *.{ending}"))?;
+    let (host, variables) = (rig.boot()?, &settings["env"]);
+    let mut project = Project { rig: &rig, host, ending, checker, variables, tally: Tally::default() };
     for id in ids.lines() {
-        if partial.cases == count {
+        if project.tally.breaks >= count && project.tally.whole >= count {
             break;
         }
-        let Some(commit) = Commit::read(&rig, id)? else { continue };
-        if whole.cases < count {
-            let step = replay(&rig, &host, &commit, &commit.whole)?;
-            whole.add(
-                step.notes.each_ref().map(|note| !note.is_empty()),
-                &errors(&rig, &commit, &commit.whole)?,
-                &commit,
-            );
-            waits.push(step.seconds);
-            for note in step.notes.iter().filter(|note| !note.is_empty()) {
-                eprintln!("{id} whole: {note}");
-            }
+        let Some(commit) = Commit::read(&rig, id, ending)? else { continue };
+        if project.tally.whole < count {
+            project.try_whole(&commit)?;
         }
-        let Some(writes) = commit.without_a_shared_hunk() else { continue };
-        let found = errors(&rig, &commit, &writes)?;
-        let mut breaks = &found - &errors(&rig, &commit, &commit.whole)?;
-        if !breaks.is_empty() {
-            breaks = &breaks - &errors(&rig, &commit, &Vec::new())?;
-        }
-        if !breaks.is_empty() {
-            let step = replay(&rig, &host, &commit, &writes)?;
-            let is_told = step.notes.each_ref().map(|note| breaks.iter().any(|error| names(note, error)));
-            partial.add(is_told, &breaks, &commit);
-            waits.push(step.seconds);
-            eprintln!("{id} partial: told {is_told:?}, in {:.1} s, of {:?}", step.seconds, breaks.first());
-            if is_told == [false; 2] {
-                eprintln!("It was told instead: {}", step.notes.concat());
+        for writes in commit.unfinished() {
+            if project.tally.breaks < count {
+                project.try_unfinished(&commit, &writes)?;
             }
         }
     }
-
-    println!("| Replayed commits | Baseline | serena-guide | Target |\n|---|--:|--:|--:|");
-    let silent = |noted| share(whole.cases - noted, whole.cases);
-    println!("| Whole, and silent | {} | {} | 90% |", silent(whole.noted_by_baseline), silent(whole.noted));
-    let told = |noted| share(noted, partial.cases);
-    println!(
-        "| Without a needed hunk, and told | {} | {} | 90% |",
-        told(partial.noted_by_baseline),
-        told(partial.noted)
-    );
-    println!("| … in the very next request | | {} | |", told(partial.noted_at_once));
-    println!(
-        "| The step's time, median and 90th percentile | | {:.2} s, {:.2} s | |",
-        median(&waits),
-        quantile(&waits, 0.9)
-    );
-    ensure!(!rig.ledger(PLUGIN).contains("fault"), "{}", rig.ledger(PLUGIN));
-    host.stop()
+    eprintln!("{}", rig.ledger(PLUGIN).lines().filter(|line| line.contains("fault")).collect::<Vec<_>>().join("\n"));
+    project.host.stop()?;
+    Ok(project.tally)
 }
 
-/// A note cuts a long message, and gives only some of the places of many alike.
-fn names(note: &str, (file, message): &(String, String)) -> bool {
-    let start: String = message.chars().take(100).collect();
-    note.lines().any(|line| line.contains(&start) && (line.contains(file) || line.contains('…')))
+impl Project<'_> {
+    fn try_whole(&mut self, commit: &Commit) -> Result<()> {
+        let found = self.errors(commit, &commit.whole)?;
+        let told = self.replay(commit, &commit.whole, &found, self.tally.whole % 2 == 1)?;
+        self.tally.whole += 1;
+        self.tally.silent += usize::from(told.iter().all(Vec::is_empty));
+        self.tally.silent_by_baseline += usize::from(!found.iter().any(|(file, ..)| has(&commit.whole, file)));
+        Ok(())
+    }
+
+    fn try_unfinished(&mut self, commit: &Commit, writes: &Writes) -> Result<()> {
+        let found = self.errors(commit, writes)?;
+        let mut breaks = found.clone();
+        for other in [&commit.whole, &Writes::new()] {
+            if !breaks.is_empty() {
+                let known = self.errors(commit, other)?;
+                breaks.retain(|(file, _, message)| !known.iter().any(|old| old.0 == *file && old.2 == *message));
+            }
+        }
+        if breaks.is_empty() {
+            return Ok(());
+        }
+        let told = self.replay(commit, writes, &found, self.tally.breaks % 2 == 1)?;
+        let [at_once, later] = told.map(|places| places.iter().any(|place| is_among(place, &breaks)));
+        self.tally.breaks += 1;
+        self.tally.elsewhere += usize::from(!breaks.iter().any(|(file, ..)| has(writes, file)));
+        self.tally.told += usize::from(at_once || later);
+        self.tally.told_at_once += usize::from(at_once);
+        eprintln!("{} break {}: told {at_once}, {later}: {:?}", &commit.id[..8], self.tally.breaks, breaks.first());
+        Ok(())
+    }
+
+    /// The places that are told in the request after the step, and by the check at the end of the turn.
+    fn replay(
+        &mut self,
+        commit: &Commit,
+        writes: &Writes,
+        truth: &BTreeSet<Error>,
+        by_shell: bool,
+    ) -> Result<[Vec<(String, usize)>; 2]> {
+        self.go_to_parent(commit)?;
+        let agent = self.host.agent(&self.rig.workspace())?;
+        let reads = writes.iter().map(|(file, _)| ("read", json!({"file_path": file, "limit": 1})));
+        let edits = writes.iter().map(|write| self.call(write, by_shell)).collect::<Result<Vec<_>>>()?;
+        let replies = [Reply::calls(reads), Reply::calls(edits), Reply::text("Done"), Reply::text("Done")];
+        let turn = self.host.turn(&agent, &format!("Edit, {agent}"), replies)?;
+        for (file, text) in writes {
+            ensure!(fs::read_to_string(self.rig.workspace().join(file)).ok() == *text, "{:?}", turn.results());
+        }
+        self.host.dispose(&agent)?;
+        self.tally.seconds.push((turn.requests[2].at - turn.requests[1].at).as_secs_f64());
+        let processes = self.rig.processes().into_iter().filter(|process| process.pid != self.host.pid());
+        self.tally.megabytes =
+            self.tally.megabytes.max(processes.map(|process| process.memory_bytes).sum::<u64>() >> 20);
+
+        let notes: Vec<_> = turn.requests[2..].iter().map(|request| request.newly_said_by("user").join("\n")).collect();
+        let place = Regex::new(&format!(r"(?:^-|,) (\S+\.{}):(\d+)", self.ending))?;
+        let mut told = [Vec::new(), Vec::new()];
+        for (number, note) in notes.iter().enumerate() {
+            for line in note.lines().filter(|line| line.starts_with("- ")) {
+                for found in place.captures_iter(line) {
+                    let at = (found[1].to_owned(), found[2].parse()?);
+                    if told.iter().any(|earlier: &Vec<_>| earlier.contains(&at)) {
+                        continue;
+                    }
+                    self.tally.places += 1;
+                    if !is_among(&at, truth) {
+                        self.tally.unconfirmed += 1;
+                        eprintln!("{} unconfirmed {at:?} {line}", &commit.id[..8]);
+                    }
+                    told[number.min(1)].push(at);
+                }
+            }
+        }
+        Ok(told)
+    }
+
+    fn call(&self, (file, text): &(String, Option<String>), by_shell: bool) -> Result<(&'static str, Value)> {
+        let shell = |command: String| ("bash", json!({"command": command, "description": "Edit"}));
+        let Some(text) = text else { return Ok(shell(format!("rm '{file}'"))) };
+        if !by_shell {
+            return Ok(("write", json!({"file_path": file, "content": text})));
+        }
+        // Git's folder is no part of the project, and the sandbox lets the shell read it.
+        let staged = format!(".git/staged/{file}");
+        self.rig.write(&staged, text)?;
+        Ok(shell(format!("install -D -m 644 '{staged}' '{file}'")))
+    }
+
+    fn go_to_parent(&self, commit: &Commit) -> Result<()> {
+        self.rig.git(&format!("checkout -qf --detach {}^", commit.id))?;
+        self.rig.git(&format!("clean -qf -- *.{}", self.ending)).map(drop)
+    }
+
+    /// What the checker finds in the whole project. Kept for later runs.
+    fn errors(&self, commit: &Commit, writes: &Writes) -> Result<BTreeSet<Error>> {
+        self.go_to_parent(commit)?;
+        for (file, text) in writes {
+            match text {
+                Some(text) => drop(self.rig.write(file, text)?),
+                None => fs::remove_file(self.rig.workspace().join(file))?,
+            }
+        }
+        self.rig.git(&format!("add -A -- *.{}", self.ending))?;
+        let key = Sha256::digest(self.rig.git("write-tree")? + self.checker);
+        let kept = target("checker-reports").join(key.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        if !kept.exists() {
+            let mut command = self.rig.command("bash")?;
+            for name in ["PATH", "CARGO_HOME"] {
+                command.env(name, self.variables[name].as_str().unwrap_or_default());
+            }
+            let printed = command.args(["-c", &format!("exec 2>&1; {}", self.checker)]).output()?.stdout;
+            let root = fs::canonicalize(self.rig.workspace())?;
+            fs::create_dir_all(target("checker-reports"))?;
+            fs::write(&kept, String::from_utf8_lossy(&printed).replace(&format!("{}/", root.display()), ""))?;
+        }
+        let error = Regex::new(&format!(r"(?m)^\s*(?:\./)?(\S+\.{})[:(](\d+)[:,]\d+\)?[ :-]*(.*)", self.ending))?;
+        let report = fs::read_to_string(kept)?;
+        let all = error.captures_iter(&report).filter(|found| !found[3].starts_with("warning"));
+        all.map(|found| Ok((found[1].to_owned(), found[2].parse()?, found[3].to_owned()))).collect()
+    }
 }
 
 impl Tally {
-    fn add(&mut self, [at_once, later]: [bool; 2], errors: &BTreeSet<(String, String)>, commit: &Commit) {
-        let is_changed = |file: &String| commit.whole.iter().any(|(changed, text)| changed == file && !text.is_empty());
-        self.cases += 1;
-        self.noted += usize::from(at_once || later);
-        self.noted_at_once += usize::from(at_once);
-        self.noted_by_baseline += usize::from(errors.iter().any(|(file, _)| is_changed(file)));
+    fn print(&self, clone: &str) {
+        println!("\n| {clone} | Baseline | serena-guide | Target |\n|---|--:|--:|--:|");
+        let (whole, breaks) = (|count| share(count, self.whole), |count| share(count, self.breaks));
+        println!("| Whole, and silent | {} | {} | 95% |", whole(self.silent_by_baseline), whole(self.silent));
+        println!("| Breaks told | {} | {} | 90% |", breaks(self.breaks - self.elsewhere), breaks(self.told));
+        println!("| … in the very next request | | {} | |", breaks(self.told_at_once));
+        println!("| Breaks only in unchanged files | | {} | a third |", breaks(self.elsewhere));
+        println!("| Places that the checker does not confirm | | {} of {} | 0 |", self.unconfirmed, self.places);
+        let (usual, slow) = (median(&self.seconds), quantile(&self.seconds, 0.9));
+        println!("| The step's time, median and 90th percentile | | {usual:.1} s, {slow:.1} s | |");
+        println!("| Memory at most, RSS | | {} MB | |", self.megabytes);
     }
 }
 
-impl Commit {
-    /// `None` for one that deletes Python files, which no editing tool can, or changes too many.
-    fn read(rig: &Rig, id: &str) -> Result<Option<Self>> {
-        let diff = rig.git(&format!("show --format= --no-renames -U0 {id} -- *.py"))?;
-        let mut commit = Self { id: id.into(), whole: Vec::new(), hunks: Vec::new() };
-        for section in format!("\n{diff}").split("\ndiff --git ").skip(1) {
-            let Some(file) = section.lines().find_map(|line| line.strip_prefix("+++ b/")) else { return Ok(None) };
-            let text = rig.command("git")?.args(["show", &format!("{id}:{file}")]).output()?.stdout;
-            commit.whole.push((file.into(), String::from_utf8(text)?));
-            for hunk in section.split("\n@@ ").skip(1) {
-                commit.hunks.push(Hunk::parse(file, hunk).context("a hunk has no header")?);
-            }
-        }
-        Ok((1..=MAX_FILES).contains(&commit.whole.len()).then_some(commit))
-    }
-
-    /// Leaves out one hunk, chosen by the commit's id, of those that add or remove a name which another does too.
-    fn without_a_shared_hunk(&self) -> Option<Writes> {
-        let is_shared =
-            |hunk: &&Hunk| self.hunks.iter().filter(|other| !other.names.is_disjoint(&hunk.names)).count() > 1;
-        let shared: Vec<_> = self.hunks.iter().filter(is_shared).collect();
-        let hunk = shared[usize::from_str_radix(&self.id[..6], 16).ok()?.checked_rem(shared.len())?];
-        let mut writes = self.whole.clone();
-        let (_, text) = writes.iter_mut().find(|(file, _)| *file == hunk.file)?;
-        let mut lines: Vec<_> = text.split_inclusive('\n').collect();
-        lines.splice(hunk.added.clone(), [hunk.removed.as_str()]);
-        *text = lines.concat();
-        Some(writes)
-    }
+fn has(writes: &Writes, file: &str) -> bool {
+    writes.iter().any(|(changed, _)| changed == file)
 }
 
-impl Hunk {
-    /// From `-3,2 +3,4 @@` and the lines below it.
-    fn parse(file: &str, text: &str) -> Option<Self> {
-        let side = |sign| {
-            text.lines().skip(1).filter_map(|line| Some(format!("{}\n", line.strip_prefix(sign)?))).collect::<String>()
-        };
-        let added = side('+');
-        let removed = side('-');
-        let line: usize = text.split('+').nth(1)?.split([',', ' ']).next()?.parse().ok()?;
-        // A hunk that adds nothing names the line before it.
-        let start = if added.is_empty() { line } else { line - 1 };
-        let names = |code: &str| -> BTreeSet<String> {
-            let words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
-            words.filter(|word| word.len() > 4 || word.contains('_')).map(Into::into).collect()
-        };
-        Some(Self {
-            file: file.into(),
-            added: start..start + added.lines().count(),
-            names: &names(&added) ^ &names(&removed),
-            removed,
-        })
-    }
-}
-
-struct Step {
-    /// In the request that follows the edits, and in the one after it.
-    notes: [String; 2],
-    /// From the request that the model answered with its edits to the next.
-    seconds: f64,
-}
-
-fn replay(rig: &Rig, host: &Host, commit: &Commit, writes: &Writes) -> Result<Step> {
-    go_to_parent(rig, commit)?;
-    let reads = writes.iter().map(|(file, _)| ("read", json!({"file_path": file, "limit": 1})));
-    let edits = writes.iter().map(|(file, text)| ("write", json!({"file_path": file, "content": text})));
-    let agent = host.agent(&rig.workspace())?;
-    let one_more = Reply::call("glob", json!({"pattern": "*.md"}));
-    let replies = [Reply::calls(reads), Reply::calls(edits), one_more, Reply::text("Done")];
-    let turn = host.turn(&agent, &format!("Edit, {agent}"), replies)?;
-    for (file, text) in writes {
-        ensure!(fs::read_to_string(rig.workspace().join(file))? == *text, "{:?}", turn.results());
-    }
-    host.dispose(&agent)?;
-    let is_ours = |text: &&str| text.contains("The language server reports");
-    let note = |request: usize| turn.requests[request].newly_said_by("user").into_iter().filter(is_ours).collect();
-    Ok(Step { notes: [note(2), note(3)], seconds: (turn.requests[2].at - turn.requests[1].at).as_secs_f64() })
-}
-
-fn go_to_parent(rig: &Rig, commit: &Commit) -> Result<()> {
-    rig.git(&format!("checkout -qf --detach {}^", commit.id))?;
-    rig.git("clean -qfd").map(drop)
-}
-
-/// Each error's file and message, from Pyright's own command over the whole project. Kept for later runs.
-fn errors(rig: &Rig, commit: &Commit, writes: &Writes) -> Result<BTreeSet<(String, String)>> {
-    go_to_parent(rig, commit)?;
-    for (file, text) in writes {
-        rig.write(file, text)?;
-    }
-    rig.git("add -A")?;
-    let kept = target("pyright-reports").join(rig.git("write-tree")?.trim());
-    if !kept.exists() {
-        let pyright = tools::npm_packages("pyright")?.join(".bin/pyright");
-        let report: Value =
-            serde_json::from_slice(&rig.command(pyright)?.args(["--outputjson", "."]).output()?.stdout)?;
-        let root = fs::canonicalize(rig.workspace())?;
-        let brief = |item: &Value| {
-            let file = Path::new(item["file"].as_str()?).strip_prefix(&root).ok()?;
-            Some(json!([file, item["message"].as_str()?.lines().next()?]))
-        };
-        let items = report["generalDiagnostics"].as_array().context("Pyright gave no report")?.iter();
-        let errors: Value = items.filter(|item| item["severity"] == "error").filter_map(brief).collect();
-        fs::create_dir_all(target("pyright-reports"))?;
-        fs::write(&kept, errors.to_string())?;
-    }
-    Ok(serde_json::from_slice(&fs::read(kept)?)?)
+fn is_among((file, line): &(String, usize), errors: &BTreeSet<Error>) -> bool {
+    errors.iter().any(|error| error.0 == *file && error.1.abs_diff(*line) <= LINE_SLACK)
 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use crate::dist::Build;
 use crate::harness::{self, Rig};
 use crate::tools;
-pub use scenes::{Scene, Voice, play};
+pub use scenes::{Scene, Voice, play, play_a_break};
 pub use stage::Stage;
 
 /// The plugins, in the order of their scenes.
@@ -32,6 +32,7 @@ pub fn run(web: bool) -> Result<()> {
     for plugin in PLUGINS {
         print(plugin, &play(plugin, &rig, &host)?);
     }
+    print("serena-guide and edit-suggester", &play_a_break(&rig, &host)?);
     if web {
         println!("\nThe web interface, with these conversations, is at {}", host.login_url()?);
         println!("Ctrl+Shift+K (⌘⇧K) opens the search palette. The model knows only the prompts above.");

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use crate::harness::{Host, Reply, Rig, Turn};
+use crate::harness::{Host, Reply, Rig, Turn, wait_until};
 
 /// A conversation, and what a plugin added to it.
 pub struct Scene {
@@ -35,6 +35,35 @@ pub fn play(plugin: &str, rig: &Rig, host: &Host) -> Result<Scene> {
         _ => bail!("{plugin} has no scene"),
     }
     .with_context(|| format!("{plugin} did not do its job. Its ledger:\n{}", rig.ledger(plugin)))?;
+    Ok(scene)
+}
+
+/// Both coding plugins at a change by the shell: each break is told, and nothing is said once it is mended. It turns
+/// on edit-suggester's inference.
+pub fn play_a_break(rig: &Rig, host: &Host) -> Result<Scene> {
+    let starts = || rig.ledger("edit-suggester").matches("activated").count();
+    let earlier = starts();
+    rig.configure("edit-suggester", json!({"enabled": true, "infer": true, "inferWaitMs": 30_000}))?;
+    wait_until("inference is on", || starts() > earlier)?;
+    let mut scene = Scene { agent: host.agent(&rig.workspace())?, lines: Vec::new() };
+    let steps = [
+        ("sed -i s/random.uniform/uniform/ shop/retry.py", "\"uniform\" is not defined"),
+        ("sed -i 's/import random/from random import uniform/' shop/retry.py", ""),
+        ("sed -i s/allows/permits/ shop/*.py tests/*.py", "README.md:3"),
+        ("sed -i s/allows/permits/ README.md", ""),
+    ];
+    let calls = steps.map(|(command, _)| ("bash", json!({"command": command, "description": "Edit"})));
+    let turn = scene.turn(host, "Import only `uniform`, and rename `allows` to `permits`.", &calls)?;
+    let notes = [turn.notes("serena-guide"), turn.notes("edit-suggester")].concat();
+    let spoken = scene.lines.split_off(1);
+    for ((call, (_, expected)), request) in spoken.into_iter().zip(steps).zip(&turn.requests[1..]) {
+        scene.lines.push(call);
+        let note = request.newly_said_by("user").into_iter().find(|said| notes.contains(said));
+        match expected {
+            "" => ensure!(note.is_none(), "all is mended, and yet the model was told: {note:?}"),
+            _ => scene.shown(note, expected)?,
+        }
+    }
     Ok(scene)
 }
 

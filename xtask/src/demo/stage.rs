@@ -24,7 +24,11 @@ impl Stage {
         for &plugin in plugins {
             let config = match plugin {
                 "edit-suggester" => json!({"enabled": true}),
-                "serena-guide" => serena::settings(rig.path(), tools::SERENA)?,
+                "serena-guide" => {
+                    let mut settings = serena::settings(rig.path(), tools::SERENA)?;
+                    settings["errorWaitMs"] = json!(60_000);
+                    settings
+                }
                 "qmd-autosearch" => {
                     let qmd = qmd.insert(Qmd::start(rig.path(), &[("notes", &rig.workspace().join("notes"))])?);
                     // A scripted model answers at once, which leaves QMD no time to load its own.

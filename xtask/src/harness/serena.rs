@@ -48,3 +48,18 @@ pub fn settings_with_go(scratch: &Path) -> Result<Value> {
     settings["env"]["GOPROXY"] = "off".into();
     Ok(settings)
 }
+
+/// [`settings_with_go`], with Rust and rust-analyzer too.
+pub fn settings_with_every_language(scratch: &Path) -> Result<Value> {
+    let mut settings = settings_with_go(scratch)?;
+    let [analyzer, toolchain, source] = tools::rust_analyzer()?;
+    let programs = scratch.join("rust-programs");
+    fs::create_dir_all(&programs)?;
+    std::os::unix::fs::symlink(analyzer, programs.join("rust-analyzer"))?;
+    let rest = settings["env"]["PATH"].as_str().unwrap_or_default();
+    let path = env::join_paths([programs, toolchain].into_iter().chain(env::split_paths(rest)))?;
+    settings["env"]["PATH"] = path.to_string_lossy().into();
+    settings["env"]["RUST_SRC_PATH"] = json!(source);
+    settings["env"]["CARGO_NET_OFFLINE"] = "true".into();
+    Ok(settings)
+}

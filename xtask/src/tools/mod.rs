@@ -80,6 +80,18 @@ pub fn go() -> Result<PathBuf> {
     Ok(from_conda("go", &["go-nocgo=1.25", "gopls=0.20.0"], "Go's tests need it")?.join("bin"))
 }
 
+/// A rust-analyzer that runs, since rustup has a stub of that name. With it come the folder of `cargo`, and the source
+/// of the standard library.
+pub fn rust_analyzer() -> Result<[PathBuf; 3]> {
+    let runs = |program: &PathBuf| Command::new(program).arg("--version").read().is_ok();
+    let program = which::which_all("rust-analyzer")?.find(runs).context("rust-analyzer is missing; see .ci/install")?;
+    let sysroot = PathBuf::from(Command::new("rustc").args(["--print", "sysroot"]).read()?.trim());
+    let own = Some(sysroot.join("bin/rust-analyzer")).filter(|own| own.exists());
+    let sources = [sysroot.as_path(), "/usr".as_ref()].map(|prefix| prefix.join("lib/rustlib/src/rust/library"));
+    let source = sources.into_iter().find(|folder| folder.exists()).context("rust-src is missing; see .ci/install")?;
+    Ok([own.unwrap_or(program), sysroot.join("bin"), source])
+}
+
 /// The variables with which Serena starts Pyright as it does by default, through `uvx`, and downloads nothing.
 pub fn uv() -> Result<Vec<(&'static str, PathBuf)>> {
     let uvx = python_packages("uv", &["uv==0.9.5"])?.join("uvx");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use xtask::demo::{PLUGINS, Stage, Voice, play};
+use xtask::demo::{PLUGINS, Stage, Voice, play, play_a_break};
 use xtask::harness::{ClosedPort, Reply, Rig};
 use xtask::workspace::Run;
 
@@ -11,7 +11,8 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
     let rig = Rig::new(&PLUGINS)?;
     let _stage = Stage::set(&rig, &PLUGINS)?;
     let host = rig.boot()?;
-    let scenes = PLUGINS.iter().map(|plugin| play(plugin, &rig, &host)).collect::<Result<Vec<_>>>()?;
+    let mut scenes = PLUGINS.iter().map(|plugin| play(plugin, &rig, &host)).collect::<Result<Vec<_>>>()?;
+    scenes.push(play_a_break(&rig, &host)?);
     host.stop()?;
     rig.wait_until_nothing_runs()?;
 
@@ -25,7 +26,7 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
         // The host logs the title before or after the answer.
         (r"seq \d+", "seq <n>"),
         // QMD's reranked hits may or may not be in time, and its scores differ with the processor.
-        (r"(?s)<system-reminder>\nQMD.*", "<QMD's note>"),
+        (r"(?s)<system-reminder>\nQMD.*?</system-reminder>", "<QMD's note>"),
     ];
     insta::with_settings!({filters => filters}, { insta::assert_snapshot!("shown", shown.join("\n\n")) });
     for plugin in PLUGINS {

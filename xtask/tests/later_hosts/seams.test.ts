@@ -70,8 +70,7 @@ test('under a PTC root an agent may edit if its programs may, and the errors of 
   await host.step(agent, 1)
   const input = '*** Begin Patch\n*** Add File: new.py\n+slip\n*** End Patch'
   const exec = { agent, name: 'apply_patch', arguments: { input }, callId: 'patch' }
-  await host.emit('tools/pre-execute', exec, async () => ({ kind: 'allow' }))
-  writeFileSync(join(cwd, 'new.py'), 'slip\n')
+  await host.emit('tools/execute', exec, async () => writeFileSync(join(cwd, 'new.py'), 'slip\n'))
   const [note] = await host.step(agent, 2)
   assert.match(note.content[0].text, /new\.py:1: "slip" is not defined/)
 })

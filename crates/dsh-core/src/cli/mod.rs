@@ -21,7 +21,7 @@ pub use doctor::Report;
 use profile::Row;
 pub use setup::{
     Setup, Wanted,
-    command::{SetupArguments, set_up},
+    command::{FINAL_CHECK, SetupArguments, Switch, set_up},
 };
 
 /// How a command ended, short of an error (exit status 2).

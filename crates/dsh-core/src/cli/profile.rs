@@ -72,6 +72,16 @@ impl Row {
         (config, [self.unreadable.clone(), problems].concat())
     }
 
+    /// Whether any patch gives the setting a value, or may do so.
+    pub fn has(&self, setting: &str) -> bool {
+        let may_give_it = |unknown: &Unknown| match unknown {
+            Unknown::Setting(name) => name == setting,
+            Unknown::Config | Unknown::File(_) => true,
+            Unknown::Disabled => false,
+        };
+        self.config.get(setting).is_some_and(|value| !value.is_null()) || self.unknown.iter().any(may_give_it)
+    }
+
     /// Takes the values that a running engine reports in place of those that were read.
     pub fn overrule(&mut self, in_force: &Map<String, Value>) {
         let whole = in_force.iter().filter(|(_, value)| form::is_whole(value));

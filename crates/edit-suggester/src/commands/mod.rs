@@ -35,7 +35,7 @@ pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome
         Command::Suggest(arguments) => suggest::run(&arguments, &cwd, &context),
         Command::Setup(arguments) => {
             let settings = [("enabled", true.into()), ("infer", true.into())];
-            cli::set_up::<EditSuggester>(&context, arguments, &settings, TO_TRY).await
+            cli::set_up::<EditSuggester>(&context, arguments, &settings, &[cli::FINAL_CHECK], TO_TRY).await
         }
         Command::Init => init::run(&cwd, &context.config()),
         Command::Replay(arguments) => replay::run(&arguments, &cwd, &context.config()),

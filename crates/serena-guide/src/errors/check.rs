@@ -1,4 +1,4 @@
-//! Finds the errors that a change has caused, in its files and in their users.
+//! Finds the errors that a change has caused in one language, in its files and in their users.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,165 +6,237 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use dsh_core::blocking;
-use lsp_types::{Diagnostic, DiagnosticSeverity};
-use tokio_util::sync::CancellationToken;
+use lsp_types::Diagnostic;
+use tokio::sync::watch;
 
 use super::names::{self, Version};
 use super::novelty::{self, Error};
-use super::sources;
+use super::{belief, sources};
 use crate::files;
-use crate::lsp::{self, Outlined, Refusal, Slot, Text};
+use crate::lsp::{self, Outlined, Refusal, Seen, Slot, Text};
 
-/// Of the unchanged files that mention a changed name, how many are checked.
-const MAX_USERS: usize = 30;
+/// Of the unchanged files that mention a changed name, a request waits for this many,
+const LIKELY_USERS: usize = 30;
+/// and this many are checked in all.
+const MAX_USERS: usize = 300;
 
-/// A changed file. One that was created was empty before.
+/// A file at the turn's start and now. `None` where there was no such file.
+#[derive(Clone)]
 pub(super) struct Texts {
     pub file: PathBuf,
-    pub before: String,
-    pub after: String,
+    pub before: Option<Arc<Text>>,
+    pub after: Option<Arc<Text>>,
+}
+
+/// How far a check has come.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(super) enum Stage {
+    #[default]
+    Begun,
+    /// The changed files are checked, and those that had errors before.
+    Suspects,
+    LikelyUsers,
+    Finished,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Findings {
-    pub errors: Vec<Error>,
-    /// The possible users that there were too many of.
-    pub unchecked: usize,
-}
-
-/// A check under way.
-#[derive(Default)]
 pub(super) struct Progress {
-    /// Those in the changed files come first, since their users can take much longer.
-    pub found: parking_lot::Mutex<Findings>,
-    /// Stops it early.
-    pub outdated: CancellationToken,
+    pub stage: Stage,
+    pub errors: Vec<Error>,
+    /// Files that the server does not understand, each with the reason.
+    pub misread: Vec<(PathBuf, &'static str)>,
+    /// The possible users that there were too many of.
+    pub unchecked_users: usize,
 }
 
-/// What the server is to see. It is leased anew for each question, so that the model's own calls can come between.
-struct View<'a> {
+struct Check<'a> {
     slot: &'a Arc<Slot>,
-    texts: lsp::Texts,
+    change: &'a [Texts],
+    /// The names whose users may be broken.
+    names: Arc<BTreeSet<String>>,
+    /// The words by which the deleted files were imported.
+    gone: Arc<Vec<String>>,
+    /// The project's unchanged files.
+    others: Arc<Vec<PathBuf>>,
+    progress: &'a watch::Sender<Progress>,
 }
 
-impl View<'_> {
-    fn show(&mut self, file: &Path, text: &str) {
-        self.texts.insert(file.to_owned(), Arc::new(Text::new(text.to_owned())));
-    }
-
-    async fn outline(&self, file: &Path) -> Result<Vec<Outlined>> {
-        let mut server = self.slot.lease().await?;
-        server.show(&self.texts)?;
-        unless_refused(server.outline(file).await)
-    }
-
-    async fn errors(&self, file: &Path) -> Result<Vec<Diagnostic>> {
-        let mut server = self.slot.lease().await?;
-        server.show(&self.texts)?;
-        let mut errors = unless_refused(server.diagnostics(file).await)?;
-        errors.retain(|found| found.severity == Some(DiagnosticSeverity::ERROR));
-        Ok(errors)
-    }
-}
-
-/// A file that the server will not look at, such as one behind a Go build tag, does not keep it from the others.
-fn unless_refused<T: Default>(answer: Result<T>) -> Result<T> {
-    answer.or_else(|error| if error.is::<Refusal>() { Ok(T::default()) } else { Err(error) })
-}
-
-/// Checks the files of the change that are in the server's language.
-pub(super) async fn run(slot: &Arc<Slot>, root: &Path, change: &[Texts], progress: &Progress) -> Result<()> {
-    let dialect = slot.dialect();
-    let change: Vec<_> = change.iter().filter(|texts| dialect.serves(&texts.file)).collect();
-    if change.is_empty() {
-        return Ok(());
-    }
+/// `suspects` are the files in which an earlier check has found errors.
+pub(super) async fn run(
+    slot: &Arc<Slot>,
+    change: &[Texts],
+    suspects: &BTreeSet<PathBuf>,
+    progress: &watch::Sender<Progress>,
+) -> Result<()> {
     let _alone = slot.background().await;
-    slot.lease().await?.catch_up().await?;
-    let mut view = View { slot, texts: lsp::Texts::new() };
+    drop(slot.lease().await?);
     let changed: Vec<_> = change.iter().map(|texts| texts.file.clone()).collect();
-    let project = root.to_owned();
-    let mut others = blocking(move || sources::of_project(&project, |other| other.name == dialect.name)).await;
+    let (dialect, site) = (slot.dialect(), slot.site().clone());
+    let mut others = blocking(move || sources::of_project(&site.root, dialect)).await;
     others.retain(|file| !changed.contains(file));
-    let others = Arc::new(others);
+    let deleted = change.iter().filter(|texts| texts.after.is_none());
+    let gone: Vec<_> = deleted.filter_map(|texts| sources::module_name(&texts.file)).map(str::to_owned).collect();
+    let mut check = Check { slot, change, names: Arc::default(), gone: gone.into(), others: others.into(), progress };
+    check.names = check.changed_names().await?.into();
 
-    let names = changed_names(&mut view, &change).await?;
-    let errors = new_errors(&mut view, &change, &change, &progress.outdated).await?;
-    let errors = without_known_packages(errors, root, &others).await;
-    progress.found.lock().errors.extend(errors);
+    let earlier = check.others.iter().filter(|file| suspects.contains(*file)).cloned().collect();
+    check.add([change.to_vec(), unchanged(earlier).await].concat(), Stage::Suspects).await?;
 
-    let mentioning = {
-        let others = others.clone();
-        blocking(move || sources::mentioning(&others, &names, &changed)).await
-    };
-    let unchecked = mentioning.len().saturating_sub(MAX_USERS);
-    let unchanged =
-        |file: PathBuf| files::read_source(&file).map(|text| Texts { file, before: text.clone(), after: text });
-    let users: Vec<_> = blocking(move || mentioning.into_iter().take(MAX_USERS).filter_map(unchanged).collect()).await;
-    let errors = new_errors(&mut view, &change, &users.iter().collect::<Vec<_>>(), &progress.outdated).await?;
-    let errors = without_known_packages(errors, root, &others).await;
-    let mut found = progress.found.lock();
-    found.errors.extend(errors);
-    found.unchecked += unchecked;
+    let (others, names) = (check.others.clone(), check.names.clone());
+    let mut users = blocking(move || sources::mentioning(&others, &names, &changed)).await;
+    users.retain(|file| !suspects.contains(file));
+    progress.send_modify(|progress| progress.unchecked_users = users.len().saturating_sub(MAX_USERS));
+    for some in users[..users.len().min(MAX_USERS)].chunks(LIKELY_USERS) {
+        check.add(unchanged(some.to_vec()).await, Stage::LikelyUsers).await?;
+    }
     Ok(())
 }
 
-/// The errors that `files` have after the change, and did not have before it.
-async fn new_errors(
-    view: &mut View<'_>,
-    change: &[&Texts],
-    files: &[&Texts],
-    outdated: &CancellationToken,
-) -> Result<Vec<Error>> {
-    for texts in change {
-        view.show(&texts.file, &texts.after);
+async fn unchanged(files: Vec<PathBuf>) -> Vec<Texts> {
+    let read = |file: PathBuf| {
+        let text = Some(Arc::new(Text::new(files::read_source(&file)?)));
+        Some(Texts { file, before: text.clone(), after: text })
+    };
+    blocking(move || files.into_iter().filter_map(read).collect()).await
+}
+
+impl Texts {
+    /// A file that was created cannot be hidden from the server, so it is shown as empty.
+    fn text_before(&self) -> Arc<Text> {
+        self.before.clone().unwrap_or_else(|| Arc::new(Text::new(String::new())))
     }
-    let mut after = Vec::new();
-    for Texts { file, after: text, .. } in files {
-        if outdated.is_cancelled() {
-            return Ok(Vec::new());
+}
+
+impl Check<'_> {
+    fn view_before(&self) -> lsp::Texts {
+        self.change.iter().map(|texts| (texts.file.clone(), texts.text_before())).collect()
+    }
+
+    fn view_after(&self) -> lsp::Texts {
+        self.change.iter().filter_map(|texts| Some((texts.file.clone(), texts.after.clone()?))).collect()
+    }
+
+    async fn changed_names(&self) -> Result<BTreeSet<String>> {
+        let before = self.outlines(&self.view_before()).await?;
+        let after = self.outlines(&self.view_after()).await?;
+        let change = self.change.to_vec();
+        let mut names = BTreeSet::from_iter(self.gone.iter().cloned());
+        Ok(blocking(move || {
+            for (texts, (before, after)) in change.iter().zip(before.into_iter().zip(after)) {
+                let before = Version { text: whole(&texts.before), outline: before };
+                names.extend(names::changed(&before, &Version { text: whole(&texts.after), outline: after }));
+            }
+            names
+        })
+        .await)
+    }
+
+    /// One for each changed file.
+    async fn outlines(&self, view: &lsp::Texts) -> Result<Vec<Vec<Outlined>>> {
+        let mut outlines = Vec::new();
+        for Texts { file, .. } in self.change {
+            let mut server = self.slot.lease_again().await?;
+            server.show(view)?;
+            let outline = if view.contains_key(file) { unless_refused(server.outline(file).await)? } else { None };
+            outlines.push(outline.unwrap_or_default());
         }
-        view.show(file, text);
-        after.extend(Error::all(file.clone(), text, text, view.errors(file).await?));
-    }
-    if after.is_empty() {
-        return Ok(after);
+        Ok(outlines)
     }
 
-    for texts in change {
-        view.show(&texts.file, &texts.before);
+    /// `None` if the server will not look at the file. It is leased for each question, so that the model's own calls
+    /// can come between.
+    async fn ask(&self, view: &lsp::Texts, file: &Path, text: &Arc<Text>) -> Result<Option<Vec<Diagnostic>>> {
+        let mut view = view.clone();
+        view.insert(file.to_owned(), text.clone());
+        let mut server = self.slot.lease_again().await?;
+        server.show(&view)?;
+        unless_refused(server.diagnostics(file).await)
     }
-    let mut before = Vec::new();
-    // An error may have moved out of a changed file.
-    let had_them = |texts: &&&Texts| texts.before != texts.after || after.iter().any(|error| error.file == texts.file);
-    for texts in files.iter().filter(had_them).collect::<Vec<_>>() {
-        before.extend(Error::all(texts.file.clone(), &texts.before, &texts.after, view.errors(&texts.file).await?));
+
+    /// Adds the errors that `files` have now, and did not have at the turn's start.
+    async fn add(&self, files: Vec<Texts>, stage: Stage) -> Result<()> {
+        let mut after = self.errors_after(&files).await?;
+        let mut errors = Vec::new();
+        if !after.is_empty() {
+            let before = self.errors_before(&files, &mut after).await?;
+            let (dialect, site) = (self.slot.dialect(), self.slot.site().clone());
+            let (others, gone) = (self.others.clone(), self.gone.clone());
+            errors = blocking(move || {
+                let causes = belief::without_followers(dialect, novelty::new_among(after, before));
+                belief::without_known_packages(causes, &site.root, &others, &gone)
+            })
+            .await;
+        }
+        self.progress.send_modify(|progress| {
+            progress.errors.extend(errors);
+            progress.stage = stage;
+        });
+        Ok(())
     }
-    Ok(blocking(move || novelty::new_among(after, before)).await)
+
+    async fn errors_after(&self, files: &[Texts]) -> Result<Vec<Error>> {
+        let view = self.view_after();
+        let mut errors = Vec::new();
+        for texts in files {
+            let Some(text) = texts.after.clone() else { continue };
+            let Some(diagnostics) = self.ask(&view, &texts.file, &text).await? else {
+                self.misread(&texts.file, "the language server leaves it out of its build");
+                continue;
+            };
+            let (dialect, site) = (self.slot.dialect(), self.slot.site().clone());
+            let (own, names) = (texts.clone(), self.names.clone());
+            let credible = blocking(move || {
+                let seen = Seen { site: &site, file: &own.file, text: text.whole(), diagnostics: &diagnostics };
+                belief::credible(dialect, &seen, whole(&own.before), &names)
+            });
+            match credible.await {
+                Ok(credible) => errors.extend(credible),
+                Err(reason) => self.misread(&texts.file, reason),
+            }
+        }
+        Ok(errors)
+    }
+
+    /// Takes a file's errors out of `after` if its earlier ones show that it is not understood.
+    async fn errors_before(&self, files: &[Texts], after: &mut Vec<Error>) -> Result<Vec<Error>> {
+        let view = self.view_before();
+        let mut errors = Vec::new();
+        for texts in files {
+            let has_errors = after.iter().any(|error| error.file == texts.file);
+            // An error may have moved out of a changed file.
+            let Some(text) = texts.before.as_ref().filter(|_| has_errors || texts.before != texts.after) else {
+                continue;
+            };
+            let mut found = self.ask(&view, &texts.file, text).await?.unwrap_or_default();
+            // Some servers cannot import a deleted file, though they are shown it.
+            found.retain(|found| belief::is_error(found) && !self.misses_a_deleted_file(found));
+            if self.slot.dialect().sight.needs_clean_start && !found.is_empty() {
+                after.retain(|error| error.file != texts.file);
+                self.misread(&texts.file, "the language server could not compile it before the change either");
+            }
+            let own = texts.clone();
+            errors.extend(blocking(move || Error::all(own.file, whole(&own.before), whole(&own.after), found)).await);
+        }
+        Ok(errors)
+    }
+
+    fn misses_a_deleted_file(&self, found: &Diagnostic) -> bool {
+        let is_about_import = self.slot.dialect().sight.broken_imports.contains(&lsp::code_of(found).as_str())
+            || found.message.contains("import symbol")
+            || found.message.contains("attribute of module");
+        is_about_import && belief::names_any(&found.message, &self.gone)
+    }
+
+    fn misread(&self, file: &Path, reason: &'static str) {
+        self.progress.send_modify(|progress| progress.misread.push((file.to_owned(), reason)));
+    }
 }
 
-/// Leaves out that a package cannot be found, if the project's `others` import it too.
-async fn without_known_packages(mut errors: Vec<Error>, root: &Path, others: &Arc<Vec<PathBuf>>) -> Vec<Error> {
-    let root = root.to_owned();
-    let others = others.clone();
-    blocking(move || {
-        let modules: BTreeSet<_> = errors.iter().filter_map(Error::missing_module).collect();
-        let known = modules.into_iter().filter(|module| sources::is_known_package(&others, &root, module));
-        let known: BTreeSet<String> = known.map(Into::into).collect();
-        errors.retain(|error| error.missing_module().is_none_or(|module| !known.contains(module)));
-        errors
-    })
-    .await
+fn whole(text: &Option<Arc<Text>>) -> &str {
+    text.as_deref().map_or("", Text::whole)
 }
 
-async fn changed_names(view: &mut View<'_>, change: &[&Texts]) -> Result<BTreeSet<String>> {
-    let mut all = BTreeSet::new();
-    for Texts { file, before, after } in change {
-        view.show(file, before);
-        let before = Version { text: before, outline: view.outline(file).await? };
-        view.show(file, after);
-        let after = Version { text: after, outline: view.outline(file).await? };
-        all.extend(names::changed(&before, &after));
-    }
-    Ok(all)
+/// A file that the server will not look at, such as one behind a Go build tag, does not keep it from the others.
+fn unless_refused<T>(answer: Result<T>) -> Result<Option<T>> {
+    answer.map(Some).or_else(|error| if error.is::<Refusal>() { Ok(None) } else { Err(error) })
 }

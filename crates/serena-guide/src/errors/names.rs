@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use lsp_types::SymbolKind;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 
 use crate::lsp::Outlined;
 use crate::words;
 
 const FUNCTIONS: [SymbolKind; 3] = [SymbolKind::METHOD, SymbolKind::CONSTRUCTOR, SymbolKind::FUNCTION];
-const CONTAINERS: [SymbolKind; 6] = [
+const CONTAINERS: [SymbolKind; 7] = [
+    // An `impl` block of Rust.
+    SymbolKind::OBJECT,
     SymbolKind::MODULE,
     SymbolKind::NAMESPACE,
     SymbolKind::CLASS,
@@ -25,14 +27,16 @@ pub(super) struct Version<'a> {
 }
 
 pub(super) fn changed(before: &Version, after: &Version) -> BTreeSet<String> {
-    let diff = TextDiff::from_lines(before.text, after.text);
+    let diff = super::diff(before.text, after.text);
     let changes: Vec<_> = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal).collect();
     let changes = changes.iter().filter(|line| !line.value().trim().is_empty());
     let removed: Vec<_> = changes.clone().filter_map(|line| line.old_index()).collect();
     let added: Vec<_> = changes.filter_map(|line| line.new_index()).collect();
 
-    let mut names = BTreeSet::new();
     let old_lines: Vec<_> = before.text.lines().collect();
+    // An outline has no macros of C.
+    let macros = removed.iter().filter_map(|line| words::split(old_lines.get(*line)?.strip_prefix("#define")?).next());
+    let mut names: BTreeSet<_> = macros.map(str::to_owned).collect();
     collect(&before.outline, None, &old_lines, &removed, &mut names);
     collect(&after.outline, None, &after.text.lines().collect::<Vec<_>>(), &added, &mut names);
 
@@ -75,8 +79,12 @@ fn collect(
             let is_implicit = symbol.name == "constructor" || symbol.name.ends_with("__");
             let used_as = parent.filter(|_| is_implicit).unwrap_or(symbol);
             // TypeScript also lists such things as `describe("a") callback`.
-            if !used_as.name.contains(' ') {
-                names.insert(words::own_name(&used_as.name).to_owned());
+            if used_as.name.starts_with("impl") && used_as.kind == SymbolKind::OBJECT {
+                names.extend(
+                    words::split(&used_as.name).filter(|word| word.starts_with(char::is_uppercase)).map(Into::into),
+                );
+            } else if !used_as.name.contains(' ') {
+                names.extend(words::own_name(&used_as.name).rsplit("::").next().map(Into::into));
             }
         }
     }

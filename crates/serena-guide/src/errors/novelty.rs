@@ -1,21 +1,24 @@
 //! Which of the errors after a change were not there before it.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 use std::path::PathBuf;
 
 use lsp_types::{Diagnostic, NumberOrString};
-use similar::TextDiff;
+use similar::DiffTag;
 
 #[derive(Clone, Debug)]
 pub(super) struct Error {
     pub file: PathBuf,
     pub diagnostic: Diagnostic,
     /// The line that it is on, without its indentation.
-    line_text: String,
+    pub line_text: String,
     /// The name or expression that it points at.
-    subject: String,
+    pub subject: String,
     /// Its line after the change.
     line_now: usize,
+    /// How many errors follow from it, and are not told.
+    pub followers: usize,
 }
 
 impl Error {
@@ -25,7 +28,7 @@ impl Error {
             return Vec::new();
         }
         let lines: Vec<_> = text.lines().collect();
-        let diff = TextDiff::from_lines(text, text_now);
+        let diff = super::diff(text, text_now);
         let locate = |diagnostic: Diagnostic| {
             let span = diagnostic.range;
             let number = span.start.line as usize;
@@ -38,6 +41,7 @@ impl Error {
                 line_text: line.trim().to_owned(),
                 subject: String::from_utf16_lossy(&subject),
                 line_now: step.map_or(number, |step| step.new_range().start + number - step.old_range().start),
+                followers: 0,
                 diagnostic,
             }
         };
@@ -53,6 +57,12 @@ impl Error {
         };
         is_missing.then(|| self.diagnostic.message.split(['"', '\'']).nth(1))?
     }
+}
+
+/// The lines of the new text that the old one does not have.
+pub(super) fn new_lines(old: &str, new: &str) -> Vec<Range<usize>> {
+    let diff = super::diff(old, new);
+    diff.ops().iter().filter(|step| step.tag() != DiffTag::Equal).map(|step| step.new_range()).collect()
 }
 
 /// Each earlier error accounts for one later one. The surest ways to recognise it are tried first.

@@ -8,9 +8,9 @@ use crate::lsp::Dialect;
 use crate::words;
 
 /// Blocks.
-pub(super) fn of_project(root: &Path, is_wanted: impl Fn(&'static Dialect) -> bool) -> Vec<PathBuf> {
+pub(super) fn of_project(root: &Path, dialect: &Dialect) -> Vec<PathBuf> {
     let mut sources = files::list(root, Rule::Typical).files;
-    sources.retain(|file| Dialect::of_file(file).is_some_and(&is_wanted));
+    sources.retain(|file| dialect.serves(file));
     sources
 }
 
@@ -63,9 +63,9 @@ pub(super) fn is_known_package(files: &[PathBuf], root: &Path, module: &str) -> 
 }
 
 /// The word by which other files import this one.
-fn module_name(file: &Path) -> Option<&str> {
+pub(super) fn module_name(file: &Path) -> Option<&str> {
     let stem = file.file_stem()?.to_str()?;
-    let is_folders = matches!(stem, "__init__" | "index") || file.extension()? == "go";
+    let is_folders = matches!(stem, "__init__" | "index" | "mod") || file.extension()? == "go";
     words::split(if is_folders { file.parent()?.file_name()?.to_str()? } else { stem }).last()
 }
 
@@ -86,7 +86,7 @@ mod tests {
             fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
             fs::write(root.join(file), text).unwrap();
         }
-        of_project(root, |_| true)
+        of_project(root, Dialect::of_file("a.py".as_ref()).unwrap())
     }
 
     #[test]

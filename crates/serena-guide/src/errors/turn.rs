@@ -1,168 +1,165 @@
-//! Collects a turn's edits, has them checked before the next request, and posts the note.
+//! Follows each turn's change, has it checked before the next request, and says what is new or still open.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsh_core::{Agent, Ledger, ToolCall, blocking, patch, paths};
-use tokio::task::JoinHandle;
+use anyhow::Result;
+use dsh_core::disk::{Followed, Follower, Reader};
+use dsh_core::{Agent, Finding, Ledger, Note, blocking, paths};
 use tokio::time::{Instant, timeout_at};
-use tokio_util::sync::DropGuard;
 
-use super::check::{self, Findings, Progress, Texts};
-use super::novelty::{self, Error};
-use super::{note, sources};
-use crate::files::{self, Stamps};
-use crate::lsp::Dialect;
+use super::check::Stage;
+use super::note::{self, Draft, Gap};
+use super::novelty::Error;
+use super::round::{Outcome, Round};
+use crate::languages::Languages;
+use crate::lsp::code_of;
 use crate::place::Place;
 use crate::pool::Workspace;
 
-/// The host's tools that change the files that they name.
-pub(crate) const EDITING_TOOLS: [&str; 4] = ["edit", "write", "str_replace_editor", "apply_patch"];
+/// How long a turn's end waits for the check, with `finalCheck`.
+pub(crate) const FINAL_WAIT_MS: u64 = 30_000;
+/// What is installed into these is nobody's change, even where git does not ignore them.
+const INSTALLED: [&str; 5] = ["node_modules", ".venv", "venv", "site-packages", "__pycache__"];
 
-/// The edits of a turn whose errors the model has not been told.
+/// Only code is followed.
 #[derive(Default)]
-pub(crate) struct Edits {
-    workspace: Option<Arc<Workspace>>,
-    /// Each file's text before the first of them.
-    originals: BTreeMap<PathBuf, String>,
-    /// A check that an earlier step could not wait for.
-    late: Option<Check>,
-    /// What the model has had of a check that was not finished.
-    told: Vec<Error>,
+pub(crate) struct Code;
+
+impl Reader for Code {
+    fn wants(path: &str) -> bool {
+        // Nearly every project has shell scripts, and nobody expects errors for them.
+        !Languages::of_file(Path::new(path)).without(Languages::of_ending("sh")).is_empty()
+    }
 }
 
-struct Check {
-    /// It gives the project's files as they were when it began.
-    task: JoinHandle<Stamps>,
-    progress: Arc<Progress>,
-    _outdated_on_drop: DropGuard,
+pub(crate) struct Reporter {
+    pub follower: Follower<Code>,
+    ledger: Ledger,
 }
 
-impl Edits {
-    /// Before one of the [`EDITING_TOOLS`] runs.
-    pub async fn before_hosts_edit(call: &ToolCall, workspace: &Arc<Workspace>) {
-        let named = call.text("file_path").or(call.text("path")).filter(|_| call.text("command") != Some("view"));
-        let patched = patch::files(call.text("input").unwrap_or_default());
-        let mut paths: Vec<_> = named.into_iter().chain(patched).map(|path| call.agent.resolve(path)).collect();
-        paths.retain(|path| Dialect::of_file(path).is_some());
-        let original = |path: PathBuf| {
-            let file = paths::real(&path);
-            let text = if file.exists() { files::read_source(&file)? } else { String::new() };
-            Some((file, text))
-        };
-        for (file, text) in blocking(move || paths.into_iter().filter_map(original).collect::<Vec<_>>()).await {
-            Self::add(call, workspace, file, text);
+/// A turn's work in each of its projects.
+#[derive(Default)]
+struct Cases(BTreeMap<PathBuf, Arc<tokio::sync::Mutex<Case>>>);
+
+struct Case {
+    workspace: Arc<Workspace>,
+    followed: Followed<Code>,
+    /// With the version of the tree that it is about.
+    round: Option<(u64, Round)>,
+    /// The turn's count of edits when a request last waited.
+    awaited_edits: u64,
+    suspects: BTreeSet<PathBuf>,
+}
+
+/// What the agent knows not to be checked.
+#[derive(Default)]
+struct KnownGaps(HashSet<Gap>);
+
+impl Reporter {
+    pub fn new(ledger: Ledger) -> Self {
+        Self { follower: Follower::new(ledger.clone()), ledger }
+    }
+
+    /// From now on, what the agent's turn changes in this workspace is checked.
+    pub fn follow(&self, agent: &Agent, workspace: Arc<Workspace>) -> Result<()> {
+        let cases = agent.turn().state::<Cases>();
+        let cases = &mut cases.lock().0;
+        if workspace.is_worth_following()
+            && !cases.contains_key(&workspace.root)
+            && let Some(followed) = self.follower.follow(agent, &workspace.root, &INSTALLED.map(String::from))?
+        {
+            let case = Case { workspace, followed, round: None, awaited_edits: 0, suspects: BTreeSet::new() };
+            cases.insert(case.workspace.root.clone(), Arc::new(case.into()));
+        }
+        Ok(())
+    }
+
+    /// Posts what is found within `wait`. A later step of the turn posts the rest.
+    pub async fn tell(&self, agent: &Agent, wait: Duration) {
+        let (Outcome { errors, mut gaps, covers_suspects }, place) = self.look(agent, wait, false).await;
+        let findings = findings(&errors, &place);
+        let review = agent.turn().review(&findings, covers_suspects);
+        let known = agent.state::<KnownGaps>();
+        gaps.retain(|gap| known.lock().0.insert(gap.clone()));
+        let mut draft = Draft::new(&errors, &review.is_untold, &place);
+        agent.turn().mark_told(&findings, |number| review.is_untold[number]);
+        if draft.count > 0 {
+            self.ledger.record(format_args!("told agent {} of {} new errors", agent.id(), draft.count));
+        }
+        draft.lines.extend(review.reminder);
+        draft.lines.extend(note::not_checked(&gaps, &place));
+        if let Some(note) = draft.into_note() {
+            agent.turn().inbox().post(note);
         }
     }
 
-    /// Has a file checked against its `original` text before the next request.
-    pub fn add(call: &ToolCall, workspace: &Arc<Workspace>, file: PathBuf, original: String) {
-        if !file.starts_with(&workspace.root) || Dialect::of_file(&file).is_none() {
-            return;
-        }
-        let edits = call.agent.turn().state::<Self>();
-        let mut edits = edits.lock();
-        if !edits.workspace.as_ref().is_some_and(|known| Arc::ptr_eq(known, workspace)) {
-            *edits = Self { workspace: Some(workspace.clone()), ..Self::default() };
-        }
-        edits.originals.entry(file).or_insert(original);
-        edits.late = None;
+    /// Before the turn ends: the errors that are still open, told or not, unless another plugin has told their places.
+    pub async fn check_finally(&self, agent: &Agent) -> Option<Note> {
+        let (outcome, place) = self.look(agent, Duration::from_millis(FINAL_WAIT_MS), true).await;
+        let findings = findings(&outcome.errors, &place);
+        let review = agent.turn().review(&findings, outcome.covers_suspects);
+        let note = Draft::new(&outcome.errors, &review.is_ours, &place).into_final_note()?;
+        agent.turn().mark_told(&findings, |number| review.is_ours[number]);
+        self.ledger.record(format_args!("final check: one more step for agent {}", agent.id()));
+        Some(note)
     }
 
-    /// Posts the errors that are found within `wait`. A later step of the turn posts the rest.
-    pub async fn tell(agent: &Agent, wait: Duration, ledger: &Ledger) {
+    /// A summary of the conversation may have lost what the agent was told.
+    pub fn forget_told(agent: &Agent) {
+        agent.state::<KnownGaps>().lock().0.clear();
+    }
+
+    /// All projects share one wait.
+    async fn look(&self, agent: &Agent, wait: Duration, is_final: bool) -> (Outcome, Place) {
         let deadline = Instant::now() + wait;
-        let turn = agent.turn();
-        let edits = turn.state::<Self>();
-        let Some(workspace) = edits.lock().workspace.clone() else { return };
-        let (mut findings, unfinished) = loop {
-            let late = edits.lock().late.take();
-            let is_late = late.is_some();
-            let mut check =
-                late.unwrap_or_else(|| Check::begin(workspace.clone(), edits.lock().originals.clone(), ledger.clone()));
-            let outcome = timeout_at(deadline, &mut check.task).await;
-            let findings = check.progress.found.lock().clone();
-            // A command may have mended an error since a late check began.
-            let Ok(checked_files) = outcome else {
-                break (if is_late { Findings::default() } else { findings }, Some(check));
-            };
-            if !is_late || findings.errors.is_empty() || Some(stamps(&workspace).await) == checked_files.ok() {
-                break (findings, None);
-            }
+        let cases = agent.turn().state::<Cases>().lock().0.clone();
+        let mut all = Outcome { covers_suspects: true, ..Outcome::default() };
+        for case in cases.into_values() {
+            let outcome = case.lock().await.look(wait, deadline, is_final, &self.ledger).await;
+            all.covers_suspects &= outcome.covers_suspects;
+            all.errors.extend(outcome.errors);
+            all.gaps.extend(outcome.gaps);
+        }
+        let cwd = agent.resolve(".");
+        let cwd = blocking(move || paths::real(&cwd)).await;
+        (all, Place { root: cwd.clone(), cwd })
+    }
+}
+
+impl Case {
+    /// What is known of the files as they are now. Only a step that has changed something waits for it.
+    async fn look(&mut self, wait: Duration, deadline: Instant, is_final: bool, ledger: &Ledger) -> Outcome {
+        let Followed { tree, journal } = &self.followed;
+        let read_by = deadline.min(tree.deadline(wait).into());
+        let Ok(Ok(version)) = timeout_at(read_by, tree.then(|tree| tree.version)).await else {
+            return Outcome::default();
         };
-        findings.errors = edits.lock().untold(findings.errors, unfinished);
-        if findings.errors.is_empty() {
-            return;
+        let mut waits = is_final || journal.edits() != self.awaited_edits;
+        self.awaited_edits = journal.edits();
+        self.round.take_if(|(checked, _)| *checked != version);
+        if let Some((_, round)) = &self.round
+            && timeout_at(deadline, round.may_be_outdated()).await == Ok(true)
+        {
+            self.round = None;
+            waits = true;
         }
-        let root = workspace.root.clone();
-        let cwd = agent.cwd().unwrap_or_else(|| root.clone());
-        let place = Place { root, cwd: blocking(move || paths::real(&cwd)).await };
-        ledger.record(format_args!("told agent {} of {} new errors", agent.id(), findings.errors.len()));
-        turn.inbox().post(note::write(&findings.errors, findings.unchecked, &place));
-    }
-
-    /// Those of the errors that the model has not had. Once the check is finished, the next edit starts afresh.
-    fn untold(&mut self, errors: Vec<Error>, unfinished: Option<Check>) -> Vec<Error> {
-        let untold = novelty::new_among(errors, self.told.clone());
-        if unfinished.is_some() {
-            self.late = unfinished;
-            self.told.extend(untold.iter().cloned());
-        } else {
-            *self = Self::default();
+        let begin = || (version, Round::begin(&self.workspace, journal, &self.suspects, ledger));
+        let (_, round) = self.round.get_or_insert_with(begin);
+        if waits {
+            _ = timeout_at(deadline, round.reach(if is_final { Stage::Finished } else { Stage::LikelyUsers })).await;
         }
-        untold
+        let outcome = round.outcome();
+        self.suspects.extend(outcome.errors.iter().map(|error| error.file.clone()));
+        outcome
     }
 }
 
-impl Check {
-    fn begin(workspace: Arc<Workspace>, originals: BTreeMap<PathBuf, String>, ledger: Ledger) -> Self {
-        let progress = Arc::new(Progress::default());
-        let guard = progress.outdated.clone().drop_guard();
-        let shared = progress.clone();
-        let task = tokio::spawn(async move {
-            let Ok(servers) = workspace.servers().await else { return Default::default() };
-            let checked_files = stamps(&workspace).await;
-            let compare = |(file, before): (PathBuf, String)| {
-                let after = files::read_source(&file).filter(|after| *after != before)?;
-                Some(Texts { file, before, after })
-            };
-            let change: Vec<_> = blocking(move || originals.into_iter().filter_map(compare).collect()).await;
-            for slot in servers.all() {
-                if let Err(error) = check::run(slot, &workspace.root, &change, &shared).await {
-                    let (language, root) = (slot.dialect().name, workspace.root.display());
-                    ledger.fault(format_args!("cannot check {language} for new errors in {root}: {error:#}"));
-                }
-            }
-            checked_files
-        });
-        Self { task, progress, _outdated_on_drop: guard }
-    }
-}
-
-async fn stamps(workspace: &Workspace) -> Stamps {
-    let root = workspace.root.clone();
-    blocking(move || files::stamps(&sources::of_project(&root, |_| true))).await
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::errors::novelty::tests::errors;
-
-    #[tokio::test]
-    async fn what_was_told_early_is_not_told_again() {
-        let progress = Arc::new(Progress::default());
-        let guard = progress.outdated.clone().drop_guard();
-        let unfinished = Check { task: tokio::spawn(std::future::pending()), progress, _outdated_on_drop: guard };
-        let of = |file: &str, text: &str| errors(file, text, text);
-        let mut edits = Edits::default();
-        assert_eq!(edits.untold(of("cart.py", "Cart\na!"), Some(unfinished)).len(), 1);
-
-        let moved_and_in_a_user = [of("cart.py", "Cart\n\na!"), of("bill.py", "Cart\na!")].concat();
-        let untold = edits.untold(moved_and_in_a_user, None);
-        assert_eq!(untold.into_iter().map(|error| error.file).collect::<Vec<_>>(), [PathBuf::from("bill.py")]);
-        assert!(edits.late.is_none() && edits.told.is_empty());
-    }
+fn findings(errors: &[Error], place: &Place) -> Vec<Finding> {
+    // A message can change with the names of types, while the mistake stays the same.
+    let problem = |error: &Error| format!("{} {}", code_of(&error.diagnostic), error.subject);
+    let finding = |error: &Error| Finding::new(&error.file, &error.line_text, problem(error), &note::at(error, place));
+    errors.iter().map(finding).collect()
 }

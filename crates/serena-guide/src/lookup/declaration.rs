@@ -43,7 +43,6 @@ pub(super) async fn find(workspace: &Arc<Workspace>, slot: &Arc<Slot>, arguments
     workspace
         .in_time(async {
             let mut server = slot.lease().await?;
-            server.catch_up().await?;
             let mut texts = Texts::from([(file, text)]);
             server.show(&texts)?;
             let targets = server.definitions(&used).await?;

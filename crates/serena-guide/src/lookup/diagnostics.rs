@@ -29,7 +29,6 @@ pub(super) async fn of_file(workspace: &Arc<Workspace>, slot: &Arc<Slot>, argume
     let texts = Texts::from([(file.clone(), form::read(workspace, &file).await?)]);
     let asked = workspace.in_time(async {
         let mut server = slot.lease().await?;
-        server.catch_up().await?;
         server.show(&texts)?;
         Ok((server.diagnostics(&file).await?, server.outline(&file).await?))
     });

@@ -1,23 +1,29 @@
 //! The connection to one language server's process.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_lsp::router::Router;
-use async_lsp::{MainLoop, ServerSocket};
+use async_lsp::{ErrorCode, MainLoop, ServerSocket};
 use dsh_core::child::Child;
-use lsp_types::notification::Notification;
+use lsp_types::notification::{Notification, PublishDiagnostics};
 use lsp_types::request::{Request, WorkspaceConfiguration};
+use lsp_types::{ConfigurationItem, Diagnostic};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
 
 /// Enough for a server to load a large project.
 const ANSWER_LIMIT: Duration = Duration::from_secs(120);
+/// Before a question is asked again that a server has dropped, since it was taking in a change.
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
 /// A server's own answer that it cannot do what it was asked. It goes on working.
 #[derive(Debug)]
@@ -29,8 +35,25 @@ impl fmt::Display for Refusal {
     }
 }
 
+/// What a server has said without being asked.
+#[derive(Default)]
+struct Heard {
+    /// The diagnostics of the newest text for which it has published any, with that text's version.
+    published: (i32, Vec<Diagnostic>),
+    /// rust-analyzer's state.
+    status: Value,
+}
+
+enum ServerStatus {}
+
+impl Notification for ServerStatus {
+    type Params = Value;
+    const METHOD: &'static str = "experimental/serverStatus";
+}
+
 pub(super) struct Client {
     socket: ServerSocket,
+    heard: watch::Receiver<Heard>,
     conversation: AbortOnDropHandle<async_lsp::Result<()>>,
     /// When it was first asked something after its last answer. A caller that gives up leaves this set.
     silent_since: Option<Instant>,
@@ -38,22 +61,32 @@ pub(super) struct Client {
 }
 
 impl Client {
-    /// `settings` has a value for each section that the server may ask for.
-    pub async fn start(command: std::process::Command, settings: Value) -> Result<Self> {
+    /// `settings` has, for each folder, a value for each section that the server may ask for.
+    pub async fn start(command: std::process::Command, settings: BTreeMap<PathBuf, Value>) -> Result<Self> {
+        let (hearing, heard) = watch::channel(Heard::default());
         let (process, output, input) = Child::spawn(command.into(), |_| true).await?;
         let (conversation, socket) = MainLoop::new_client(|socket| {
             // The loop panics if it outlives every socket, so it keeps one.
-            let mut router = Router::new(socket);
+            let mut router = Router::new((socket, hearing));
             router.request::<WorkspaceConfiguration, _>(move |_, asked| {
-                let sections = asked.items.iter().map(|item| item.section.as_deref().unwrap_or_default());
-                std::future::ready(Ok(sections.map(|section| settings[section].clone()).collect()))
+                std::future::ready(Ok(asked.items.iter().map(|item| setting(&settings, item)).collect()))
+            });
+            router.notification::<PublishDiagnostics>(|(_, hearing), said| {
+                if let Some(version) = said.version.filter(|version| *version >= hearing.borrow().published.0) {
+                    hearing.send_modify(|heard| heard.published = (version, said.diagnostics));
+                }
+                ControlFlow::Continue(())
+            });
+            router.notification::<ServerStatus>(|(_, hearing), status| {
+                hearing.send_modify(|heard| heard.status = status);
+                ControlFlow::Continue(())
             });
             router.unhandled_request(|_, _| std::future::ready(Ok(Value::Null)));
             router.unhandled_notification(|_, _| ControlFlow::Continue(()));
             router
         });
         let conversation = tokio::spawn(conversation.run_buffered(output.compat(), input.compat_write()));
-        Ok(Self { socket, conversation: AbortOnDropHandle::new(conversation), silent_since: None, process })
+        Ok(Self { socket, heard, conversation: AbortOnDropHandle::new(conversation), silent_since: None, process })
     }
 
     /// The parameters are written as JSON, which is far shorter than the protocol's structs.
@@ -62,17 +95,52 @@ impl Client {
     }
 
     pub async fn ask<R: Request>(&mut self, params: Value) -> Result<R::Result> {
-        let params = parse(params)?;
-        let deadline = *self.silent_since.get_or_insert_with(Instant::now) + ANSWER_LIMIT;
-        let answer = timeout_at(deadline, self.socket.request::<R>(params)).await;
-        let answer = answer.ok().context("The language server does not answer.")?;
-        self.silent_since = None;
-        match answer {
+        let socket = self.socket.clone();
+        let answer = async {
+            loop {
+                match socket.request::<R>(parse(params.clone())?).await {
+                    Err(async_lsp::Error::Response(error))
+                        if [ErrorCode::CONTENT_MODIFIED, ErrorCode::SERVER_CANCELLED].contains(&error.code) => {}
+                    answer => return anyhow::Ok(answer),
+                }
+                sleep(RETRY_PAUSE).await;
+            }
+        };
+        match self.in_time(answer).await?? {
             Ok(result) => Ok(result),
             Err(async_lsp::Error::Response(error)) => bail!(Refusal(error.message)),
             Err(async_lsp::Error::Deserialize(error)) => bail!("The language server's answer makes no sense: {error}"),
             Err(_) => bail!("The language server has ended."),
         }
+    }
+
+    /// The diagnostics of the text that it was given last, which had this version.
+    pub async fn published(&mut self, version: i32) -> Result<Vec<Diagnostic>> {
+        self.hear(|heard| heard.published.0 == version).await?;
+        Ok(self.heard.borrow().published.1.clone())
+    }
+
+    /// Waits until rust-analyzer has loaded the project. Without all of it, much that is right would look wrong.
+    pub async fn until_loaded(&mut self) -> Result<()> {
+        self.hear(|heard| heard.status["quiescent"] == true).await?;
+        let status = &self.heard.borrow().status;
+        if status["health"] != "ok" {
+            bail!("It cannot load the project: {}", status["message"].as_str().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    async fn hear(&mut self, is_it: impl FnMut(&Heard) -> bool) -> Result<()> {
+        let mut heard = self.heard.clone();
+        let has_heard = self.in_time(async { heard.wait_for(is_it).await.is_ok() }).await?;
+        has_heard.then_some(()).context("The language server has ended.")
+    }
+
+    async fn in_time<T>(&mut self, answer: impl Future<Output = T>) -> Result<T> {
+        let deadline = *self.silent_since.get_or_insert_with(Instant::now) + ANSWER_LIMIT;
+        let answer = timeout_at(deadline, answer).await.ok().context("The language server does not answer.")?;
+        self.silent_since = None;
+        Ok(answer)
     }
 
     pub fn is_lost(&self) -> bool {
@@ -83,6 +151,13 @@ impl Client {
     pub async fn last_words(self) -> String {
         self.process.last_words().await
     }
+}
+
+/// That of the nearest folder around the place that is asked about, or else the root's.
+fn setting(settings: &BTreeMap<PathBuf, Value>, asked: &ConfigurationItem) -> Value {
+    let place = asked.scope_uri.as_ref().and_then(|uri| uri.to_file_path().ok()).unwrap_or_default();
+    let nearest = settings.iter().rfind(|(folder, _)| place.starts_with(folder)).or(settings.first_key_value());
+    nearest.map_or(Value::Null, |(_, sections)| sections[asked.section.as_deref().unwrap_or_default()].clone())
 }
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T> {

@@ -1,14 +1,17 @@
 //! The table of language servers that we can run, with a row for each language.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Site, go, python, typescript};
+use super::sight::Sight;
+use super::{Site, clangd, go, python, rust, typescript};
 use crate::languages::Languages;
 
-const TABLE: [&Dialect; 3] = [&python::PYRIGHT, &typescript::TYPESCRIPT, &go::GOPLS];
+const TABLE: [&Dialect; 5] =
+    [&python::PYRIGHT, &typescript::TYPESCRIPT, &go::GOPLS, &rust::RUST_ANALYZER, &clangd::CLANGD];
 
 /// One language's entry under `ls_specific_settings`, in Serena's configuration.
 pub(super) type Settings = Map<String, Value>;
@@ -18,11 +21,16 @@ pub(crate) struct Dialect {
     pub name: &'static str,
     /// Works out how to run it. It may add to the person's settings, or to the site, so that Serena does the same.
     pub(super) decide: fn(&mut Settings, &mut Site) -> Option<Start>,
-    /// Looks at the project, at each start. Blocks.
-    pub(super) environment: fn(&Site) -> Environment,
+    /// Looks at the project, and the folders that lead to its code, at each start. Blocks.
+    pub(super) environment: fn(&Site, &BTreeSet<PathBuf>) -> Environment,
+    /// Files and folders that it reads only at its start, in any of those folders.
+    pub(super) project_files: &'static [&'static str],
     /// Its name for the language of each file ending, where that is not `name`.
     pub(super) language_ids: &'static [(&'static str, &'static str)],
     pub(super) diagnostics: Diagnostics,
+    pub sight: Sight,
+    /// Whether it answers for references and renames in Serena's place. If not, it only finds errors.
+    pub(super) answers_lookups: bool,
     /// Whether its references and renames cover every file that it is shown, also one that the project's configuration
     /// leaves out.
     pub(super) covers_shown_files: bool,
@@ -38,16 +46,20 @@ pub(super) struct Start {
 
 #[derive(Default)]
 pub(super) struct Environment {
-    /// By section, for `workspace/configuration`.
-    pub settings: Value,
-    /// Files and folders that the server reads only at its start.
+    /// For `workspace/configuration`: by section, for each folder that is a project of its own.
+    pub settings: BTreeMap<PathBuf, Value>,
+    /// What else the server reads only at its start.
     pub inputs: Vec<PathBuf>,
 }
 
 /// How a server is asked for a text's errors, so that it also says when there are none.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Diagnostics {
     Pulled,
+    /// Until it says that it has loaded the project, it finds none.
+    PulledOnceLoaded,
+    /// It publishes them for each version of a file that it is given.
+    Pushed,
     FromTsserver,
 }
 
@@ -70,6 +82,10 @@ impl Recipe {
 }
 
 impl Dialect {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        TABLE.into_iter()
+    }
+
     pub fn of_file(file: &Path) -> Option<&'static Self> {
         TABLE.into_iter().find(|dialect| dialect.serves(file))
     }
@@ -101,6 +117,18 @@ pub(super) fn own_options(settings: &Settings, keys: &[&str]) -> Value {
     Value::Object(tables.flatten().collect())
 }
 
+/// Sets each value of `changes`, and keeps what else the tables of `options` hold.
+pub(super) fn overrule(options: &mut Value, changes: Value) {
+    match (options, changes) {
+        (Value::Object(options), Value::Object(changes)) => {
+            for (key, change) in changes {
+                overrule(options.entry(key).or_insert(Value::Null), change);
+            }
+        }
+        (option, change) => *option = change,
+    }
+}
+
 fn words(settings: &Settings, key: &str) -> Option<Vec<String>> {
     Vec::deserialize(settings.get(key)?).ok()
 }
@@ -115,7 +143,13 @@ pub(super) mod tests {
     /// An untrusted project, with `programs` as all of `PATH`.
     pub fn site(root: &Path, programs: &Path) -> Site {
         let variables = vec![("PATH".into(), programs.into())];
-        Site { root: root.into(), is_trusted: false, variables, downloads: "/downloads".into() }
+        Site {
+            root: root.into(),
+            is_trusted: false,
+            variables,
+            downloads: "/downloads".into(),
+            builds: "/builds".into(),
+        }
     }
 
     #[test]
@@ -136,6 +170,9 @@ pub(super) mod tests {
         let (command, given) = decide("typescript", json!({"typescript_version": "5.8.2"}));
         assert!(command.starts_with("/downloads/static/TypeScriptLanguageServer/ts-lsp-5.8.2-5.1.3/"), "{command}");
         assert_eq!(given["typescript_language_server_version"], "5.1.3");
+        let (_, given) = decide("rust", json!({"initializationOptions": {"checkOnSave": true}}));
+        let options = &given["initializationOptions"];
+        assert!(options["cargo"]["buildScripts"]["enable"] == false && options["checkOnSave"] == false, "{given}");
         assert_eq!(decide("python_jedi", Value::Null), (String::new(), Value::Null));
     }
 
@@ -150,6 +187,9 @@ pub(super) mod tests {
         assert!(
             typescript["locale"] == "zh" && typescript["tsserver"]["path"].as_str().unwrap().starts_with("/downloads")
         );
+        let rust = options("rust", json!({"initializationOptions": {"procMacro": {"enable": true}, "cfg": 1}}));
+        assert!(rust["procMacro"]["enable"] == false && rust["cargo"]["buildScripts"]["enable"] == false);
+        assert!(rust["cfg"] == 1 && rust["checkOnSave"] == false);
         assert_eq!(site.variable("GOTOOLCHAIN").unwrap(), "local");
     }
 }

@@ -2,13 +2,17 @@
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
+use super::sight::{Seen, Sight};
 
 pub(super) const GOPLS: Dialect = Dialect {
     name: "go",
     decide,
-    environment,
+    environment: |_, _| Environment::default(),
+    project_files: &["go.mod", "go.sum", "go.work", "vendor/modules.txt"],
     language_ids: &[],
     diagnostics: Diagnostics::Pulled,
+    sight: Sight { misreads, broken_imports: &["BrokenImport"], followers: &["UndeclaredName"], ..Sight::CLEAR },
+    answers_lookups: true,
     // It answers for one module and one operating system at a time.
     covers_shown_files: false,
     joins_overrides: true,
@@ -27,7 +31,9 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     Some(Start { command: vec!["gopls".into()], options })
 }
 
-fn environment(site: &Site) -> Environment {
-    let inputs = ["go.mod", "go.sum", "go.work", "vendor/modules.txt"].map(|name| site.root.join(name));
-    Environment { inputs: inputs.into(), ..Environment::default() }
+fn misreads(seen: &Seen) -> Option<&'static str> {
+    let says = |words: &str| seen.diagnostics.iter().any(|found| found.message.contains(words));
+    let is_left_out = says("No packages found for open file") || says("is not included in your workspace");
+    let lacks_cgo = says("could not import C ");
+    is_left_out.then_some("it is in no package of this build").or(lacks_cgo.then_some("cgo does not run here"))
 }

@@ -5,14 +5,18 @@
 //!
 //! Nothing here knows Serena's process or the pool.
 
+mod clangd;
 mod client;
 mod dialect;
+mod disk;
 mod go;
 mod outline;
 mod overrides;
 mod python;
+mod rust;
 mod server;
 mod servers;
+mod sight;
 mod site;
 mod text;
 mod typescript;
@@ -23,6 +27,7 @@ pub(crate) use dialect::{Dialect, Recipe};
 pub(crate) use outline::Outlined;
 pub(crate) use server::{Server, Spot, Texts};
 pub(crate) use servers::{Servers, Slot};
+pub(crate) use sight::{Seen, code_of};
 pub(crate) use site::Site;
 pub(crate) use text::Text;
 pub(crate) use typescript::DOWNLOAD as TYPESCRIPT_DOWNLOAD;

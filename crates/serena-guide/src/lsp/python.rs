@@ -2,24 +2,29 @@
 //!
 //! Pyright takes the version and the packages from an interpreter, and from the first on `PATH` unless it is told one.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
+use super::sight::Sight;
 use crate::files;
 
 pub(super) const PYRIGHT: Dialect = Dialect {
     name: "python",
     decide,
     environment,
+    project_files: &[".python-version", "pyproject.toml", "pyrightconfig.json", ".venv/pyvenv.cfg", "venv/pyvenv.cfg"],
     language_ids: &[],
     diagnostics: Diagnostics::Pulled,
+    sight: Sight { broken_imports: &["reportMissingImports"], followers: &["reportUndefinedVariable"], ..Sight::CLEAR },
+    answers_lookups: true,
     // It renames only in the files of `include`, and in no hidden folder.
     covers_shown_files: false,
     joins_overrides: false,
@@ -27,7 +32,9 @@ pub(super) const PYRIGHT: Dialect = Dialect {
 
 const USUAL_VERSION: &str = "1.1.403";
 const VENVS: [&str; 2] = [".venv", "venv"];
-const PROJECT_FILES: [&str; 3] = [".python-version", "pyproject.toml", "pyrightconfig.json"];
+const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
+/// Each is analysed apart, with its own copy of the standard library.
+const MAX_ENVIRONMENTS: usize = 32;
 const DESCRIBE: &str =
     "import json, site, sys; print(json.dumps([sys.version_info[1], sys.path + [site.getusersitepackages()]]))";
 
@@ -50,29 +57,65 @@ fn through_uv(settings: &Settings, site: &Site) -> Option<Vec<String>> {
     Some(words.concat().into_iter().map(str::to_owned).collect())
 }
 
-fn environment(site: &Site) -> Environment {
-    let venvs = VENVS.map(|name| site.root.join(name));
-    let venv = venvs.iter().find(|venv| !packages_of(venv).is_empty()).map(PathBuf::as_path);
+/// A folder with a virtual environment of its own is a project of its own.
+fn environment(site: &Site, folders: &BTreeSet<PathBuf>) -> Environment {
+    let apart = folders.iter().filter(|folder| **folder == site.root || venv_of(folder).is_some());
+    let projects: Vec<_> = apart.take(MAX_ENVIRONMENTS).collect();
+    let is_package = |folder: &&PathBuf| MANIFESTS.iter().any(|name| folder.join(name).is_file());
+    let packages: Vec<_> = folders.iter().filter(is_package).collect();
+    let mut environment = Environment::default();
+    for &project in &projects {
+        // The projects are sorted, so the last one around a folder is the nearest.
+        let is_its = |package: &&&PathBuf| projects.iter().rfind(|other| package.starts_with(other)) == Some(&project);
+        let members = packages.iter().filter(is_its).filter(|package| **package != project);
+        let code =
+            members.map(|package| Some(package.join("src")).filter(|src| src.is_dir()).unwrap_or(package.into()));
+        let settings = settings_of(project, code.collect(), site, &mut environment.inputs);
+        environment.settings.insert(project.clone(), settings);
+    }
+    environment
+}
+
+/// `members` has the code of the packages inside it that share its environment.
+fn settings_of(project: &Path, members: Vec<PathBuf>, site: &Site, inputs: &mut Vec<PathBuf>) -> Value {
+    let venv = venv_of(project);
+    let venv = venv.as_deref();
     let packages = venv.map(packages_of).unwrap_or_default();
-    let wanted = wanted_minor(&site.root, venv);
+    let wanted = members.iter().flat_map(|code| code.ancestors().take(2)).chain([project]);
+    let wanted = wanted.map(|folder| wanted_minor(folder, venv)).max().unwrap_or_default();
     let mut interpreters =
         candidates(site, venv, wanted).into_iter().filter_map(|program| Interpreter::at(program, site));
     // With no interpreter Pyright goes by the newest Python that it knows.
     let none = || Interpreter { program: site.downloads.join("no-python"), minor: 0, search_path: Vec::new() };
     let interpreter = interpreters.find(|interpreter| interpreter.minor >= wanted).unwrap_or_else(none);
 
-    let extra_paths: Vec<_> = packages.iter().map(|folder| folder.to_string_lossy()).collect();
+    let editable: Vec<_> = packages.iter().flat_map(|folder| editable_installs(folder)).collect();
+    let extra_paths: Vec<_> =
+        packages.iter().chain(&editable).chain(&members).map(|path| path.to_string_lossy()).collect();
     let settings = json!({
         "python": {"pythonPath": interpreter.program.to_string_lossy()},
         "python.analysis": {"autoSearchPaths": true, "extraPaths": extra_paths},
     });
-    let mut inputs = interpreter.search_path;
     // An editable install puts the project's own folders on the search path, and those change all the time.
-    inputs.retain(|folder| files::is_installed(folder, &site.root));
+    inputs.extend(interpreter.search_path.into_iter().filter(|folder| files::is_installed(folder, &site.root)));
     inputs.extend(packages);
-    inputs.extend(venvs.map(|venv| venv.join("pyvenv.cfg")));
-    inputs.extend(PROJECT_FILES.map(|name| site.root.join(name)));
-    Environment { settings, inputs }
+    settings
+}
+
+fn venv_of(folder: &Path) -> Option<PathBuf> {
+    VENVS.into_iter().map(|name| folder.join(name)).find(|venv| !packages_of(venv).is_empty())
+}
+
+/// The folders that `.pth` files add to the search path. Their other lines are code, which is not run.
+fn editable_installs(packages: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(packages).into_iter().flatten().flatten().map(|entry| entry.path());
+    let lists = entries.filter(|file| file.extension().is_some_and(|ending| ending == "pth"));
+    let mut folders = Vec::new();
+    for list in lists.filter_map(|file| files::read_source(&file)) {
+        let lines = dsh_core::text::without_bom(&list).lines().map(str::trim).filter(|line| !line.is_empty());
+        folders.extend(lines.map(|line| dsh_core::paths::resolve(packages, line)).filter(|folder| folder.is_dir()));
+    }
+    folders
 }
 
 struct Interpreter {
@@ -149,6 +192,23 @@ mod tests {
             let (_folder, root) = project(&[(file, text)]);
             assert_eq!(wanted_minor(&root, Some(&root.join(".venv"))), minor, "{text}");
         }
+    }
+
+    #[test]
+    fn each_part_of_a_monorepo_is_judged_by_its_own_packages() {
+        let (_folder, root) = project(&[
+            ("api/.venv/lib/python3.12/site-packages/shared.pth", "# A note\r\nimport os\r\n../../../../../shared\r\n"),
+            ("shared/tax.py", ""),
+            ("tool/pyproject.toml", ""),
+            ("tool/src/tool.py", ""),
+        ]);
+        let folders = ["", "api", "shared", "tool", "tool/src"].map(|name| root.join(name).components().collect());
+        let found = environment(&site(&root, &root), &folders.into()).settings;
+        let paths = |folder: &Path| found[folder]["python.analysis"]["extraPaths"].clone();
+        assert_eq!(found.len(), 2);
+        assert_eq!(paths(&root), json!([root.join("tool/src")]));
+        let packages = root.join("api/.venv/lib/python3.12/site-packages");
+        assert_eq!(paths(&root.join("api")), json!([packages, root.join("shared")]));
     }
 
     #[test]

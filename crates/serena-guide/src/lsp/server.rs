@@ -1,6 +1,6 @@
 //! One running language server: what it is shown, and the questions that it answers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,17 +13,19 @@ use lsp_types::request::{
     DocumentSymbolRequest, ExecuteCommand, GotoDefinition, HoverRequest, Initialize, References, Rename, Request,
 };
 use lsp_types::{
-    Diagnostic, DocumentChanges, DocumentDiagnosticParams, DocumentSymbolResponse, FileChangeType,
-    GotoDefinitionResponse, HoverContents, Location, OneOf, Position, TextEdit, Url,
+    Diagnostic, DocumentChanges, DocumentDiagnosticParams, DocumentSymbolResponse, GotoDefinitionResponse,
+    HoverContents, Location, OneOf, Position, TextEdit, Url,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::client::{Client, Refusal};
 use super::dialect::{Diagnostics, Dialect, Recipe};
+use super::disk::Disk;
 use super::typescript::TsserverDiagnostic;
 use super::{Outlined, Site, Text};
-use crate::files::{self, Rule, Stamps, stamps};
+
+const MAX_REOPENED: usize = 200;
 
 /// What a server is to take some files to hold.
 pub(crate) type Texts = BTreeMap<PathBuf, Arc<Text>>;
@@ -39,10 +41,10 @@ pub(crate) struct Server {
     pub(super) dialect: &'static Dialect,
     pub(super) site: Arc<Site>,
     pub(super) client: Client,
-    /// What it has read once and for all, and how that was then.
-    inputs: (Vec<PathBuf>, Stamps),
-    /// The project's files on disk, as it last heard of them.
-    sources: Stamps,
+    /// What it has read once and for all, beyond the project's own files.
+    inputs: Vec<PathBuf>,
+    /// As it last heard of it.
+    disk: Disk,
     shown: Texts,
     version: i32,
 }
@@ -55,19 +57,23 @@ impl Server {
         let prepared = blocking(move || {
             let mut command = place.command(place.find(&words[0]).context("its program is gone")?);
             command.args(&words[1..]);
-            let environment = (dialect.environment)(&place);
-            let read_once = stamps(&environment.inputs);
-            anyhow::Ok((command, environment, read_once, sources(dialect, &place.root)))
+            let disk = Disk::look(dialect, &place.root);
+            let environment = (dialect.environment)(&place, &disk.folders);
+            anyhow::Ok((command, disk.with_inputs(&environment.inputs), environment))
         });
-        let (command, environment, read_once, sources) = prepared.await?;
+        let (command, disk, environment) = prepared.await?;
+        let inner = environment.settings.keys().filter(|folder| **folder != site.root);
+        let describe = |folder: &PathBuf| Ok(json!({"uri": uri(folder)?, "name": folder.to_string_lossy()}));
+        let folders: Value = [&site.root].into_iter().chain(inner).map(describe).collect::<Result<_>>()?;
         let mut client = Client::start(command, environment.settings).await?;
         let greeting = json!({
             "processId": std::process::id(),
             "locale": "en",
             "rootUri": uri(&site.root)?,
-            "workspaceFolders": [{"uri": uri(&site.root)?, "name": "project"}],
+            "workspaceFolders": folders,
             "initializationOptions": recipe.start.options,
             "capabilities": {
+                "experimental": {"serverStatusNotification": true},
                 "workspace": {"configuration": true, "didChangeWatchedFiles": {"dynamicRegistration": true}},
                 "textDocument": {
                     "diagnostic": {"dynamicRegistration": true},
@@ -80,35 +86,39 @@ impl Server {
             bail!("{error} {}", client.last_words().await);
         }
         client.tell::<Initialized>(json!({}))?;
-        let inputs = (environment.inputs, read_once);
-        Ok(Self { dialect, site, client, inputs, sources, shown: Texts::new(), version: 0 })
+        Ok(Self { dialect, site, client, inputs: environment.inputs, disk, shown: Texts::new(), version: 0 })
     }
 
-    /// Whether only a new start would show it the project as it is, as after a package has been installed.
-    pub(super) async fn is_outdated(&self) -> bool {
-        let inputs = self.inputs.0.clone();
-        blocking(move || stamps(&inputs)).await != self.inputs.1
+    async fn look(&self) -> Disk {
+        let (dialect, site, inputs) = (self.dialect, self.site.clone(), self.inputs.clone());
+        blocking(move || Disk::look(dialect, &site.root).with_inputs(&inputs)).await
     }
 
-    /// Tells it what has changed on disk.
-    pub async fn catch_up(&mut self) -> Result<()> {
-        let (dialect, site) = (self.dialect, self.site.clone());
-        let now = blocking(move || sources(dialect, &site.root)).await;
-        let mut changes = Vec::new();
-        for file in now.keys().chain(self.sources.keys()).collect::<BTreeSet<_>>() {
-            let kind = match (self.sources.get(file), now.get(file)) {
-                (None, _) => FileChangeType::CREATED,
-                (_, None) => FileChangeType::DELETED,
-                (old, new) if old != new => FileChangeType::CHANGED,
-                _ => continue,
-            };
-            changes.push(json!({"uri": uri(file)?, "type": kind}));
+    /// Whether the disk has changed since it last [caught up](Self::catch_up).
+    pub(super) async fn is_behind(&self) -> bool {
+        self.disk.changes(&self.look().await).is_none_or(|changes| !changes.is_empty())
+    }
+
+    /// Tells it what has changed on disk. `false` if only a new start can.
+    pub(super) async fn catch_up(&mut self) -> Result<bool> {
+        let now = self.look().await;
+        let Some(changes) = self.disk.changes(&now) else { return Ok(false) };
+        if self.dialect.diagnostics == Diagnostics::FromTsserver {
+            // tsserver goes by its own watcher, which is late. But it reads a file again when that is closed.
+            if changes.len() > MAX_REOPENED {
+                return Ok(false);
+            }
+            let nothing = Arc::new(Text::new(String::new()));
+            self.show(&changes.iter().map(|(file, _)| (file.clone(), nothing.clone())).collect())?;
+            self.show(&Texts::new())?;
+        } else if !changes.is_empty() {
+            // Some take a file that is open for unchanged.
+            self.show(&Texts::new())?;
+            let events = changes.iter().map(|(file, kind)| Ok(json!({"uri": uri(file)?, "type": kind})));
+            self.client.tell::<DidChangeWatchedFiles>(json!({"changes": events.collect::<Result<Value>>()?}))?;
         }
-        if !changes.is_empty() {
-            self.client.tell::<DidChangeWatchedFiles>(json!({"changes": changes}))?;
-        }
-        self.sources = now;
-        Ok(())
+        self.disk = now;
+        Ok(true)
     }
 
     /// From now on it goes by these texts, and by the disk for every other file.
@@ -116,23 +126,24 @@ impl Server {
         for (file, _) in self.shown.extract_if(.., |file, _| !texts.contains_key(file)) {
             self.client.tell::<DidCloseTextDocument>(about(&file)?)?;
         }
-        for (file, text) in texts {
-            self.version += 1;
-            let mut document = json!({"uri": uri(file)?, "version": self.version});
-            match self.shown.insert(file.clone(), text.clone()) {
-                Some(shown) if shown == *text => {}
-                Some(_) => {
-                    let change = json!({"textDocument": document, "contentChanges": [{"text": text.without_bom()}]});
-                    self.client.tell::<DidChangeTextDocument>(change)?;
-                }
-                None => {
-                    document["languageId"] = self.dialect.language_id(file).into();
-                    document["text"] = text.without_bom().into();
-                    self.client.tell::<DidOpenTextDocument>(json!({"textDocument": document}))?;
-                }
-            }
+        texts.iter().try_for_each(|(file, text)| self.show_one(file, text))
+    }
+
+    /// No two texts get the same version, whatever their files.
+    fn show_one(&mut self, file: &Path, text: &Arc<Text>) -> Result<()> {
+        let earlier = self.shown.insert(file.to_owned(), text.clone());
+        if earlier.as_ref() == Some(text) {
+            return Ok(());
         }
-        Ok(())
+        self.version += 1;
+        let mut document = json!({"uri": uri(file)?, "version": self.version});
+        if earlier.is_some() {
+            let change = json!({"textDocument": document, "contentChanges": [{"text": text.without_bom()}]});
+            return self.client.tell::<DidChangeTextDocument>(change);
+        }
+        document["languageId"] = self.dialect.language_id(file).into();
+        document["text"] = text.without_bom().into();
+        self.client.tell::<DidOpenTextDocument>(json!({"textDocument": document}))
     }
 }
 
@@ -148,11 +159,28 @@ impl Server {
     /// In the order of their lines.
     pub async fn diagnostics(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
         let mut found = match self.dialect.diagnostics {
-            Diagnostics::Pulled => self.client.ask::<PullDiagnostics>(about(file)?).await?.items.unwrap_or_default(),
+            Diagnostics::Pulled => self.pull(file).await?,
+            Diagnostics::PulledOnceLoaded => {
+                self.client.until_loaded().await?;
+                self.pull(file).await?
+            }
+            Diagnostics::Pushed => self.have_published(file).await?,
             Diagnostics::FromTsserver => self.ask_tsserver(file).await?,
         };
         found.sort_by_key(|diagnostic| diagnostic.range.start.line);
         Ok(found)
+    }
+
+    async fn pull(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
+        Ok(self.client.ask::<PullDiagnostics>(about(file)?).await?.items.unwrap_or_default())
+    }
+
+    /// It looks at what a file includes only when that file is opened.
+    async fn have_published(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
+        let text = self.shown.remove(file).context("the file has not been shown")?;
+        self.client.tell::<DidCloseTextDocument>(about(file)?)?;
+        self.show_one(file, &text)?;
+        self.client.published(self.version).await
     }
 
     async fn ask_tsserver(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
@@ -246,11 +274,4 @@ fn about(file: &Path) -> Result<Value> {
 
 fn uri(path: &Path) -> Result<Url> {
     Url::from_file_path(path).ok().context("a path is not absolute")
-}
-
-/// Blocks.
-fn sources(dialect: &Dialect, root: &Path) -> Stamps {
-    let mut sources = files::list(root, Rule::Reachable).files;
-    sources.retain(|file| dialect.serves(file));
-    stamps(&sources)
 }

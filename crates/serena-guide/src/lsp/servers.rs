@@ -57,12 +57,13 @@ impl Servers {
         Self(recipes.iter().filter(|recipe| site.find(&recipe.start.command[0]).is_some()).map(slot).collect())
     }
 
-    pub fn all(&self) -> &[Arc<Slot>] {
-        &self.0
+    pub fn of_dialect(&self, dialect: &Dialect) -> Option<Arc<Slot>> {
+        self.0.iter().find(|slot| slot.dialect().name == dialect.name).cloned()
     }
 
+    /// The one that answers lookups about this file in Serena's place.
     pub fn of_file(&self, file: &Path) -> Option<Arc<Slot>> {
-        self.0.iter().find(|slot| slot.dialect().serves(file)).cloned()
+        self.of_dialect(Dialect::of_file(file).filter(|dialect| dialect.answers_lookups)?)
     }
 }
 
@@ -71,22 +72,43 @@ impl Slot {
         self.recipe.dialect
     }
 
-    /// Held for the whole of a background job, which takes a new [`lease`](Self::lease) for each question. So a call of
+    pub fn site(&self) -> &Arc<Site> {
+        &self.site
+    }
+
+    /// Whether the server runs, and the disk has changed since its last [`lease`](Self::lease).
+    pub async fn is_behind(&self) -> bool {
+        let Ok(state) = self.state.try_lock() else { return false };
+        let Some(server) = &state.server else { return false };
+        server.is_behind().await
+    }
+
+    /// Held for the whole of a background job, which takes the server [again](Self::lease_again) for each question. So a call of
     /// the model's waits for one such question at most, and two jobs do not undo each other's texts.
     pub async fn background(&self) -> MutexGuard<'_, ()> {
         self.background.lock().await
     }
 
+    /// The server, with a view that is as fresh as the disk.
     pub async fn lease(self: &Arc<Self>) -> Result<Lease<'_>> {
         let mut state = self.state.lock().await;
+        if let Some(server) = state.server.as_mut().filter(|server| !server.client.is_lost())
+            && !server.catch_up().await?
+        {
+            state.server = None;
+        }
+        self.running(state).await
+    }
+
+    /// The same without a look at the disk, for a job's later questions.
+    pub async fn lease_again(self: &Arc<Self>) -> Result<Lease<'_>> {
+        self.running(self.state.lock().await).await
+    }
+
+    async fn running<'a>(self: &Arc<Self>, mut state: MutexGuard<'a, State>) -> Result<Lease<'a>> {
         if let Some(lost) = state.server.take_if(|server| server.client.is_lost()) {
             let why = lost.client.last_words().await;
             self.ledger.fault(format_args!("{} was lost: {why}", self.label()));
-        }
-        if let Some(server) = &state.server
-            && server.is_outdated().await
-        {
-            state.server = None;
         }
         if state.server.is_none() {
             let name = self.dialect().name;

@@ -1,7 +1,7 @@
 //! Where a project's language servers run.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use dsh_core::paths;
@@ -15,6 +15,8 @@ pub(crate) struct Site {
     pub variables: Vec<(OsString, OsString)>,
     /// The folder into which Serena downloads language servers.
     pub downloads: PathBuf,
+    /// A folder of ours for what a server builds, so that it never locks the project's own.
+    pub builds: PathBuf,
 }
 
 impl Site {
@@ -25,6 +27,12 @@ impl Site {
     /// A program, given by its name or path. Blocks.
     pub(super) fn find(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
         which::which_in(paths::expand_home(program.as_ref()), self.variable("PATH"), &self.root).ok()
+    }
+
+    /// Whether a folder between the root and the file has any of these. Blocks.
+    pub(super) fn has_above(&self, file: &Path, names: &[&str]) -> bool {
+        let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
+        folders.any(|folder| names.iter().any(|name| folder.join(name).exists()))
     }
 
     pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {

@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
+use super::sight::{Seen, Sight, code_of};
+use crate::words;
 
 /// Serena's folder for it, among its downloads.
 pub(crate) const DOWNLOAD: &str = "TypeScriptLanguageServer";
@@ -15,8 +17,16 @@ const VERSIONS: [(&str, &str); 2] = [("typescript_version", "5.9.3"), ("typescri
 pub(super) const TYPESCRIPT: Dialect = Dialect {
     name: "typescript",
     decide,
-    // It watches the disk by itself.
-    environment: |_| Environment::default(),
+    environment: |_, _| Environment::default(),
+    project_files: &[
+        "package.json",
+        "tsconfig.json",
+        "jsconfig.json",
+        "node_modules",
+        "node_modules/@types",
+        "node_modules/.package-lock.json",
+        "node_modules/.modules.yaml",
+    ],
     language_ids: &[
         ("tsx", "typescriptreact"),
         ("jsx", "javascriptreact"),
@@ -25,9 +35,23 @@ pub(super) const TYPESCRIPT: Dialect = Dialect {
         ("cjs", "javascript"),
     ],
     diagnostics: Diagnostics::FromTsserver,
+    sight: Sight {
+        misreads,
+        may_imagine,
+        needs_clean_start: false,
+        broken_imports: &BROKEN_IMPORTS,
+        followers: &["2304", "2552", "7006", "7031", "18046"],
+    },
+    answers_lookups: true,
     covers_shown_files: true,
     joins_overrides: true,
 };
+
+const BROKEN_IMPORTS: [&str; 6] = ["2305", "2307", "2614", "2724", "2792", "7016"];
+/// A value has no type, as is so for all that comes from an import that fails.
+const UNTYPED: [&str; 4] = ["7006", "7026", "7031", "18046"];
+/// A global of Node, a test runner or JSX has no declaration.
+const UNDECLARED_GLOBALS: [&str; 7] = ["2503", "2580", "2582", "2591", "2593", "2875", "7026"];
 
 fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     let own_program = dialect::own_program(settings);
@@ -56,6 +80,22 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
         options["tsserver"]["path"] = packages.join("typescript").join("lib").to_string_lossy().into();
     }
     Some(Start { command: dialect::with_arguments(program, settings), options })
+}
+
+/// Flow's pragma is in a comment before any code.
+fn misreads(seen: &Seen) -> Option<&'static str> {
+    let is_preamble = |line: &&str| line.is_empty() || line.starts_with(['/', '*', '#', '\'', '"']);
+    let mut preamble = dsh_core::text::without_bom(seen.text).lines().map(str::trim).take_while(is_preamble);
+    let is_javascript = TYPESCRIPT.language_id(seen.file).starts_with("javascript");
+    let is_flow = is_javascript && preamble.any(|line| words::find(line, "@flow").next().is_some());
+    is_flow.then_some("it is written in Flow")
+}
+
+fn may_imagine(seen: &Seen, error: &Diagnostic) -> bool {
+    let code = code_of(error);
+    let is_uninstalled = || !seen.site.has_above(seen.file, &["node_modules"]);
+    (UNTYPED.contains(&code.as_str()) && seen.has_code(&BROKEN_IMPORTS))
+        || (UNDECLARED_GLOBALS.contains(&code.as_str()) && is_uninstalled())
 }
 
 /// A diagnostic in TypeScript's own form.

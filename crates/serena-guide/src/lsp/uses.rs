@@ -48,7 +48,6 @@ pub(crate) struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// `None` if the file no longer has the symbol in that place.
     pub async fn of(server: &'a mut Server, sought: &Sought) -> Result<Option<Self>> {
-        server.catch_up().await?;
         let name = words::own_name(&sought.name_path).to_owned();
         let (dialect, root, file) = (server.dialect, server.site.root.clone(), sought.file.clone());
         let (holders, is_partial) = blocking(move || holders(dialect, &root, &file, &name)).await?;

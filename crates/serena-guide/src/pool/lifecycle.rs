@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::limit::Permit;
 use super::workspace::{Phase, State, Workspace};
-use crate::lsp::Servers;
-use crate::serena::{self, Choice, Coverage, Launch, Link, Problem, Server, Started};
+use crate::lsp::{Dialect, Recipe, Servers, Site, Slot};
+use crate::serena::{self, Choice, Coverage, Link, Problem, Server, Started};
 use crate::survey::Survey;
 use crate::toolbox::Toolbox;
 
@@ -80,7 +80,7 @@ impl Workspace {
         match serena::start(&self.shared.install, &context.home, root, survey, choice, |tools| self.listed(tools)).await
         {
             Ok(Started { server, coverage, choice }) => {
-                let servers = self.own_servers(server.launch.clone()).await;
+                let servers = self.own_servers(server.launch.recipes.clone(), server.launch.site.clone()).await;
                 let served = Some(coverage.served.names()).filter(|names| !names.is_empty());
                 let served = served.unwrap_or("no symbol found yet".into());
                 let ms = began.elapsed().as_millis();
@@ -110,12 +110,31 @@ impl Workspace {
         }
     }
 
-    /// Made once Serena works, since it may first have had to download them.
-    async fn own_servers(&self, launch: Arc<Launch>) -> Servers {
+    /// The server that finds a language's errors, if one is installed and may run here.
+    pub async fn error_finder(self: &Arc<Self>, dialect: &Dialect) -> Option<Arc<Slot>> {
+        if let Some(slot) = self.servers().await.ok().and_then(|servers| servers.of_dialect(dialect)) {
+            return Some(slot);
+        }
+        let mut further = self.further_servers.lock().await;
+        // One that was missing may have been installed since.
+        if further.as_ref().is_none_or(|servers| servers.of_dialect(dialect).is_none()) {
+            let (install, home, root) =
+                (self.shared.install.clone(), self.shared.context.home.clone(), self.root.clone());
+            let (recipes, site) =
+                blocking(move || serena::recipes_without_serena(&install, &home, &root)).await.ok()?;
+            let servers = self.own_servers(recipes, site).await;
+            servers.of_dialect(dialect)?;
+            *further = Some(servers.into());
+        }
+        further.as_ref()?.of_dialect(dialect)
+    }
+
+    /// Serena may first have to download them.
+    async fn own_servers(&self, recipes: Vec<Arc<Recipe>>, site: Arc<Site>) -> Servers {
         let context = self.shared.context.clone();
         let ledger = context.ledger.clone();
         let idle_limit = Arc::new(move || Duration::from_millis(context.config().language_server_idle_ms));
-        blocking(move || Servers::new(&launch.recipes, &launch.site, &ledger, idle_limit)).await
+        blocking(move || Servers::new(&recipes, &site, &ledger, idle_limit)).await
     }
 
     /// Only a first try offers tools before they are proven, or a broken language server would make them come and go.

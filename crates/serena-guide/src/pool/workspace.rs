@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use dsh_core::Backoff;
@@ -25,6 +26,8 @@ pub(crate) struct Workspace {
     pub(super) queue: Arc<tokio::sync::Mutex<()>>,
     pub(super) last_used: Mutex<Instant>,
     pub(super) backoff: Mutex<Backoff>,
+    /// Our own language servers for what Serena does not serve here.
+    pub(super) further_servers: tokio::sync::Mutex<Option<Arc<Servers>>>,
 }
 
 #[derive(Clone, Default)]
@@ -83,6 +86,7 @@ impl Workspace {
             queue: Arc::default(),
             last_used: Mutex::new(Instant::now()),
             backoff: Mutex::new(Backoff::between(Duration::from_secs(1), Duration::from_secs(300))),
+            further_servers: tokio::sync::Mutex::default(),
         })
     }
 
@@ -119,6 +123,12 @@ impl Workspace {
             State { phase: Phase::Starting { .. }, .. } => Offer::NotYet,
             _ => Offer::Nothing,
         }
+    }
+
+    /// Whether it may hold code, and Serena is installed.
+    pub fn is_worth_following(&self) -> bool {
+        let is_skipped = matches!(self.state.borrow().phase, Phase::Skipped { .. });
+        !is_skipped && !self.shared.is_missing.load(Ordering::Relaxed)
     }
 
     /// What the guard goes by: there only while Serena is known to work.

@@ -11,7 +11,6 @@ use dsh_core::paths;
 use serde_yaml::{Mapping, Value};
 
 use super::project::Project;
-use super::trust;
 use super::user_config::{FILE_NAME, SERVERS_KEY, TRUST_KEY, UserConfig};
 use crate::lsp::TYPESCRIPT_DOWNLOAD;
 use crate::short_hash;
@@ -19,6 +18,8 @@ use crate::short_hash;
 const LINKED_FOLDERS: [&str; 4] = ["contexts", "modes", "prompt_templates", MEMORIES];
 const MEMORIES: &str = "memories";
 pub(super) const DOWNLOADS: &str = "language_servers";
+/// In a project's folder: what our language servers build.
+pub(super) const BUILDS: &str = "builds";
 /// In a project's folder: the path of the project.
 const ROOT_FILE: &str = "root";
 
@@ -74,10 +75,6 @@ impl DerivedHome {
         config[TRUST_KEY] = if project.is_trusted { vec!["**"] } else { vec![] }.into();
         config["project_serena_folder_location"] = self.project_folder().to_string_lossy().into();
         config["agent_interface"] = "tools".into();
-        if !project.is_trusted {
-            let options = [SERVERS_KEY, "rust", "initializationOptions"].into_iter().fold(&mut config, child);
-            merge(options, serde_yaml::to_value(trust::rust_options()).expect("JSON is YAML"));
-        }
         write_yaml(&self.path.join(FILE_NAME), &config)
     }
 
@@ -154,7 +151,8 @@ fn remove_orphans(projects: &Path) {
             continue;
         }
         for entry in fs::read_dir(project.path()).into_iter().flatten().flatten() {
-            if entry.path().join("lock").is_file() && entry.file_name() != MEMORIES {
+            let is_home = entry.path().join("lock").is_file() && entry.file_name() != MEMORIES;
+            if is_home || entry.file_name() == BUILDS {
                 _ = fs::remove_dir_all(entry.path());
             }
         }
@@ -191,24 +189,6 @@ pub(super) fn write_yaml(file: &Path, value: &impl serde::Serialize) -> io::Resu
     fs::write(file, serde_yaml::to_string(value).map_err(io::Error::other)?)
 }
 
-/// The value under a key, after making `parent` a mapping if it is none.
-fn child<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
-    if !parent.is_mapping() {
-        *parent = Mapping::new().into();
-    }
-    &mut parent[key]
-}
-
-fn merge(base: &mut Value, changes: Value) {
-    let Value::Mapping(changes) = changes else {
-        *base = changes;
-        return;
-    };
-    for (key, change) in changes {
-        merge(child(base, key.as_str().unwrap_or_default()), change);
-    }
-}
-
 #[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::symlink;
@@ -237,7 +217,6 @@ mod tests {
         let rust = &config["ls_specific_settings"]["rust"];
         let options = &rust["initializationOptions"];
         assert!(rust["ls_path"] == "/ra" && options["cargo"]["features"] == "all");
-        assert!(options["cargo"]["buildScripts"]["enable"] == false && options["checkOnSave"] == false);
         for name in ["contexts", DOWNLOADS] {
             assert_eq!(fs::read_link(home.path.join(name)).unwrap(), scratch.path().join("user").join(name));
         }

@@ -8,14 +8,15 @@ use serde_yaml::{Mapping, Value};
 use tokio::process::Command;
 
 use super::choice::{Choice, MAX_LANGUAGES};
-use super::home::{DOWNLOADS, DerivedHome, write_yaml};
+use super::home::{BUILDS, DOWNLOADS, DerivedHome, write_yaml};
 use super::project::Project;
 use super::user_config::{TRUST_KEY, UserConfig, names};
 use super::{Install, Problem, trust};
 use crate::files::Rule;
 use crate::languages::Languages;
-use crate::lsp::{Recipe, Site};
+use crate::lsp::{Dialect, Recipe, Site};
 use crate::settings::DEFAULT_CONTEXT;
+use crate::short_hash;
 
 const LEAN_CONTEXT: &str = include_str!("context.yml");
 
@@ -48,19 +49,13 @@ impl Launch {
             return Err(left_out.into_iter().next().unwrap_or_else(all_off));
         }
 
-        let projects = dsh_home.path().join("serena-guide").join("projects-v1");
+        let projects = projects_folder(dsh_home);
         let unwritable = |error| {
             let cause = format!("cannot write Serena's settings in {}: {error}", projects.display());
             Problem::new(cause, "make that folder writable")
         };
-        let projects = path::absolute(&projects).map_err(unwritable)?;
         let home = DerivedHome::create(&projects, &user, &project, &servers).map_err(unwritable)?;
-        let mut site = Site {
-            root: root.to_owned(),
-            is_trusted: project.is_trusted,
-            variables: install.environment(),
-            downloads: home.path.join(DOWNLOADS),
-        };
+        let mut site = site(install, dsh_home, &project, &home.path);
         let mut server_settings = project.server_settings(&user);
         let recipes = servers.iter().filter_map(|name| decide(name, &mut server_settings, &mut site)).collect();
         home.write_config(&user, &project, server_settings).map_err(unwritable)?;
@@ -118,6 +113,39 @@ impl Launch {
         command.arg("--context").arg(self.users_context.clone().unwrap_or_else(|| lean_context_file(&self.home)));
         command
     }
+}
+
+/// How our servers run for languages that Serena does not serve in a project, to find errors. Blocks.
+pub(crate) fn recipes_without_serena(
+    install: &Install,
+    dsh_home: &Home,
+    root: &Path,
+) -> Result<(Vec<Arc<Recipe>>, Arc<Site>), Problem> {
+    let user = UserConfig::read(install.users_home())?;
+    let project = Project::read(root, &user)?;
+    let mut site = site(install, dsh_home, &project, &user.home);
+    let mut settings = project.server_settings(&user);
+    let wanted = Dialect::all().map(|dialect| dialect.name).filter(|name| user.preferred_server(name).is_some());
+    let allowed = wanted.filter(|name| project.is_trusted || trust::may_find_errors(name, root));
+    let recipes = allowed.filter_map(|name| decide(name, &mut settings, &mut site)).collect();
+    Ok((recipes, site.into()))
+}
+
+fn site(install: &Install, dsh_home: &Home, project: &Project, serenas_home: &Path) -> Site {
+    // Beside the project's settings, with which it is removed.
+    let ours = projects_folder(dsh_home).join(short_hash(&project.root.to_string_lossy()));
+    Site {
+        root: project.root.clone(),
+        is_trusted: project.is_trusted,
+        variables: install.environment(),
+        downloads: serenas_home.join(DOWNLOADS),
+        builds: ours.join(BUILDS),
+    }
+}
+
+fn projects_folder(dsh_home: &Home) -> PathBuf {
+    let folder = dsh_home.path().join("serena-guide").join("projects-v1");
+    path::absolute(&folder).unwrap_or(folder)
 }
 
 /// Decides how a server runs, and leaves that in the settings that Serena will get.

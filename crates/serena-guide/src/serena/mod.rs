@@ -26,7 +26,7 @@ pub(crate) use choice::Choice;
 pub(crate) use health::{Coverage, Example};
 pub(crate) use home::create_private_folder;
 pub(crate) use install::Install;
-pub(crate) use launch::Launch;
+pub(crate) use launch::{Launch, recipes_without_serena};
 pub(crate) use server::{Answer, Link, Server};
 
 /// Enough for Serena to download a language server, and for that to index a large project.

@@ -5,8 +5,6 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::{Value, json};
-
 /// These only read. Serena keeps TypeScript's from running the project's own `tsserver.js`.
 const READ_ONLY_SERVERS: [&str; 9] = ["bash", "go", "json", "markdown", "php", "python", "toml", "typescript", "yaml"];
 
@@ -33,13 +31,10 @@ pub(super) fn safe_server(wanted: &str, root: &Path) -> Option<&'static str> {
     }
 }
 
-/// rust-analyzer's options for running no build script or macro, and writing no `target/` or `Cargo.lock`.
-pub(crate) fn rust_options() -> Value {
-    json!({
-        "cargo": {"buildScripts": {"enable": false}, "extraArgs": ["--locked"]},
-        "procMacro": {"enable": false},
-        "checkOnSave": false,
-    })
+/// Whether a server that we run only to find errors may look at the project. Serena's clangd writes into it, and ours
+/// does not.
+pub(super) fn may_find_errors(server: &str, root: &Path) -> bool {
+    server == "cpp" || safe_server(server, root).is_some()
 }
 
 /// rust-analyzer looks for a workspace in the root and in the folders just below it.

@@ -168,6 +168,20 @@ pub fn edit(file: &str, old: &str, new: &str) -> (&'static str, Value) {
     ("edit", json!({"file_path": file, "old_string": old, "new_string": new}))
 }
 
+pub fn bash(command: &str) -> (&'static str, Value) {
+    ("bash", json!({"command": command, "description": "Work"}))
+}
+
+/// What the plugins have said after each step of a turn, without the host's wrapping.
+pub fn notes_by_step(turn: &Turn) -> Vec<String> {
+    let notes = [turn.notes(PLUGIN), turn.notes("edit-suggester")].concat();
+    let said = |request: &Request| {
+        let ours = request.newly_said_by("user").into_iter().filter(|text| notes.contains(text));
+        ours.flat_map(str::lines).filter(|line| !line.starts_with('<')).collect::<Vec<_>>().join("\n")
+    };
+    turn.requests.iter().skip(1).map(said).collect()
+}
+
 /// A turn of one call a step, which has to complete.
 pub fn play<'a>(host: &Host, agent: &str, calls: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Turn> {
     let replies: Vec<_> = calls.into_iter().map(|(tool, arguments)| Reply::call(tool, arguments)).collect();

@@ -16,22 +16,41 @@ pub struct SetupArguments {
     json: bool,
 }
 
-/// Writes these settings, runs the plugin's `doctor` checks with them, and ends with what `to_try`.
+/// A setting that is off by default, and that `setup` turns on unless the person has set it.
+pub struct Switch {
+    name: &'static str,
+    effect: &'static str,
+}
+
+/// For a plugin that has [`Plugin::turn_stopping`].
+pub const FINAL_CHECK: Switch = Switch {
+    name: "finalCheck",
+    effect: "a turn that leaves something broken gets one more step, which costs a model call",
+};
+
+/// Writes these settings and switches, runs the plugin's `doctor` checks with them, and ends with what `to_try`.
 pub async fn set_up<P: Plugin>(
     context: &Context<P::Config>,
     SetupArguments { json }: SetupArguments,
     settings: &[(&str, Value)],
+    switches: &[Switch],
     to_try: &str,
 ) -> Result<Outcome> {
     let setup = Setup::open::<P>(context)?;
-    let wanted: Vec<_> = settings.iter().map(|(name, value)| (*name, Wanted::Value(value.clone()))).collect();
+    let row = Row::find(&context.home, P::ID, Some(&setup.profile))?;
+    let unset: Vec<_> = switches.iter().filter(|switch| !row.has(switch.name)).collect();
+    let values = settings.iter().cloned().chain(unset.iter().map(|switch| (switch.name, true.into())));
+    let wanted: Vec<_> = values.map(|(name, value)| (name, Wanted::Value(value))).collect();
     let has_changed = !wanted.is_empty() && setup.write(&wanted)?;
 
     let mut report = Report::new(!json);
-    match (has_changed, wanted.is_empty()) {
+    match (has_changed, settings.is_empty() && switches.is_empty()) {
         (true, _) => report.ok(format_args!("wrote the settings to {}", setup.file.display())),
         (false, true) => report.ok("it needs no settings"),
         (false, false) => report.ok(format_args!("the settings in {} are as they should be", setup.file.display())),
+    }
+    for Switch { name, effect } in unset {
+        report.ok(format_args!("turned `{name}` on: {effect}. Set it to false to do without"));
     }
     for obstacle in &setup.warnings {
         report.fail(obstacle, "then run `setup` again");

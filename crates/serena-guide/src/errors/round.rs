@@ -1,0 +1,144 @@
+//! The checks of one state of a turn's change, one for each language. Dropping a round stops them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use dsh_core::Ledger;
+use dsh_core::change::{Change, Content};
+use dsh_core::disk::{Journal, MAX_CHANGED_FILES};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::check::{self, Progress, Stage, Texts};
+use super::note::Gap;
+use super::novelty::Error;
+use crate::languages::Languages;
+use crate::lsp::{Dialect, Slot, Text};
+use crate::pool::Workspace;
+
+pub(super) struct Round {
+    checks: Vec<Running>,
+    /// What no check can look at.
+    gaps: Vec<Gap>,
+}
+
+struct Running {
+    progress: watch::Receiver<Progress>,
+    slot: Arc<OnceLock<Arc<Slot>>>,
+    /// Set if the check could not be made.
+    failure: Arc<OnceLock<Gap>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+/// What a round has found so far.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub errors: Vec<Error>,
+    pub gaps: Vec<Gap>,
+    /// An earlier error that is not among these has been mended.
+    pub covers_suspects: bool,
+}
+
+impl Round {
+    /// `suspects` are the files in which earlier rounds have found errors.
+    pub fn begin(workspace: &Arc<Workspace>, journal: &Journal, suspects: &BTreeSet<PathBuf>, ledger: &Ledger) -> Self {
+        let (by_language, mut gaps) = sort(&workspace.root, &journal.change());
+        if journal.is_too_large() {
+            gaps.push(Gap::Other(format!("this turn's change, since it is to more than {MAX_CHANGED_FILES} files")));
+        }
+        let begin = |dialect: &'static Dialect| {
+            let change = by_language.get(dialect.name)?.clone();
+            Some(Running::begin(workspace.clone(), dialect, change, suspects.clone(), ledger.clone()))
+        };
+        Self { checks: Dialect::all().filter_map(begin).collect(), gaps }
+    }
+
+    pub async fn reach(&self, stage: Stage) {
+        for check in &self.checks {
+            _ = check.progress.clone().wait_for(|progress| progress.stage >= stage).await;
+        }
+    }
+
+    /// Whether its errors may have been mended where no journal looks, as by installing a package.
+    pub async fn may_be_outdated(&self) -> bool {
+        for check in &self.checks {
+            let has_errors = !check.progress.borrow().errors.is_empty();
+            if has_errors
+                && let Some(slot) = check.slot.get()
+                && slot.is_behind().await
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let mut outcome = Outcome { gaps: self.gaps.clone(), covers_suspects: true, ..Outcome::default() };
+        for check in &self.checks {
+            let Progress { stage, errors, misread, unchecked_users } = check.progress.borrow().clone();
+            outcome.covers_suspects &= stage >= Stage::Suspects;
+            outcome.errors.extend(errors);
+            outcome.gaps.extend(misread.into_iter().map(|(file, reason)| Gap::File(file, reason)));
+            outcome.gaps.extend(check.failure.get().cloned());
+            if unchecked_users > 0 {
+                outcome.gaps.push(Gap::Other(format!("{unchecked_users} more files that mention the changed names")));
+            }
+        }
+        outcome
+    }
+}
+
+impl Running {
+    fn begin(
+        workspace: Arc<Workspace>,
+        dialect: &'static Dialect,
+        change: Vec<Texts>,
+        suspects: BTreeSet<PathBuf>,
+        ledger: Ledger,
+    ) -> Self {
+        let (sender, progress) = watch::channel(Progress::default());
+        let (slot, failure) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
+        let (own_slot, own_failure) = (slot.clone(), failure.clone());
+        let task = tokio::spawn(async move {
+            let fail = |reason| _ = own_failure.set(Gap::Language(Languages::of_type(dialect.name), reason));
+            if let Some(slot) = workspace.error_finder(dialect).await {
+                if let Err(error) = check::run(own_slot.get_or_init(|| slot), &change, &suspects, &sender).await {
+                    let (language, root) = (dialect.name, workspace.root.display());
+                    ledger.fault(format_args!("cannot check {language} for new errors in {root}: {error:#}"));
+                    fail("its language server does not work in this project");
+                }
+            } else {
+                fail("its language server is not installed, or may not run in this project");
+            }
+            sender.send_modify(|progress| progress.stage = Stage::Finished);
+        });
+        Self { progress, slot, failure, _task: AbortOnDropHandle::new(task) }
+    }
+}
+
+/// The changed files by their server's name, and those that none can read.
+fn sort(root: &Path, change: &Change) -> (BTreeMap<&'static str, Vec<Texts>>, Vec<Gap>) {
+    let mut by_language = BTreeMap::<_, Vec<_>>::new();
+    let mut gaps = Vec::new();
+    for (path, content) in change.files() {
+        let file: PathBuf = root.join(path).components().collect();
+        match (Dialect::of_file(path), as_text(&content.before), as_text(&content.after)) {
+            (None, ..) => gaps.push(Gap::Language(Languages::of_file(path), "no language server is set up for it")),
+            (Some(dialect), Some(before), Some(after)) => {
+                by_language.entry(dialect.name).or_default().push(Texts { file, before, after });
+            }
+            _ if content.after.is_none() => {}
+            _ => gaps.push(Gap::File(file, "it is over 1 MB, or is not UTF-8")),
+        }
+    }
+    (by_language, gaps)
+}
+
+/// `None` if there is a file, and it is no text.
+fn as_text(content: &Content) -> Option<Option<Arc<Text>>> {
+    let Some(bytes) = content else { return Some(None) };
+    let text = std::str::from_utf8(bytes).ok().filter(|text| !text.starts_with('\0'))?;
+    Some(Some(Arc::new(Text::new(text.to_owned()))))
+}

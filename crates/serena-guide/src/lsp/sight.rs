@@ -1,0 +1,54 @@
+//! How far a language server's errors can be believed.
+
+use std::path::Path;
+
+use lsp_types::{Diagnostic, NumberOrString};
+
+use super::Site;
+
+/// A file, and all that its server says about it.
+pub(crate) struct Seen<'a> {
+    pub site: &'a Site,
+    pub file: &'a Path,
+    pub text: &'a str,
+    pub diagnostics: &'a [Diagnostic],
+}
+
+/// The part of a server's row that says where it is blind. Its functions block.
+pub(crate) struct Sight {
+    /// Why it does not understand the file, if so.
+    pub misreads: fn(&Seen) -> Option<&'static str>,
+    /// Whether an error on a new line may come from something that is not installed or built.
+    pub may_imagine: fn(&Seen, &Diagnostic) -> bool,
+    /// Whether errors in a file's earlier text show that it does not know how the file is compiled.
+    pub needs_clean_start: bool,
+    /// The codes of an import that fails,
+    pub broken_imports: &'static [&'static str],
+    /// and of the errors that follow from one.
+    pub followers: &'static [&'static str],
+}
+
+impl Sight {
+    pub(super) const CLEAR: Self = Self {
+        misreads: |_| None,
+        may_imagine: |_, _| false,
+        needs_clean_start: false,
+        broken_imports: &[],
+        followers: &[],
+    };
+}
+
+impl Seen<'_> {
+    pub(super) fn has_code(&self, codes: &[&str]) -> bool {
+        self.diagnostics.iter().any(|found| codes.contains(&code_of(found).as_str()))
+    }
+}
+
+/// Empty if it has none.
+pub(crate) fn code_of(diagnostic: &Diagnostic) -> String {
+    match &diagnostic.code {
+        Some(NumberOrString::Number(code)) => code.to_string(),
+        Some(NumberOrString::String(code)) => code.clone(),
+        None => String::new(),
+    }
+}
