@@ -27,7 +27,11 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 /// A thread of its own writes them, so recording never waits for the disk. If it cannot be written, the
 /// plugin's status says so. Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Ledger(Arc<Shared>);
+pub struct Ledger {
+    shared: Arc<Shared>,
+    /// Before each message.
+    prefix: Arc<str>,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -54,18 +58,27 @@ enum Job {
 impl Ledger {
     /// A ledger in that file, or one that drops its lines.
     pub fn at(file: Option<PathBuf>) -> Self {
-        Self(Arc::new(Shared { file: Mutex::new(file), ..Shared::default() }))
+        Self { shared: Arc::new(Shared { file: Mutex::new(file), ..Shared::default() }), prefix: Arc::default() }
+    }
+
+    /// The same ledger, for messages that start with `<module>: `.
+    pub fn of_module(&self, module: &str) -> Self {
+        Self { shared: self.shared.clone(), prefix: format!("{module}: ").into() }
     }
 
     /// Records a decision or a silence.
     pub fn record(&self, message: impl Display) {
+        self.append(format_args!("{}{message}", self.prefix));
+    }
+
+    fn append(&self, message: impl Display) {
         let message = text::one_line(&message.to_string(), MAX_LINE_CHARS);
         let time = format!("{:.3}", jiff::Timestamp::now());
-        if let Some(file) = self.0.file.lock().clone() {
-            let writer = self.0.writer.get_or_init(|| start_writer(self.0.write_error.clone()));
+        if let Some(file) = self.shared.file.lock().clone() {
+            let writer = self.shared.writer.get_or_init(|| start_writer(self.shared.write_error.clone()));
             _ = writer.try_send(Job::Append { file, line: format!("[{time}] {message}\n") });
         }
-        let mut recent = self.0.recent.lock();
+        let mut recent = self.shared.recent.lock();
         recent.push_front(Line { time, message });
         recent.truncate(RECENT_LINES);
     }
@@ -73,7 +86,7 @@ impl Ledger {
     /// Waits until what has been recorded is in the file, for a second at most.
     pub fn flush(&self) {
         let (confirmation, confirmed) = mpsc::channel();
-        if let Some(writer) = self.0.writer.get() {
+        if let Some(writer) = self.shared.writer.get() {
             _ = writer.try_send(Job::Confirm(confirmation));
             _ = confirmed.recv_timeout(FLUSH_PATIENCE);
         }
@@ -81,21 +94,21 @@ impl Ledger {
 
     /// Records something that the user may have to mend, which `doctor` shows. Name the cause and the remedy.
     pub fn fault(&self, message: impl Display) {
-        self.record(format_args!("{FAULT}{message}"));
+        self.append(format_args!("{FAULT}{}{message}", self.prefix));
     }
 
     pub(crate) fn move_to(&self, file: Option<PathBuf>) {
-        *self.0.write_error.lock() = None;
-        *self.0.file.lock() = file;
+        *self.shared.write_error.lock() = None;
+        *self.shared.file.lock() = file;
     }
 
     /// Newest first.
     pub(crate) fn recent(&self) -> Vec<Line> {
-        self.0.recent.lock().iter().cloned().collect()
+        self.shared.recent.lock().iter().cloned().collect()
     }
 
     pub(crate) fn write_error(&self) -> Option<String> {
-        self.0.write_error.lock().clone()
+        self.shared.write_error.lock().clone()
     }
 }
 

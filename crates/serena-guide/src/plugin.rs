@@ -71,7 +71,7 @@ impl Plugin for SerenaGuide {
             running_calls: settings.report_errors,
             after_tool: seen::FILE_TOOLS.into_iter().chain([MOVE]).map(String::from).collect(),
             observed_tools: vec![MOVE.into()],
-            partial: !settings.guard && !settings.report_errors,
+            partial: true,
             ..Hooks::default()
         };
         if !settings.report_errors {

@@ -112,3 +112,13 @@ for (const look of [
     await page.screenshot({ path: `plugins-${look.colorScheme}.png` })
   })
 }
+
+test('the line under a turn says what the turn has left open', async () => {
+  await openCard(page, 'edit-suggester')
+  await card.getByLabel("Check each turn's changes").click()
+  await save()
+  await palette.goTo('gladly')
+  await composer.fill('Rename allows to permits')
+  await palette.press('Enter')
+  await chat.locator('.dshc-notes summary').getByText('README.md:3').waitFor()
+})

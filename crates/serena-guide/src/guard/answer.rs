@@ -23,7 +23,7 @@ const MAX_CHARS: usize = 6000;
 /// An answer may be this many times as long as the search's own,
 const MAX_COST: usize = 3;
 /// or this long, which is less than one more call costs.
-const CHEAP_CHARS: usize = 600;
+const CHEAP_CHARS: usize = 800;
 const LINE_CHARS: usize = 300;
 /// The host gives a folder's rules to the model after a `read` there, and not after a denial.
 const RULE_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];

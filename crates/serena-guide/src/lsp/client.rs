@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_lsp::router::Router;
 use async_lsp::{ErrorCode, MainLoop, ServerSocket};
 use dsh_core::child::Child;
@@ -124,9 +124,10 @@ impl Client {
     pub async fn until_loaded(&mut self) -> Result<()> {
         self.hear(|heard| heard.status["quiescent"] == true).await?;
         let status = &self.heard.borrow().status;
-        if status["health"] != "ok" {
-            bail!("It cannot load the project: {}", status["message"].as_str().unwrap_or_default());
-        }
+        let trouble = status["message"].as_str().unwrap_or_default();
+        // Offline it lacks the crates that the standard library uses, which no project sees.
+        let is_harmless = trouble.contains("dependencies for sysroot") && trouble.matches("Failed to ").count() == 1;
+        ensure!(status["health"] == "ok" || is_harmless, "It cannot load the project: {trouble}");
         Ok(())
     }
 
