@@ -60,7 +60,15 @@ function attachStep(ctx: Context, engine: Engine, mirror: Mirror): void {
     if (wait === null || !leadsToRequest(step, decision)) return decision
     const message = (): ToEngine => {
       const agent = describeAgent(ctx, step.agent)
-      return { method: 'step', params: { agent, first: step.step === 1, entering: decision.messages.map(entering), others: others(turn, manifest.id) } }
+      return {
+        method: 'step',
+        params: {
+          agent,
+          first: step.step === 1,
+          entering: decision.messages.map(entering),
+          others: others(turn, manifest.id),
+        },
+      }
     }
     const notes = await engine.hook<Notes>(message, step.signal, wait)
     if (notes) turn.places.set(manifest.id, notes.places)

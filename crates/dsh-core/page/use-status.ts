@@ -33,7 +33,8 @@ async function fetchStatus(route: string, signal: AbortSignal): Promise<Status |
   const response = await fetch(new URL(`.${route}`, document.baseURI), { signal })
   if (response.ok) return response.json()
   // The one state that an engine cannot report itself.
-  if (response.status === 503) return { health: withoutEngine((await response.json()).error), settings: {}, recent: [], leftOpen: [] }
+  if (response.status === 503)
+    return { health: withoutEngine((await response.json()).error), settings: {}, recent: [], leftOpen: [] }
   return undefined
 }
 

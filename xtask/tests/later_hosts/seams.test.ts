@@ -60,7 +60,9 @@ test('under a PTC root an agent may edit if its programs may, and the errors of 
   await host.emit('agent/created', { agent, signal: new AbortController().signal })
   const name = 'mcp__serena__insert_after_symbol'
   const insertWith = binding => {
-    agent.session.requestHeader = () => ({ system: `interface ToolArgsMap {\n  ${binding}: {\n    write: boolean;\n  };\n}` })
+    agent.session.requestHeader = () => ({
+      system: `interface ToolArgsMap {\n  ${binding}: {\n    write: boolean;\n  };\n}`,
+    })
     const given = { name_path: 'pay', relative_path: 'pay.py', body: 'paid = 1' }
     return host.tools.get(name).execute(given, { agent, name, arguments: given, callId: binding })
   }

@@ -74,7 +74,9 @@ impl Delegated {
         let answer = this.serena.call(&this.request.tool, this.request.arguments.clone()).await;
         blocking(move || {
             let done = this.conclude(answer);
-            journal.map(Journal::close);
+            if let Some(journal) = journal {
+                journal.close();
+            }
             done
         })
         .await
