@@ -162,8 +162,8 @@ impl Check<'_> {
             let (dialect, site) = (self.slot.dialect(), self.slot.site().clone());
             let (others, gone) = (self.others.clone(), self.gone.clone());
             errors = blocking(move || {
-                let causes = belief::without_followers(dialect, novelty::new_among(after, before));
-                belief::without_known_packages(causes, &site.root, &others, &gone)
+                let new = novelty::new_among(after, before);
+                belief::without_followers(dialect, belief::without_known_packages(new, &site.root, &others, &gone))
             })
             .await;
         }

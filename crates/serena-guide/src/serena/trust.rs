@@ -8,18 +8,12 @@ use std::path::Path;
 /// These only read. Serena keeps TypeScript's from running the project's own `tsserver.js`.
 const READ_ONLY_SERVERS: [&str; 9] = ["bash", "go", "json", "markdown", "php", "python", "toml", "typescript", "yaml"];
 
-/// Files by which a project can name a program for `cargo` or rust-analyzer to run, each with the words that would.
-/// A backslash could spell any word, and the empty word is in every file.
-const RUST_TOOL_FILES: [(&str, &[&str]); 7] = [
-    (".cargo/config", CARGO_WORDS),
-    (".cargo/config.toml", CARGO_WORDS),
-    ("rust-toolchain", &["path", "/", "\\"]),
-    ("rust-toolchain.toml", &["path", "\\"]),
-    ("rust-analyzer.toml", &[""]),
-    ("rust-project.json", &[""]),
-    (".rust-project.json", &[""]),
-];
-const CARGO_WORDS: &[&str] = &["rustc", "credential", "include", "env", "git", "\\"];
+/// Settings in TOML by which a project can name a program for `cargo` or rustup to run.
+const RUST_SETTINGS: [&str; 4] = [".cargo/config", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml"];
+/// A key with one of these in it does, as `rustc-wrapper` or `credential-provider`.
+const PROGRAM_KEYS: [&str; 6] = ["rustc", "credential", "include", "env", "git", "path"];
+/// Whatever these hold may.
+const ANALYZER_SETTINGS: [&str; 3] = ["rust-analyzer.toml", "rust-project.json", ".rust-project.json"];
 
 /// The server to use instead of `wanted` in an untrusted project, if there is one. The other servers of a language,
 /// such as `python_jedi`, may run the project's interpreter, so the usual one takes their place.
@@ -41,10 +35,28 @@ pub(super) fn may_find_errors(server: &str, root: &Path) -> bool {
 fn chooses_rust_tools(root: &Path) -> bool {
     let children = fs::read_dir(root).into_iter().flatten().flatten().map(|entry| entry.path());
     children.chain([root.to_owned()]).any(|folder| {
-        RUST_TOOL_FILES.into_iter().any(|(name, words)| {
-            let file = folder.join(name);
-            file.is_file() && fs::read_to_string(file).map_or(true, |text| words.iter().any(|word| text.contains(word)))
-        })
+        let mut settings = RUST_SETTINGS.iter().map(|name| folder.join(name)).filter(|file| file.is_file());
+        ANALYZER_SETTINGS.iter().any(|name| folder.join(name).exists())
+            || settings.any(|file| fs::read_to_string(file).map_or(true, |text| names_a_program(&text)))
+    })
+}
+
+fn names_a_program(settings: &str) -> bool {
+    let settings = dsh_core::text::without_bom(settings).trim();
+    // An old `rust-toolchain` holds only a channel's name.
+    let is_channel = settings.chars().all(|character| character.is_ascii_alphanumeric() || ".-_".contains(character));
+    !is_channel && toml::from_str(settings).map_or(true, |table| has_program(&table))
+}
+
+fn has_program(table: &toml::Table) -> bool {
+    table.iter().any(|(key, value)| match (key.as_str(), value) {
+        // Nobody runs these for a language server.
+        ("alias", _) => false,
+        ("channel", channel) => channel.as_str().is_none_or(|name| name.contains(['/', '\\'])),
+        // An unstable flag can load a library into the compiler, and `@` reads flags from a file.
+        ("rustflags", flags) => ["-Z", "@"].iter().any(|flag| format!("{flags:?}").contains(flag)),
+        (key, _) if !key.starts_with("cfg(") && PROGRAM_KEYS.iter().any(|word| key.contains(word)) => true,
+        (_, value) => value.as_table().is_some_and(has_program),
     })
 }
 
@@ -65,6 +77,15 @@ mod tests {
         for (file, text, is_safe) in [
             (".cargo/config.toml", "[alias]\nxtask = \"run -p xtask --\"", true),
             (".cargo/config.toml", "[build]\nrustc-wrapper = \"./wrap\"", false),
+            (
+                ".cargo/config.toml",
+                "\u{feff}# See github.com\r\n[target.'cfg(target_env = \"msvc\")']\r\nrustflags = [\"-g\"]",
+                true,
+            ),
+            (".cargo/config.toml", "build.\"\\u0072ustc\" = \"./own\"", false),
+            (".cargo/config.toml", "build.rustflags = \"-Zcodegen-backend=./own.so\"", false),
+            ("rust-toolchain", "1.80.0\n", true),
+            ("rust-toolchain", "/shop/tools\n", false),
             ("rust-toolchain.toml", "[toolchain]\nchannel = \"stable\"", true),
             ("server/rust-toolchain.toml", "[toolchain]\npath = \"./tools\"", false),
             ("rust-analyzer.toml", "", false),
