@@ -33,19 +33,29 @@ const KEYS: [&str; 7] = [
 /// A file with one of these endings is written to be shared.
 const SAMPLES: [&str; 1] = ["*.{example,sample,template,dist}"];
 
+static SETTINGS_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&SETTINGS));
+static KEY_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&KEYS));
+static SAMPLE_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&SAMPLES));
+
+/// Whether this file exists to hold secrets.
+pub fn are_in(path: &str) -> bool {
+    has_settings(path) || KEY_FILES.is_match(path)
+}
+
 /// What may be known of a file's text: all of an ordinary file, and of one that holds secrets at most the names of its
 /// settings. Lines keep their numbers.
 pub fn without_values(path: &str, text: String) -> String {
-    static SETTINGS_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&SETTINGS));
-    static KEY_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&KEYS));
-    static SAMPLE_FILES: LazyLock<GlobSet> = LazyLock::new(|| in_any_folder(&SAMPLES));
-    if SETTINGS_FILES.is_match(path) && !SAMPLE_FILES.is_match(path) {
+    if has_settings(path) {
         names_only(&text)
     } else if KEY_FILES.is_match(path) {
         String::new()
     } else {
         text
     }
+}
+
+fn has_settings(path: &str) -> bool {
+    SETTINGS_FILES.is_match(path) && !SAMPLE_FILES.is_match(path)
 }
 
 fn in_any_folder(patterns: &[&str]) -> GlobSet {

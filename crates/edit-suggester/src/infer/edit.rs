@@ -10,8 +10,8 @@ use super::cosmetic::{is_cosmetic, with_one_kind_of_quote};
 use super::index::MAX_LINE_BYTES;
 use super::role::Role;
 use super::syntax::symbols::Language;
-use super::syntax::tokens::{is_comment, tokens};
-use crate::files;
+use super::syntax::tokens::{holds, is_comment, tokens};
+use crate::{files, secrets};
 
 /// Of a larger edit, only the first lines are searched for clues.
 const MAX_EXAMINED_LINES: usize = 400;
@@ -127,7 +127,9 @@ impl<'a> Edit<'a> {
         // A generated file's lines say nothing that its source does not.
         let is_generated = edit.role == Role::Lock || edit.old.len().max(edit.new.len()) > MAX_COMPARED_LINES;
         if edit.has_text && !is_generated {
-            edit.is_cosmetic = edit.stays_in_place() && is_cosmetic(path, &edit.old, &edit.new);
+            // The values of a file of secrets are not read, so any of them may have changed.
+            let is_read_whole = !secrets::are_in(path);
+            edit.is_cosmetic = is_read_whole && edit.stays_in_place() && is_cosmetic(path, &edit.old, &edit.new);
             if !edit.is_cosmetic {
                 edit.compare();
             }
@@ -159,6 +161,12 @@ impl<'a> Edit<'a> {
 
     pub fn is_added(&self, number: usize) -> bool {
         self.added.binary_search(&number).is_ok()
+    }
+
+    /// Where the change wrote this token, as `path:line`. It stands for a token that may not be quoted.
+    pub fn place_of(&self, token: &str) -> String {
+        let line = self.added.iter().find(|&&number| holds(self.new[number], token));
+        line.map_or_else(|| self.path.to_owned(), |number| format!("{}:{}", self.path, number + 1))
     }
 
     /// Whether a line of this file is neither prose nor a comment.

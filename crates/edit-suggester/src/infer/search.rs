@@ -10,7 +10,7 @@ use super::edit::Edit;
 use super::history::History;
 use super::index::{Index, MAX_LINE_BYTES};
 use super::syntax::naming;
-use super::syntax::tokens::{holds, is_version, tokens};
+use super::syntax::tokens::holds;
 
 /// A change, and the repository around it. It does no IO of its own, so `replay` can put it back in time.
 pub struct Search<'a> {
@@ -49,15 +49,14 @@ impl<'a> Search<'a> {
         self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
-    /// Whether a note may quote this token: it is a version, or a name in that file, now or before the change.
+    /// Whether a note may quote this token: it is a name or a version in that file, now or before the change.
     pub fn may_quote(&self, token: &str, path: &str) -> bool {
         let read = || {
             let now = self.text(path);
             let before = self.edit(path).map_or("", |edit| edit.before);
-            [&*now, before].into_iter().flat_map(|text| naming::names(path, text)).map(str::to_owned).collect()
+            [&*now, before].into_iter().flat_map(|text| naming::quotable(path, text)).map(str::to_owned).collect()
         };
-        let is_version = tokens(token).eq([(0, token)]) && is_version(token);
-        is_version || self.names.borrow_mut().entry(path.to_owned()).or_insert_with(read).contains(token)
+        self.names.borrow_mut().entry(path.to_owned()).or_insert_with(read).contains(token)
     }
 
     /// Whether the change wrote this line, counted from 0.

@@ -8,6 +8,7 @@ use crate::infer::edit::Edit;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::{Key, has_keys, keys, setting};
+use crate::infer::syntax::naming::is_plain;
 use crate::infer::syntax::tokens::{dotted_names, speaks_of_the_past};
 
 const MAX_USERS: usize = 48;
@@ -49,7 +50,8 @@ fn left_by(edit: &Edit, search: &Search) -> Vec<Fact> {
 impl GoneKey<'_> {
     fn fate(&self, edit: &Edit) -> String {
         match self.successor {
-            Some(successor) => format!("which {} renamed to {successor}", edit.path),
+            Some(successor) if is_plain(successor) => format!("which {} renamed to {successor}", edit.path),
+            Some(_) => format!("which {} renamed", edit.path),
             None => format!("which is gone from {}", edit.path),
         }
     }
@@ -69,7 +71,8 @@ fn users(edit: &Edit, gone: &GoneKey, search: &Search) -> Vec<Fact> {
         };
         let lines: Vec<_> = lines_with(&text, name).filter(is_stale).map(|(number, _)| number).collect();
         if !lines.is_empty() {
-            let says = format!("still says {name}, {}", gone.fate(edit));
+            let what = if is_plain(name) { format!("says {name}") } else { "has a key".to_owned() };
+            let says = format!("still {what}, {}", gone.fate(edit));
             let is_certain = gone.successor.is_some() || Role::of(path) != Role::Other;
             facts.push(Fact { is_certain, ..Fact::new(Kind::Key, edit, name, path, &lines, says) });
         }
@@ -90,7 +93,8 @@ fn in_translation(edit: &Edit, gone: &[GoneKey], path: &str, search: &Search) ->
     let still_there = |gone: &GoneKey| {
         let name = bare(gone.key);
         let line = theirs.iter().find(|key| key.name == gone.key.name && bare(key) == name)?.line;
-        let says = format!("still has the key {name}, {}", gone.fate(edit));
+        let what = if is_plain(&name) { format!("the key {name}") } else { "a key".to_owned() };
+        let says = format!("still has {what}, {}", gone.fate(edit));
         Some(Fact::new(Kind::Key, edit, &name, path, &[line], says))
     };
     gone.iter().filter_map(still_there).collect()

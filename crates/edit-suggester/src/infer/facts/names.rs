@@ -220,9 +220,7 @@ impl Gone<'_> {
         if is_name && search.may_quote(successor, source) {
             return format!("still {what}, which {source} renamed to {successor}");
         }
-        let line = edit.added.iter().find(|&&number| holds(edit.new[number], successor));
-        let line = line.map(|number| format!(":{}", number + 1)).unwrap_or_default();
-        format!("still {what}, which was replaced at {source}{line}")
+        format!("still {what}, which was replaced at {}", edit.place_of(successor))
     }
 
     /// A name that lives on elsewhere was not taken away.

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::infer::role::Role;
 use crate::infer::sample::{NOTHING, Sample};
 
 #[test]
@@ -338,6 +339,36 @@ fn a_changed_secret_is_told_by_its_place_and_key() {
     let mut sample = Sample::with(&[("app.yml", setting), ("deploy/app.yml", setting)]);
     let expected = ["deploy/app.yml:2 still gives DB_PASSPHRASE the value that was changed at app.yml:2"];
     assert_eq!(sample.replace("app.yml", "Old7xq2Lm9", "New4kp8Zt1").facts(), expected);
+}
+
+#[test]
+fn a_token_that_is_the_key_of_a_map_is_told_by_its_place() {
+    let old = "tok_heron_4410xyz";
+    for (path, text) in [
+        ("a.json", "{\n  \"users\": {\n    \"§\": \"ci\",\n    \"other\": \"x\"\n  }\n}"),
+        ("secrets.yml", "users:\n  §: ci\n  other: x\n"),
+        ("a.yml", "users:\n  §: ci\n  other: x\n"),
+        ("a.py", "USERS = {\n    '§': 'ci',\n    'other': 'x',\n}"),
+        ("a.js", "const users = {\n  §: 'ci',\n  other: 'x',\n}"),
+    ] {
+        let before = text.replace('§', old);
+        let without: Vec<_> = before.lines().filter(|line| !line.contains(old)).collect();
+        for after in [text.replace('§', "tok_heron_9902abc"), without.join("\n")] {
+            let uses = format!("login {old}\nget users.{old}");
+            let mut sample = Sample::with(&[(path, &before), ("use.sh", &uses)]);
+            let said: Vec<_> = sample.write(path, &after).judge().facts.into_iter().map(|fact| fact.says).collect();
+            assert!(!said.concat().contains("heron"), "{path}: {said:?}");
+            assert!(!said.is_empty() || Role::of(path).is_code(), "{path}");
+        }
+    }
+}
+
+#[test]
+fn a_password_that_looks_like_a_version_is_told_by_its_place() {
+    let setting = "login: 12.31.1979\n";
+    let mut sample = Sample::with(&[("a.yml", setting), ("deploy/a.yml", setting)]);
+    let expected = ["deploy/a.yml:1 still has a value, which was replaced at a.yml:1"];
+    assert_eq!(sample.replace("a.yml", "12.31.1979", "6.15.1982").facts(), expected);
 }
 
 #[test]

@@ -98,13 +98,22 @@ impl<'a> Bump<'a> {
                 if lines.is_empty() {
                     continue;
                 }
-                let says = format!("still says {}, which {} changed to {}", self.old, self.edit.path, self.new);
+                let says = self.says(search);
                 let first = text.lines().nth(lines[0]).unwrap_or_default();
                 let is_certain = self.is_followed_by(path, first, search);
                 facts.push(Fact { is_certain, ..Fact::new(Kind::Version, self.edit, self.old, path, &lines, says) });
             }
         }
         facts
+    }
+
+    fn says(&self, search: &Search) -> String {
+        let Self { edit, old, new, .. } = *self;
+        if search.may_quote(old, edit.path) && search.may_quote(new, edit.path) {
+            format!("still says {old}, which {} changed to {new}", edit.path)
+        } else {
+            format!("still has a value, which was replaced at {}", edit.place_of(new))
+        }
     }
 
     /// The strict rule: whether this line of a file is meant to give the current version.

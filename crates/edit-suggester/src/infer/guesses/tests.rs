@@ -116,6 +116,17 @@ fn a_typo_fix_gets_no_note_whatever_the_history_and_a_change_of_meaning_does() {
 }
 
 #[test]
+fn a_changed_secret_is_no_change_of_layout() {
+    for path in [".env", "tls.key"] {
+        let copy = format!("deploy/{path}");
+        let mut sample = Sample::with(&[(path, "DB_PASS=tulip\n")]);
+        sample.commit(10, &[path, &copy]).write(path, "DB_PASS=rose\n");
+        let named = reasons(sample.judge().guess);
+        assert!(named.len() == 1 && named[0].starts_with(&copy), "{named:?}");
+    }
+}
+
+#[test]
 fn a_file_that_the_turn_has_changed_is_not_guessed() {
     let mut sample = Sample::default();
     sample.commit(10, &["a.py", "b.py"]).write("a.py", "a = 1");
