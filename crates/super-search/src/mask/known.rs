@@ -1,10 +1,15 @@
 //! The secrets of a history, held as hashes, and where a text has one of them.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
 use foldhash::{HashMap, HashSet};
+use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::patterns::labelled;
 use super::values::{MIN_SECRET, is_mixed, is_ordinary};
 
 /// A longer secret has a shape of its own.
@@ -63,6 +68,21 @@ impl Known {
         }
         places
     }
+}
+
+/// Each run of Base64 that holds text, with that text.
+pub fn encoded(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
+    static ENCODED: LazyLock<Regex> = LazyLock::new(|| labelled("encoded"));
+    ENCODED.find_iter(text).filter_map(|run| {
+        let bytes = BASE64_STANDARD_NO_PAD.decode(run.as_str().trim_end_matches('=')).ok()?;
+        Some((run.range(), String::from_utf8(bytes).ok()?))
+    })
+}
+
+/// The hashes of the names that code in this text declares.
+pub fn declared(text: &str) -> impl Iterator<Item = u64> {
+    static DECLARED: LazyLock<Regex> = LazyLock::new(|| labelled("declared"));
+    DECLARED.captures_iter(text).map(|found| xxh3_64(found.extract::<1>().1[0].as_bytes()))
 }
 
 /// The text without what an address, a shell or JSON does to a value, and where each of its bytes came from.

@@ -2,7 +2,9 @@
 //!
 //! `shapes` and `named` recognise a secret where it is given. `known` finds it again anywhere else in the history.
 
+mod arguments;
 mod known;
+mod layout;
 mod named;
 mod patterns;
 mod shapes;
@@ -18,8 +20,9 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::index::segment::Segment;
-use crate::index::view::Part;
+use crate::index::segment::{Doc, Segment};
+use crate::index::view::{Conversation, Part};
+use crate::log::Role;
 use crate::search::{Request, Snapshot};
 use known::{Fingerprint, Known};
 
@@ -33,6 +36,7 @@ const MIN_RARE_WORD: usize = 6;
 /// Hides the secrets of one history.
 pub struct Mask {
     known: Known,
+    scans: Vec<Arc<Scan>>,
     history: Snapshot,
     /// By the hash of a word, whether it is too common to hide.
     is_common: Mutex<HashMap<u64, bool>>,
@@ -40,19 +44,36 @@ pub struct Mask {
 
 impl Mask {
     pub fn of(history: &Snapshot) -> Self {
-        let read = |part: &Part| scan_of(&part.segment).get_or_init(|| secrets_in(&part.segment)).clone();
-        let by_segment: Vec<_> = history.view.parts.par_iter().map(read).collect();
+        let read = |part: &Part| scan_of(&part.segment).get_or_init(|| Arc::new(Scan::of(&part.segment))).clone();
+        let scans: Vec<_> = history.view.parts.par_iter().map(read).collect();
         let mut known = Known::default();
-        by_segment.iter().flat_map(|secrets| secrets.iter()).for_each(|secret| known.add(secret));
-        Self { known, history: history.clone(), is_common: Mutex::default() }
+        scans.iter().flat_map(|scan| &scan.secrets).for_each(|secret| known.add(secret));
+        Self { known, scans, history: history.clone(), is_common: Mutex::default() }
     }
 
     /// The text with each secret replaced by `[masked]`. Give it whole: a cut can part a secret from its name.
     pub fn hide(&self, text: &str) -> String {
-        let mut secrets = self.known.places(text);
-        secrets.retain(|place| !self.is_common(&text[place.clone()]));
-        secrets.extend(recognised(text));
-        replaced(text, secrets)
+        replaced(text, self.places(text))
+    }
+
+    /// A message, an action or a title, without its secrets.
+    pub fn doc(&self, conversation: Conversation, doc: &Doc) -> String {
+        let text = conversation.segment.text(doc);
+        if doc.role() == Role::Title { self.title(&conversation.summary.id, &text) } else { self.hide(&text) }
+    }
+
+    /// The host makes a title of the start of the first question, and may cut a secret in two or part it from its name.
+    pub fn title(&self, session_id: &str, title: &str) -> String {
+        let question = self.history.view.find(session_id).and_then(|conversation| {
+            let first = conversation.messages().iter().find(|doc| doc.role() == Role::User)?;
+            Some(conversation.segment.text(first))
+        });
+        let question = question.unwrap_or_default();
+        let in_question = self.places(&question);
+        let shared = visible(title).zip(visible(&question)).take_while(|((_, ours), (_, theirs))| ours == theirs);
+        let secret = shared.filter(|(_, (at, _))| in_question.iter().any(|place| place.contains(at)));
+        let letters = secret.map(|((at, letter), _)| at..at + letter.len_utf8());
+        replaced(title, letters.chain(self.places(title)).collect())
     }
 
     /// The text without its secrets, as [one line](one_line) of at most `max` characters.
@@ -60,7 +81,22 @@ impl Mask {
         one_line(&self.hide(text), max)
     }
 
+    fn places(&self, text: &str) -> Vec<Range<usize>> {
+        let encoded = known::encoded(text).filter(|(_, plain)| !self.known_places(plain).is_empty());
+        recognised(text).into_iter().chain(self.known_places(text)).chain(encoded.map(|(place, _)| place)).collect()
+    }
+
+    fn known_places(&self, text: &str) -> Vec<Range<usize>> {
+        let mut places = self.known.places(text);
+        places.retain(|place| !self.is_common(&text[place.clone()]));
+        places
+    }
+
     fn is_common(&self, value: &str) -> bool {
+        let hash = xxhash_rust::xxh3::xxh3_64(value.as_bytes());
+        if self.scans.iter().any(|scan| scan.declared.contains(&hash)) {
+            return true;
+        }
         let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
         if value.len() < MIN_RARE_WORD && (is_number || value.chars().all(char::is_alphabetic)) {
             return true;
@@ -68,7 +104,6 @@ impl Mask {
         if values::is_mixed(value) {
             return false;
         }
-        let hash = xxhash_rust::xxh3::xxh3_64(value.as_bytes());
         let judged = self.is_common.lock().get(&hash).copied();
         let is_common = judged.unwrap_or_else(|| values::is_common_word(value) || self.is_vocabulary(value));
         self.is_common.lock().insert(hash, is_common);
@@ -88,36 +123,58 @@ impl Mask {
     }
 }
 
-/// The secrets of a segment, once it has been read for them.
-type Scan = Arc<OnceLock<Arc<[Fingerprint]>>>;
+/// What a segment gives away.
+#[derive(Default)]
+struct Scan {
+    secrets: HashSet<Fingerprint>,
+    /// The hashes of the names that its code declares. In `password: dbPass2`, such a name is a variable.
+    declared: HashSet<u64>,
+}
+
+impl Scan {
+    fn of(segment: &Segment) -> Self {
+        let mut scan = Self::default();
+        for text in segment.docs().iter().map(|doc| segment.text(doc)) {
+            scan.secrets.extend(recognised(&text).into_iter().flat_map(|place| known::fingerprints(&text[place])));
+            scan.declared.extend(known::declared(&text));
+        }
+        scan
+    }
+}
+
+type LazyScan = Arc<OnceLock<Arc<Scan>>>;
 
 /// A segment never changes, so one scan serves for as long as it is open.
-fn scan_of(segment: &Arc<Segment>) -> Scan {
-    static SCANS: Mutex<Vec<(Weak<Segment>, Scan)>> = Mutex::new(Vec::new());
+fn scan_of(segment: &Arc<Segment>) -> LazyScan {
+    static SCANS: Mutex<Vec<(Weak<Segment>, LazyScan)>> = Mutex::new(Vec::new());
     let mut scans = SCANS.lock();
     scans.retain(|(open, _)| open.strong_count() > 0);
     if let Some((_, scan)) = scans.iter().find(|(open, _)| open.as_ptr() == Arc::as_ptr(segment)) {
         return scan.clone();
     }
-    scans.push_mut((Arc::downgrade(segment), Scan::default())).1.clone()
+    scans.push_mut((Arc::downgrade(segment), LazyScan::default())).1.clone()
 }
 
-fn secrets_in(segment: &Segment) -> Arc<[Fingerprint]> {
-    let mut secrets = HashSet::default();
-    for text in segment.docs().iter().map(|doc| segment.text(doc)) {
-        secrets.extend(recognised(&text).flat_map(|place| known::fingerprints(&text[place])));
-    }
-    secrets.into_iter().collect()
+/// The characters that the host keeps in a title, with their places.
+fn visible(text: &str) -> impl Iterator<Item = (usize, char)> {
+    text.char_indices().filter(|(_, letter)| !letter.is_whitespace() && !letter.is_control())
 }
 
 /// For text that belongs to no history: hides only what it gives away itself.
 pub fn hide_recognised(text: &str) -> String {
-    replaced(text, recognised(text).collect())
+    replaced(text, recognised(text))
 }
 
 /// They may overlap, and are in no order.
-fn recognised(text: &str) -> impl Iterator<Item = Range<usize>> {
-    shapes::known(text).chain(shapes::random_keys(text)).chain(shapes::random_words(text)).chain(named::values(text))
+fn recognised(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = shapes::random_keys(text);
+    secrets.extend(shapes::random_words(text));
+    let in_manifests = layout::manifest_values(text).into_iter().filter(|value| !values::is_ordinary(value));
+    secrets.extend(in_manifests.map(|value| patterns::place_in(text, value)));
+    for form in [Some(text), arguments::as_typed(text).as_deref()].into_iter().flatten() {
+        secrets.extend(shapes::known(form).chain(named::values(form)));
+    }
+    secrets
 }
 
 fn replaced(text: &str, mut secrets: Vec<Range<usize>>) -> String {

@@ -1,14 +1,16 @@
 //! The one rule of name, joint and value. The more the name and the joint promise, the less the value has to show.
 
+use std::iter::successors;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::layout;
 use super::patterns::{labelled, place_in};
 use super::values::{is_common_word, is_mixed, is_ordinary, is_random};
 
-/// How far the text on each side of a name is looked at, and a table below it, in bytes.
+/// How far the text on each side of a name is looked at, and a table or block below it, in bytes.
 const REACH: usize = 600;
 const TABLE_REACH: usize = 20_000;
 /// How many words after a name may be its value, where nothing joins the two.
@@ -27,6 +29,7 @@ static ABOUT_A_TOKEN: LazyLock<Regex> = LazyLock::new(|| labelled("about"));
 static DECLARATION: LazyLock<Regex> = LazyLock::new(|| labelled("declaration"));
 static WORD: LazyLock<Regex> = LazyLock::new(|| labelled("word"));
 static STOP: LazyLock<Regex> = LazyLock::new(|| labelled("stop"));
+static SUCCESSOR: LazyLock<Regex> = LazyLock::new(|| labelled("successor"));
 static NEIGHBOUR: LazyLock<Regex> = LazyLock::new(|| labelled("neighbour"));
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +53,7 @@ enum Joint {
     None,
 }
 
+#[derive(Clone, Copy)]
 struct Mention<'t> {
     name: Name,
     joint: Joint,
@@ -57,6 +61,8 @@ struct Mention<'t> {
     line: &'t str,
     /// The whole name, such as `DB_PASSWORD`. Empty if it is not in Latin letters.
     identifier: &'t str,
+    /// The text after the name.
+    after: &'t str,
     /// The text after the joint.
     rest: &'t str,
 }
@@ -81,6 +87,10 @@ impl<'t> Mention<'t> {
         let identifier = &line[lead.len()..];
         let names = [(&PASSWORD, Name::Password), (&TOKEN, Name::Token), (&VAGUE, Name::Vague)];
         let (_, name) = names.into_iter().find(|(pattern, _)| pattern.is_match(line))?;
+        // Go says so of a test.
+        if line.ends_with("--- PASS") {
+            return None;
+        }
 
         let found = JOINT.captures(start_of(&text[end..], REACH))?;
         let is_never_code = !identifier.contains(char::is_lowercase) || lead.ends_with(['?', '&', ';']);
@@ -88,9 +98,12 @@ impl<'t> Mention<'t> {
         let rest = &text[end + found[0].len()..];
         let is_in_tag = lead.ends_with(['<', ':']) || lead.ends_with("name=\"") || lead.ends_with("key=\"");
         let is_element = found.name("tag").is_some() && is_in_tag && start_of(rest, REACH).contains("</");
-        let is_flag = identifier.starts_with("--") && matches!(&found[0], "=" | " ");
+        let is_flag =
+            identifier.starts_with("--") && matches!(found[0].trim_end_matches(' '), "=" | "") && !found[0].is_empty();
         let joint = if is_variable || is_element || is_flag || found.name("entry").is_some() {
             Joint::Setting
+        } else if found.name("other").is_some() {
+            Joint::None
         } else if found.name("said").is_some() || identifier.is_empty() {
             Joint::Sentence
         } else if found.name("assigned").is_some() {
@@ -98,20 +111,33 @@ impl<'t> Mention<'t> {
         } else {
             Joint::None
         };
-        Some(Self { name, joint, line, identifier, rest })
+        Some(Self { name, joint, line, identifier, after: &text[end..], rest })
     }
 
     fn secrets(&self) -> Vec<&'t str> {
-        let mut rows = start_of(self.rest, if self.line.contains('|') { TABLE_REACH } else { 0 }).lines().skip(1);
-        let is_rule = |row: &str| row.contains("--") && row.chars().all(|c| "|-: ".contains(c));
-        if rows.next().is_some_and(is_rule) {
-            // The name heads a column of a table.
-            let column = self.line.matches('|').count();
-            let cells = rows.take_while(|row| !is_rule(row)).map_while(|row| row.split('|').nth(column));
-            return cells.filter_map(|cell| self.value(cell.trim_start_matches([' ', '*']))).collect();
-        }
-        let rest = start_of(self.rest, REACH);
-        self.value(rest).or_else(|| self.value_nearby(rest)).into_iter().collect()
+        let below = start_of(self.after, TABLE_REACH);
+        let heading = Self { joint: Joint::Sentence, ..*self };
+        let cells = layout::column(self.line, below);
+        // The next cell of such a line is a heading too.
+        let heads_table = cells.is_some() && (self.line.contains('|') || self.after.trim_start().starts_with('|'));
+        let mut secrets: Vec<_> = cells.into_iter().flatten().filter_map(|cell| heading.value(cell)).collect();
+
+        let is_password = |line: &str| self.name == Name::Password && !is_ordinary(line) && !LABEL.is_match(line);
+        let lines = layout::block(self.line, below).into_iter();
+        secrets.extend(lines.filter(|line| is_password(line) || heading.value(line).is_some()));
+
+        let rest = if heads_table { "" } else { start_of(self.rest, REACH) };
+        let first = self.value(rest).or_else(|| self.value_nearby(rest));
+        secrets.extend(successors(first, |secret| self.successor(&rest[place_in(rest, secret).end..])));
+        secrets
+    }
+
+    /// The secret that replaces the one before this text, or is named beside it.
+    fn successor(&self, text: &'t str) -> Option<&'t str> {
+        let found = SUCCESSOR.captures(text)?;
+        let rest = &text[found[0].len()..];
+        let value = Self { joint: Joint::Sentence, ..*self }.value(rest)?;
+        (found.name("replaces").is_some() || self.value_nearby(rest) == Some(value)).then_some(value)
     }
 
     /// The secret that the text starts with, if it is one.

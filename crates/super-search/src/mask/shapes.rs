@@ -9,12 +9,19 @@ use super::patterns::{compiled, labelled, lines_of, place_in};
 use super::values::{is_common_word, is_ordinary, is_random};
 
 const VALUE: &str = r#"(?:\\"([^"\n]+)\\"|"([^"\n]+)"|'([^'\n]+)'|`?([^\s"'`-][^\s"'`]*[^\s"'`.,;)]))"#;
+/// A word with a number, as people make up passwords.
+const COINED: &str = r"((?:[A-Za-z]{3,}[!@#$%^&*]?|[A-Za-z]+[0-9@$][A-Za-z]+)[0-9][\w!@#$%^&*]+)";
+const NAME: &str = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)_key)";
+/// The further arguments of a command.
+const ARGUMENTS: &str = r" (?:[^\n|;&]*? )?";
 /// With fewer, a name can look random by chance, unless it has the padding of Base64.
 const MIN_ODD_PAIRS: usize = 11;
 const MIN_ODD_PAIRS_IN_A_SHAPE: usize = 8;
 
 static SHAPES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    lines_of(include_str!("data/shapes.txt")).map(|shape| compiled(&shape.replace("VALUE", VALUE))).collect()
+    let parts = [("VALUE", VALUE), ("COINED", COINED), ("NAME", NAME), (" … ", ARGUMENTS)];
+    let expanded = |shape: &str| parts.iter().fold(shape.to_owned(), |shape, (mark, part)| shape.replace(mark, part));
+    lines_of(include_str!("data/shapes.txt")).map(|shape| compiled(&expanded(shape))).collect()
 });
 static RUNS: LazyLock<Regex> = LazyLock::new(|| labelled("run"));
 static HEXADECIMAL: LazyLock<Regex> = LazyLock::new(|| labelled("hex"));

@@ -62,6 +62,67 @@ fn a_value_goes_whole_and_its_name_stays() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// Places where only a word that looks like a password is one, or that a value cannot have every mark in.
+const FURTHER_PLACES: &[&str] = &[
+    // Beside another value.
+    "报表库密码（ClickHouse）：§",
+    "密码已经从§换成§了",
+    "The password is no longer §, it's now §.",
+    "  ~ admin_password = \"§\" -> \"§\"",
+    "密码不是§，而是§",
+    "密码（§）：不对",
+    "I tried the password § or § there",
+    "密码是§,别外传\nSure thing,bye",
+    // Below its name.
+    "host,password,note\r\ndb,§,old\r\ncache,§,new\r\nweb,\"§\",\r\n\r\nthen run job2024, please",
+    " login | password\n-------+---------\n ann | §\n bob | §\n(2 rows)",
+    "db:\n  password: |-\n    §\n  host: db2024a",
+    "api_tokens: x\npasswords:\n- §\n- '§'\nhosts:\n- db2024a",
+    "variable \"admin_password\" {\n  sensitive = true\n  default = \"§\"\n}\nvariable \"zone\" {\n  default = \"west\"\n}",
+    "- value: §\n  name: SMTP_PASSWORD\n- name: ZONE\n  value: west\n- name: API_TOKEN",
+    "<name>fs.store.password</name>\r\n  <value>§</value>",
+    "stringData:\n  username: shop\n  smtp: §\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  zone: west",
+    "- password: |\n    §\n  user: shopkeeper",
+    "Password | Machine\n--- | ---\n§ | db2024a",
+    "passwords:\n  ann: §\n  bob: §\nhost: db2024a",
+    "passwords = [\"§\", \"§\"]",
+    // In a command.
+    "command:\n  - redis-cli\n  - -a\n  - §\n  - ping",
+    "mysqldump \\\r\n  --host db \\\r\n  -p§ shop",
+    "sshpass \\\n  -p § ssh db",
+    "[\"redis-cli\", \"-h\", host, \"-a\", \"§\"]",
+    "Command '['mariadb', '-p§']' failed",
+    "spawn('kiln', [\n  '--password',\n  '§',\n])",
+    "curl -fsSLu ci:§ host",
+    "keytool -importkeystore -srcstorepass § -v",
+    "sqlplus -s shop/§@live",
+    "vault login -no-print=true; vault login §",
+    "cache:6379[2]> auth default §",
+    "CACHE_AUTH=§",
+    "getConnection(\"jdbc:h2:mem\", user, \"§\")",
+    "MySQLdb.connect('db', 'shop', '§')",
+    // In a sentence.
+    "Grafana takes admin / §.",
+    "the creds are ann:§",
+    "user ann, pass §",
+    "§ is the admin password",
+    "跳板机 root/§，端口 22",
+    "先用§这个密码",
+    "SMTP 授权码是 §",
+];
+
+#[test]
+fn a_value_is_found_beside_another_below_its_name_and_in_any_form_of_a_command() {
+    let mut wrong = Vec::new();
+    for secret in ["juniper58", "Juniper@58", "Juniper58!"] {
+        for place in FURTHER_PLACES {
+            let masked = hide_recognised(&place.replace('§', secret));
+            wrong.extend((masked != place.replace('§', MASK)).then(|| format!("{secret}: {masked}")));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 #[test]
 fn shapes_and_quoted_values() {
     let filler = "EXAMPLE0000EXAMPLE0000";
@@ -91,6 +152,10 @@ fn shapes_and_quoted_values() {
         ("getenv('DB_PASSWORD', 'otter5k2')", "getenv('DB_PASSWORD', '[masked]')"),
         ("log in as admin/Jd82mmXw4t.", "log in as admin/[masked]."),
         ("https://kiln.example.de/d/a8Kq2Lm9Zt1Xw4Vb7Nc3HdQz8Wx/raw", "https://kiln.example.de/d/[masked]/raw"),
+        ("password: >\n  wrong quince tree\nport: 1", "password: >\n  [masked]\nport: 1"),
+        ("the card's PIN is 4071", "the card's PIN is [masked]"),
+        ("creds: ann:qu1nc3s, or root/550912", "creds: ann:[masked], or root/[masked]"),
+        ("2FA seed: ABCD EFGH 2345 WXYZ", "2FA seed: [masked]"),
         ("PASSWORD=$2b$10$EXAMPLE", "PASSWORD=[masked]"),
         ("QUJD\nREVG\n-----END PRIVATE KEY-----", "[masked]-----END PRIVATE KEY-----"),
     ] {
@@ -129,6 +194,13 @@ fn talk_and_code_are_left_alone() {
         "type Field = 'password' | 'email'",
         "/login?next=https%3A%2F%2Fexample.com%2Fauthentication%2Fcallback",
         "an IPv6Network",
+        "--- PASS: TestSha256Reader (0.01s)\nPASS: TestOpenLedgerFile",
+        "校验密码的函数是 checkLogin，密码列为 login_hash",
+        "admin_password = random_password.admin.result\npassword = local.admin",
+        "run(['mysql', '--password', db_password, '-h', 'db2024a'])",
+        "login(user,password)\nretry(user,attempt2024)",
+        "password:\n  type: string\n  minLength: 12",
+        "cd /root/build2024 and pass user123 to it",
         "Fixed the password reset in commit a1b2c3d, see auth2.py. Passwords use argon2id.",
         "FATAL: password authentication failed for user \"app\" (using password: YES)",
         "| password | string | required |",
@@ -150,10 +222,10 @@ proptest! {
     }
 
     #[test]
-    fn any_text_can_be_masked(text in "(password|key|密码|是|[=:|'\"`<>/%\\\\ \n（é]|---|%E5|x7Kq|://){0,30}") {
+    fn any_text_can_be_masked(text in "(password|key|密码|是|[=:|'\"`<>/%\\\\ \n（é]|---|%E5|x7Kq|://|\", \"|\"-p|,|: \\|\n |->){0,30}") {
         let mut known = super::Known::default();
         super::known::fingerprints(&text).for_each(|secret| known.add(&secret));
-        let places: Vec<_> = super::recognised(&text).chain(known.places(&text)).collect();
+        let places: Vec<_> = super::recognised(&text).into_iter().chain(known.places(&text)).collect();
         prop_assert!(places.iter().all(|place| text.get(place.clone()).is_some_and(|found| !found.is_empty())));
     }
 }

@@ -96,7 +96,7 @@ impl Snapshot {
                 session: self.label(conversation),
                 anchor: Anchor { time, ..anchor(conversation, doc) },
                 messages: conversation.messages().len(),
-                snippet: Marked::new(&request.rewritten(&text), Wanted::default(), false)
+                snippet: Marked::new(&request.rewritten(conversation, doc, &text), Wanted::default(), false)
                     .snippet(DEFAULT_RADIUS - 1)
                     .text,
             }

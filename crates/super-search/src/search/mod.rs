@@ -68,11 +68,11 @@ pub struct Request {
     pub within: Option<String>,
     /// Whether each hit carries its whole message.
     pub with_text: bool,
-    /// What a message goes through, whole, before its snippet is cut.
+    /// Gives the whole text of a message, which its snippet is then cut from.
     pub rewrite: Option<Rewrite>,
 }
 
-pub type Rewrite = Arc<dyn Fn(&str) -> String + Send + Sync>;
+pub type Rewrite = Arc<dyn Fn(Conversation, &Doc) -> String + Send + Sync>;
 
 impl Request {
     pub fn new(query: &str) -> Self {
@@ -92,8 +92,8 @@ impl Request {
         }
     }
 
-    fn rewritten<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        self.rewrite.as_ref().map_or(text.into(), |rewrite| rewrite(text).into())
+    fn rewritten<'t>(&self, conversation: Conversation, doc: &Doc, text: &'t str) -> Cow<'t, str> {
+        self.rewrite.as_ref().map_or(text.into(), |rewrite| rewrite(conversation, doc).into())
     }
 }
 
@@ -206,7 +206,7 @@ impl Snapshot {
         let is_title = doc.role() == Role::Title;
         let session = self.label(conversation);
         let whole = conversation.segment.text(doc);
-        let text = request.rewritten(&whole);
+        let text = request.rewritten(conversation, doc, &whole);
         let marked = Marked::new(&text, wanted, is_title);
         let passage = if is_title { marked.whole() } else { marked.snippet(request.radius) };
         let in_title = |title: &String| Marked::new(title, wanted, is_title).whole().highlights;

@@ -111,3 +111,30 @@ fn a_secret_is_known_from_when_it_is_given_however_often_it_is_used() {
     home.log("later").call("bash", json!({"command": "echo juniperhorse | sudo -S true"}), "", false);
     assert!(read::answer(&snapshot(&running), &arguments).unwrap().contains("try [masked]"));
 }
+
+#[test]
+fn a_name_that_code_declares_is_not_hidden_elsewhere() {
+    let home = Home::with(&["connect({ password: shopPass3 })", "const shopPass3 = read(); check(shopPass3)"]);
+    let answer = ask(&home, Path::new(CWD), json!({"query": "check"}));
+    assert!(answer.contains("const shopPass3 = read(); check(shopPass3)"), "{answer}");
+}
+
+#[test]
+fn a_title_that_is_cut_inside_a_secret_does_not_show_its_start() {
+    let home = Home::with(&["DB_PASSWORD=juniper-quince-58"]);
+    home.log("address").title("kiln at mysql://app:Medlar90").user("kiln at\n mysql://app:Medlar9034@db hangs");
+    home.log("known").title("kiln takes juniper-qui").user("kiln takes juniper-quince-58 now");
+    for asked in [json!({}), json!({"query": "kiln"}), json!({"query": "kiln", "role": "title"})] {
+        let answer = ask(&home, Path::new(CWD), asked);
+        assert!(!answer.contains("Medlar") && !answer.contains("juniper"), "{answer}");
+        assert!(answer.contains("kiln at mysql://app:[masked]") && answer.contains("kiln takes [masked]"), "{answer}");
+    }
+}
+
+#[test]
+fn a_known_secret_is_hidden_in_base64() {
+    // These are `ann:quince58` and `ann:nothing`.
+    let home = Home::with(&["DB_PASSWORD=quince58", "send YW5uOnF1aW5jZTU4 or YW5uOm5vdGhpbmc="]);
+    let answer = ask(&home, Path::new(CWD), json!({"query": "send"}));
+    assert!(answer.contains("send [masked] or YW5uOm5vdGhpbmc="), "{answer}");
+}

@@ -97,8 +97,8 @@ fn place(mask: &Mask, Label { session_id, cwd, .. }: &Label) -> String {
 }
 
 fn notes(mask: &Mask, session: &Label, with_title: bool) -> Vec<String> {
-    let title =
-        session.title.as_ref().filter(|_| with_title).map(|title| format!("title: {}", json!(mask.line(title, 80))));
+    let title = session.title.as_ref().filter(|_| with_title).map(|title| mask.title(&session.session_id, title));
+    let title = title.map(|title| format!("title: {}", json!(one_line(&title, 80))));
     let archived = session.archived.then(|| "archived".to_owned());
     let subagent = session.subagent.then(|| "subagent".to_owned());
     [title, archived, subagent].into_iter().flatten().collect()

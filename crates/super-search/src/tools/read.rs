@@ -160,7 +160,7 @@ impl Reader<'_> {
     }
 
     fn masked(&self, index: usize) -> String {
-        self.mask.hide(&self.conversation.segment.text(self.timeline[index]))
+        self.mask.doc(self.conversation, self.timeline[index])
     }
 
     fn line(&self, index: usize) -> String {

@@ -85,7 +85,7 @@ fn search(snapshot: &Snapshot, mask: &Arc<Mask>, caller: &Caller, arguments: &Ar
             .min(MAX_RESULTS),
         near: true,
         with_text: false,
-        rewrite: Some(Arc::new(move |text| for_snippets.hide(text))),
+        rewrite: Some(Arc::new(move |conversation, doc| for_snippets.doc(conversation, doc))),
         ..Request::new(arguments.query.as_deref().unwrap_or_default())
     };
     if request.scope.roles.iter().any(|role| role.is_action()) {
