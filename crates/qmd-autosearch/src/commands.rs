@@ -1,23 +1,21 @@
 //! The program's own commands, and the whole of `try`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anstream::{eprintln, println};
 use anyhow::{Context as _, Result, anyhow};
 use clap::{Args, Subcommand};
 use dsh_core::cli::Outcome;
-use dsh_core::{Context, Ledger, paths};
+use dsh_core::{Context, paths};
 use indicatif::ProgressBar;
 use serde_json::json;
 
-use crate::catalog::Catalog;
 use crate::hit::Ranking;
-use crate::note::Listing;
-use crate::qmd::Client;
+use crate::library::Library;
+use crate::note::{self, Listing};
 use crate::query::{Pattern, Query, Request, Topic};
-use crate::settings::{Settings, Target};
+use crate::settings::Settings;
 use crate::setup;
 
 #[derive(Subcommand)]
@@ -54,45 +52,39 @@ pub struct Trial {
 pub async fn run(command: Command, context: Context<Settings>) -> Result<Outcome> {
     match command {
         Command::Setup { folders, json } => setup::run(&context, &folders, json).await,
-        Command::Try(trial) => show_note(&trial, &context.config()).await,
+        Command::Try(trial) => show_note(&trial, &context).await,
     }
 }
 
-async fn show_note(trial: &Trial, settings: &Settings) -> Result<Outcome> {
-    let target = settings.target()?;
-    let client = Client::new(target.endpoint.clone(), Ledger::default());
+async fn show_note(trial: &Trial, context: &Context<Settings>) -> Result<Outcome> {
+    let settings = context.config();
+    let library = Library::open(settings.target(context.home.path())?, context.ledger.clone());
     let spinner = ProgressBar::new_spinner().with_message("Asking QMD");
     spinner.enable_steady_tick(Duration::from_millis(100));
-    let ranking = ask(trial, &client, &target, settings, &spinner).await;
+    let ranking = ask(trial, &library, &settings, &spinner).await;
     spinner.finish_and_clear();
-    client.close().await;
+    library.close().await;
 
     let ranking = ranking?;
-    let mut hits = ranking.hits();
-    hits.truncate(settings.limit);
+    let hits = ranking.hits();
     let query = &ranking.query.meaning;
-    let listing = Listing::of(query, &hits);
+    let listing = Listing::of(&ranking, &hits);
     let note = (listing.listed > 0).then(|| listing.note().text().to_owned());
     match &note {
         _ if trial.json => println!("{}", json!({"query": query, "hits": hits[..listing.listed], "note": note})),
         Some(note) => println!("{note}"),
-        None if ranking.quick.is_empty() => eprintln!("QMD found nothing, so the model would get no note."),
-        None => eprintln!("No file that QMD found seems to be about this, so the model would get no note."),
+        None => eprintln!("{}QMD found nothing, so the model would get no note.", note::gaps(&ranking)),
     }
     Ok(if note.is_some() { Outcome::Done } else { Outcome::Nothing })
 }
 
-async fn ask(
-    trial: &Trial,
-    client: &Client,
-    target: &Target,
-    settings: &Settings,
-    spinner: &ProgressBar,
-) -> Result<Ranking> {
+async fn ask(trial: &Trial, library: &Library, settings: &Settings, spinner: &ProgressBar) -> Result<Ranking> {
     let warn = |warning: String| spinner.suspend(|| eprintln!("warning: {warning}"));
-    let endpoint = &target.endpoint;
-    let down = |error| anyhow!("QMD does not answer at {endpoint}: {error:#}\nfix: {}", endpoint.fix());
-    let catalog = Catalog::ask(client, target).await.map_err(down)?;
+    let catalog = library.catalog().await.map_err(|down| anyhow!("{down}\nfix: {}", library.target.endpoint.fix()))?;
+    if let Some(updater) = &library.updater {
+        // No host may have seen the latest changes.
+        updater.update(&catalog.local).await?;
+    }
     for problem in &catalog.problems {
         warn(format!("{}: {}", problem.what, problem.fix));
     }
@@ -105,18 +97,18 @@ async fn ask(
         warn("this question is too short to search by, so it would be the model's pattern that counts".into());
         pattern.get_or_insert(Pattern::Literal(question));
     }
-    let collections = catalog.names_for(&paths::real(&std::env::current_dir().unwrap_or_default()));
+    let scope = catalog.scope_for(&paths::real(&std::env::current_dir().unwrap_or_default()));
     let query =
-        Query::new(&request, pattern.as_slice(), collections, settings).context("there are no words to search for")?;
+        Query::new(&request, pattern.as_slice(), scope, settings).context("there are no words to search for")?;
 
-    let quick = client.query(&query, false).await.context("QMD failed")?;
-    let mut reranked = None;
+    let quick = library.search(query, catalog).await.context("QMD failed")?;
     if trial.rerank {
         spinner.set_message("Reranking");
-        match client.query(&query, true).await {
-            Ok(results) => reranked = Some(results),
-            Err(error) => warn(format!("reranking failed, so these are the hits from before it: {error:#}")),
+        match library.rerank(&quick, settings.wait()).await {
+            Some(Ok(reranked)) => return Ok(reranked),
+            Some(Err(fault)) => warn(fault.to_string()),
+            None => {}
         }
     }
-    Ok(Ranking { query, catalog: Arc::new(catalog), qmd_is_local: endpoint.is_local(), quick, reranked })
+    Ok(quick)
 }

@@ -1,28 +1,29 @@
 //! The plugin's part of `doctor`.
 
-use dsh_core::Ledger;
+use dsh_core::Context;
 use dsh_core::cli::Report;
 
-use crate::catalog::{Catalog, Collection, Problem};
-use crate::qmd::Client;
+use crate::catalog::{Collection, Problem};
+use crate::library::Library;
+use crate::qmd::{Progress, named};
 use crate::settings::Settings;
 
 /// Every release before 2.1 gives this number.
 const VERSION_OF_OLD_RELEASES: &str = "0.9.9";
+const CATCH_UP: &str = "leave the host running, or run `dsh-qmd-autosearch setup FOLDER`";
 
-pub async fn examine(settings: &Settings, report: &mut Report) {
-    let target = match settings.target() {
-        Ok(target) => target,
+pub async fn examine(context: &Context<Settings>, report: &mut Report) {
+    let library = match context.config().target(context.home.path()) {
+        Ok(target) => Library::open(target, context.ledger.clone()),
         Err(off) => return report.fail(off, off.fix()),
     };
-    let endpoint = &target.endpoint;
-    let client = Client::new(endpoint.clone(), Ledger::default());
-    let catalog = Catalog::ask(&client, &target).await;
-    let version = client.version().await;
-    client.close().await;
-    let catalog = match catalog {
-        Ok(catalog) => catalog,
-        Err(error) => return report.fail(format_args!("QMD does not answer at {endpoint}: {error:#}"), endpoint.fix()),
+    let endpoint = &library.client.endpoint;
+    let answers = async { anyhow::Ok((library.catalog().await?, library.status().await?)) }.await;
+    let version = library.client.version().await;
+    library.close().await;
+    let (catalog, status) = match answers {
+        Ok(answers) => answers,
+        Err(error) => return report.fail(format_args!("{error:#}"), endpoint.fix()),
     };
     match version.as_deref() {
         Some(VERSION_OF_OLD_RELEASES) => {
@@ -31,14 +32,26 @@ pub async fn examine(settings: &Settings, report: &mut Report) {
         version => report.ok(format_args!("QMD {} answers at {endpoint}", version.unwrap_or("(no version)"))),
     }
 
-    for Collection { name, documents, folder, .. } in &catalog.collections {
-        if let Some(documents @ 1..) = documents {
-            let place = folder.as_ref().map_or("on QMD's machine".into(), |folder| format!("in {}", folder.display()));
-            let files = if *documents == 1 { "file" } else { "files" };
-            report.ok(format_args!("the collection `{name}` has {documents} {files} {place}"));
+    for Collection { name, folder, .. } in catalog.collections.iter().filter(|collection| collection.is_listed) {
+        let place = folder.as_ref().map_or("on QMD's machine".into(), |folder| format!("in {}", folder.display()));
+        match named(&status.collections, name).map_or(0, |listed| listed.documents) {
+            0 => report.warn(
+                format_args!("the collection `{name}` has no indexed files"),
+                format!("add notes, and {CATCH_UP}"),
+            ),
+            1 => report.ok(format_args!("the collection `{name}` has 1 file {place}")),
+            files => report.ok(format_args!("the collection `{name}` has {files} files {place}")),
         }
     }
-    if catalog.is_embedded {
+    if let Some(updater) = &library.updater {
+        if updater.find_changes(&catalog.local).await.is_some() {
+            report.warn("the latest changes to the notes are not indexed", CATCH_UP);
+        }
+        if let Some(Progress { done, total }) = status.unfinished() {
+            report.warn(format_args!("{done} of {total} files have embeddings"), CATCH_UP);
+        }
+    }
+    if status.unfinished().is_none() && !status.collections.is_empty() {
         report.ok("every file has embeddings");
     }
     for root in catalog.roots.iter().filter(|root| root.exists()) {

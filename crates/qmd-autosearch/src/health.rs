@@ -3,7 +3,7 @@
 use dsh_core::{Health, Words};
 
 use crate::catalog::Catalog;
-use crate::qmd::{Endpoint, INSTALL_QMD, START_QMD};
+use crate::qmd::{Endpoint, INSTALL_QMD, Progress, START_QMD};
 use crate::settings::Off;
 
 pub fn while_off(off: Off) -> Health {
@@ -42,19 +42,36 @@ pub fn while_down(endpoint: &Endpoint) -> Health {
     }
 }
 
+/// The cause is left to the ledger here too.
+pub fn while_indexing_fails(embedding: Option<Progress>) -> Health {
+    Health::faulty(
+        with_progress(Words::new("QMD fails to index some notes.", "QMD 无法为部分笔记建立索引。"), embedding),
+        Words::new(
+            "`dsh-qmd-autosearch setup FOLDER` shows the cause.",
+            "`dsh-qmd-autosearch setup 文件夹` 会显示原因。",
+        ),
+    )
+}
+
 /// `catalog` is `None` before QMD's first answer.
-pub fn while_up(catalog: Option<&Catalog>) -> Health {
+pub fn while_up(catalog: Option<&Catalog>, embedding: Option<Progress>) -> Health {
     let Some(catalog) = catalog else {
         return Health::working(Words::new("It is looking for QMD.", "正在连接 QMD。"));
     };
-    if let Some(problem) = catalog.problems.iter().find(|problem| problem.is_grave) {
+    if let Some(problem) = catalog.grave_problem() {
         return Health::faulty(Words::new(&problem.what, &problem.what), Words::new(&problem.fix, &problem.fix));
     }
     let names: Vec<_> = catalog.collections.iter().map(|collection| collection.name.as_str()).collect();
-    Health::working(Words::new(
-        format!("It searches {}.", names.join(", ")),
-        format!("搜索范围：{}。", names.join("、")),
-    ))
+    let says = Words::new(format!("It searches {}.", names.join(", ")), format!("搜索范围：{}。", names.join("、")));
+    Health::working(with_progress(says, embedding))
+}
+
+fn with_progress(mut says: Words, embedding: Option<Progress>) -> Words {
+    if let Some(Progress { done, total }) = embedding {
+        says.en += &format!(" So far {done} of {total} notes are found by meaning, and the rest by keyword.");
+        says.zh += &format!("{total} 篇笔记中已有 {done} 篇可按语义检索，其余暂时只能按关键词检索。");
+    }
+    says
 }
 
 #[cfg(test)]
@@ -72,8 +89,9 @@ mod tests {
 
         let mut catalog = Catalog { collections: vec![Collection::listed("notes", None)], ..Catalog::default() };
         catalog.problems.push(Problem { what: "slow".into(), fix: String::new(), is_grave: false });
-        assert_eq!(while_up(Some(&catalog)).says.en, "It searches notes.");
+        assert_eq!(while_up(Some(&catalog), None).says.en, "It searches notes.");
+        assert!(while_up(Some(&catalog), Some(Progress { done: 358, total: 450 })).says.en.contains("358 of 450"));
         catalog.problems[0].is_grave = true;
-        assert_eq!(while_up(Some(&catalog)).state, State::Faulty);
+        assert_eq!(while_up(Some(&catalog), None).state, State::Faulty);
     }
 }

@@ -5,9 +5,10 @@
 //! tool call -> search -> catalog (does it trigger?) -> query -> answer (quick, then reranked) -> hits -> note
 //! ```
 //!
-//! `plugin` ties these to the host's hooks, and `qmd` is all that talks to QMD or runs it. The program is the
-//! interface; the library only holds it.
+//! `plugin` ties these to the host's hooks. `qmd` is the transport, `index` keeps the plugin's own index, and `library`
+//! is what all agents share of both. The program is the interface; this crate only holds it.
 
+mod about;
 mod answer;
 mod budget;
 mod catalog;
@@ -15,6 +16,8 @@ mod commands;
 mod doctor;
 mod health;
 mod hit;
+mod index;
+mod library;
 mod locate;
 mod lookup;
 mod memory;
@@ -22,6 +25,7 @@ mod note;
 mod plugin;
 mod qmd;
 mod query;
+mod rerank;
 mod search;
 mod settings;
 mod setup;

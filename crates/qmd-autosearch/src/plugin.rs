@@ -7,31 +7,35 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
 use dsh_core::{
-    Agent, Context, Health, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Verdict, blocking, paths,
+    Agent, Context, Health, Hooks, Note, Plugin, Readiness, Step, Surface, ToolCall, ToolOutcome, Verdict, blocking,
+    paths,
 };
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::budget::Budget;
 use crate::catalog::Catalog;
+use crate::library::Library;
 use crate::lookup::Lookup;
 use crate::memory::Memory;
-use crate::qmd::{Endpoint, Server};
 use crate::query::Query;
 use crate::search::{self, Place, Search};
 use crate::settings::{Off, Settings};
-use crate::{doctor, health, tool};
+use crate::{about, doctor, health, tool};
 
 /// How long a step that may not wait still gives the disk, to see whether the files of its hits have changed.
 const REREAD_TIME: Duration = Duration::from_millis(20);
 /// How many of a turn's searches may be waiting for their first hits. The inbox takes as many notes a step.
 const MAX_UNANSWERED: usize = 8;
+/// How long a host's first request may wait to learn what the notes are about.
+const DESCRIBING_TIME: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub struct Autosearch {
     context: Context<Settings>,
     /// `None` while the plugin is off.
-    server: Mutex<Option<Arc<Server>>>,
+    library: Arc<Mutex<Option<Arc<Library>>>>,
 }
 
 /// A turn's work.
@@ -48,45 +52,50 @@ impl Plugin for Autosearch {
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {
-        Self { context, server: Mutex::default() }
+        Self { context, library: Arc::default() }
     }
 
     fn configure(&self) {
-        let settings = self.context.config();
-        let last = self.server();
-        let target = match settings.target() {
+        let last = self.library();
+        let last_target = last.as_ref().map(|last| &last.target);
+        let target = match self.context.config().target(self.context.home.path()) {
             Ok(target) => Some(target),
             Err(off) => {
                 self.context.ledger.fault(format_args!("{off}: {}", off.fix()));
-                // As with any other setting, the last good value stands.
-                let had_url = |last: &&Arc<Server>| matches!(last.target.endpoint, Endpoint::Url(_));
-                last.as_ref().filter(had_url).filter(|_| off == Off::WrongUrl).map(|last| last.target.clone())
+                // As with any other setting, the last good address stands.
+                last_target.filter(|last| off == Off::WrongUrl && last.index.is_none()).cloned()
             }
         };
-        let surface = target.as_ref().map_or_else(Surface::off, |target| surface(&settings, &target.collections));
-        if last.as_ref().map(|last| &last.target) != target.as_ref() {
-            *self.server.lock() = target.map(|target| Server::connect(target, self.context.ledger.clone()));
+        if last_target != target.as_ref() {
+            let library = target.map(|target| Library::open(target, self.context.ledger.clone()));
+            *self.library.lock() = library.inspect(Library::start_upkeep);
             if let Some(last) = last {
                 tokio::spawn(async move { last.close().await });
             }
         }
-        self.context.host.register(surface);
+        self.register();
+        tokio::spawn(self.clone().describe_notes());
+    }
+
+    async fn prepare(&self, _: &Agent) -> Result<Readiness> {
+        self.clone().describe_notes().await;
+        Ok(Readiness::Proceed)
     }
 
     async fn before_tool(&self, call: &ToolCall) -> Result<Verdict> {
-        let Some(server) = self.server() else { return Ok(Verdict::Allow) };
+        let Some(library) = self.library() else { return Ok(Verdict::Allow) };
         for search in searches_in(call).await {
-            server.look_near(search.places.iter().map(|place| place.real.clone()));
-            if let Some(catalog) = server.catalog() {
+            library.tracker.look_near(search.places.iter().map(|place| place.real.clone()));
+            if let Some(catalog) = library.tracker.current() {
                 // The search is judged again when it ends, and a silence is recorded then.
-                _ = self.look_up(&call.agent, &search, None, &server, catalog);
+                _ = self.look_up(&call.agent, &search, None, &library, catalog);
             }
         }
         Ok(Verdict::Allow)
     }
 
     async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
-        let Some(server) = self.server() else { return Ok(None) };
+        let Some(library) = self.library() else { return Ok(None) };
         let agent = &call.agent;
         let pending = agent.turn().state::<Pending>();
         if outcome.failed || outcome.blocked {
@@ -96,14 +105,14 @@ impl Plugin for Autosearch {
             }
         } else if call.name == "read" {
             if let Some(file) = file_shown_by(call).await {
-                agent.state::<Memory>().lock().known_files.insert(file.real);
+                agent.state::<Memory>().lock().opened_files.insert(file.real);
             }
         } else {
             for search in searches_in(call).await {
-                if server.may_have_news() && pending.lock().unjudged.len() < MAX_UNANSWERED {
+                if library.tracker.may_have_news() && pending.lock().unjudged.len() < MAX_UNANSWERED {
                     pending.lock().unjudged.push((search, outcome.value.clone()));
                 } else {
-                    self.judge(agent, &search, &outcome.value, &server);
+                    self.judge(agent, &search, &outcome.value, &library);
                 }
             }
         }
@@ -111,14 +120,14 @@ impl Plugin for Autosearch {
     }
 
     async fn before_step(&self, agent: &Agent, step: &Step) -> Result<()> {
-        let Some(server) = self.server() else { return Ok(()) };
+        let Some(library) = self.library() else { return Ok(()) };
         if let Some(typed) = &step.typed {
-            agent.state::<Memory>().lock().request.hear(typed);
+            agent.state::<Memory>().lock().hear(typed);
         }
         if step.first {
-            server.look_near([agent.resolve("")]);
-            server.ask_again();
-            tokio::spawn(warm_up(server.clone(), agent.clone()));
+            library.tracker.look_near([agent.resolve("")]);
+            library.tracker.ask_again();
+            tokio::spawn(warm_up(library.clone(), agent.clone()));
         }
         let settings = self.context.config();
         let turn = agent.turn();
@@ -134,11 +143,11 @@ impl Plugin for Autosearch {
 
         let unjudged = std::mem::take(&mut pending.lock().unjudged);
         for (search, result) in unjudged {
-            wait_until(deadline, server.settled_catalog()).await;
-            self.judge(agent, &search, &result, &server);
+            wait_until(deadline, library.tracker.settled()).await;
+            self.judge(agent, &search, &result, &library);
         }
 
-        let reranked = server.reranks_within(settings.wait());
+        let reranked = library.reranker.was_within(settings.wait()) == Some(true);
         let arrivals: Vec<_> =
             pending.lock().lookups.iter().filter(|lookup| !lookup.is_late).map(|new| new.arrival(reranked)).collect();
         for arrival in arrivals {
@@ -148,7 +157,7 @@ impl Plugin for Autosearch {
         let memory = agent.state::<Memory>();
         let lookups = &mut pending.lock().lookups;
         for mut lookup in std::mem::take(lookups) {
-            let more_may_come = lookup.deliver(&turn, &mut memory.lock(), settings.limit, &self.context.ledger);
+            let more_may_come = lookup.deliver(&turn, &mut memory.lock(), &self.context.ledger);
             if more_may_come {
                 lookups.push(lookup);
             }
@@ -157,8 +166,8 @@ impl Plugin for Autosearch {
     }
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
-        let server = self.server().context("the notes cannot be searched now: the plugin is off")?;
-        tool::run(call, server, &self.context.config(), &self.context.ledger).await
+        let library = self.library().context("the notes cannot be searched now: the plugin is off")?;
+        tool::run(call, library, &self.context.config(), &self.context.ledger).await
     }
 
     fn compacted(&self, agent: &Agent) {
@@ -170,38 +179,66 @@ impl Plugin for Autosearch {
     }
 
     async fn shut_down(&self) {
-        if let Some(server) = self.server() {
-            server.close().await;
+        if let Some(library) = self.library() {
+            library.close().await;
         }
     }
 
     async fn health(&self) -> Health {
-        if let Err(off) = self.context.config().target() {
+        if let Err(off) = self.context.config().target(self.context.home.path()) {
             return health::while_off(off);
         }
-        let Some(server) = self.server() else { return health::while_up(None) };
-        let catalog = server.watched_catalog();
-        if server.is_down() {
-            health::while_down(&server.target.endpoint)
+        let Some(library) = self.library() else { return health::while_up(None, None) };
+        let catalog = library.tracker.watched();
+        let embedding = catalog.as_ref().and_then(|catalog| library.lag(catalog).embedding);
+        if library.tracker.is_down() {
+            health::while_down(&library.target.endpoint)
+        } else if library.watch.is_failing() {
+            health::while_indexing_fails(embedding)
         } else {
-            health::while_up(catalog.as_deref())
+            health::while_up(catalog.as_deref(), embedding)
         }
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {
-        doctor::examine(&context.config(), report).await;
+        doctor::examine(context, report).await;
     }
 }
 
 impl Autosearch {
-    fn server(&self) -> Option<Arc<Server>> {
-        self.server.lock().clone()
+    fn library(&self) -> Option<Arc<Library>> {
+        self.library.lock().clone()
+    }
+
+    fn register(&self) {
+        // The lock is held to the end, so that an older surface cannot overtake a newer one.
+        let library = self.library.lock();
+        let surface = library.as_ref().map_or_else(Surface::off, |library| surface(&self.context.config(), library));
+        self.context.host.register(surface);
+    }
+
+    /// Completes the tool's description. What is not known in time is left out for good, so that it never changes.
+    async fn describe_notes(self) {
+        let Some(library) = self.library().filter(|_| self.context.config().search_tool) else { return };
+        let file = about::file(self.context.home.path(), &library.target.collections);
+        let find = async {
+            if let Ok(stored) = tokio::fs::read_to_string(&file).await {
+                return Some(stored);
+            }
+            let catalog = library.tracker.settled().await.ok()?;
+            Some(blocking(move || about::store(&file, &catalog.local)).await)
+        };
+        library
+            .about
+            .get_or_init(async || timeout(DESCRIBING_TIME, find).await.ok().flatten().unwrap_or_default())
+            .await;
+        self.register();
     }
 
     /// The last word on a search that has ended.
-    fn judge(&self, agent: &Agent, search: &Search, result: &Value, server: &Arc<Server>) {
-        let catalog = server.catalog().ok_or("QMD does not answer");
-        if let Err(silence) = catalog.and_then(|catalog| self.look_up(agent, search, Some(result), server, catalog)) {
+    fn judge(&self, agent: &Agent, search: &Search, result: &Value, library: &Arc<Library>) {
+        let catalog = library.tracker.current().ok_or("QMD does not answer");
+        if let Err(silence) = catalog.and_then(|catalog| self.look_up(agent, search, Some(result), library, catalog)) {
             self.context.ledger.record(format_args!("{}: silent: {silence}", search.label()));
         }
     }
@@ -212,7 +249,7 @@ impl Autosearch {
         agent: &Agent,
         search: &Search,
         result: Option<&Value>,
-        server: &Arc<Server>,
+        library: &Arc<Library>,
         catalog: Arc<Catalog>,
     ) -> Result<(), &'static str> {
         let searched =
@@ -240,17 +277,21 @@ impl Autosearch {
         if lookups.iter().filter(|lookup| !lookup.is_late || lookup.is_unanswered()).count() >= MAX_UNANSWERED {
             return Err("too many searches are waiting for QMD");
         }
-        let query = Query::new(&memory.request, &search.patterns, catalog.names_for(&searched), &self.context.config());
+        let query = Query::new(&memory.request, &search.patterns, catalog.scope_for(&searched), &self.context.config());
         let query = query.ok_or("neither the message nor the pattern has words to search for")?;
-        lookups.push(Lookup::start(search, query, server.clone(), catalog, turn, self.context.config().wait()));
+        lookups.push(Lookup::start(search, query, library.clone(), catalog, turn, self.context.config().wait()));
         Ok(())
     }
 }
 
-fn surface(settings: &Settings, collections: &[String]) -> Surface {
+fn surface(settings: &Settings, library: &Library) -> Surface {
+    let about = library.about.get();
+    let is_describing = settings.search_tool && about.is_none();
     let searching = Vec::from(search::TOOLS.map(String::from));
     let after_tool = [searching.clone(), vec!["read".into()]].concat();
     let hooks = Hooks {
+        prepare: is_describing.then_some(DESCRIBING_TIME.as_millis() as u64),
+        partial: !is_describing,
         step: Some(settings.wait_ms),
         before_tool: searching.clone(),
         tool_values: searching,
@@ -258,7 +299,9 @@ fn surface(settings: &Settings, collections: &[String]) -> Surface {
         after_tool,
         ..Hooks::default()
     };
-    let tools = Vec::from_iter(settings.search_tool.then(|| tool::definition(collections)));
+    let tools = Vec::from_iter(
+        settings.search_tool.then(|| tool::definition(&library.target.collections, about.map_or("", String::as_str))),
+    );
     Surface { hooks, tools, ..Surface::default() }
 }
 
@@ -275,12 +318,14 @@ async fn file_shown_by(read: &ToolCall) -> Option<Place> {
 }
 
 /// QMD takes seconds to load its model, and the model takes about as long to decide on a search.
-async fn warm_up(server: Arc<Server>, agent: Agent) {
-    let has_searched = !agent.state::<Memory>().lock().answered.is_empty();
+async fn warm_up(library: Arc<Library>, agent: Agent) {
+    let has_searched = agent.state::<Memory>().lock().has_searched;
     let folder = agent.resolve("");
     let folder = blocking(move || paths::real(&folder)).await;
-    if let Some(catalog) = server.settled_catalog().await.filter(|catalog| has_searched || catalog.is_near(&folder)) {
-        server.warm_up(catalog.names_for(&folder)).await;
+    if let Some(catalog) =
+        library.tracker.settled().await.ok().filter(|catalog| has_searched || catalog.is_near(&folder))
+    {
+        library.warm_up(&catalog.scope_for(&folder).collections).await;
     }
 }
 

@@ -1,7 +1,7 @@
 //! The settings of the profile's `qmd-autosearch` row.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -10,9 +10,10 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use url::Url;
+use url::{Position, Url};
 
-use crate::qmd::{Endpoint, Program};
+use crate::index::Index;
+use crate::qmd::Endpoint;
 
 const MAX_WAIT_MS: u64 = 60_000;
 const MIN_IDLE_MS: u64 = 1000;
@@ -47,6 +48,8 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub endpoint: Endpoint,
+    /// Only where the plugin runs QMD.
+    pub index: Option<Index>,
     /// At least one, since QMD takes none for all.
     pub collections: Vec<String>,
     pub trigger_roots: Vec<PathBuf>,
@@ -111,7 +114,7 @@ impl Config for Settings {
 }
 
 impl Settings {
-    pub fn target(&self) -> Result<Target, Off> {
+    pub fn target(&self, home: &Path) -> Result<Target, Off> {
         let mut collections = Vec::new();
         for name in &self.collections {
             if !name.is_empty() && !collections.contains(name) {
@@ -121,8 +124,14 @@ impl Settings {
         if collections.is_empty() {
             return Err(Off::NoCollections);
         }
+        let index = self.index(home);
+        let (endpoint, index) = match self.url()? {
+            Some(url) => (Endpoint::Url(url), None),
+            None => (Endpoint::Program(index.program.clone()), Some(index)),
+        };
         Ok(Target {
-            endpoint: self.endpoint()?,
+            endpoint,
+            index,
             collections,
             trigger_roots: self.absolute_trigger_roots(),
             idle_timeout: Duration::from_millis(self.idle_timeout_ms),
@@ -134,25 +143,27 @@ impl Settings {
         self.trigger_roots.iter().map(|root| paths::resolve(&here, paths::expand_home(root))).collect()
     }
 
-    pub fn program(&self) -> Program {
-        Program(self.qmd_command.trim().to_owned())
+    pub fn index(&self, home: &Path) -> Index {
+        Index::new(home, self.qmd_command.trim(), &self.collections)
     }
 
     pub fn wait(&self) -> Duration {
         Duration::from_millis(self.wait_ms)
     }
 
-    fn endpoint(&self) -> Result<Endpoint, Off> {
+    pub fn url(&self) -> Result<Option<Url>, Off> {
         if self.qmd_url.trim().is_empty() {
-            return Ok(Endpoint::Program(self.program()));
+            return Ok(None);
         }
         let url = Url::parse(self.qmd_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or(Off::WrongUrl)?;
+        // With a `/`, `?` or `#` in a password, what comes before that would be taken for the server.
+        let is_plain = |url: &Url| !url[Position::BeforePath..].contains('@');
+        let mut url = url.filter(is_plain).ok_or(Off::WrongUrl)?;
         // QMD answers at this one spelling. Any other path is a proxy's, and stays.
         if matches!(url.path().trim_matches('/').to_lowercase().as_str(), "" | "mcp") {
             url.set_path("/mcp");
         }
-        Ok(Endpoint::Url(url))
+        Ok(Some(url))
     }
 }
 
@@ -195,11 +206,13 @@ mod tests {
 
     #[test]
     fn it_runs_qmd_only_with_collections_and_no_address_at_all() {
-        let endpoint = |written| settings(written).target().map(|target| target.endpoint);
-        assert_eq!(endpoint(json!({"collections": ["notes"]})), Ok(Endpoint::Program(Program("qmd".into()))));
+        let endpoint = |written| settings(written).target(Path::new("/dsh")).map(|target| target.endpoint);
+        assert!(matches!(endpoint(json!({"collections": ["notes"]})), Ok(Endpoint::Program(_))));
         assert_eq!(endpoint(json!({})), Err(Off::NoCollections));
         assert_eq!(endpoint(json!({"qmdUrl": "http://localhost/mcp", "collections": [" "]})), Err(Off::NoCollections));
-        for wrong in [json!("localhost:8181"), json!(8181), json!(false)] {
+        for wrong in
+            [json!("localhost:8181"), json!(8181), json!(false), json!("me:pw@kb:81/mcp"), json!("http://me:12/34@kb")]
+        {
             assert_eq!(endpoint(json!({"qmdUrl": wrong, "collections": ["notes"]})), Err(Off::WrongUrl));
         }
     }
@@ -208,7 +221,7 @@ mod tests {
     fn stray_spaces_and_repeats_do_not_matter() {
         let written =
             json!({"qmdUrl": " HTTP://LocalHost/mcp ", "collections": ["a ", "b", "a"], "triggerRoots": ["~/n/"]});
-        let target = settings(written).target().unwrap();
+        let target = settings(written).target(Path::new("/dsh")).unwrap();
         assert_eq!(url(&target), "http://localhost/mcp");
         assert_eq!(target.collections, ["a", "b"]);
         assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("n")]);
@@ -219,7 +232,7 @@ mod tests {
         for (path, meant) in [("", "/mcp"), ("/mcp/", "/mcp"), ("/MCP?key=a", "/mcp?key=a"), ("/qmd/", "/qmd/")] {
             let written =
                 json!({"qmdUrl": format!("http://kb{path}"), "collections": 2024, "triggerRoots": "~/笔 记 "});
-            let target = settings(written).target().unwrap();
+            let target = settings(written).target(Path::new("/dsh")).unwrap();
             assert_eq!(url(&target), format!("http://kb{meant}"));
             assert_eq!(target.collections, ["2024"]);
             assert_eq!(target.trigger_roots, [std::env::home_dir().unwrap().join("笔 记")]);

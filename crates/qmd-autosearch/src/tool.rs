@@ -1,7 +1,6 @@
 //! The `qmd_search` tool, with which the model searches the notes from any project.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dsh_core::{Ledger, Tool, ToolCall, blocking, paths, text};
@@ -10,17 +9,15 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::answer::Answer;
+use crate::library::Library;
 use crate::memory::Memory;
-use crate::note::Listing;
-use crate::qmd::Server;
+use crate::note::{self, Listing};
 use crate::query::{MAX_RESULTS, Query};
 use crate::settings::{Settings, names};
 
 pub const NAME: &str = "qmd_search";
 const MAX_NAMES_CHARS: usize = 400;
-/// With no quick hit to give, a call waits this long for the reranker to find one.
-const WAIT_FOR_ANY_HIT: Duration = Duration::from_secs(10);
-const NOTHING: &str = "No note seems to be about this. If you expect one, ask again in words that it would use.";
+const NOTHING: &str = "This search found no note, but one may still exist. Try other words, or grep the notes.";
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -30,67 +27,63 @@ struct Arguments {
     limit: Option<usize>,
 }
 
-/// It depends on the settings alone, so the provider's prompt cache is kept.
-pub fn definition(collections: &[String]) -> Tool {
+pub fn definition(collections: &[String], about: &str) -> Tool {
     let names = text::one_line(&collections.join(", "), MAX_NAMES_CHARS);
+    let about = if about.is_empty() { String::new() } else { format!("Their topics include: {about}. ") };
     Tool {
         name: NAME.into(),
         description: format!(
             "Search the user's notes by meaning and by keyword. They may lie outside this project. \
-             Collections: {names}. Returns paths, lines and excerpts; open a file with `read`."
+             Collections: {names}. {about}Returns paths, lines and excerpts; open a file with `read`."
         ),
         parameters: json!({
             "type": "object",
             "properties": {
                 "query": {"type": "string", "description": "A question, or a few keywords."},
                 "collections": {"type": "array", "items": {"type": "string"}, "description": "Default: all."},
-                "limit": {"type": "integer", "description": "The most files to return."},
+                "limit": {"type": "integer", "description": "Default: only the best few."},
             },
             "required": ["query"],
         }),
     }
 }
 
-pub async fn run(call: &ToolCall, server: Arc<Server>, settings: &Settings, ledger: &Ledger) -> Result<String> {
+pub async fn run(call: &ToolCall, library: Arc<Library>, settings: &Settings, ledger: &Ledger) -> Result<String> {
     let arguments = Arguments::deserialize(&call.arguments)
         .map_err(|error| anyhow!("give `query` as text, `collections` as a list and `limit` as a number: {error}"))?;
-    let limit = arguments.limit.unwrap_or(settings.limit).min(MAX_RESULTS);
-    ensure!(limit > 0, "`limit` has to be at least 1");
+    ensure!(arguments.limit != Some(0), "`limit` has to be at least 1");
 
     let folder = call.agent.resolve("");
-    server.look_near([folder.clone()]);
-    let catalog = server.fresh_catalog().await.context("the notes cannot be searched now")?;
-    let collections = catalog.chosen(&arguments.collections, &blocking(move || paths::real(&folder)).await)?;
-    let settings = Settings { limit, ..settings.clone() };
-    let query = Query::asked(&arguments.query, collections, &settings).context("`query` has no words to search for")?;
-    let meaning = query.meaning.clone();
-    let quick = Answer::quick(&server, catalog, query, settings.wait()).await;
-    let quick = quick.context("the notes cannot be searched now")?;
+    library.tracker.look_near([folder.clone()]);
+    let catalog = library.catalog().await.context("the notes cannot be searched now")?;
+    let scope = catalog.chosen(&arguments.collections, &blocking(move || paths::real(&folder)).await)?;
+    let mut query = Query::asked(&arguments.query, scope, settings).context("`query` has no words to search for")?;
+    if let Some(limit) = arguments.limit {
+        // A model that asks for a number of files wants the tail too.
+        query.limit = limit.min(MAX_RESULTS);
+        query.keeps_tail = true;
+    }
+    let mut answer =
+        Answer::of(library.search(query, catalog).await.context("the notes cannot be searched now")?).await;
 
-    let wait = if quick.hits().is_empty() { WAIT_FOR_ANY_HIT } else { Duration::ZERO };
-    let wait = if server.may_rerank_within(settings.wait()) { wait.max(settings.wait()) } else { wait };
-    let mut hits = reranked_within(wait, &quick, server, call).await.unwrap_or(quick).hits();
-    hits.truncate(limit);
-    let listing = Listing::of(&meaning, &hits);
+    let wait = settings.wait();
+    let is_slow = library.reranker.was_within(wait) == Some(false);
+    let quick = answer.ranking.clone();
+    // QMD cannot withdraw a rerank, so the task outlives the wait. A slow one only finds out whether it still is.
+    let reranking = tokio::spawn(async move { library.rerank(&quick, wait).await?.ok() });
+    if !is_slow && let Ok(Ok(Some(reranked))) = timeout(wait, reranking).await {
+        answer = Answer::of(reranked).await;
+    }
+    let hits = answer.hits();
+    let listing = Listing::of(&answer.ranking, &hits);
     ledger.record(format_args!("{NAME}: gave {} files", listing.listed));
     if listing.listed == 0 {
-        return Ok(NOTHING.to_owned());
+        return Ok(format!("{}{NOTHING}", note::gaps(&answer.ranking)));
     }
     // What a program in `run_code` gets is shown to the program, not to the model.
     if !call.nested {
         let named = hits.into_iter().take(listing.listed).map(|hit| hit.identity);
-        call.agent.state::<Memory>().lock().known_files.extend(named);
+        call.agent.state::<Memory>().lock().named_files.extend(named);
     }
     Ok(listing.text)
-}
-
-async fn reranked_within(wait: Duration, quick: &Answer, server: Arc<Server>, call: &ToolCall) -> Option<Answer> {
-    if wait.is_zero() {
-        return None;
-    }
-    let quick = quick.clone();
-    let turn = call.agent.turn();
-    // QMD cannot withdraw a rerank, so the task outlives the wait, and keeps the next one from queueing behind it.
-    let reranking = tokio::spawn(async move { quick.reranked(&server, &turn).await });
-    timeout(wait, reranking).await.ok()?.ok()?
 }

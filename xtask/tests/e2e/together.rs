@@ -69,7 +69,7 @@ fn with_everything_wrong_the_turn_is_as_without_us_and_each_ledger_says_why() ->
         ("serena-guide", "no-serena"),
         ("edit-suggester", "`treshold`"),
         ("edit-suggester", "pack.yml"),
-        ("qmd-autosearch", &qmd.url()),
+        ("qmd-autosearch", qmd.url().trim_end_matches("/mcp")),
     ] {
         let ledger = rig.ledger(plugin);
         assert!(ledger.lines().any(|line| line.contains("fault: ") && line.contains(cause)), "{cause}:\n{ledger}");

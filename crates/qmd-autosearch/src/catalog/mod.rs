@@ -1,6 +1,7 @@
 //! The configured collections as QMD has them now, and which searches they make trigger.
 
 mod relative;
+mod tracker;
 
 use std::path::{Path, PathBuf};
 
@@ -8,10 +9,12 @@ use anyhow::{Context, Result};
 use dsh_core::{blocking, paths, text};
 use serde_json::Value;
 
-use crate::qmd::{Client, Endpoint, Status};
+use crate::qmd::{Client, Listed, Progress, named};
+use crate::query::Scope;
 use crate::search::{Place, Search};
 use crate::settings::Target;
-pub use relative::RelativeFolders;
+use relative::RelativeFolders;
+pub use tracker::Tracker;
 
 #[derive(Default)]
 pub struct Catalog {
@@ -19,8 +22,12 @@ pub struct Catalog {
     pub collections: Vec<Collection>,
     /// The folders that trigger, with links followed.
     pub roots: Vec<PathBuf>,
-    /// Whether QMD has said that every file has embeddings.
-    pub is_embedded: bool,
+    /// Those whose folder is on this machine, with its real path.
+    pub local: Vec<Listed>,
+    /// Whether the index holds no other collection.
+    pub is_whole_index: bool,
+    /// How far a server that the person runs is with its embeddings, unless it has finished.
+    pub embedding: Option<Progress>,
     pub problems: Vec<Problem>,
 }
 
@@ -31,8 +38,6 @@ pub struct Collection {
     pub is_listed: bool,
     /// Whether QMD gives a relative path for it.
     pub is_relative: bool,
-    /// Known only from a running QMD.
-    pub documents: Option<u64>,
     /// With links followed. `None` if it is not on this machine, or has not been found.
     pub folder: Option<PathBuf>,
 }
@@ -47,51 +52,64 @@ pub struct Problem {
 }
 
 impl Collection {
-    /// Looks at the disk.
-    fn new(name: &str, status: &Status) -> Self {
-        let Some(listed) = status.collection(name) else {
-            return Self { is_listed: false, ..Self::listed(name, None) };
-        };
-        let path = listed.path.as_ref();
-        let folder = path.filter(|path| path.is_absolute()).or(listed.found_at.as_ref());
-        Self {
-            is_relative: path.is_some_and(|path| path.is_relative()),
-            documents: listed.documents,
-            ..Self::listed(&listed.name, folder.filter(|folder| folder.is_dir()).map(|folder| paths::real(folder)))
-        }
-    }
-
     pub fn listed(name: &str, folder: Option<PathBuf>) -> Self {
-        Self { name: name.to_owned(), is_listed: true, is_relative: false, documents: None, folder }
+        Self { name: name.to_owned(), is_listed: true, is_relative: false, folder }
     }
 }
 
 impl Catalog {
-    /// From a running QMD, for a command.
-    pub async fn ask(client: &Client, target: &Target) -> Result<Self> {
-        Ok(Self::of(client.status().await?, target, client, &RelativeFolders::default()).await)
-    }
-
-    pub async fn of(mut status: Status, target: &Target, client: &Client, relative: &RelativeFolders) -> Self {
-        relative.resolve(&mut status, &target.collections, client).await;
-        let target = target.clone();
-        blocking(move || Self::new(&target, &status)).await
-    }
-
-    /// Looks at the disk.
-    fn new(target: &Target, status: &Status) -> Self {
+    /// A QMD that the plugin runs is not started for this, except to see whether one that `was_down` runs again.
+    async fn ask(target: &Target, client: &Client, relative: &RelativeFolders, was_down: bool) -> Result<Self> {
+        let (known, embedding) = match target.index.clone() {
+            None => client.status().await.map(|status| (status.collections.clone(), status.unfinished()))?,
+            Some(index) => {
+                index.program.find().await?;
+                if was_down {
+                    index.create().await?;
+                    client.status().await?;
+                }
+                (blocking(move || index.known_collections()).await?, None)
+            }
+        };
         let mut collections: Vec<Collection> = Vec::new();
-        for next in target.collections.iter().map(|name| Collection::new(name, status)) {
+        for name in &target.collections {
+            let next = match named(&known, name) {
+                None => Collection { is_listed: false, ..Collection::listed(name, None) },
+                Some(Listed { name, path: Some(path), .. }) if path.is_relative() => {
+                    let folder = relative.folder(name, path, target, client).await;
+                    Collection { is_relative: true, ..Collection::listed(name, folder) }
+                }
+                Some(listed) => Collection::listed(&listed.name, listed.path.clone()),
+            };
             if collections.iter().all(|earlier| earlier.name != next.name) {
                 collections.push(next);
             }
         }
+        let target = target.clone();
+        Ok(blocking(move || Self::new(&target, &known, collections, embedding)).await)
+    }
+
+    /// Looks at the disk.
+    fn new(target: &Target, known: &[Listed], mut collections: Vec<Collection>, embedding: Option<Progress>) -> Self {
+        for Collection { folder, .. } in &mut collections {
+            *folder = folder.as_ref().filter(|folder| folder.is_dir()).map(|folder| paths::real(folder));
+        }
+        let here = |Collection { name, folder, .. }: &Collection| {
+            Some(Listed { path: Some(folder.clone()?), ..named(known, name)?.clone() })
+        };
+        let local: Vec<_> = collections.iter().filter_map(here).collect();
         let roots = match &target.trigger_roots[..] {
-            [] => collections.iter().filter_map(|collection| collection.folder.clone()).collect(),
+            [] => local.iter().filter_map(|collection| collection.path.clone()).collect(),
             configured => configured.iter().map(|root| paths::real(root)).collect(),
         };
-        let is_embedded = status.has_vector_index == Some(true) && status.needs_embedding == 0;
-        Self { problems: problems(target, status, &collections), collections, roots, is_embedded }
+        let is_configured = |listed: &Listed| collections.iter().any(|collection| collection.name == listed.name);
+        let is_whole_index = target.index.is_some() || known.iter().all(is_configured);
+        let problems = problems(target, known, &collections, embedding);
+        Self { collections, roots, local, is_whole_index, embedding, problems }
+    }
+
+    pub fn grave_problem(&self) -> Option<&Problem> {
+        self.problems.iter().find(|problem| problem.is_grave)
     }
 
     /// The configured collection that QMD has under this name.
@@ -128,9 +146,9 @@ impl Catalog {
         self.roots.iter().any(|root| folder.starts_with(root) || root.starts_with(folder))
     }
 
-    /// The collections' names, starting with the innermost one that holds `searched`. For one on another machine,
+    /// All the collections, starting with the innermost one that holds `searched`. For one on another machine,
     /// a folder of its name stands in.
-    pub fn names_for(&self, searched: &Path) -> Vec<String> {
+    pub fn scope_for(&self, searched: &Path) -> Scope {
         let depth = |collection: &&Collection| {
             let is_it = |folder: &&Path| match &collection.folder {
                 Some(own) => own == folder,
@@ -141,15 +159,17 @@ impl Catalog {
         };
         let mut collections: Vec<_> = self.collections.iter().collect();
         collections.sort_by_key(depth);
-        collections.into_iter().map(|collection| collection.name.clone()).collect()
+        let collections = collections.into_iter().map(|collection| collection.name.clone()).collect();
+        Scope { collections, is_whole_index: self.is_whole_index }
     }
 
     /// QMD's names for the collections that a model asks for, in any letter case. Asking for none means all.
-    pub fn chosen(&self, asked: &[String], working_in: &Path) -> Result<Vec<String>> {
-        let all = self.names_for(working_in);
+    pub fn chosen(&self, asked: &[String], working_in: &Path) -> Result<Scope> {
+        let whole = self.scope_for(working_in);
         if asked.is_empty() {
-            return Ok(all);
+            return Ok(whole);
         }
+        let all = whole.collections;
         let mut chosen = Vec::new();
         for name in asked {
             let alike = || all.iter().find(|own| own.to_lowercase() == name.to_lowercase());
@@ -160,28 +180,31 @@ impl Catalog {
                 chosen.push(own.clone());
             }
         }
-        Ok(chosen)
+        Ok(Scope { is_whole_index: self.is_whole_index && chosen.len() == all.len(), collections: chosen })
     }
 }
 
-fn problems(target: &Target, status: &Status, collections: &[Collection]) -> Vec<Problem> {
+fn problems(
+    target: &Target,
+    known: &[Listed],
+    collections: &[Collection],
+    embedding: Option<Progress>,
+) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut add = |is_grave, what: String, fix: &str| problems.push(Problem { what, fix: fix.into(), is_grave });
-    for Collection { name, is_listed, is_relative, documents, folder } in collections {
+    for Collection { name, is_listed, is_relative, folder } in collections {
         if !is_listed {
-            let names: Vec<_> = status.collections.iter().map(|listed| listed.name.as_str()).collect();
+            let names: Vec<_> = known.iter().map(|listed| listed.name.as_str()).collect();
             let has = if names.is_empty() { "none".into() } else { names.join(", ") };
             let fix = "correct `collections`, or run `dsh-qmd-autosearch setup FOLDER`";
             add(true, format!("QMD has no collection `{name}`; it has {has}"), fix);
-        } else if *documents == Some(0) {
-            add(false, format!("the collection `{name}` is empty"), "add files, and run `qmd update`");
-        } else if *is_relative {
+        } else if folder.is_none() && *is_relative {
             let fix = "write the whole path in QMD's index.yml";
-            if folder.is_none() {
-                add(false, format!("the collection `{name}` has a relative path, whose folder is not found yet"), fix);
-            } else if matches!(target.endpoint, Endpoint::Program(_)) {
-                add(false, format!("the collection `{name}` has a relative path, so its changes are not indexed"), fix);
-            }
+            add(false, format!("the collection `{name}` has a relative path, whose folder is not found yet"), fix);
+        } else if folder.is_none() && target.index.is_some() {
+            let fix =
+                "bring it back, or run `dsh-qmd-autosearch setup FOLDER` and take the old name out of `collections`";
+            add(true, format!("the folder of the collection `{name}` is gone"), fix);
         } else if folder.is_none() && target.trigger_roots.is_empty() {
             add(
                 true,
@@ -193,10 +216,12 @@ fn problems(target: &Target, status: &Status, collections: &[Collection]) -> Vec
     for root in target.trigger_roots.iter().filter(|root| !root.exists()) {
         add(false, format!("the trigger root {} does not exist", root.display()), "correct `triggerRoots`");
     }
-    if status.has_vector_index == Some(false) {
-        add(true, "QMD has no embeddings, so it finds by keyword only".into(), "run `qmd embed`");
-    } else if status.needs_embedding > 0 {
-        add(false, format!("QMD lacks embeddings for {} of its files", status.needs_embedding), "run `qmd embed`");
+    match embedding {
+        Some(Progress { done: 0, .. }) => {
+            add(true, "QMD has no embeddings, so it finds by keyword only".into(), "run `qmd embed`")
+        }
+        Some(_) => add(false, "QMD lacks embeddings for some of its files".into(), "run `qmd embed`"),
+        None => {}
     }
     problems
 }
@@ -214,12 +239,13 @@ mod tests {
         let folders = [("recipes", "recipes"), ("notes", "notes"), ("inner", "notes/inner"), ("private", "private")];
         let listed = folders.map(|(name, folder)| {
             std::fs::create_dir_all(top.join(folder)).unwrap();
-            json!({"name": name, "path": top.join(folder), "documents": 1})
+            Listed { name: name.into(), path: Some(top.join(folder)), ..Listed::default() }
         });
-        let status = serde_json::from_value(json!({"collections": listed, "hasVectorIndex": true})).unwrap();
         let trigger_roots: Vec<_> = trigger_roots.iter().map(|root| top.join(root)).collect();
-        let written = json!({"collections": ["recipes", "Notes", "inner", "NOTES"], "triggerRoots": trigger_roots});
-        Catalog::new(&serde_json::from_value::<Settings>(written).unwrap().target().unwrap(), &status)
+        let settings: Settings =
+            serde_json::from_value(json!({"collections": "a", "triggerRoots": trigger_roots})).unwrap();
+        let collections = listed[..3].iter().map(|listed| Collection::listed(&listed.name, listed.path.clone()));
+        Catalog::new(&settings.target(top).unwrap(), &listed, collections.collect(), None)
     }
 
     #[test]
@@ -261,7 +287,7 @@ mod tests {
             ("notes", grep("../src"), Value::Null, None),
         ] {
             let search = &Search::all_in(&call(&top.join(cwd), tool, arguments.clone()))[0];
-            let names = catalog.trigger(search, Some(&result)).map(|searched| catalog.names_for(&searched));
+            let names = catalog.trigger(search, Some(&result)).map(|searched| catalog.scope_for(&searched).collections);
             assert_eq!(names.as_ref().map(|names| names[0].as_str()), first, "{tool} {arguments} in {cwd:?}");
         }
     }
@@ -270,14 +296,14 @@ mod tests {
     fn a_remote_collection_comes_first_in_a_folder_of_its_name() {
         let remote = |name: &str| Collection::listed(name, None);
         let catalog = Catalog { collections: ["a", "b"].map(remote).into(), ..Catalog::default() };
-        assert_eq!(catalog.names_for(Path::new("/mirror/B/2024")), ["b", "a"]);
+        assert_eq!(catalog.scope_for(Path::new("/mirror/B/2024")).collections, ["b", "a"]);
     }
 
     #[test]
     fn a_model_can_choose_only_among_the_configured_collections() {
         let top = tempfile::tempdir().unwrap();
         let catalog = catalog(top.path(), &[]);
-        assert_eq!(catalog.chosen(&["NOTES".into(), "notes".into()], top.path()).unwrap(), ["notes"]);
+        assert_eq!(catalog.chosen(&["NOTES".into(), "notes".into()], top.path()).unwrap().collections, ["notes"]);
         let refusal = catalog.chosen(&["private".into()], top.path()).unwrap_err().to_string();
         assert_eq!(refusal, "there is no collection `private`; there are: recipes, notes, inner");
     }
@@ -288,7 +314,7 @@ mod tests {
         let catalog = catalog(top.path(), &["private", "gone"]);
         let near = ["", "private/a", "notes"].map(|folder| catalog.is_near(&paths::real(&top.path().join(folder))));
         assert_eq!(near, [true, true, false]);
-        assert_eq!(catalog.names_for(top.path()), ["recipes", "notes", "inner"], "names are spelled as in QMD");
+        assert_eq!(catalog.scope_for(top.path()).collections, ["recipes", "notes", "inner"]);
         assert!(matches!(&catalog.problems[..], [problem] if problem.what.ends_with("gone does not exist")));
     }
 }

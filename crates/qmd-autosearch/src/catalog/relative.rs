@@ -10,8 +10,9 @@ use dsh_core::{blocking, paths};
 use parking_lot::Mutex;
 
 use crate::locate;
-use crate::qmd::{Client, Found, Status};
-use crate::query::Query;
+use crate::qmd::{Client, Found};
+use crate::query;
+use crate::settings::Target;
 
 const MAX_PLACES: usize = 64;
 
@@ -45,17 +46,10 @@ impl RelativeFolders {
         self.0.lock().has_untried_places
     }
 
-    /// Fills in where the relative paths of these collections lead, as far as that can be found.
-    pub async fn resolve(&self, status: &mut Status, names: &[String], client: &Client) {
+    /// Where the collection's relative path leads, if that can be found.
+    pub async fn folder(&self, name: &str, relative: &Path, target: &Target, client: &Client) -> Option<PathBuf> {
         self.0.lock().has_untried_places = false;
-        let names: Vec<_> = names.iter().filter_map(|name| Some(status.collection(name)?.name.clone())).collect();
-        for listed in status.collections.iter_mut().filter(|listed| names.contains(&listed.name)) {
-            let Some(relative) = listed.path.clone().filter(|path| path.is_relative()) else { continue };
-            listed.found_at = self.folder(&listed.name, relative, client).await;
-        }
-    }
-
-    async fn folder(&self, name: &str, relative: PathBuf, client: &Client) -> Option<PathBuf> {
+        let relative = relative.to_owned();
         let key = (name.to_owned(), relative.clone());
         if let Some(folder) = self.0.lock().found.get(&key) {
             return Some(folder.clone());
@@ -65,7 +59,10 @@ impl RelativeFolders {
         if candidates.is_empty() {
             return None;
         }
-        let samples = client.query(&Query::any_files_of(name), false).await.ok()?;
+        if let Some(index) = &target.index {
+            index.create().await.ok()?;
+        }
+        let samples = client.query(query::any_files_of(name)).await.ok()?;
         let folder = blocking(move || candidates.into_iter().find(|folder| holds_any(folder, &samples))).await?;
         self.0.lock().found.insert(key, folder.clone());
         Some(folder)

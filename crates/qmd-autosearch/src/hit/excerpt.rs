@@ -1,6 +1,10 @@
 //! Chooses the passage that a hit quotes, from the file as it is on disk.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use dsh_core::text;
+use regex::Regex;
 
 use crate::query::Terms;
 
@@ -8,15 +12,29 @@ const MAX_CHARS: usize = 240;
 /// In a long line, how much is shown before the first word that matched.
 const LEAD_CHARS: usize = 60;
 
-#[derive(Clone, Copy)]
+/// A link, a wiki link with an alias, or an address alone. One of its groups holds the part that a reader sees.
+static LINK: LazyLock<Regex> = LazyLock::new(|| {
+    let inline = r"(?-u:\B)!?\[([^\[\]]*)\]\((?:[^()]|\([^()]*\))*\)";
+    let wiki = r"!?\[\[[^\[\]|]*\|([^\[\]]*)\]\]";
+    let html = r#"</a>|<(?:a|img) [^<>]*>"#;
+    let definition = r"^\[[^\[\]^]+\]: \S+$";
+    let address = r"https?://(?:[^\s/]*@)?([a-zA-Z0-9.:-]+)(?:/[[:graph:]&&[^<>)|]]*)?";
+    Regex::new(&[inline, wiki, html, definition, address].join("|")).expect("the pattern is valid")
+});
+
 struct Line<'a> {
     /// As the host's `read` tool counts.
     number: u64,
-    text: &'a str,
+    /// Without the addresses of its links.
+    text: Cow<'a, str>,
 }
 
 /// A file's lines that have text, without its front matter.
-pub struct Body<'a>(Vec<Line<'a>>);
+pub struct Body<'a> {
+    lines: Vec<Line<'a>>,
+    /// That of its front matter, or else its first heading.
+    pub title: Option<String>,
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Excerpt {
@@ -35,26 +53,25 @@ pub struct Snippet<'a> {
 
 impl<'a> Body<'a> {
     pub fn of(file: &'a str) -> Self {
-        let lines = (1..).zip(file.lines()).map(|(number, text)| Line { number, text: trim(text) });
-        let mut lines: Vec<_> = lines.filter(|line| !line.text.is_empty()).collect();
+        let mut lines = Line::all((1..).zip(file.lines()));
         // A first `---` that is never closed is a rule.
-        lines.drain(..front_matter_length(&lines).unwrap_or(0));
-        Self(lines)
-    }
-
-    /// Its first heading.
-    pub fn title(&self) -> Option<&'a str> {
-        self.0.iter().find_map(Line::heading)
+        let front_matter = lines.drain(..front_matter_length(&lines).unwrap_or(0)).last();
+        let front_matter = file.lines().take(front_matter.map_or(0, |last| last.number as usize));
+        let title = front_matter
+            .filter_map(stated_title)
+            .next()
+            .or_else(|| lines.iter().find_map(Line::heading).map(String::from));
+        Self { lines, title }
     }
 
     /// From the line that has the query's rarest words. Where none has any, from the line that QMD chose, if the file
     /// still has it, or else from the start.
     pub fn excerpt(&self, terms: &Terms, snippet: &Snippet) -> Excerpt {
         // The title is shown anyway.
-        let has_title = self.0.len() > 1 && self.0[0].heading().is_some();
-        let lines = &self.0[usize::from(has_title)..];
+        let has_title = self.lines.len() > 1 && self.lines[0].heading().is_some();
+        let lines = if has_title { &self.lines[1..] } else { &self.lines[..] };
         let of_qmd = snippet.position_in(lines).unwrap_or(0);
-        let weights = weights(lines, terms);
+        let weights = terms.weights(lines.iter().map(|line| &line.text));
         let best = (0..lines.len()).max_by_key(|&index| (weights[index], index == of_qmd, std::cmp::Reverse(index)));
         quote(&lines[best.unwrap_or(0)..], terms)
     }
@@ -67,8 +84,7 @@ impl<'a> Snippet<'a> {
         let header = lines.next_if(|line| line.starts_with("@@ -"));
         let first = header.and_then(|header| header["@@ -".len()..].split(',').next()?.parse::<u32>().ok());
         let numbers = first.map(u64::from).or(best).unwrap_or(1)..=u64::MAX;
-        let lines = numbers.zip(lines).map(|(number, text)| Line { number, text: trim(text) });
-        let lines = lines.filter(|line| !line.text.is_empty()).collect();
+        let lines = Line::all(numbers.zip(lines));
         Self { lines, best, has_numbers: first.is_some() || best.is_some() }
     }
 
@@ -90,50 +106,57 @@ impl<'a> Snippet<'a> {
     /// Where its best line is now.
     fn position_in(&self, lines: &[Line]) -> Option<usize> {
         let best = self.lines.get(self.best_index())?;
-        let start = best.text.strip_suffix("...").unwrap_or(best.text);
+        let start = best.text.strip_suffix("...").unwrap_or(&best.text);
         let alike = (0..lines.len()).filter(|&index| lines[index].text.starts_with(start));
         alike.min_by_key(|&index| lines[index].number.abs_diff(best.number))
     }
 }
 
 impl<'a> Line<'a> {
-    fn heading(&self) -> Option<&'a str> {
+    /// Those that have text.
+    fn all(numbered: impl Iterator<Item = (u64, &'a str)>) -> Vec<Self> {
+        let lines = numbered.map(|(number, text)| Line { number, text: without_addresses(trim(text)) });
+        lines.filter(|line| !line.text.trim().is_empty()).collect()
+    }
+
+    fn heading(&self) -> Option<&str> {
         self.text.strip_prefix('#')?.trim_start_matches('#').strip_prefix([' ', '\t']).map(str::trim)
     }
 
     fn opens_front_matter(&self) -> bool {
-        self.number == 1 && matches!(self.text, "---" | "+++")
+        self.number == 1 && matches!(&*self.text, "---" | "+++")
     }
 }
 
 /// How many of the lines are front matter, if it ends within them.
 fn front_matter_length(lines: &[Line]) -> Option<usize> {
-    let fence = lines.first().filter(|first| first.opens_front_matter())?.text;
-    let closing = lines[1..].iter().position(|line| line.text == fence || line.text == "...")?;
+    let fence = &lines.first().filter(|first| first.opens_front_matter())?.text;
+    let closing = lines[1..].iter().position(|line| line.text == *fence || line.text == "...")?;
     Some(closing + 2)
 }
 
-/// For each line, the sum over its terms. A term counts for less the more lines have it.
-fn weights(lines: &[Line], terms: &Terms) -> Vec<u32> {
-    let distinct_terms = |line: &Line| {
-        let mut found: Vec<_> = terms.matches(line.text).map(|found| found.term).collect();
-        found.sort_unstable();
-        found.dedup();
-        found
-    };
-    let terms_by_line: Vec<_> = lines.iter().map(distinct_terms).collect();
-    let mut lines_by_term = vec![0_u32; terms.len()];
-    for &term in terms_by_line.iter().flatten() {
-        lines_by_term[term] += 1;
+/// In YAML or TOML.
+fn stated_title(line: &str) -> Option<String> {
+    let (key, value) = line.split_once([':', '='])?;
+    let value = value.trim();
+    // People also write titles that are no valid YAML, as with a colon in them.
+    let title = serde_yaml::from_str(value).unwrap_or_else(|_| value.to_owned());
+    (key.trim_end().eq_ignore_ascii_case("title") && !title.is_empty()).then_some(title)
+}
+
+fn without_addresses(line: &str) -> Cow<'_, str> {
+    const VISIBLE: &str = "$1$2$3";
+    match LINK.replace_all(line, VISIBLE) {
+        // A link may hold an image.
+        Cow::Owned(once) => LINK.replace_all(&once, VISIBLE).trim().to_owned().into(),
+        unchanged => unchanged,
     }
-    let weight = |&term: &usize| 1000 / (2 + lines_by_term[term].ilog2());
-    terms_by_line.iter().map(|found| found.iter().map(weight).sum()).collect()
 }
 
 /// The first line and those after it, as far as they fit and the section goes.
 fn quote(lines: &[Line], terms: &Terms) -> Excerpt {
     let Some(first) = lines.first() else { return Excerpt::default() };
-    let mut quoted = from_near_first_match(first.text, terms);
+    let mut quoted = from_near_first_match(&first.text, terms);
     let mut has_prose = first.heading().is_none();
     for line in &lines[1..] {
         let is_heading = line.heading().is_some();
@@ -141,14 +164,14 @@ fn quote(lines: &[Line], terms: &Terms) -> Excerpt {
             break;
         }
         has_prose |= !is_heading;
-        quoted.extend([" ", line.text]);
+        quoted.extend([" ", &line.text]);
     }
     Excerpt { line: Some(first.number), text: text::one_line(&quoted, MAX_CHARS) }
 }
 
 /// Many editors keep a whole paragraph on one line.
 fn from_near_first_match(line: &str, terms: &Terms) -> String {
-    let matched = terms.matches(line).next().map_or(0, |found| found.offset);
+    let matched = terms.first_in(line).unwrap_or(0);
     let before = &line[..matched];
     if before.chars().nth(MAX_CHARS - LEAD_CHARS).is_none() {
         return line.to_owned();
@@ -188,7 +211,7 @@ mod tests {
     #[test]
     fn the_excerpt_is_the_passage_that_matched_however_the_file_was_saved() {
         for file in [NOTE.to_owned(), format!("\u{feff}{}", NOTE.replace('\n', "\r\n")), NOTE.replace("---", "+++")] {
-            assert_eq!(Body::of(&file).title(), Some("Tuning"));
+            assert_eq!(Body::of(&file).title.as_deref(), Some("Pool"));
             assert_eq!(quoted(&file, "pool sizes", ""), "14: The pool has a size of ten. It was five.");
             assert_eq!(quoted(&file, "limit", ""), "12: ## Limits The pool has a size of ten. It was five.");
             assert_eq!(quoted(&file, "date tags", "@@ -1,3 @@\n---\ntitle: Pool"), "10: The pool is shared.");
@@ -199,6 +222,20 @@ mod tests {
     fn qmds_line_counts_only_where_the_file_still_has_it() {
         assert_eq!(quoted(NOTE, "patience", "@@ -3,1 @@\n4: Wait and..."), "19: Wait and see.");
         assert_eq!(quoted(NOTE, "patience", "@@ -19,1 @@\n20: A sentence that is gone."), "10: The pool is shared.");
+    }
+
+    #[test]
+    fn front_matter_gives_the_title_and_links_their_words() {
+        for (front_matter, title) in [
+            ("title: 'It''s a pool' # mine", "It's a pool"),
+            ("Title: Pools: a guide", "Pools: a guide"),
+            ("title = \"2024\"", "2024"),
+            ("title:\nseo:\n  title: Nested", "Heading"),
+        ] {
+            assert_eq!(Body::of(&format!("---\n{front_matter}\n---\n# Heading")).title.as_deref(), Some(title));
+        }
+        let file = "[x](https://a.io/pool)\n[![](b.png)](c)\n见[the pool](<a b_(1).md>), [[d#e|f]] or https://g.io/h?i 的 a[0](j)";
+        assert_eq!(quoted(file, "pool", ""), "3: 见the pool, f or g.io 的 a[0](j)");
     }
 
     #[test]

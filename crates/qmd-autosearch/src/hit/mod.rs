@@ -1,22 +1,23 @@
-//! QMD's results in a form that a model can act on: those that are to the point, as they are on disk now.
+//! QMD's results in a form that a model can act on: without the tail, and as they are on disk now.
 
+mod choice;
 mod excerpt;
-mod relevance;
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use dsh_core::{paths, text};
 use serde::Serialize;
 
 use crate::catalog::Catalog;
+use crate::index::Lag;
 use crate::locate;
 use crate::qmd::Found;
 use crate::query::{MAX_RESULTS, Query, Terms};
 use excerpt::{Body, Snippet};
-use relevance::Evidence;
 
 const MAX_PATH_CHARS: usize = 1024;
 const MAX_TITLE_CHARS: usize = 100;
@@ -34,6 +35,8 @@ pub struct Hit {
     pub docid: String,
     /// From 0 to 100.
     pub score: u8,
+    /// By what it is the best file, if by anything.
+    pub best: Vec<&'static str>,
     pub title: String,
     pub excerpt: String,
     /// The same for every name of the file.
@@ -41,115 +44,166 @@ pub struct Hit {
     pub identity: PathBuf,
 }
 
-/// What QMD has answered to one query.
+/// What QMD has answered to the searches of one query.
+pub struct Results {
+    pub by_meaning: Vec<Found>,
+    pub by_pattern: Vec<Found>,
+    pub by_words: Vec<Found>,
+}
+
+/// The files that a query may list.
 #[derive(Clone)]
 pub struct Ranking {
     pub query: Query,
-    pub catalog: Arc<Catalog>,
-    pub qmd_is_local: bool,
-    pub quick: Vec<Found>,
-    pub reranked: Option<Vec<Found>>,
+    pub lag: Lag,
+    pub is_reranked: bool,
+    /// QMD says nothing when its embedding model does not load.
+    pub has_meaning: bool,
+    /// Best first.
+    shortlist: Vec<Candidate>,
+    /// The rest of the shortlist is the tail.
+    listed: usize,
 }
 
 /// A result whose file has been looked for.
-struct Candidate<'a> {
-    found: &'a Found,
-    collection: &'a str,
-    /// QMD's name for the file within the collection.
-    name: &'a str,
+#[derive(Clone)]
+struct Candidate {
+    found: Found,
     path: String,
     identity: PathBuf,
-    /// `None` for a file that is on QMD's machine alone.
-    content: Option<String>,
+    is_remote: bool,
+    best: Vec<&'static str>,
 }
 
 impl Ranking {
-    /// Reads the disk. Leaves out files that are gone or beside the point, and repeats.
-    pub fn hits(&self) -> Vec<Hit> {
-        let mut candidates: Vec<Candidate> = Vec::new();
-        for found in self.reranked.as_ref().unwrap_or(&self.quick).iter().take(MAX_RESULTS) {
-            let Some(next) = self.candidate(found) else { continue };
-            if candidates.iter().all(|earlier| earlier.identity != next.identity) {
-                candidates.push(next);
-            }
+    /// Reads the disk. Leaves out files that are gone, and repeats.
+    pub fn new(query: Query, results: Results, catalog: &Catalog, qmd_is_local: bool, lag: Lag) -> Self {
+        let has_meaning = !results.by_meaning.is_empty();
+        let mut files: Vec<Candidate> = Vec::new();
+        let [by_meaning, by_pattern, mut by_words] =
+            [results.by_meaning, results.by_pattern, results.by_words].map(|all| {
+                let mut ranks = Vec::new();
+                for next in
+                    all.into_iter().take(MAX_RESULTS).filter_map(|found| Candidate::new(found, catalog, qmd_is_local))
+                {
+                    let number = files.iter().position(|file| file.identity == next.identity).unwrap_or(files.len());
+                    if number == files.len() {
+                        files.push(next);
+                    }
+                    if !ranks.contains(&number) {
+                        ranks.push(number);
+                    }
+                }
+                ranks
+            });
+
+        // QMD has ranked each word by itself, and so does not know which files have most of the rare ones.
+        let weights = query.terms().weights(by_words.iter().map(|&number| files[number].text()));
+        let mut weighed: Vec<_> = by_words.into_iter().zip(weights).collect();
+        weighed.sort_by_key(|&(_, weight)| Reverse(weight));
+        by_words = weighed.into_iter().map(|(number, _)| number).collect();
+
+        // Where QMD has ranked each collection by itself, any of their first files may be the best.
+        let is_one_ranking = query.has_one_ranking();
+        let mut leaders = by_meaning.clone();
+        let mut groups = HashSet::new();
+        leaders.retain(|&number| groups.insert(files[number].collection().filter(|_| !is_one_ranking)));
+        let meaning = if leaders.len() > 1 { "meaning in its collection" } else { "meaning" };
+        let mut bests: Vec<_> = leaders.into_iter().map(|number| (number, meaning)).collect();
+        if let Some(&number) = by_pattern.first().or(by_words.first()) {
+            bests.insert(bests.len().min(1), (number, "keyword"));
         }
+        bests.iter().for_each(|&(number, by)| files[number].best.push(by));
+
+        let bests: Vec<_> = bests.into_iter().map(|(number, _)| number).collect();
+        let (listed, tail) = choice::choose(&[by_meaning, by_pattern, by_words], &bests, query.min_score, query.limit);
+        let mut shortlist: Vec<_> = listed.iter().chain(&tail).map(|&number| files[number].clone()).collect();
+        shortlist.iter_mut().zip(1..).for_each(|(file, rank)| file.found.score = 1.0 / f64::from(rank));
+        let listed = if query.keeps_tail { shortlist.len() } else { listed.len() };
+        Self { query, lag, is_reranked: false, has_meaning, shortlist, listed }
+    }
+
+    /// QMD's names for the files that are worth reranking.
+    pub fn shortlist(&self) -> Vec<&str> {
+        self.shortlist.iter().map(|file| file.found.file.as_str()).collect()
+    }
+
+    /// In the reranker's order. No file is lost by it, and one of the tail is listed if it has passed a listed one.
+    pub fn reranked(&self, results: &[Found]) -> Self {
+        let mut files: Vec<_> = self.shortlist.iter().cloned().enumerate().collect();
+        for (_, Candidate { found, .. }) in &mut files {
+            found.score =
+                results.iter().find(|result| result.file == found.file).map_or(found.score, |result| result.score);
+        }
+        files.sort_by(|(_, a), (_, b)| b.found.score.total_cmp(&a.found.score));
+        let listed =
+            files.iter().rposition(|(earlier_place, _)| *earlier_place < self.listed).map_or(0, |last| last + 1);
+        Self { is_reranked: true, listed, shortlist: files.into_iter().map(|(_, file)| file).collect(), ..self.clone() }
+    }
+
+    /// Reads the disk.
+    pub fn hits(&self) -> Vec<Hit> {
         let terms = self.query.terms();
-        let bytes = candidates.iter().filter_map(|candidate| candidate.content.as_ref()).map(String::len).sum();
-        candidates.retain(|candidate| candidate.score() >= self.query.min_score);
-        let first_file = candidates.first().and_then(|first| first.content.as_ref());
-        let words_can_tell =
-            first_file.is_some_and(|file| relevance::words_can_tell(&self.query.meaning, terms.len(), file, bytes));
-
-        let evidence: Vec<_> = candidates.iter().map(|candidate| self.evidence(candidate, &terms)).collect();
-        let shown = relevance::shown(&evidence, terms.len(), words_can_tell);
-        let candidates = candidates.into_iter().zip(shown).filter(|&(_, is_shown)| is_shown);
-        candidates.map(|(candidate, _)| candidate.into_hit(&terms)).collect()
-    }
-
-    fn candidate<'a>(&self, found: &'a Found) -> Option<Candidate<'a>> {
-        let (collection, name) = found.file.split_once('/')?;
-        let folder = self.catalog.collection(collection)?.folder.as_ref();
-        let file = folder.and_then(|folder| locate::file(folder, name, &found.docid));
-        let remote = Candidate {
-            found,
-            collection,
-            name,
-            path: format!("qmd://{}", found.file),
-            identity: PathBuf::from(&found.file),
-            content: None,
-        };
-        let candidate = match (folder, file) {
-            (Some(folder), Some(file)) => {
-                // A link that leads out of the collection may lead to anything.
-                let identity = Some(paths::real(&file)).filter(|real| real.starts_with(folder))?;
-                let content = Some(read(&identity)?);
-                Candidate { path: file.to_str()?.to_owned(), identity, content, ..remote }
-            }
-            (Some(_), None) if self.qmd_is_local => return None,
-            _ => remote,
-        };
-        // A path that had to be changed to fit on a line would lead nowhere.
-        (text::one_line(&candidate.path, MAX_PATH_CHARS) == candidate.path).then_some(candidate)
-    }
-
-    fn evidence(&self, candidate: &Candidate, terms: &Terms) -> Evidence {
-        let Candidate { found, name, .. } = candidate;
-        let texts: &[&str] = match &candidate.content {
-            Some(content) => &[name, content],
-            None => &[name, &found.title, &found.snippet],
-        };
-        let shared_words = terms.count_in(texts);
-        let has_keyword = self.query.keyword_terms().any(|keywords| keywords.are_all_in(texts));
-        let earlier_rank = self.quick.iter().take_while(|earlier| earlier.file != found.file).count() + 1;
-        let reranker = self.reranked.is_some().then(|| relevance::reranker_score(found.score, earlier_rank));
-        Evidence { collection: candidate.collection.to_owned(), shared_words, has_keyword, reranker }
+        self.shortlist[..self.listed].iter().filter_map(|file| file.hit(&terms)).collect()
     }
 }
 
-impl Candidate<'_> {
-    fn score(&self) -> f64 {
-        (self.found.score * 100.0).round().clamp(0.0, 100.0)
+impl Candidate {
+    fn new(found: Found, catalog: &Catalog, qmd_is_local: bool) -> Option<Self> {
+        let (collection, name) = found.file.split_once('/')?;
+        let folder = catalog.collection(collection)?.folder.as_ref();
+        let file = folder.and_then(|folder| locate::file(folder, name, &found.docid));
+        let (path, identity) = match (folder, &file) {
+            // A link that leads out of the collection may lead to anything.
+            (Some(folder), Some(file)) => {
+                (file.to_str()?.to_owned(), Some(paths::real(file)).filter(|real| real.starts_with(folder))?)
+            }
+            (Some(_), None) if qmd_is_local => return None,
+            _ => (format!("qmd://{}", found.file), PathBuf::from(&found.file)),
+        };
+        // A path that had to be changed to fit on a line would lead nowhere.
+        let fits = text::one_line(&path, MAX_PATH_CHARS) == path;
+        fits.then_some(Self { found, path, identity, is_remote: file.is_none(), best: Vec::new() })
     }
 
-    fn into_hit(self, terms: &Terms) -> Hit {
+    fn collection(&self) -> Option<&str> {
+        self.found.file.split('/').next()
+    }
+
+    /// Its name, and as much of its content as can be had.
+    fn text(&self) -> String {
+        let content = if self.is_remote { Some(self.found.snippet.clone()) } else { read(&self.identity) };
+        format!("{} {} {}", self.found.file, self.found.title, content.unwrap_or_default())
+    }
+
+    /// `None` if the file has gone, or become a link.
+    fn hit(&self, terms: &Terms) -> Option<Hit> {
         let snippet = Snippet::parse(&self.found.snippet, self.found.line);
-        let body = self.content.as_deref().map(Body::of);
-        let excerpt = body.as_ref().map_or_else(|| snippet.excerpt(terms), |body| body.excerpt(terms, &snippet));
-        let title = match &body {
-            Some(body) => body.title().or(Path::new(&self.path).file_stem().and_then(|stem| stem.to_str())),
-            None => Some(dsh_core::text::without_bom(&self.found.title).trim()),
+        let (title, excerpt) = if self.is_remote {
+            (text::without_bom(&self.found.title).trim().to_owned(), snippet.excerpt(terms))
+        } else {
+            let content = read(&self.identity).filter(|_| paths::real(&self.identity) == self.identity)?;
+            let body = Body::of(&content);
+            let excerpt = body.excerpt(terms, &snippet);
+            (body.title.unwrap_or(Path::new(&self.path).file_stem()?.display().to_string()), excerpt)
         };
-        Hit {
-            remote: body.is_none(),
+        Some(Hit {
+            path: self.path.clone(),
+            remote: self.is_remote,
             line: excerpt.line,
             docid: text::one_line(&self.found.docid, 16),
-            score: self.score() as u8,
-            title: text::one_line(title.unwrap_or_default(), MAX_TITLE_CHARS),
+            score: (self.found.score * 100.0).round().clamp(0.0, 100.0) as u8,
+            best: self.best.clone(),
+            title: text::one_line(&title, MAX_TITLE_CHARS),
             excerpt: excerpt.text,
-            path: self.path,
-            identity: self.identity,
-        }
+            identity: self.identity.clone(),
+        })
     }
+}
+
+/// Reads the disk.
+pub fn title_of(file: &Path) -> Option<String> {
+    Body::of(&read(file)?).title
 }
 
 /// As QMD reads it.
@@ -169,40 +223,54 @@ pub mod tests {
     use crate::catalog::Collection;
     use crate::settings::Settings;
 
-    /// QMD's quick answer to `pool`: these files, in this order. `notes` and `twin` are in `folder`; `far` is not here.
-    pub fn ranking(folder: &Path, files: &[&str]) -> Ranking {
+    /// QMD's results, with the scores of its ranks.
+    pub fn found(files: &[&str]) -> Vec<Found> {
+        let found = |(file, rank)| json!({"docid": "#1", "file": file, "title": "Old", "snippet": "Old pool.", "score": 1.0 / rank as f64});
+        serde_json::from_value(files.iter().zip(1..).map(found).collect()).unwrap()
+    }
+
+    /// The answer to `pool size`. `notes` and `twin` are in `folder`; `far` is not here.
+    fn ranking_of(folder: &Path, by_meaning: &[&str], by_words: &[&str], qmd_is_local: bool) -> Ranking {
         let collection = |name: &str, folder: Option<&Path>| Collection::listed(name, folder.map(paths::real));
         let collections =
             vec![collection("notes", Some(folder)), collection("twin", Some(folder)), collection("far", None)];
-        let found = |(file, rank)| json!({"docid": "#1", "file": file, "title": "Old", "snippet": "Old pool.", "score": 1.0 / rank as f64});
-        let found: Vec<_> = files.iter().zip(1..).map(found).collect();
-        let settings = Settings { min_score: 0.0, ..Settings::default() };
-        Ranking {
-            query: Query::asked("pool", Vec::new(), &settings).unwrap(),
-            catalog: Arc::new(Catalog { collections, ..Catalog::default() }),
-            qmd_is_local: true,
-            quick: serde_json::from_value(json!(found)).unwrap(),
-            reranked: None,
-        }
+        let query = Query::asked("pool size", <_>::default(), &Settings::default()).unwrap();
+        let results = Results { by_meaning: found(by_meaning), by_pattern: Vec::new(), by_words: found(by_words) };
+        Ranking::new(query, results, &Catalog { collections, ..Catalog::default() }, qmd_is_local, Lag::default())
     }
 
-    fn paths_of(ranking: &Ranking, folder: &Path) -> Vec<String> {
+    pub fn ranking(folder: &Path, by_meaning: &[&str]) -> Ranking {
+        ranking_of(folder, by_meaning, &[], true)
+    }
+
+    /// Each hit's path, and by what it is the best.
+    fn listed(ranking: &Ranking, folder: &Path) -> String {
         let folder = format!("{}{}", paths::real(folder).display(), std::path::MAIN_SEPARATOR);
-        ranking.hits().into_iter().map(|hit| hit.path.replace(&folder, "")).collect()
+        let row = |hit: &Hit| format!("{} {}", hit.path.replace(&folder, ""), hit.best.join("+")).trim().to_owned();
+        ranking.hits().iter().map(row).collect::<Vec<_>>().join(", ")
     }
 
     #[test]
-    fn a_path_exists_or_is_marked_as_qmds() {
+    fn a_path_exists_or_is_marked_as_qmds_and_each_collection_has_its_best() {
         let top = tempfile::tempdir().unwrap();
         fs::write(top.path().join("a.md"), "A pool.").unwrap();
         let files = ["notes/a.md", "twin/a.md", "notes/gone.md", "far/b.md", "far/c\n2. d.md", "private/e.md"];
-        let mut ranking = ranking(top.path(), &files);
-        assert_eq!(paths_of(&ranking, top.path()), ["a.md", "qmd://far/b.md"]);
-        ranking.qmd_is_local = false;
-        assert_eq!(paths_of(&ranking, top.path()), ["a.md", "qmd://notes/gone.md", "qmd://far/b.md"]);
-        assert!(ranking.hits().iter().all(|hit| hit.remote == hit.path.starts_with("qmd://")));
-        ranking.query.min_score = 33.0;
-        assert_eq!(paths_of(&ranking, top.path()), ["a.md", "qmd://notes/gone.md"]);
+        let listed = |is_local| listed(&ranking_of(top.path(), &files, &[], is_local), top.path());
+        assert_eq!(listed(true), "a.md meaning in its collection, qmd://far/b.md meaning in its collection");
+        assert!(listed(false).contains(", qmd://notes/gone.md, "));
+    }
+
+    #[test]
+    fn the_best_by_keyword_has_most_of_the_words_and_the_reranker_only_adds_and_orders() {
+        let top = tempfile::tempdir().unwrap();
+        for (name, text) in [("a", "Connections."), ("b", "Pools."), ("c", "The pool's size."), ("d", "Other.")] {
+            fs::write(top.path().join(name), text).unwrap();
+        }
+        let quick = ranking_of(top.path(), &["notes/a", "notes/d"], &["notes/b", "notes/c"], true);
+        assert_eq!(listed(&quick, top.path()), "a meaning, c keyword");
+        let reranked = |files| listed(&quick.reranked(&found(files)), top.path());
+        assert_eq!(reranked(&["notes/c", "notes/a", "notes/b", "notes/d"]), "c keyword, a meaning");
+        assert_eq!(reranked(&["notes/a", "notes/d", "notes/c", "notes/b"]), "a meaning, d, c keyword");
     }
 
     #[test]
@@ -211,23 +279,6 @@ pub mod tests {
         fs::write(top.path().join("a.md"), "# New\n\nIntro.\nA larger pool.").unwrap();
         let hit = ranking(top.path(), &["notes/a.md"]).hits().remove(0);
         assert_eq!(format!("{}, {:?}: {}", hit.title, hit.line, hit.excerpt), "New, Some(4): A larger pool.");
-    }
-
-    #[test]
-    fn the_reranker_brings_up_a_file_that_has_none_of_the_words() {
-        let top = tempfile::tempdir().unwrap();
-        for name in ["a.md", "b.md"] {
-            fs::write(top.path().join(name), "Connections are shared. ".repeat(200)).unwrap();
-        }
-        let mut ranking = ranking(top.path(), &["notes/a.md", "notes/b.md"]);
-        assert!(ranking.hits().is_empty());
-        for (first_score, expected) in [(0.75, &[][..]), (0.95, &["a.md"])] {
-            let mut reranked = ranking.quick.clone();
-            reranked[0].score = first_score;
-            reranked[1].score = 0.38;
-            ranking.reranked = Some(reranked);
-            assert_eq!(paths_of(&ranking, top.path()), expected);
-        }
     }
 
     #[cfg(unix)]

@@ -12,17 +12,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::session::{self, Endpoint, Session};
 use super::{Found, Status};
-use crate::query::Query;
 
 const STATUS_DEADLINE: Duration = Duration::from_secs(5);
 /// Long enough for QMD to start, and to load its embedding model.
 const QUICK_DEADLINE: Duration = Duration::from_secs(30);
-const RERANK_DEADLINE: Duration = Duration::from_secs(120);
 
 pub struct Client {
     pub endpoint: Endpoint,
@@ -36,7 +34,7 @@ pub struct Client {
 
 /// QMD is up, and has answered a call with an error.
 #[derive(Debug)]
-pub struct Refusal(String);
+pub struct Refusal(pub String);
 
 impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -66,20 +64,14 @@ impl Client {
         self.call("status", json!({}), deadline).await
     }
 
-    pub async fn query(&self, query: &Query, rerank: bool) -> Result<Vec<Found>> {
+    pub async fn query(&self, arguments: Value) -> Result<Vec<Found>> {
         #[derive(Deserialize)]
         struct Answer {
             results: Vec<Found>,
         }
-        let deadline = if rerank { RERANK_DEADLINE } else { QUICK_DEADLINE };
-        match self.call::<Answer>("query", query.arguments(rerank), deadline).await {
-            Ok(answer) => Ok(answer.results),
-            Err(error) => match error.downcast::<Refusal>() {
-                // The reason goes to the ledger, and may quote the query.
-                Ok(Refusal(reason)) => Err(Refusal(query.hide_in(&reason)).into()),
-                Err(other) => Err(other),
-            },
-        }
+        // A missed deadline ends the session, and a slow reranker is no reason for that.
+        let deadline = if arguments["rerank"] == true { Duration::MAX } else { QUICK_DEADLINE };
+        Ok(self.call::<Answer>("query", arguments, deadline).await?.results)
     }
 
     /// The release that the open session's server says it is.
@@ -88,15 +80,16 @@ impl Client {
         Some(text::one_line(&info.server_info.as_ref()?.version, 40))
     }
 
-    /// Ends the session, and a child with it, if no call has used it for that long. Returns whether it did.
-    pub async fn end_if_idle(&self, idle: Duration) -> bool {
-        let mut session = self.session.lock().await;
-        let is_unused = session.as_ref().is_some_and(|open| Arc::strong_count(open) == 1);
-        let is_idle = is_unused && self.last_used.lock().elapsed() >= idle;
-        if is_idle {
-            *session = None;
+    /// Ends the session, and a child with it, whenever no call has used it for that long. Goes on until it is dropped.
+    pub async fn keep_ending_when_idle(&self, idle: Duration) {
+        loop {
+            sleep((idle / 4).min(Duration::from_secs(15))).await;
+            let is_idle =
+                |open: &mut Arc<Session>| Arc::strong_count(open) == 1 && self.last_used.lock().elapsed() >= idle;
+            if self.session.lock().await.take_if(is_idle).is_some() {
+                self.ledger.record("stopped QMD, which was idle");
+            }
         }
-        is_idle
     }
 
     pub fn is_closed(&self) -> bool {

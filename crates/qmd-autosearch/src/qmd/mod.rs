@@ -1,57 +1,67 @@
-//! Talks to QMD: `client` makes the calls, and `server` decides when they are worth making. Where the plugin runs QMD
-//! itself, `program` starts it, and `watcher` keeps its index up to date.
+//! The transport: `client` calls QMD's tools in a `session`, and `program` runs its commands.
 
 mod client;
-mod config;
-pub mod index;
-mod pace;
 mod program;
-mod server;
 mod session;
-mod watcher;
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-pub use client::Client;
-pub use config::QmdConfig;
+pub use client::{Client, Refusal};
 pub use program::{INSTALL_QMD, Program};
-pub use server::Server;
 pub use session::{Endpoint, START_QMD};
 
-/// The answer of QMD's `status` tool, or as much of it as QMD's settings tell.
+/// The answer of QMD's `status` tool.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Status {
     pub collections: Vec<Listed>,
-    pub has_vector_index: Option<bool>,
-    #[serde(default)]
-    pub needs_embedding: u64,
+    total_documents: u64,
+    needs_embedding: u64,
+    has_vector_index: bool,
+}
+
+/// How many notes have embeddings, and so can be found by meaning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
 }
 
 impl Status {
-    /// The collection of that name, or else the only one that differs from it in letter case.
-    pub fn collection(&self, name: &str) -> Option<&Listed> {
-        let is_alike = |listed: &&Listed| listed.name.to_lowercase() == name.to_lowercase();
-        match self.collections.iter().filter(is_alike).collect::<Vec<_>>()[..] {
-            [only] => Some(only),
-            _ => self.collections.iter().find(|listed| listed.name == name),
-        }
+    /// `None` if every note has embeddings.
+    pub fn unfinished(&self) -> Option<Progress> {
+        let total = self.total_documents;
+        // QMD counts notes of the same content once.
+        let done = if self.has_vector_index { total.saturating_sub(self.needs_embedding) } else { 0 };
+        (done < total).then_some(Progress { done, total })
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+/// A collection, as QMD's status or a settings file has it.
+#[derive(Clone, Debug, Default, Deserialize, Hash, PartialEq, Serialize)]
+#[serde(default)]
 pub struct Listed {
+    #[serde(skip_serializing)]
     pub name: String,
     /// On QMD's machine. It may be relative.
     pub path: Option<PathBuf>,
-    /// Where a relative path has been found to lead.
-    #[serde(skip)]
-    pub found_at: Option<PathBuf>,
     /// The glob that its files match.
     pub pattern: Option<String>,
-    pub documents: Option<u64>,
+    /// Globs of files that are left out all the same.
+    pub ignore: Vec<String>,
+    #[serde(skip_serializing)]
+    pub documents: u64,
+}
+
+/// The collection of that name, or else the only one that differs from it in letter case.
+pub fn named<'a>(collections: &'a [Listed], name: &str) -> Option<&'a Listed> {
+    let is_alike = |listed: &&Listed| listed.name.to_lowercase() == name.to_lowercase();
+    match collections.iter().filter(is_alike).collect::<Vec<_>>()[..] {
+        [only] => Some(only),
+        _ => collections.iter().find(|listed| listed.name == name),
+    }
 }
 
 /// One result of QMD's `query` tool.

@@ -53,12 +53,13 @@ impl Endpoint {
     }
 }
 
-/// Without the parts of a URL that may hold a secret.
+/// Of a URL, only the server: any other part may hold a secret.
 impl fmt::Display for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Url(url) = self else { return formatter.write_str("`qmd mcp`") };
-        let path = if url.path() == "/mcp" { "/mcp" } else { "/…" };
-        write!(formatter, "{}{path}", url.origin().ascii_serialization())
+        match self {
+            Self::Url(url) => formatter.write_str(&url.origin().ascii_serialization()),
+            Self::Program(_) => formatter.write_str("`qmd mcp`"),
+        }
     }
 }
 
@@ -75,8 +76,7 @@ impl Session {
     }
 
     pub async fn with_child(program: &Program) -> Result<Self> {
-        let mut command = program.command().await?;
-        command.arg("mcp");
+        let command = program.command(&["mcp"]).await?;
         let (mut child, output, input) = Child::spawn(command, |_| true).await.context("it cannot be started")?;
         let service = tokio::select! {
             opened = ().serve((output, input)) => opened.ok(),
@@ -119,10 +119,14 @@ pub async fn http_client(url: &Url) -> Result<reqwest::Client> {
 pub fn explain_transport(error: &DynamicTransportError) -> anyhow::Error {
     let outer: &dyn std::error::Error = match error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
         Some(StreamableHttpError::Client(error)) => error,
+        // After the status comes the server's page, which may repeat the URL's path.
+        Some(StreamableHttpError::UnexpectedServerResponse(answer)) => {
+            return anyhow!(text::one_line(answer.split(':').next().unwrap_or_default(), 300));
+        }
         _ => &*error.error,
     };
     let innermost = std::iter::successors(Some(outer), |error| error.source()).last().unwrap_or(outer);
-    anyhow!(text::one_line(&innermost.to_string(), 300))
+    anyhow!(text::one_line(innermost.to_string().split(" for url").next().unwrap_or_default(), 300))
 }
 
 fn is_loopback(url: &Url) -> bool {

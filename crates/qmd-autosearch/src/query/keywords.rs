@@ -11,8 +11,8 @@ use super::prose::is_unspaced;
 const MAX_PATTERN_BYTES: usize = 2048;
 /// A deeper one is read as plain words.
 const MAX_NESTING: u32 = 32;
-/// QMD takes ten searches, and one is the vector search.
-const MAX_SEARCHES: usize = 9;
+/// QMD takes no more in a call.
+pub const MAX_SEARCHES: usize = 10;
 const MAX_WORDS: usize = 12;
 /// Bounds what a row of groups multiplies out to.
 const MAX_SPELLINGS: usize = 32;

@@ -1,4 +1,4 @@
-//! What QMD is asked: the person's words for meaning, and the model's pattern for keywords.
+//! What QMD is asked: the person's message by meaning, the model's pattern by keyword, and each word of both.
 
 mod keywords;
 mod prose;
@@ -6,16 +6,15 @@ mod terms;
 
 use serde_json::{Value, json};
 
+use keywords::MAX_SEARCHES;
 pub use keywords::Pattern;
-pub use prose::{Topic, is_unspaced};
-pub use terms::Terms;
+pub use prose::Topic;
+pub use terms::{Terms, is_telling};
 
 use crate::settings::Settings;
 
-/// Asked for beyond `limit`, to stand in for files that are deleted or that the agent knows.
-const SPARE_RESULTS: usize = 10;
-/// QMD ranks no more candidates than this.
-pub const MAX_RESULTS: usize = 40;
+/// QMD ranks no more files than this in one search.
+pub const MAX_RESULTS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Query {
@@ -23,10 +22,21 @@ pub struct Query {
     pub meaning: String,
     keywords: Vec<String>,
     intent: Option<String>,
-    collections: Vec<String>,
-    limit: usize,
-    /// From 0 to 100. QMD is not told: the rank of a file below it is needed to tell what the reranker made of it.
+    scope: Scope,
+    pub limit: usize,
+    /// From 0 to 100.
     pub min_score: f64,
+    /// Whether `limit` files are wanted, however weak the last ones are.
+    pub keeps_tail: bool,
+}
+
+/// Where a query searches.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    /// For keywords the first one counts double.
+    pub collections: Vec<String>,
+    /// Whether the index holds no other.
+    pub is_whole_index: bool,
 }
 
 /// What the person has asked of an agent.
@@ -39,42 +49,33 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn hear(&mut self, typed: &str) {
+    /// Returns whether it is a new question.
+    pub fn hear(&mut self, typed: &str) -> bool {
         let topic = Topic::of(typed);
         self.is_latest = topic.is_some();
+        let is_new = topic.is_some() && topic != self.task;
         self.task = topic.or(self.task.take());
+        is_new
     }
 }
 
 impl Query {
-    /// `None` if neither the latest message nor the patterns name anything. The first collection counts double.
-    pub fn new(request: &Request, patterns: &[Pattern], collections: Vec<String>, settings: &Settings) -> Option<Self> {
+    /// `None` if neither the latest message nor the patterns name anything.
+    pub fn new(request: &Request, patterns: &[Pattern], scope: Scope, settings: &Settings) -> Option<Self> {
         let keywords = keywords::of(patterns);
         let intent = request.task.as_ref().map(Topic::to_string);
         let from_pattern = || (!keywords.is_empty()).then(|| keywords.join(", "));
         let meaning = intent.clone().filter(|_| request.is_latest).or_else(from_pattern)?;
-        let limit = settings.limit.saturating_add(SPARE_RESULTS).min(MAX_RESULTS);
-        Some(Self { meaning, keywords, intent, collections, limit, min_score: settings.min_score })
+        let limit = settings.limit.min(MAX_RESULTS);
+        Some(Self { meaning, keywords, intent, scope, limit, min_score: settings.min_score, keeps_tail: false })
     }
 
-    /// As for a person who has typed this text, and a model that then greps for it.
-    pub fn asked(text: &str, collections: Vec<String>, settings: &Settings) -> Option<Self> {
+    /// As for a person who has typed this text. If it is too short to name a topic, it is the pattern.
+    pub fn asked(text: &str, scope: Scope, settings: &Settings) -> Option<Self> {
         let mut request = Request::default();
-        request.hear(text);
-        Self::new(&request, &[Pattern::Literal(text.to_owned())], collections, settings)
-    }
-
-    /// A query for some files of the collection, whichever they are. QMD's keyword search also matches a file's
-    /// address, which starts with the collection's name.
-    pub fn any_files_of(collection: &str) -> Self {
-        let keywords = vec![collection.replace(['"', '-', '\n', '\r'], " ")];
-        let collections = vec![collection.to_owned()];
-        Self { meaning: String::new(), keywords, intent: None, collections, limit: SPARE_RESULTS, min_score: 0.0 }
-    }
-
-    /// A query whose only use is that QMD loads its embedding model.
-    pub fn warm_up(collections: Vec<String>) -> Self {
-        Self { meaning: "warm up".into(), keywords: Vec::new(), intent: None, collections, limit: 1, min_score: 0.0 }
+        let names_topic = request.hear(text);
+        let pattern = (!names_topic).then(|| Pattern::Literal(text.to_owned()));
+        Self::new(&request, pattern.as_slice(), scope, settings)
     }
 
     /// The words that a file about this query would have.
@@ -82,9 +83,43 @@ impl Query {
         Terms::of(self.keywords.iter().chain([&self.meaning]))
     }
 
-    /// Those of each keyword search.
-    pub fn keyword_terms(&self) -> impl Iterator<Item = Terms> {
-        self.keywords.iter().map(|words| Terms::of([words]))
+    /// Whether the search by meaning compares the files of all its collections. QMD ranks each named one by itself.
+    pub fn has_one_ranking(&self) -> bool {
+        self.scope.is_whole_index || self.scope.collections.len() == 1
+    }
+
+    pub fn by_meaning(&self) -> Value {
+        let names_none = self.scope.is_whole_index && self.scope.collections.len() > 1;
+        arguments("vec", &[&self.meaning], if names_none { &[] } else { &self.scope.collections })
+    }
+
+    pub fn by_pattern(&self) -> Option<Value> {
+        (!self.keywords.is_empty()).then(|| arguments("lex", &self.keywords, &self.scope.collections))
+    }
+
+    /// QMD wants every word of a search, so one word too many finds nothing. Each word is also a search by itself.
+    pub fn by_words(&self) -> Option<Value> {
+        let terms = self.terms();
+        let mut searches: Vec<_> = terms.words().take(MAX_SEARCHES - 1).map(String::from).collect();
+        searches.insert(0, searches.join(" "));
+        searches.dedup();
+        // A second ranking by the same searches would agree with the first on every file.
+        let is_of_use = !searches[0].is_empty() && searches != self.keywords;
+        is_of_use.then(|| arguments("lex", &searches, &self.scope.collections))
+    }
+
+    /// Has QMD rerank just these files, given by its names for them. `None` if there is nothing to put in order.
+    ///
+    /// A keyword search also matches a file's name, so each file gets one. The reranker reads `intent` and the first
+    /// search, which is therefore one that says and finds nothing.
+    pub fn reranking(&self, files: &[&str]) -> Option<Value> {
+        let searches: Vec<_> =
+            ["?".to_owned()].into_iter().chain(files.iter().map(|file| phrase(file))).take(MAX_SEARCHES).collect();
+        let mut intent: Vec<_> = self.intent.iter().chain([&self.meaning]).map(String::as_str).collect();
+        intent.dedup();
+        let mut arguments = reranked(arguments("lex", &searches, &self.scope.collections), searches.len() - 1);
+        arguments["intent"] = intent.join(" ").into();
+        (files.len() > 1).then_some(arguments)
     }
 
     /// The text without this query's words, since one of them may be a secret.
@@ -99,23 +134,33 @@ impl Query {
         };
         text.split_whitespace().map(shown).collect::<Vec<_>>().join(" ")
     }
+}
 
-    /// The arguments of QMD's `query` tool.
-    pub fn arguments(&self, rerank: bool) -> Value {
-        let lexical = self.keywords.iter().map(|words| json!({"type": "lex", "query": words}));
-        let semantic = (!self.meaning.is_empty()).then(|| json!({"type": "vec", "query": self.meaning}));
-        let searches: Vec<_> = lexical.chain(semantic).collect();
-        let mut arguments = json!({
-            "searches": searches,
-            "collections": self.collections,
-            "limit": self.limit,
-            "rerank": rerank,
-        });
-        if let Some(intent) = &self.intent {
-            arguments["intent"] = intent.as_str().into();
-        }
-        arguments
-    }
+/// A search for some files of the collection, whichever they are: their names start with its name.
+pub fn any_files_of(collection: &str) -> Value {
+    arguments("lex", &[phrase(collection)], &[collection.to_owned()])
+}
+
+/// A search whose only use is that QMD loads its embedding model.
+pub fn warm_up(collections: &[String]) -> Value {
+    arguments("vec", &["warm up"], collections)
+}
+
+/// The same search, with so many files given to the reranker.
+pub fn reranked(mut arguments: Value, files: usize) -> Value {
+    arguments["rerank"] = true.into();
+    arguments["candidateLimit"] = files.into();
+    arguments
+}
+
+/// Those of QMD's `query` tool. No collections means all.
+fn arguments(kind: &str, searches: &[impl AsRef<str>], collections: &[String]) -> Value {
+    let searches: Vec<_> = searches.iter().map(|text| json!({"type": kind, "query": text.as_ref()})).collect();
+    json!({"searches": searches, "collections": collections, "limit": MAX_RESULTS, "rerank": false})
+}
+
+fn phrase(text: &str) -> String {
+    format!("\"{}\"", text.replace(|c: char| !c.is_alphanumeric(), " "))
 }
 
 #[cfg(test)]
@@ -124,42 +169,49 @@ mod tests {
 
     use super::*;
 
-    fn arguments(messages: &[&str], pattern: Pattern) -> Option<Value> {
+    fn query(messages: &[&str], pattern: Pattern) -> Option<Query> {
         let mut request = Request::default();
-        messages.iter().for_each(|typed| request.hear(typed));
-        Some(Query::new(&request, &[pattern], vec!["notes".into()], &Settings::default())?.arguments(false))
+        messages.iter().for_each(|typed| _ = request.hear(typed));
+        Query::new(&request, &[pattern], Scope::default(), &Settings::default())
+    }
+
+    fn searches(arguments: Option<Value>) -> Vec<String> {
+        let searches = arguments.iter().flat_map(|arguments| arguments["searches"].as_array().unwrap());
+        searches.map(|search| search["query"].as_str().unwrap().to_owned()).collect()
     }
 
     #[test]
     fn the_message_gives_the_meaning_and_the_pattern_the_keywords() {
-        let expected = json!({
-            "searches": [
-                {"type": "lex", "query": "pool size"},
-                {"type": "lex", "query": "timeout"},
-                {"type": "vec", "query": "why do connections run out?"},
-            ],
-            "collections": ["notes"],
-            "limit": 15,
-            "rerank": false,
-            "intent": "why do connections run out?",
-        });
         let pattern = Pattern::Regex("pool.*size|timeout".into());
-        assert_eq!(arguments(&["bake some bread", "why do connections\nrun out?"], pattern), Some(expected));
+        let query = query(&["bake some bread", "why do connections\nrun out?"], pattern).unwrap();
+        assert_eq!(searches(Some(query.by_meaning())), ["why do connections run out?"]);
+        assert_eq!(searches(query.by_pattern()), ["pool size", "timeout"]);
     }
 
     #[test]
-    fn after_a_mere_go_on_the_pattern_gives_the_meaning_and_the_task_stays_the_intent() {
-        let messages = ["why do connections run out?", "ok, go on"];
-        let asked = arguments(&messages, Pattern::Regex("pool|timeout".into())).unwrap();
-        assert_eq!(asked["searches"][2], json!({"type": "vec", "query": "pool, timeout"}));
-        assert_eq!(asked["intent"], messages[0]);
-        assert_eq!(arguments(&messages, Pattern::Glob("**/*.md".into())), None);
+    fn each_word_is_searched_by_itself_too() {
+        let by_words = |text| searches(Query::asked(text, Scope::default(), &Settings::default()).unwrap().by_words());
+        assert_eq!(by_words("护照续签要带什么"), ["护照 照续 续签", "护照", "照续", "续签"]);
+        assert_eq!(by_words("the socket.io 200"), ["socket io 200", "socket", "io", "200"]);
+    }
+
+    #[test]
+    fn after_a_mere_go_on_the_pattern_gives_the_meaning_and_the_reranker_reads_the_task() {
+        let messages = ["why so slow, pool?", "ok, go on"];
+        let asked = query(&messages, Pattern::Regex("pool|timeout".into())).unwrap();
+        assert_eq!(asked.meaning, "pool, timeout");
+        let reranking = asked.reranking(&["notes/a.md", "notes/b.md"]).unwrap();
+        assert_eq!(
+            json!([reranking["intent"], reranking["candidateLimit"]]),
+            json!(["why so slow, pool? pool, timeout", 2])
+        );
+        assert_eq!(query(&messages, Pattern::Glob("**/*.md".into())), None);
     }
 
     #[test]
     fn a_refusal_that_quotes_the_query_loses_its_words() {
         let patterns = [Pattern::Regex("Hunter2".into())];
-        let query = Query::new(&Request::default(), &patterns, vec![], &Settings::default()).unwrap();
+        let query = Query::new(&Request::default(), &patterns, Scope::default(), &Settings::default()).unwrap();
         assert_eq!(query.hide_in("syntax error near \"hunter2\"*"), "syntax error near …");
     }
 
@@ -174,13 +226,13 @@ mod tests {
             kind in 0..3usize,
         ) {
             let pattern = [Pattern::Regex, Pattern::Glob, Pattern::Literal][kind](pattern);
-            let Some(asked) = arguments(&[&typed], pattern) else { return Ok(()) };
-            let searches = asked["searches"].as_array().unwrap();
-            prop_assert!(searches.len() <= 10);
-            for search in searches {
-                let text = search["query"].as_str().unwrap();
-                prop_assert!(!text.trim().is_empty() && !text.contains(['\n', '\r', '-']), "{text:?}");
-                prop_assert!(search["type"] == "vec" || !text.contains('"'), "{text:?}");
+            let Some(query) = query(&[&typed], pattern) else { return Ok(()) };
+            prop_assert!(!query.meaning.trim().is_empty() && !query.meaning.contains(['\n', '\r', '-']));
+            for searches in [query.by_pattern(), query.by_words(), query.reranking(&[typed.as_str(); 12])].map(searches) {
+                prop_assert!(searches.len() <= 10);
+                for text in searches {
+                    prop_assert!(!text.contains(['\n', '\r', '-']) && text.matches('"').count() % 2 == 0, "{text:?}");
+                }
             }
         }
     }

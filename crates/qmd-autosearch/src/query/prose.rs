@@ -17,7 +17,7 @@ const FILLER: &str = "a about again agreed ahead all alright also an and any any
     yep yes you your";
 /// The same for Chinese, longest first, since it has no spaces to split at.
 const CHINESE_FILLER: &str = "没问题 下一步 为什么 继续 接着 然后 可以 谢谢 多谢 麻烦 一下 一次 一遍 下去 这个 那个 这样 那样 什么 \
-    怎么 看看 试试 找找 搜索 查找 开始 明白 知道 不错 没错 收到 重试 现在 其他 别的 还有 往下";
+    怎么 看看 试试 找找 搜索 查找 开始 明白 知道 不错 没错 收到 重试 现在 其他 别的 还有 往下 如何 多少 多久 哪些 需要";
 /// These count as filler only at the ends of a run: within one they are part of a word, as in 申请 or 测试.
 const CHINESE_PARTICLES: &str = "好的了吧吗呢啊嗯哦请帮我你再就是对行那做试找查看搜很";
 /// With one of these, a single word is a topic.

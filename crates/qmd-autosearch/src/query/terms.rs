@@ -1,6 +1,6 @@
 //! The telling words of a query, and where a text has them.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
@@ -15,31 +15,24 @@ const COMMON: &str = "after always am another any because been before being betw
     even ever every everyone few had has he her him his into isn many may might most must never new off only our over \
     own said she since some something such than their they thing things through under until use used using were \
     while who whom whose within without won";
+/// Chinese characters that mostly stand between words.
+const CHINESE_JOINTS: &str = "的了吗呢吧啊和要在是把";
 
 static STEMMER: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Terms(Vec<Term>);
 
-#[derive(Clone, Debug, PartialEq)]
 struct Term {
     word: String,
     stem: String,
-}
-
-/// One term at one place in a text.
-pub struct Match {
-    /// In bytes.
-    pub offset: usize,
-    /// Which term it is, from 0 to [`Terms::len`].
-    pub term: usize,
 }
 
 impl Terms {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a String>) -> Self {
         let mut terms: Vec<Term> = Vec::new();
         for text in texts {
-            let text = without_chinese_filler(text);
+            let text = without_chinese_filler(text).replace(|c| CHINESE_JOINTS.contains(c), " ");
             for (_, word) in words(&text).filter(|(_, word)| is_telling(word)) {
                 let stem = STEMMER.stem(word).into_owned();
                 if terms.len() < MAX_TERMS && terms.iter().all(|term| term.stem != stem) {
@@ -50,25 +43,28 @@ impl Terms {
         Self(terms)
     }
 
-    pub fn len(&self) -> usize {
-        self.0.len()
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|term| term.word.as_str())
     }
 
-    /// In the order of the text. Letter case and English endings do not matter.
-    pub fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
-        words(text).filter_map(|(offset, word)| Some(Match { offset, term: self.index_of(word)? }))
+    /// The offset of the first term in the text.
+    pub fn first_in(&self, text: &str) -> Option<usize> {
+        words(text).find(|(_, word)| self.index_of(word).is_some()).map(|(offset, _)| offset)
     }
 
-    /// How many different terms the texts have.
-    pub fn count_in(&self, texts: &[&str]) -> usize {
-        texts.iter().flat_map(|text| self.matches(text)).map(|found| found.term).collect::<HashSet<_>>().len()
+    /// For each text, the sum over its terms. A term counts for less the more of the texts have it.
+    pub fn weights(&self, texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<u32> {
+        let terms_in = |text: &str| words(text).filter_map(|(_, word)| self.index_of(word)).collect::<BTreeSet<_>>();
+        let terms_by_text: Vec<_> = texts.map(|text| terms_in(text.as_ref())).collect();
+        let mut texts_by_term = vec![0_u32; self.0.len()];
+        for &term in terms_by_text.iter().flatten() {
+            texts_by_term[term] += 1;
+        }
+        let weight = |&term: &usize| 1000 / (2 + texts_by_term[term].ilog2());
+        terms_by_text.iter().map(|found| found.iter().map(weight).sum()).collect()
     }
 
-    /// False if there are no terms.
-    pub fn are_all_in(&self, texts: &[&str]) -> bool {
-        !self.0.is_empty() && self.count_in(texts) == self.len()
-    }
-
+    /// Letter case and English endings do not matter.
     fn index_of(&self, word: &str) -> Option<usize> {
         // Stemming is the slow part, and never changes how a word starts.
         let start = || word.chars().flat_map(char::to_lowercase).take(2);
@@ -82,7 +78,8 @@ impl Terms {
     }
 }
 
-fn is_telling(word: &str) -> bool {
+/// For a word in lower case.
+pub fn is_telling(word: &str) -> bool {
     word.chars().nth(1).is_some() && !is_filler(word) && !COMMON.split(' ').any(|common| common == word)
 }
 
@@ -115,7 +112,7 @@ mod tests {
             ("帮我查一下怎么扩大内需", "收入可以扩大内需。怎么办", 3),
             ("Nginx 证书", "今天把nginx的证书续期了", 2),
         ] {
-            assert_eq!(Terms::of([&query.to_owned()]).count_in(&[text]), shared, "{query}");
+            assert_eq!(Terms::of([&query.to_owned()]).weights([text].iter()), [shared * 500], "{query}");
         }
     }
 }

@@ -49,6 +49,6 @@ fn a_subagents_query_is_its_task_alone() -> Result<()> {
     let delegate = Reply::call("subagent", json!({"description": "Ask the notes", "prompt": QUESTION}));
     host.turn(&host.agent(&rig.workspace())?, "Have it looked up", [delegate, Reply::text("Done")])?;
     wait_until("the subagent has searched", || !relay.queries().is_empty())?;
-    assert_eq!(relay.queries()[0]["intent"], QUESTION);
+    assert_eq!(relay.queries()[0]["searches"][0]["query"], QUESTION);
     host.stop()
 }

@@ -20,7 +20,7 @@ fn qmd_and_its_collections_may_come_and_go() -> Result<()> {
     let agent = host.agent(&rig.workspace())?;
     let turn = play(&host, &agent, QUESTION, &[grep("exhausted", "notes")])?;
     assert!(turn.notes(ID).is_empty() && turn.results()[0].contains("queries time out"));
-    rig.wait_for_ledger(ID, &format!("fault: QMD does not answer at {}: Connection refused", qmd.url()))?;
+    rig.wait_for_ledger(ID, &format!("fault: QMD does not answer at http://{}: Connection refused", qmd.address()))?;
 
     // The search that found QMD down has not been used up.
     qmd.serve()?;
@@ -55,14 +55,13 @@ fn bad_settings_and_bad_servers_are_named() -> Result<()> {
     is_unharmed("fault: the plugin is off until `collections` lists")?;
 
     let closed = ClosedPort::new()?;
-    let with_password = closed.url().replace("://", "://me:hunter2@");
+    let with_password = closed.url().replace("://", "://me:hunter2@") + "/hunter2?token=hunter2";
     configure(&rig, &with_password, json!({"minScore": "high", "colections": []}))?;
-    is_unharmed(&format!("QMD does not answer at {}", closed.url()))?;
+    is_unharmed(&format!("QMD does not answer at {}: ", closed.url().trim_end_matches("/mcp")))?;
     let ledger = rig.ledger(ID);
     assert!(ledger.contains("setting `minScore` is wrong") && ledger.contains("did you mean `collections`?"));
-    assert!(!ledger.contains("hunter2"), "{ledger}");
 
-    configure(&rig, "localhost:8181", json!({}))?;
+    configure(&rig, "me:hunter2@localhost:8181/mcp", json!({}))?;
     is_unharmed("setting `qmdUrl` is wrong")?;
     assert!(!rig.ledger(ID).contains("`qmd mcp`"), "a wrong address does not make the plugin run QMD");
 
@@ -70,20 +69,23 @@ fn bad_settings_and_bad_servers_are_named() -> Result<()> {
     configure(&rig, &format!("http://{}/mcp", frozen.local_addr()?), json!({}))?;
     is_unharmed("no answer in 5 s")?;
 
-    for (content_type, body, cause) in [
-        ("text/html", "<html>a router's page".to_owned(), "text/html"),
-        ("application/json", format!("[{}0]", "0,".repeat(3 << 20)), "maximum size of 4194304 bytes"),
+    for (status, content_type, body, cause) in [
+        (404, "text/html", "Cannot POST /hunter2".to_owned(), "404"),
+        (200, "text/html", "<html>a router's page".to_owned(), "text/html"),
+        (200, "application/json", format!("[{}0]", "0,".repeat(3 << 20)), "maximum size of 4194304 bytes"),
     ] {
         let server = Server::http("127.0.0.1:0").map_err(|error| anyhow!(error))?;
-        configure(&rig, &format!("http://{}/mcp", server.server_addr()), json!({}))?;
+        configure(&rig, &format!("http://{}/hunter2", server.server_addr()), json!({}))?;
         let header = Header::from_bytes("content-type", content_type).expect("the header is valid");
         thread::spawn(move || {
             for request in server.incoming_requests() {
-                _ = request.respond(Response::from_data(body.as_bytes()).with_header(header.clone()));
+                _ = request
+                    .respond(Response::from_data(body.as_bytes()).with_status_code(status).with_header(header.clone()));
             }
         });
         is_unharmed(cause)?;
     }
+    assert!(!rig.ledger(ID).contains("hunter2"), "{}", rig.ledger(ID));
     host.stop()?;
     rig.wait_until_nothing_runs()
 }

@@ -4,6 +4,7 @@ mod callers;
 mod commands;
 mod faults;
 mod notes;
+mod own_index;
 mod own_qmd;
 mod relay;
 mod servers;

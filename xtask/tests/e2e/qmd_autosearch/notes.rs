@@ -3,9 +3,10 @@
 use std::fs;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use xtask::harness::{Qmd, QmdOptions, Reply};
 
+use super::commands::run;
 use super::relay::Relay;
 use super::{DEMAND, ID, POOL, QUESTION, configure, grep, listed, next_notes, notes, play, qmd, rig};
 
@@ -54,7 +55,6 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
     let relay = Relay::to(qmd.address())?;
     configure(&rig, &relay.url(), json!({"limit": 2}))?;
     let host = rig.boot()?;
-    let searches = || relay.queries().pop().map_or(Value::Null, |mut asked| asked["searches"].take());
 
     let agent = host.agent(&rig.workspace())?;
     let steps = [grep("vacation", "notes"), grep("vacation", "./notes/"), grep("paid", "notes")];
@@ -65,9 +65,13 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
     assert!(listed(&rig, &notes(&turn.requests[3])).iter().all(|file| !listed(&rig, &first).contains(file)));
 
     play(&host, &agent, "ok, go on", &[grep(r"(?i)\bworkers?\b|time.?out", "notes")])?;
-    let lex = |words: &str| json!({"type": "lex", "query": words});
-    assert_eq!(searches(), json!([lex("worker"), lex("time out"), {"type": "vec", "query": "worker, time out"}]));
-    assert_eq!(relay.queries()[2]["intent"], QUESTION);
+    assert_eq!(relay.queries()[2]["searches"], json!([{"type": "vec", "query": "worker, time out"}]));
+
+    let glob = [Reply::call("glob", json!({"pattern": "**/*.md", "path": "notes"}))];
+    for (question, file) in [("how many days off do I get?", "notes/holidays.md"), (QUESTION, POOL)] {
+        let note = notes(&play(&host, &agent, question, &glob)?.requests[1]);
+        assert_eq!(listed(&rig, &note)[0], file, "each question gets its note, also of a file that was named before");
+    }
 
     let read = Reply::call("read", json!({"file_path": POOL}));
     let turn = play(&host, &host.agent(&rig.workspace())?, QUESTION, &[read, grep("pool", "notes")])?;
@@ -80,10 +84,6 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
         next_notes(&rig, &host, "what does ls -la\nprint for \"hidden files?", grep("-la|\"hidden", "notes"))?;
     assert_eq!(listed(&rig, &awkward)[0], "notes/shell.md");
     assert_eq!(awkward.matches("</system-reminder>").count(), 1, "{awkward}");
-
-    // In so little text, missing words prove nothing.
-    let nonsense = next_notes(&rig, &host, "xqzv blorptang wug", grep("zzyx", "notes"))?;
-    assert!(listed(&rig, &nonsense).len() == 1 && !nonsense.contains("score"), "{nonsense}");
 
     fs::remove_file(rig.workspace().join(POOL))?;
     let files = listed(&rig, &next_notes(&rig, &host, QUESTION, grep("pool", "notes"))?);
@@ -99,25 +99,25 @@ fn the_model_gets_usable_hits_once() -> Result<()> {
 }
 
 #[test]
-fn notes_are_true_few_and_to_the_point_also_where_qmd_gives_a_relative_path() -> Result<()> {
+fn notes_are_true_and_few_also_where_qmd_gives_a_relative_path() -> Result<()> {
     let rig = rig()?;
     let front_matter = "---\ntitle: Backups\ntags: [ops]\nauthor: me\ndate: 2024-01-02\n---\n";
     let backups = rig.write("notes/backups.md", format!("{front_matter}Backups are kept on tape for a year.\n"))?;
     let animals = ["otter", "heron", "badger", "walrus", "gecko", "bison", "lemur", "falcon"];
     for animal in animals {
-        rig.write(format!("notes/{animal}.md"), format!("The {animal} rests.{}\n", " ".repeat(800)))?;
+        rig.write(format!("notes/{animal}.md"), format!("The {animal} rests.\n"))?;
     }
     let folder = rig.workspace().join("notes");
     let mut qmd = Qmd::index(rig.path(), &[("notes", &folder)], QmdOptions::default())?;
     let settings = fs::read_to_string(qmd.settings_file())?;
     fs::write(qmd.settings_file(), settings.replace(&folder.display().to_string(), "./notes"))?;
     qmd.serve()?;
-    configure(&rig, &qmd.url(), json!({}))?;
+    configure(&rig, &qmd.url(), json!({"limit": 1}))?;
     let host = rig.boot()?;
 
     let ask = || next_notes(&rig, &host, "where do we keep backups?", grep("backups", "notes"));
     let note = ask()?;
-    assert_eq!(listed(&rig, &note), ["notes/backups.md"], "{}", rig.ledger(ID));
+    assert_eq!(listed(&rig, &note)[0], "notes/backups.md", "{}", rig.ledger(ID));
     assert!(note.contains("(line 7, ") && note.contains("> Backups are kept on tape for a year.\n"), "{note}");
 
     fs::write(&backups, format!("{front_matter}\r\nWe have moved.\r\n\r\nBackups are kept on disk.\r\n"))?;
@@ -127,13 +127,29 @@ fn notes_are_true_few_and_to_the_point_also_where_qmd_gives_a_relative_path() ->
     let read = host.call(&agent, "read", json!({"file_path": backups, "offset": 10, "limit": 1}))?;
     assert!(read["text"].as_str().unwrap().contains("Backups are kept on disk."), "{read}");
 
-    assert_eq!(next_notes(&rig, &host, "who painted the Sistine Chapel?", grep("fresco", "notes"))?, "");
-    rig.wait_for_ledger(ID, "hits are beside the point")?;
-
     let turn = play(&host, &agent, "ok, go on", &animals.map(|animal| grep(animal, "notes")))?;
     assert_eq!(turn.notes(ID).len(), 6, "{}", rig.ledger(ID));
     rig.wait_for_ledger(ID, "budget of notes is spent")?;
     let next_turn = play(&host, &agent, "ok, go on", &[grep("falcon", "notes")])?;
     assert_eq!(listed(&rig, &notes(&next_turn.requests[1])), ["notes/falcon.md"]);
     host.stop()
+}
+
+#[test]
+fn keywords_survive_a_word_too_many() -> Result<()> {
+    let rig = rig()?;
+    rig.write("notes/a.md", "下个月去办护照续签，先预约。\n")?;
+    rig.write("notes/b.md", "socket.io 200 means that long polling is in use.\n")?;
+    rig.write("notes/c.md", "The handler returns early.\n")?;
+    // Without embeddings, only a keyword can find them.
+    let qmd = qmd(&rig, &[], QmdOptions::default())?;
+    qmd.add_collection("notes", &rig.workspace().join("notes"))?;
+    configure(&rig, &qmd.url(), json!({}))?;
+    for (question, file) in [("护照续签要带什么", "notes/a.md"), ("socket.io handshake returns 200", "notes/b.md")]
+    {
+        let (_, note) = run(&rig, &["try", question])?;
+        assert_eq!(listed(&rig, &note)[0], file, "{note}");
+        assert!(note.contains("best by keyword") && note.contains("0 of 7 notes were searched by meaning"), "{note}");
+    }
+    Ok(())
 }

@@ -76,14 +76,12 @@ impl Relay {
         self.traffic().requests.iter().filter(|(_, message)| is_counted(message)).count()
     }
 
-    /// The arguments of the quick queries that searches have caused.
+    /// The arguments of the calls by meaning that searches have caused: one for each.
     pub fn queries(&self) -> Vec<Value> {
         let traffic = self.traffic();
         let arguments = traffic.requests.iter().map(|(_, message)| &message["params"]["arguments"]);
-        arguments
-            .filter(|asked| asked["rerank"] == false && asked["searches"][0]["query"] != "warm up")
-            .cloned()
-            .collect()
+        let is_by_meaning = |search: &Value| search["type"] == "vec" && search["query"] != "warm up";
+        arguments.filter(|asked| is_by_meaning(&asked["searches"][0])).cloned().collect()
     }
 
     /// Each request gets its own connection to QMD, which would close one that is left idle while a request is held.

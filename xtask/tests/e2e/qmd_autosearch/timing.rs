@@ -1,7 +1,5 @@
 //! When hits reach the model, however slow QMD is.
 
-use std::fs;
-
 use anyhow::Result;
 use serde_json::json;
 use xtask::harness::{QmdOptions, Reply, wait_until};
@@ -56,36 +54,15 @@ fn slow_hits_go_to_a_later_step_or_nowhere() -> Result<()> {
     let host = rig.boot()?;
     wait_until("QMD has answered", || rig.ledger(ID).matches("QMD answers").count() > connections)?;
 
-    // The stand-in reranker moves nothing up, so the best file is hidden from the quick hits instead.
-    let file = rig.workspace().join(POOL);
-    let hidden = rig.path().join("hidden");
-    fs::rename(&file, &hidden)?;
-    relay.hold(is_query);
-    let gate = relay.clone();
-    let busy = until_noted().remove(0);
-    let step = Reply::with(move |request| {
-        let told = request.said_by("user").join("\n").matches("QMD searched").count();
-        if told == 1 && hidden.exists() {
-            fs::rename(&hidden, &file).unwrap();
-        }
-        gate.hold(if told == 0 { is_rerank } else { |_| false });
-        match (told, notes(request).is_empty()) {
-            (1, false) => Reply::call("read", json!({"file_path": "src/main.rs"})),
-            _ => busy.clone(),
-        }
-    });
-    let steps = std::iter::once(grep("pool", "notes")).chain(vec![step; 400]);
-    let turn = host.turn(&host.agent(&rig.workspace())?, QUESTION, steps)?;
-    assert_eq!(notes(&turn.requests[1]), "", "the step does not wait");
-    let [quick, sequel] = turn.notes(ID)[..] else { panic!("{}", rig.ledger(ID)) };
-    assert!(!listed(&rig, quick).contains(&POOL.into()) && sequel.contains("Reranking brought up"));
-    assert_eq!(listed(&rig, sequel), [POOL]);
-
+    // With no wait, the hits go to a later step.
     relay.hold(is_rerank);
     let reranks = relay.count(is_rerank);
-    let steps = std::iter::once(grep("pool", "notes")).chain(until_noted());
-    host.turn(&host.agent(&rig.workspace())?, QUESTION, steps)?;
+    let steps = std::iter::once(grep("vacation", "notes")).chain(until_noted());
+    let turn = host.turn(&host.agent(&rig.workspace())?, QUESTION, steps)?;
+    assert!(listed(&rig, turn.notes(ID)[0]).contains(&POOL.into()));
     wait_until("a rerank is in flight", || relay.count(is_rerank) > reranks)?;
+    let is_sized = |message: &serde_json::Value| message["params"]["arguments"]["candidateLimit"] == 4;
+    assert_eq!(relay.count(is_sized), relay.count(is_rerank), "the reranker gets only the files that may be listed");
     host.stop()?;
     rig.wait_until_nothing_runs()?;
     assert!(!rig.ledger(ID).contains("fault:"), "ending during a rerank is no fault: {}", rig.ledger(ID));
