@@ -115,7 +115,8 @@ impl Library {
 
     /// `None` if there is nothing to rerank, or the reranker is busy or resting. A failure is in the ledger.
     pub async fn rerank(&self, quick: &Ranking, wait: Duration) -> Option<Result<Ranking>> {
-        let arguments = quick.query.reranking(&quick.shortlist())?;
+        let may_rerank = quick.has_meaning || self.target.index.is_none();
+        let arguments = quick.query.reranking(&quick.shortlist()).filter(|_| may_rerank)?;
         let answer = self.reranker.run(wait, self.client.query(arguments)).await?;
         Some(match answer {
             Ok(results) => Ok(quick.reranked(&results)),

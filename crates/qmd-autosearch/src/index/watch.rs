@@ -47,6 +47,8 @@ impl Watch {
         let mut pace = Pace::new("new and changed notes are not searchable yet", &self.update_fails, ledger);
         let mut collections = Vec::new();
         let mut _watcher = None;
+        // The collections may be known already.
+        news.mark_changed();
         loop {
             tokio::select! {
                 () = self.may_have_changed.notified() => sleep(SETTLING).await,

@@ -28,6 +28,8 @@ pub struct Client {
     http: OnceCell<reqwest::Client>,
     /// Each call under way holds a clone.
     session: Mutex<Option<Arc<Session>>>,
+    /// While QMD starts llama.cpp for one call, it prints its answers to others on stderr. So calls to a child queue up.
+    queue: Mutex<()>,
     last_used: parking_lot::Mutex<Instant>,
     closed: CancellationToken,
 }
@@ -51,6 +53,7 @@ impl Client {
             ledger,
             http: OnceCell::new(),
             session: Mutex::default(),
+            queue: Mutex::default(),
             last_used: Instant::now().into(),
             closed: CancellationToken::new(),
         }
@@ -61,16 +64,17 @@ impl Client {
             Endpoint::Url(_) => STATUS_DEADLINE,
             Endpoint::Program(_) => QUICK_DEADLINE,
         };
-        self.call("status", json!({}), deadline).await
+        self.call("status", json!({}), Some(deadline)).await
     }
 
+    /// A rerank may take any time: it holds up no other call, and never ends the session. So on a child it has to
+    /// follow a search by meaning, which starts llama.cpp, or be the only call.
     pub async fn query(&self, arguments: Value) -> Result<Vec<Found>> {
         #[derive(Deserialize)]
         struct Answer {
             results: Vec<Found>,
         }
-        // A missed deadline ends the session, and a slow reranker is no reason for that.
-        let deadline = if arguments["rerank"] == true { Duration::MAX } else { QUICK_DEADLINE };
+        let deadline = if arguments["rerank"] == true { None } else { Some(QUICK_DEADLINE) };
         Ok(self.call::<Answer>("query", arguments, deadline).await?.results)
     }
 
@@ -107,10 +111,18 @@ impl Client {
         }
     }
 
-    async fn call<T: DeserializeOwned>(&self, tool: &'static str, arguments: Value, deadline: Duration) -> Result<T> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        tool: &'static str,
+        arguments: Value,
+        deadline: Option<Duration>,
+    ) -> Result<T> {
+        let must_queue = deadline.is_some() && matches!(self.endpoint, Endpoint::Program(_));
+        let deadline = deadline.unwrap_or(Duration::MAX);
         let request = CallToolRequestParams::new(tool).with_arguments(serde_json::from_value(arguments)?);
         let mut used = None;
         let exchange = async {
+            let _turn = if must_queue { Some(self.queue.lock().await) } else { None };
             let session = used.insert(self.session().await?);
             session.service.call_tool(request).await.map_err(explain_call)
         };

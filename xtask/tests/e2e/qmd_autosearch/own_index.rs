@@ -45,7 +45,7 @@ fn a_collection_of_the_persons_qmd_keeps_its_embeddings_and_their_qmd_is_left_al
     let agent = host.agent(&rig.workspace().join("src"))?;
     rig.wait_for_ledger(ID, "every note has embeddings")?;
     let result = search(&host, &agent, json!({"query": QUESTION}));
-    assert!(listed(&rig, &result)[0] == POOL && !result.contains("behind"), "{result}");
+    assert!(listed(&rig, &result).starts_with(&[POOL.into()]) && !result.contains("behind"), "{result}");
 
     // No search prompts this update.
     fs::write(gate, "")?;
@@ -97,6 +97,6 @@ fn a_setup_that_cannot_embed_says_so_and_the_host_goes_on_from_there() -> Result
     fs::write(gate, "")?;
     rig.wait_for_ledger(ID, "every note has embeddings")?;
     let result = search(&host, &agent, json!({"query": QUESTION}));
-    assert!(listed(&rig, &result)[0] == POOL && !result.contains("behind"), "{result}");
+    assert!(listed(&rig, &result).starts_with(&[POOL.into()]) && !result.contains("behind"), "{result}");
     host.stop()
 }

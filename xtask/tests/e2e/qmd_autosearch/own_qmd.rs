@@ -62,7 +62,7 @@ fn setup_leads_to_hits_from_any_project_with_one_qmd_that_comes_and_goes() -> Re
     assert!(servers(&rig).is_empty() && !rig.ledger(ID).contains("started QMD"), "nothing has needed it");
 
     let turn = play(&host, &elsewhere, "look it up", &[Reply::call("qmd_search", json!({"query": QUESTION}))])?;
-    assert_eq!(listed(&rig, turn.results()[0])[0], POOL, "{:?}\n{}", turn.results(), rig.ledger(ID));
+    assert!(listed(&rig, turn.results()[0]).starts_with(&[POOL.into()]), "{:?}\n{}", turn.results(), rig.ledger(ID));
     let note = next_notes(&rig, &host, QUESTION, grep("sessions", "notes"))?;
     assert_eq!(listed(&rig, &note)[0], POOL, "{}", rig.ledger(ID));
     let first_file = |arguments| listed(&rig, &search(&host, &elsewhere, arguments)).into_iter().next();
