@@ -81,9 +81,11 @@ async fn show_note(trial: &Trial, context: &Context<Settings>) -> Result<Outcome
 async fn ask(trial: &Trial, library: &Library, settings: &Settings, spinner: &ProgressBar) -> Result<Ranking> {
     let warn = |warning: String| spinner.suspend(|| eprintln!("warning: {warning}"));
     let catalog = library.catalog().await.map_err(|down| anyhow!("{down}\nfix: {}", library.target.endpoint.fix()))?;
-    if let Some(updater) = &library.updater {
-        // No host may have seen the latest changes.
-        updater.update(&catalog.local).await?;
+    // No host may have seen the latest changes.
+    if let Some(updater) = &library.updater
+        && let Err(error) = updater.update(&catalog.local).await
+    {
+        warn(format!("the index cannot be updated: {error:#}"));
     }
     for problem in &catalog.problems {
         warn(format!("{}: {}", problem.what, problem.fix));

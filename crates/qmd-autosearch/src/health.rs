@@ -84,8 +84,10 @@ mod tests {
     #[test]
     fn a_fault_is_what_the_user_has_to_mend_and_shows_no_secret() {
         assert_eq!(while_off(Off::NoCollections).state, State::Off);
-        let down = while_down(&Endpoint::Url("https://me:hunter2@kb/hunter2".parse().unwrap()));
-        assert!(down.state == State::Faulty && !format!("{down:?}").contains("hunter2"), "{down:?}");
+        for url in ["https://me:hunter2@kb/hunter2?hunter2#hunter2", "http://hunter2:12/34@kb"] {
+            let down = while_down(&Endpoint::Url(url.parse().unwrap()));
+            assert!(down.state == State::Faulty && !format!("{down:?}").contains("hunter2"), "{down:?}");
+        }
 
         let mut catalog = Catalog { collections: vec![Collection::listed("notes", None)], ..Catalog::default() };
         catalog.problems.push(Problem { what: "slow".into(), fix: String::new(), is_grave: false });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use dsh_core::{Ledger, blocking};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -82,7 +82,7 @@ impl Library {
 
     pub async fn status(&self) -> Result<Status> {
         self.create_index().await?;
-        self.client.status().await
+        self.client.status().await.with_context(|| format!("QMD does not answer at {}", self.client.endpoint))
     }
 
     pub fn lag(&self, catalog: &Catalog) -> Lag {
@@ -122,7 +122,7 @@ impl Library {
             Ok(results) => Ok(quick.reranked(&results)),
             Err(error) => {
                 let reason = quick.query.hide_in(&format!("{error:#}"));
-                let fault = anyhow::anyhow!("reranking failed, so the hits from before it are used: {reason}");
+                let fault = anyhow!("reranking failed, so the hits from before it are used: {reason}");
                 if !self.client.is_closed() {
                     self.ledger.fault(&fault);
                 }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use url::{Position, Url};
+use url::Url;
 
 use crate::index::Index;
 use crate::qmd::Endpoint;
@@ -156,9 +156,7 @@ impl Settings {
             return Ok(None);
         }
         let url = Url::parse(self.qmd_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        // With a `/`, `?` or `#` in a password, what comes before that would be taken for the server.
-        let is_plain = |url: &Url| !url[Position::BeforePath..].contains('@');
-        let mut url = url.filter(is_plain).ok_or(Off::WrongUrl)?;
+        let mut url = url.ok_or(Off::WrongUrl)?;
         // QMD answers at this one spelling. Any other path is a proxy's, and stays.
         if matches!(url.path().trim_matches('/').to_lowercase().as_str(), "" | "mcp") {
             url.set_path("/mcp");
@@ -210,9 +208,7 @@ mod tests {
         assert!(matches!(endpoint(json!({"collections": ["notes"]})), Ok(Endpoint::Program(_))));
         assert_eq!(endpoint(json!({})), Err(Off::NoCollections));
         assert_eq!(endpoint(json!({"qmdUrl": "http://localhost/mcp", "collections": [" "]})), Err(Off::NoCollections));
-        for wrong in
-            [json!("localhost:8181"), json!(8181), json!(false), json!("me:pw@kb:81/mcp"), json!("http://me:12/34@kb")]
-        {
+        for wrong in [json!("localhost:8181"), json!(8181), json!(false), json!("me:pw@kb:81/mcp")] {
             assert_eq!(endpoint(json!({"qmdUrl": wrong, "collections": ["notes"]})), Err(Off::WrongUrl));
         }
     }

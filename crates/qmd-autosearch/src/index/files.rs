@@ -27,7 +27,7 @@ pub fn survey(collection: &Listed) -> Vec<(Kind, PathBuf)> {
     let Some(folder) = &collection.path else { return Vec::new() };
     // With a pattern that cannot be read, every file counts.
     let pattern = collection.pattern.as_deref().and_then(matcher);
-    let ignored: Vec<_> = collection.ignore.iter().filter_map(|glob| matcher(glob)).collect();
+    let ignored: Vec<_> = collection.ignore.iter().flatten().filter_map(|glob| matcher(glob)).collect();
     let mut found = Vec::new();
     let mut entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
@@ -106,7 +106,7 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let pattern = Some("**/*.{md,txt}, *.org".into());
         let collection =
-            [Listed { path: Some(top.path().into()), pattern, ignore: vec!["old".into()], ..<_>::default() }];
+            [Listed { path: Some(top.path().into()), pattern, ignore: Some(vec!["old".into()]), ..<_>::default() }];
         let mut last = fingerprint(&collection);
         assert!(last.0.is_empty(), "a folder without notes is never updated");
         for (file, text, is_change) in [

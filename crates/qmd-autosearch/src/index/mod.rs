@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail};
 use dsh_core::blocking;
 use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
 
 use crate::qmd::{Listed, Program, named};
 use config::{Config, Files};
@@ -67,6 +68,8 @@ impl Index {
 
     /// Makes the folder, unless it is there. This comes before any other use of the program.
     pub async fn create(&self) -> Result<()> {
+        static ONE_COPY: Mutex<()> = Mutex::const_new(());
+        let _only_one = ONE_COPY.lock().await;
         let index = self.clone();
         let Some((draft, strangers)) = blocking(move || index.draft()).await? else { return Ok(()) };
         let drafting = Program { folder: draft.path().to_owned(), ..self.program.clone() };

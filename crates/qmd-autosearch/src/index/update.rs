@@ -73,10 +73,16 @@ impl Updater {
         Ok(())
     }
 
+    /// Whether all that is indexed has been embedded, by this process or another.
+    pub async fn is_embedded(&self) -> bool {
+        let is_embedded = self.mark(EMBEDDED).await == self.mark(INDEXED).await;
+        self.lag.lock().embedding.take_if(|_| is_embedded);
+        is_embedded
+    }
+
     /// Embeds what is indexed, or waits for the process that does. Returns whether there was anything to do.
     pub async fn embed(&self) -> Result<bool> {
-        if self.mark(EMBEDDED).await == self.mark(INDEXED).await {
-            self.lag.lock().embedding = None;
+        if self.is_embedded().await {
             return Ok(false);
         }
         let keep_counting = async {

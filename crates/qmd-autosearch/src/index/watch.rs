@@ -64,7 +64,11 @@ impl Watch {
             } else {
                 self.look();
             }
-            self.may_lack_embeddings.notify_one();
+            if updater.is_embedded().await {
+                self.embedding_fails.store(false, Ordering::Relaxed);
+            } else {
+                self.may_lack_embeddings.notify_one();
+            }
         }
     }
 

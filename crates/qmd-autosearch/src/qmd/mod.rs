@@ -50,7 +50,8 @@ pub struct Listed {
     /// The glob that its files match.
     pub pattern: Option<String>,
     /// Globs of files that are left out all the same.
-    pub ignore: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignore: Option<Vec<String>>,
     #[serde(skip_serializing)]
     pub documents: u64,
 }
