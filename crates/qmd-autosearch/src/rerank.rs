@@ -59,7 +59,10 @@ mod tests {
         let second = Duration::from_secs(1);
         let reranker = Reranker::default();
         let taking = async |seconds: u32| {
-            let rerank = async { anyhow::Ok(sleep(seconds * second).await) };
+            let rerank = async {
+                sleep(seconds * second).await;
+                Ok(())
+            };
             reranker.run(second, rerank).await.map(|answer| answer.is_ok())
         };
         assert_eq!(tokio::join!(taking(1), taking(1)), (Some(true), None));

@@ -55,7 +55,7 @@ impl<'a> Body<'a> {
     pub fn of(file: &'a str) -> Self {
         let mut lines = Line::all((1..).zip(file.lines()));
         // A first `---` that is never closed is a rule.
-        let front_matter = lines.drain(..front_matter_length(&lines).unwrap_or(0)).last();
+        let front_matter = lines.drain(..front_matter_length(&lines).unwrap_or(0)).next_back();
         let front_matter = file.lines().take(front_matter.map_or(0, |last| last.number as usize));
         let title = front_matter
             .filter_map(stated_title)

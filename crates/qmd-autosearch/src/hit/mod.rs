@@ -1,48 +1,19 @@
 //! QMD's results in a form that a model can act on: without the tail, and as they are on disk now.
 
+mod candidate;
 mod choice;
 mod excerpt;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-
-use dsh_core::{paths, text};
-use serde::Serialize;
 
 use crate::catalog::Catalog;
 use crate::index::Lag;
-use crate::locate;
 use crate::qmd::Found;
 use crate::query::{MAX_RESULTS, Query, Terms};
-use excerpt::{Body, Snippet};
-
-const MAX_PATH_CHARS: usize = 1024;
-const MAX_TITLE_CHARS: usize = 100;
-/// Only the start of a larger file is looked at.
-const MAX_FILE_BYTES: u64 = 4 << 20;
-
-/// Each text is one bounded line.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Hit {
-    /// An absolute path that exists, or else QMD's own name for the file.
-    pub path: String,
-    /// Whether the file is on QMD's machine alone.
-    pub remote: bool,
-    pub line: Option<u64>,
-    pub docid: String,
-    /// From 0 to 100.
-    pub score: u8,
-    /// By what it is the best file, if by anything.
-    pub best: Vec<&'static str>,
-    pub title: String,
-    pub excerpt: String,
-    /// The same for every name of the file.
-    #[serde(skip)]
-    pub identity: PathBuf,
-}
+use candidate::Candidate;
+pub use candidate::{Hit, title_of};
+use choice::Ranks;
 
 /// What QMD has answered to the searches of one query.
 pub struct Results {
@@ -65,43 +36,18 @@ pub struct Ranking {
     listed: usize,
 }
 
-/// A result whose file has been looked for.
-#[derive(Clone)]
-struct Candidate {
-    found: Found,
-    path: String,
-    identity: PathBuf,
-    is_remote: bool,
-    best: Vec<&'static str>,
-}
-
 impl Ranking {
     /// Reads the disk. Leaves out files that are gone, and repeats.
     pub fn new(query: Query, results: Results, catalog: &Catalog, qmd_is_local: bool, lag: Lag) -> Self {
         let has_meaning = !results.by_meaning.is_empty();
         let mut files: Vec<Candidate> = Vec::new();
-        let [by_meaning, by_pattern, mut by_words] =
-            [results.by_meaning, results.by_pattern, results.by_words].map(|all| {
-                let mut ranks = Vec::new();
-                for next in
-                    all.into_iter().take(MAX_RESULTS).filter_map(|found| Candidate::new(found, catalog, qmd_is_local))
-                {
-                    let number = files.iter().position(|file| file.identity == next.identity).unwrap_or(files.len());
-                    if number == files.len() {
-                        files.push(next);
-                    }
-                    if !ranks.contains(&number) {
-                        ranks.push(number);
-                    }
-                }
-                ranks
-            });
-
-        // QMD has ranked each word by itself, and so does not know which files have most of the rare ones.
-        let weights = query.terms().weights(by_words.iter().map(|&number| files[number].text()));
-        let mut weighed: Vec<_> = by_words.into_iter().zip(weights).collect();
-        weighed.sort_by_key(|&(_, weight)| Reverse(weight));
-        by_words = weighed.into_iter().map(|(number, _)| number).collect();
+        let mut ranks_of = |all: Vec<Found>| {
+            let all = all.into_iter().take(MAX_RESULTS);
+            numbered(all.filter_map(|found| Candidate::new(found, catalog, qmd_is_local)), &mut files)
+        };
+        let by_meaning = ranks_of(results.by_meaning);
+        let by_pattern = ranks_of(results.by_pattern);
+        let by_words = by_rare_words(ranks_of(results.by_words), &files, &query.terms());
 
         // Where QMD has ranked each collection by itself, any of their first files may be the best.
         let is_one_ranking = query.has_one_ranking();
@@ -111,6 +57,7 @@ impl Ranking {
         let meaning = if leaders.len() > 1 { "meaning in its collection" } else { "meaning" };
         let mut bests: Vec<_> = leaders.into_iter().map(|number| (number, meaning)).collect();
         if let Some(&number) = by_pattern.first().or(by_words.first()) {
+            // A small `limit` has room for one of each kind first.
             bests.insert(bests.len().min(1), (number, "keyword"));
         }
         bests.iter().for_each(|&(number, by)| files[number].best.push(by));
@@ -148,75 +95,35 @@ impl Ranking {
     }
 }
 
-impl Candidate {
-    fn new(found: Found, catalog: &Catalog, qmd_is_local: bool) -> Option<Self> {
-        let (collection, name) = found.file.split_once('/')?;
-        let folder = catalog.collection(collection)?.folder.as_ref();
-        let file = folder.and_then(|folder| locate::file(folder, name, &found.docid));
-        let (path, identity) = match (folder, &file) {
-            // A link that leads out of the collection may lead to anything.
-            (Some(folder), Some(file)) => {
-                (file.to_str()?.to_owned(), Some(paths::real(file)).filter(|real| real.starts_with(folder))?)
-            }
-            (Some(_), None) if qmd_is_local => return None,
-            _ => (format!("qmd://{}", found.file), PathBuf::from(&found.file)),
-        };
-        // A path that had to be changed to fit on a line would lead nowhere.
-        let fits = text::one_line(&path, MAX_PATH_CHARS) == path;
-        fits.then_some(Self { found, path, identity, is_remote: file.is_none(), best: Vec::new() })
+/// The results by their numbers in `files`, to which those that it lacks are added.
+fn numbered(results: impl Iterator<Item = Candidate>, files: &mut Vec<Candidate>) -> Ranks {
+    let mut ranks = Ranks::new();
+    for next in results {
+        let number = files.iter().position(|file| file.identity == next.identity).unwrap_or(files.len());
+        if number == files.len() {
+            files.push(next);
+        }
+        if !ranks.contains(&number) {
+            ranks.push(number);
+        }
     }
-
-    fn collection(&self) -> Option<&str> {
-        self.found.file.split('/').next()
-    }
-
-    /// Its name, and as much of its content as can be had.
-    fn text(&self) -> String {
-        let content = if self.is_remote { Some(self.found.snippet.clone()) } else { read(&self.identity) };
-        format!("{} {} {}", self.found.file, self.found.title, content.unwrap_or_default())
-    }
-
-    /// `None` if the file has gone, or become a link.
-    fn hit(&self, terms: &Terms) -> Option<Hit> {
-        let snippet = Snippet::parse(&self.found.snippet, self.found.line);
-        let (title, excerpt) = if self.is_remote {
-            (text::without_bom(&self.found.title).trim().to_owned(), snippet.excerpt(terms))
-        } else {
-            let content = read(&self.identity).filter(|_| paths::real(&self.identity) == self.identity)?;
-            let body = Body::of(&content);
-            let excerpt = body.excerpt(terms, &snippet);
-            (body.title.unwrap_or(Path::new(&self.path).file_stem()?.display().to_string()), excerpt)
-        };
-        Some(Hit {
-            path: self.path.clone(),
-            remote: self.is_remote,
-            line: excerpt.line,
-            docid: text::one_line(&self.found.docid, 16),
-            score: (self.found.score * 100.0).round().clamp(0.0, 100.0) as u8,
-            best: self.best.clone(),
-            title: text::one_line(&title, MAX_TITLE_CHARS),
-            excerpt: excerpt.text,
-            identity: self.identity.clone(),
-        })
-    }
+    ranks
 }
 
-/// Reads the disk.
-pub fn title_of(file: &Path) -> Option<String> {
-    Body::of(&read(file)?).title
-}
-
-/// As QMD reads it.
-fn read(file: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    File::open(file).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+/// QMD has ranked each word by itself, and so does not know which files have most of the rare ones.
+fn by_rare_words(ranks: Ranks, files: &[Candidate], terms: &Terms) -> Ranks {
+    let weights = terms.weights(ranks.iter().map(|&number| files[number].text()));
+    let mut weighed: Vec<_> = ranks.into_iter().zip(weights).collect();
+    weighed.sort_by_key(|&(_, weight)| Reverse(weight));
+    weighed.into_iter().map(|(number, _)| number).collect()
 }
 
 #[cfg(test)]
 pub mod tests {
     use std::fs;
+    use std::path::Path;
 
+    use dsh_core::paths;
     use serde_json::json;
 
     use super::*;

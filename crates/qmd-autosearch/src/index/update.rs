@@ -123,6 +123,10 @@ impl Updater {
 
     async fn count(&self) -> Result<Option<Progress>> {
         let unfinished = self.client.status().await?.unfinished();
+        if unfinished.is_some() {
+            // QMD knows better than the mark, as after an upgrade that wants other vectors.
+            _ = fs::remove_file(self.index.program.folder.join(EMBEDDED)).await;
+        }
         self.lag.lock().embedding = unfinished;
         Ok(unfinished)
     }

@@ -83,10 +83,9 @@ pub async fn run(context: &Context<Settings>, folders: &[PathBuf], json: bool) -
     }
     if json {
         let Setup { profile, file, .. } = setup;
-        println!(
-            "{}",
-            json!({"collections": collections, "profile": profile, "file": file, "changed": has_changed, "leftOut": left_out})
-        );
+        let mut report = json!({"collections": collections, "profile": profile, "file": file, "changed": has_changed});
+        report["leftOut"] = json!(left_out);
+        println!("{report}");
     } else {
         println!("Try it with: dsh-qmd-autosearch try \"<a question>\"");
     }
@@ -117,6 +116,7 @@ async fn index_notes(library: &Library, updater: &Updater) -> Result<LeftOut> {
         None => "Tidying the index".into(),
     };
     with_progress(updater.embed(), embedded).await?;
+    ensure!(library.status().await?.unfinished().is_none(), "some notes still lack embeddings");
     eprintln!("Embedded: every indexed note is found by meaning too.");
 
     // `qmd pull` would also fetch a third model of 1.1 GB, which the plugin never uses.
