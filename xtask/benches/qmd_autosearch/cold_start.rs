@@ -23,7 +23,7 @@ pub fn measure(rig: &Rig, questions: &[Question]) -> Result<()> {
     let mut warm = Vec::new();
     let mut megabytes = Vec::new();
     let mut endings = Vec::new();
-    for start in 1..=STARTS {
+    for _ in 0..STARTS {
         let host = rig.boot()?;
         let agent = host.agent(&rig.workspace().join("src"))?;
         let search = || {
@@ -33,10 +33,9 @@ pub fn measure(rig: &Rig, questions: &[Question]) -> Result<()> {
             Ok(milliseconds_since(started))
         };
         cold.push(search()?);
-        wait_for_catching_up(rig, start)?;
         warm.push(search()?);
         let processes = rig.processes();
-        let of_qmd = processes.iter().filter(|process| process.command.ends_with(" mcp"));
+        let of_qmd = processes.iter().filter(|process| process.command.contains(" mcp "));
         megabytes.push(of_qmd.map(|process| process.memory_bytes).sum::<u64>() / 1_000_000);
 
         processes.iter().find(|process| process.pid == host.pid()).context("the host runs")?.signal(Signal::Kill)?;
@@ -51,11 +50,6 @@ pub fn measure(rig: &Rig, questions: &[Question]) -> Result<()> {
     println!("| Its memory with the embedding model, at most | {} MB |", megabytes.iter().max().unwrap_or(&0));
     println!("| From killing the host to no process left | {} |", spread(endings));
     Ok(())
-}
-
-/// After its first search, each host has the collection updated once.
-fn wait_for_catching_up(rig: &Rig, hosts: usize) -> Result<()> {
-    xtask::harness::wait_until("the collection is updated", || rig.ledger(ID).matches("indexed the").count() >= hosts)
 }
 
 fn milliseconds_since(moment: Instant) -> f64 {

@@ -43,8 +43,13 @@ fn main() -> Result<()> {
     }
     if is_wanted("relevance") {
         let qmd = start_qmd()?;
-        rig.configure(ID, json!({"qmdUrl": qmd.url(), "collections": ["kb"]}))?;
-        relevance::measure(&rig, &qmd, &questions)?;
+        relevance::on_six_documents(&rig, qmd.address(), &questions)?;
+    }
+    if is_wanted("vault") {
+        match std::env::var("QMD_VAULT_ADDRESS") {
+            Ok(address) => relevance::on_a_vault(&rig, address.parse()?)?,
+            Err(_) => eprintln!("skipped: the vault needs QMD_VAULT_ADDRESS, such as 127.0.0.1:8181"),
+        }
     }
     if is_wanted("cold_start") {
         rig.configure(ID, json!({}))?;

@@ -1,11 +1,11 @@
 //! Which of QMD's files a note keeps, beside a note that lists them all.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{SocketAddr, TcpStream};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use xtask::harness::{Qmd, Rig};
+use xtask::harness::Rig;
 
 use super::{GREPPED_WORDS, ID, Question, longest_words};
 
@@ -27,75 +27,111 @@ const UNRELATED: [&str; 14] = [
     "why does the script hang when stdin is closed",
 ];
 
+/// Model-labelled. A line has a question, what a model might grep for, and the notes that answer it. The rules were
+/// chosen on the odd lines.
+const VAULT_QUESTIONS: &str = include_str!("vault_questions.tsv");
+
+struct Search<'a> {
+    question: &'a str,
+    /// Empty for a `glob`, and for `qmd_search`.
+    pattern: String,
+    /// Parts of the names of the right files.
+    answers: Vec<String>,
+}
+
 #[derive(Default)]
 struct Tally {
     right_listed: usize,
     right_first: usize,
     wrong_files: usize,
-    silences: usize,
-    unrelated_files: usize,
 }
 
 impl Tally {
-    fn add(&mut self, files: &[String], expected: Option<&str>) {
-        let Some(expected) = expected else {
-            self.silences += usize::from(files.is_empty());
-            self.unrelated_files += files.len();
-            return;
-        };
-        let right = files.iter().filter(|file| file.contains(expected)).count();
-        self.right_listed += right;
-        self.right_first += usize::from(is_first(files, expected));
+    fn add(&mut self, files: &[String], search: &Search) {
+        let is_right = |file: &&String| search.answers.iter().any(|answer| file.contains(answer));
+        let right = files.iter().filter(is_right).count();
+        self.right_listed += right.min(1);
+        self.right_first += files.iter().take(1).filter(is_right).count();
         self.wrong_files += files.len() - right;
     }
 }
 
-pub fn measure(rig: &Rig, qmd: &Qmd, questions: &[Question]) -> Result<()> {
-    let related = questions.iter().map(|question| (question.query.as_str(), Some(question.expected_doc.as_str())));
-    let mut ours = Tally::default();
-    let mut all = Tally::default();
-    let mut firsts_lost = 0;
-    for (question, expected) in related.chain(UNRELATED.map(|question| (question, None))) {
-        for words in GREPPED_WORDS.map(|count| longest_words(question, count)) {
-            let noted = noted(rig, question, &words)?;
-            let ranked = ranked(qmd, question, &words)?;
-            ours.add(&noted, expected);
-            all.add(&ranked, expected);
-            firsts_lost += usize::from(expected.is_some_and(|it| is_first(&ranked, it) && !is_first(&noted, it)));
-        }
+struct Bench<'a> {
+    rig: &'a Rig,
+    qmd: SocketAddr,
+    collection: &'a str,
+}
+
+pub fn on_six_documents(rig: &Rig, qmd: SocketAddr, questions: &[Question]) -> Result<()> {
+    let searches = |question, answers: Vec<String>| {
+        let search =
+            |count| Search { question, pattern: longest_words(question, count).join("|"), answers: answers.clone() };
+        GREPPED_WORDS.map(search)
+    };
+    let bench = Bench::start(rig, qmd, "kb")?;
+    let related = questions.iter().flat_map(|it| searches(&it.query, vec![it.expected_doc.clone()]));
+    bench.row("Six documents", related, false)?;
+    bench.row("Unrelated questions", UNRELATED.into_iter().flat_map(|question| searches(question, Vec::new())), false)
+}
+
+pub fn on_a_vault(rig: &Rig, qmd: SocketAddr) -> Result<()> {
+    let searches = |first_line: usize, greps: bool| {
+        VAULT_QUESTIONS.lines().skip(first_line).step_by(2).map(move |line| {
+            let fields: Vec<_> = line.split('\t').collect();
+            let answers = fields[2].split('|').map(|name| format!("/{name}.md")).collect();
+            Search { question: fields[0], pattern: if greps { fields[1].into() } else { String::new() }, answers }
+        })
+    };
+    let bench = Bench::start(rig, qmd, "vault")?;
+    for (half, first_line) in [("tuning", 0), ("held out", 1)] {
+        bench.row(&format!("Vault, {half}, with a pattern"), searches(first_line, true), false)?;
+        bench.row(&format!("Vault, {half}, the question alone"), searches(first_line, false), false)?;
     }
-    let related = questions.len() * GREPPED_WORDS.len();
-    let unrelated = UNRELATED.len() * GREPPED_WORDS.len();
-    println!("\n| What a note lists | qmd-autosearch | Every file that QMD ranks |\n|---|---|---|");
-    let row = |what: &str, count: fn(&Tally) -> usize| println!("| {what} | {} | {} |", count(&ours), count(&all));
-    row(&format!("Right file listed, of {related} searches"), |tally| tally.right_listed);
-    row("Right file first", |tally| tally.right_first);
-    println!("| Right first files lost | {firsts_lost} | |");
-    row("Wrong files listed", |tally| tally.wrong_files);
-    row(&format!("No note, of {unrelated} unrelated searches"), |tally| tally.silences);
-    row("Files listed for those", |tally| tally.unrelated_files);
-    Ok(())
+    bench.row("Vault, held out, both ways, ours reranked", searches(1, true).chain(searches(1, false)), true)
 }
 
-fn is_first(files: &[String], expected: &str) -> bool {
-    files.first().is_some_and(|file| file.contains(expected))
+impl<'a> Bench<'a> {
+    fn start(rig: &'a Rig, qmd: SocketAddr, collection: &'a str) -> Result<Self> {
+        rig.configure(ID, json!({"qmdUrl": format!("http://{qmd}/mcp"), "collections": [collection]}))?;
+        println!(
+            "\n| Ours, and QMD alone | Searches | Right file listed | Right file first | Wrong files |\n|---|---|---|---|---|"
+        );
+        Ok(Self { rig, qmd, collection })
+    }
+
+    fn row<'s>(&self, what: &str, searches: impl Iterator<Item = Search<'s>>, reranks: bool) -> Result<()> {
+        let searches: Vec<_> = searches.collect();
+        let mut ours = Tally::default();
+        let mut alone = Tally::default();
+        for search in &searches {
+            ours.add(&noted(self.rig, search, reranks)?, search);
+            alone.add(&ranked(self.qmd, self.collection, search)?, search);
+        }
+        let both = |count: fn(&Tally) -> usize| format!("{}, {}", count(&ours), count(&alone));
+        let cells = [both(|it| it.right_listed), both(|it| it.right_first), both(|it| it.wrong_files)];
+        println!("| {what} | {} | {} |", searches.len(), cells.join(" | "));
+        Ok(())
+    }
 }
 
-fn noted(rig: &Rig, question: &str, words: &[&str]) -> Result<Vec<String>> {
-    let pattern = (!words.is_empty()).then(|| format!("--pattern={}", words.join("|")));
-    let output = rig.cli(ID)?.args(["try", "--json", question]).args(pattern).output()?;
+fn noted(rig: &Rig, Search { question, pattern, .. }: &Search, reranks: bool) -> Result<Vec<String>> {
+    let pattern = (!pattern.is_empty()).then(|| format!("--pattern={pattern}"));
+    let output =
+        rig.cli(ID)?.args(["try", "--json", question]).args(pattern).args(reranks.then_some("--rerank")).output()?;
     let answer: Value = serde_json::from_slice(&output.stdout).with_context(|| format!("{output:?}"))?;
     Ok(answer["hits"].as_array().context("no hits")?.iter().map(|hit| hit["path"].to_string()).collect())
 }
 
-/// The same searches, with the plugin's default limit and lowest score.
-fn ranked(qmd: &Qmd, question: &str, words: &[&str]) -> Result<Vec<String>> {
-    let keywords = words.iter().map(|word| json!({"type": "lex", "query": word.to_lowercase()}));
+/// The pattern's alternatives and the question in one call, with the plugin's default limit and lowest score.
+fn ranked(qmd: SocketAddr, collection: &str, Search { question, pattern, .. }: &Search) -> Result<Vec<String>> {
+    let alternatives = pattern.split_terminator('|').map(|words| words.replace(|c: char| !c.is_alphanumeric(), " "));
+    let keywords = alternatives.map(|words| json!({"type": "lex", "query": words}));
     let searches: Vec<_> = keywords.chain([json!({"type": "vec", "query": question})]).collect();
-    let arguments = json!({"searches": searches, "collections": ["kb"], "limit": 5, "minScore": 0.25, "rerank": false});
+    let arguments =
+        json!({"searches": searches, "collections": [collection], "limit": 5, "minScore": 0.25, "rerank": false});
     let params = json!({"name": "query", "arguments": arguments});
     let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
-    let mut connection = TcpStream::connect(qmd.address())?;
+    let mut connection = TcpStream::connect(qmd)?;
     let headers = "Host: localhost\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream";
     write!(connection, "POST /mcp HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len())?;
     let mut response = String::new();
