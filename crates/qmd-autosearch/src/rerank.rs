@@ -8,9 +8,10 @@ use tokio::time::{Instant, timeout};
 
 /// Long enough for QMD to download the model. Past it QMD goes on, and only the answer is given up.
 const DEADLINE: Duration = Duration::from_secs(600);
-/// After a slow rerank, the quick hits get QMD's machine to themselves for this many times as long.
+/// After a slow or failed rerank, the quick hits get QMD's machine to themselves for this many times as long.
 const RESTS_A_RERANK: u32 = 4;
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(60);
+/// Searches come in bursts.
+const SHORTEST_REST: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Reranker(Mutex<State>);
@@ -37,12 +38,8 @@ impl Reranker {
             free_at => *free_at = Some(started + DEADLINE),
         }
         let answer = timeout(DEADLINE, rerank).await.context("it took ten minutes").flatten();
-        let took = started.elapsed();
-        let slow_rest = if took > wait { took * RESTS_A_RERANK } else { Duration::ZERO };
-        let (took, rest) = match answer {
-            Ok(_) => (took, slow_rest),
-            Err(_) => (Duration::MAX, slow_rest.max(REST_AFTER_FAILURE)),
-        };
+        let took = if answer.is_ok() { started.elapsed() } else { Duration::MAX };
+        let rest = if took > wait { SHORTEST_REST.max(started.elapsed() * RESTS_A_RERANK) } else { Duration::ZERO };
         *self.0.lock() = State { free_at: Some(Instant::now() + rest), took: Some(took) };
         Some(answer)
     }
@@ -66,8 +63,8 @@ mod tests {
             reranker.run(second, rerank).await.map(|answer| answer.is_ok())
         };
         assert_eq!(tokio::join!(taking(1), taking(1)), (Some(true), None));
-        assert_eq!((reranker.was_within(second), taking(5).await), (Some(true), Some(true)));
-        advance(19 * second).await;
+        assert_eq!((reranker.was_within(second), taking(10).await), (Some(true), Some(true)));
+        advance(39 * second).await;
         assert_eq!((reranker.was_within(second), taking(0).await), (Some(false), None));
         advance(second).await;
         assert_eq!(taking(601).await, Some(false));

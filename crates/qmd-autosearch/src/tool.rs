@@ -1,6 +1,7 @@
 //! The `qmd_search` tool, with which the model searches the notes from any project.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dsh_core::{Ledger, Tool, ToolCall, blocking, paths, text};
@@ -9,6 +10,7 @@ use serde_json::json;
 use tokio::time::timeout;
 
 use crate::answer::Answer;
+use crate::hit::Ranking;
 use crate::library::Library;
 use crate::memory::Memory;
 use crate::note::{self, Listing};
@@ -66,12 +68,7 @@ pub async fn run(call: &ToolCall, library: Arc<Library>, settings: &Settings, le
     let mut answer =
         Answer::of(library.search(query, catalog).await.context("the notes cannot be searched now")?).await;
 
-    let wait = settings.wait();
-    let is_slow = library.reranker.was_within(wait) == Some(false);
-    let quick = answer.ranking.clone();
-    // QMD cannot withdraw a rerank, so the task outlives the wait. A slow one only finds out whether it still is.
-    let reranking = tokio::spawn(async move { library.rerank(&quick, wait).await?.ok() });
-    if !is_slow && let Ok(Ok(Some(reranked))) = timeout(wait, reranking).await {
+    if let Some(reranked) = reranked_within(settings.wait(), answer.ranking.clone(), library).await {
         answer = Answer::of(reranked).await;
     }
     let hits = answer.hits();
@@ -86,4 +83,18 @@ pub async fn run(call: &ToolCall, library: Arc<Library>, settings: &Settings, le
         call.agent.state::<Memory>().lock().named_files.extend(named);
     }
     Ok(listing.text)
+}
+
+async fn reranked_within(wait: Duration, quick: Arc<Ranking>, library: Arc<Library>) -> Option<Ranking> {
+    if wait.is_zero() {
+        return None;
+    }
+    let was_slow = library.reranker.was_within(wait) == Some(false);
+    // QMD cannot withdraw a rerank, so the task outlives the wait.
+    let reranking = tokio::spawn(async move { library.rerank(&quick, wait).await?.ok() });
+    if was_slow {
+        // This one only finds out whether it still is.
+        return None;
+    }
+    timeout(wait, reranking).await.ok()?.ok()?
 }
