@@ -43,22 +43,24 @@ pub fn play(plugin: &str, rig: &Rig, host: &Host) -> Result<Scene> {
 pub fn play_a_break(rig: &Rig, host: &Host) -> Result<Scene> {
     let starts = || rig.ledger("edit-suggester").matches("activated").count();
     let earlier = starts();
-    rig.configure("edit-suggester", json!({"enabled": true, "infer": true, "inferWaitMs": 30_000}))?;
+    rig.configure("edit-suggester", json!({"enabled": true, "infer": true, "inferWaitMs": 900}))?;
     wait_until("inference is on", || starts() > earlier)?;
     let mut scene = Scene { agent: host.agent(&rig.workspace())?, lines: Vec::new() };
     let steps = [
         ("sed -i s/random.uniform/uniform/ shop/retry.py", "\"uniform\" is not defined"),
         ("sed -i 's/import random/from random import uniform/' shop/retry.py", ""),
-        ("sed -i s/allows/permits/ shop/*.py tests/*.py", "README.md:3"),
-        ("sed -i s/allows/permits/ README.md", ""),
+        ("sed -i s/RetryPolicy/Backoff/ shop/*.py tests/*.py", "README.md:3"),
+        ("sed -i s/RetryPolicy/Backoff/ README.md", ""),
     ];
     let calls = steps.map(|(command, _)| ("bash", json!({"command": command, "description": "Edit"})));
-    let turn = scene.turn(host, "Import only `uniform`, and rename `allows` to `permits`.", &calls)?;
+    let turn = scene.turn(host, "Import only `uniform`, and rename `RetryPolicy` to `Backoff`.", &calls)?;
     let notes = [turn.notes("serena-guide"), turn.notes("edit-suggester")].concat();
     let spoken = scene.lines.split_off(1);
     for ((call, (_, expected)), request) in spoken.into_iter().zip(steps).zip(&turn.requests[1..]) {
         scene.lines.push(call);
-        let note = request.newly_said_by("user").into_iter().find(|said| notes.contains(said));
+        // A guess names no line.
+        let is_finding = |said: &&str| notes.contains(said) && said.contains(char::is_numeric);
+        let note = request.newly_said_by("user").into_iter().find(is_finding);
         match expected {
             "" => ensure!(note.is_none(), "all is mended, and yet the model was told: {note:?}"),
             _ => scene.shown(note, expected)?,

@@ -26,9 +26,9 @@ fn from_a_fresh_install_to_a_first_note_no_file_is_edited() -> Result<()> {
     let steps = [Reply::call("read", json!({"file_path": "shop/retry.py"})), Reply::call("edit", edit)];
     rig.model
         .script("Give up after three attempts", steps.into_iter().chain([Reply::text("It now tries three times.")]));
-    let commands = ["sleep 1", "sed -i s/allows/permits/ shop/*.py tests/*.py", "sleep 1"];
+    let commands = ["sleep 1", "sed -i s/RetryPolicy/Backoff/ shop/*.py tests/*.py", "sleep 1"];
     let steps = commands.map(|command| Reply::call("bash", json!({"command": command, "description": "Rename"})));
-    rig.model.script("Rename allows to permits", steps.into_iter().chain([Reply::text("Renamed.")]));
+    rig.model.script("Rename RetryPolicy to Backoff", steps.into_iter().chain([Reply::text("Renamed.")]));
 
     let host = rig.boot()?;
     host.turn(&host.agent(&rig.workspace())?, "Let us work on the shop", [Reply::text("Gladly.")])?;

@@ -69,7 +69,7 @@ test('under a PTC root an agent may edit if its programs may, and the errors of 
   await assert.rejects(insertWith('read'), /may not change files/)
   assert.match(await insertWith('edit'), /\+paid = 1/)
 
-  await host.step(agent, 1)
+  await host.step(agent, 1, { content: [{ type: 'text', text: 'Patch it' }], source: { kind: 'user' } })
   const input = '*** Begin Patch\n*** Add File: new.py\n+slip\n*** End Patch'
   const exec = { agent, name: 'apply_patch', arguments: { input }, callId: 'patch' }
   await host.emit('tools/execute', exec, async () => writeFileSync(join(cwd, 'new.py'), 'slip\n'))

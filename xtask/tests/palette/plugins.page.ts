@@ -118,7 +118,7 @@ test('the line under a turn says what the turn has left open', async () => {
   await card.getByLabel("Check each turn's changes").click()
   await save()
   await palette.goTo('gladly')
-  await composer.fill('Rename allows to permits')
+  await composer.fill('Rename RetryPolicy to Backoff')
   await palette.press('Enter')
   await chat.locator('.dshc-notes summary').getByText('README.md:3').waitFor()
 })

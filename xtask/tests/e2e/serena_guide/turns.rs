@@ -62,7 +62,7 @@ fn with_both_plugins_a_place_is_told_once_and_a_turn_gets_one_more_step_in_all()
     let rig = &shop.rig;
     rig.write("README.md", "Call `Cart.total`, from `shop/cart.py`.\n")?;
     rig.commit_all()?;
-    rig.configure("edit-suggester", json!({"inferWaitMs": 30_000}))?;
+    rig.configure("edit-suggester", json!({"inferWaitMs": 900}))?;
     for plugin in [PLUGIN, "edit-suggester"] {
         let said = rig.cli(plugin)?.arg("setup").read()?;
         assert!(said.contains("turned `finalCheck` on"), "{said}");
