@@ -31,12 +31,13 @@ pub(super) fn credible(
         return Ok(errors);
     }
     let new_lines = novelty::new_lines(earlier_text, seen.text);
+    let imagined = (dialect.sight.may_imagine)(seen);
     errors.retain(|error| {
         let line = error.diagnostic.range.start.line as usize;
         let is_removed = |name: &str| changed_names.contains(name) && words::find(earlier_text, name).next().is_some();
         !new_lines.iter().any(|lines| lines.contains(&line))
             || is_removed(&error.subject)
-            || !(dialect.sight.may_imagine)(seen, &error.diagnostic)
+            || !imagined.contains(&code_of(&error.diagnostic).as_str())
     });
     Ok(errors)
 }
@@ -109,6 +110,7 @@ mod tests {
         let (before, after) = ("old E0599\ntotal\n", "old E0599\nparse E0599\ntotal E0599\nMADE E0425\n");
         assert_eq!(told("a.rs", before, after, true, &[]), "old parse total MADE");
         assert_eq!(told("a.rs", before, after, false, &[]), "old total MADE");
+        assert_eq!(told("a.rs", before, after, false, &[("Cargo.lock", "name = \"log\"")]), "old parse total MADE");
         assert_eq!(told("src/a.rs", before, after, false, &[("build.rs", "")]), "old total");
     }
 
@@ -117,7 +119,7 @@ mod tests {
         for (file, text, beside, expected) in [
             ("a.js", "\u{feff}/**\r\n*\t@flow\r\n*/\r\nx 8010", "", "it is written in Flow"),
             ("a.js", "x 8010\n// @flow", "", "x"),
-            ("a.rs", "x unlinked-file", "", "it is a module of no crate"),
+            ("a.rs", "x unlinked-file", "", "no crate of this build includes it"),
             ("src/a.c", "x pp_file_not_found", "", "a header is not found"),
             ("src/a.c", "x pp_file_not_found", "build/compile_commands.json", "x"),
             ("a.ts", "process 2591\ny 2322", "", "y"),

@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use super::novelty::Error;
 use crate::languages::Languages;
 use crate::place::Place;
+use crate::words;
 
 const MAX_LINES: usize = 15;
 const PLACES_OF_A_LINE: usize = 5;
@@ -119,6 +120,14 @@ fn message(error: &Error) -> String {
     // The last line is the most exact, and is needed where the first has lost its types or names none.
     if let Some(last) = lines.next_back().filter(|_| message != first || first.contains("overload")) {
         message = format!("{message} {}", QUOTED.replace_all(last.trim(), cut));
+    }
+    if first.ends_with(':') {
+        message = error.diagnostic.message.replace("\n- ", " ");
+    }
+    // rust-analyzer often leaves it to the editor to show what it means.
+    let is_name = error.subject.split("::").all(|part| !part.is_empty() && part.chars().all(words::is_letter));
+    if is_name && error.diagnostic.source.as_deref() == Some("rust-analyzer") && !message.contains(['`', ':']) {
+        message = format!("{message}: `{}`", error.subject);
     }
     let message = text::one_line(message.trim_end_matches(" (fix available)"), MESSAGE_CHARS);
     match error.followers {

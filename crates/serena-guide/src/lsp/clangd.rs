@@ -1,10 +1,11 @@
 //! clangd, for C and C++.
 
+use lsp_types::Diagnostic;
 use serde_json::json;
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
-use super::sight::{Seen, Sight};
+use super::sight::{Seen, Sight, code_of};
 
 pub(super) const CLANGD: Dialect = Dialect {
     name: "cpp",
@@ -43,10 +44,18 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
         command.push("--enable-config=false".into());
     }
     // Calling a function that is not declared is no longer C, though older compilers only warn.
-    Some(Start { command, options: json!({"fallbackFlags": ["-Werror=implicit-function-declaration"]}) })
+    Some(Start {
+        command,
+        options: json!({"fallbackFlags": ["-Werror=implicit-function-declaration", "-ferror-limit=0"]}),
+    })
+}
+
+/// That it has stopped counting is no error of the file's.
+pub(super) fn is_about_the_code(found: &Diagnostic) -> bool {
+    code_of(found) != "fatal_too_many_errors"
 }
 
 fn misreads(seen: &Seen) -> Option<&'static str> {
-    let lacks_flags = seen.has_code(&[MISSING_HEADER]) && !seen.site.has_above(seen.file, &FLAG_FILES);
+    let lacks_flags = seen.has_code(&[MISSING_HEADER]) && seen.site.nearest(seen.file, &FLAG_FILES).is_none();
     lacks_flags.then_some("a header is not found, and no compile_commands.json says where to look")
 }

@@ -56,8 +56,7 @@ pub(super) struct Environment {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Diagnostics {
     Pulled,
-    /// Until it says that it has loaded the project, it finds none.
-    PulledOnceLoaded,
+    FromRustAnalyzer,
     /// It publishes them for each version of a file that it is given.
     Pushed,
     FromTsserver,

@@ -1,11 +1,14 @@
 //! rust-analyzer, with its own analysis alone: `cargo check` could only see the disk.
 
-use lsp_types::Diagnostic;
+use std::collections::BTreeSet;
+
+use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range, SemanticToken};
 use serde_json::{Value, json};
 
-use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
 use super::sight::{Seen, Sight, code_of};
+use super::{Site, Text};
+use crate::files;
 
 pub(super) const RUST_ANALYZER: Dialect = Dialect {
     name: "rust",
@@ -13,9 +16,9 @@ pub(super) const RUST_ANALYZER: Dialect = Dialect {
     environment: |_, _| Environment::default(),
     project_files: &["Cargo.toml", "Cargo.lock", "build.rs", "rust-toolchain.toml"],
     language_ids: &[],
-    diagnostics: Diagnostics::PulledOnceLoaded,
+    diagnostics: Diagnostics::FromRustAnalyzer,
     sight: Sight {
-        misreads: |seen| seen.has_code(&["unlinked-file"]).then_some("it is a module of no crate"),
+        misreads: |seen| seen.has_code(&["unlinked-file"]).then_some("no crate of this build includes it"),
         may_imagine,
         needs_clean_start: false,
         broken_imports: &["E0432", "E0583"],
@@ -26,10 +29,12 @@ pub(super) const RUST_ANALYZER: Dialect = Dialect {
     joins_overrides: true,
 };
 
+/// It fails at some macros that the compiler expands.
+const MACRO_ERRORS: [&str; 2] = ["macro-error", "unresolved-macro-call"];
 /// What a macro that is not run may cause: it would have given a type its methods and traits.
-const WITHOUT_MACROS: [&str; 7] = ["E0599", "E0277", "E0282", "E0308", "E0605", "macro-error", "unresolved-macro-call"];
+const WITHOUT_MACROS: [&str; 5] = ["E0599", "E0277", "E0282", "E0308", "E0605"];
 /// A build script may write any name.
-const WITHOUT_BUILD_SCRIPTS: [&str; 6] = ["E0425", "E0412", "E0432", "E0433", "E0583", "E0609"];
+const WITHOUT_BUILD_SCRIPTS: [&str; 7] = ["E0599", "E0425", "E0412", "E0432", "E0433", "E0583", "E0609"];
 
 fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     let mut options = dialect::own_options(settings, &["initializationOptions"]);
@@ -57,9 +62,62 @@ fn without_running_the_project() -> Value {
     })
 }
 
-fn may_imagine(seen: &Seen, error: &Diagnostic) -> bool {
-    let code = code_of(error);
-    let lacks_script =
-        || WITHOUT_BUILD_SCRIPTS.contains(&code.as_str()) && seen.site.has_above(seen.file, &["build.rs"]);
-    !seen.site.is_trusted && (WITHOUT_MACROS.contains(&code.as_str()) || lacks_script())
+fn may_imagine(seen: &Seen) -> Vec<&'static str> {
+    let mut codes = MACRO_ERRORS.to_vec();
+    if seen.site.is_trusted {
+        return codes;
+    }
+    // Every procedural macro of note is built on this crate.
+    let lock = seen.site.nearest(seen.file, &["Cargo.lock"]).and_then(|lock| files::read_source(&lock));
+    if lock.is_none_or(|lock| lock.contains("\"proc-macro2\"")) {
+        codes.extend(WITHOUT_MACROS);
+    }
+    if seen.site.nearest(seen.file, &["build.rs"]).is_some() {
+        codes.extend(WITHOUT_BUILD_SCRIPTS);
+    }
+    codes
+}
+
+/// Its diagnostics say nothing of most types, paths and patterns that do not resolve. Its highlighting marks them all.
+pub(super) fn with_unresolved(
+    mut found: Vec<Diagnostic>,
+    text: &Text,
+    tokens: &[SemanticToken],
+    legend: &Value,
+) -> Vec<Diagnostic> {
+    let lines_of = |found: &[Diagnostic], is_it: &dyn Fn(&Diagnostic) -> bool| -> Vec<_> {
+        found.iter().filter(|found| is_it(found)).map(|found| found.range.start.line..=found.range.end.line).collect()
+    };
+    // What it says beside a macro that it cannot expand follows from that.
+    let is_macros = |found: &Diagnostic| MACRO_ERRORS.contains(&code_of(found).as_str());
+    let unexpanded = lines_of(&found, &is_macros);
+    found.retain(|found| is_macros(found) || !unexpanded.iter().any(|lines| lines.contains(&found.range.start.line)));
+    let is_error = |found: &Diagnostic| found.severity == Some(DiagnosticSeverity::ERROR);
+    let inactive = lines_of(&found, &|found| code_of(found) == "inactive-code");
+    let mut settled: BTreeSet<_> = [unexpanded, inactive].concat().into_iter().flatten().collect();
+    settled.extend(found.iter().filter(|found| is_error(found)).map(|found| found.range.start.line));
+
+    let place_in = |list: &str, name: &str| legend[list].as_array()?.iter().position(|known| known == name);
+    let unresolved = place_in("tokenTypes", "unresolvedReference");
+    let not_code: u32 =
+        ["attribute", "injected"].iter().filter_map(|name| place_in("tokenModifiers", name)).map(|bit| 1 << bit).sum();
+    let mut at = Position::default();
+    for token in tokens {
+        let column = if token.delta_line == 0 { at.character } else { 0 };
+        at = Position::new(at.line + token.delta_line, column + token.delta_start);
+        if Some(token.token_type as usize) != unresolved || token.token_modifiers_bitset & not_code != 0 {
+            continue;
+        }
+        let range = Range::new(at, Position::new(at.line, at.character + token.length));
+        let (before, after) = (&text.whole()[..text.offset(range.start)], &text.whole()[text.offset(range.end)..]);
+        // A member or a field of a value whose type it does not know may well exist.
+        let is_member = before.trim_end().ends_with('.') || (after.starts_with(':') && !after.starts_with("::"));
+        if !is_member && settled.insert(at.line) {
+            let code = if before.ends_with("::") { "E0599" } else { "E0433" };
+            let message = format!("cannot find `{}`", text.slice(range));
+            let code = Some(NumberOrString::String(code.into()));
+            found.push(Diagnostic::new(range, Some(DiagnosticSeverity::ERROR), code, None, message, None, None));
+        }
+    }
+    found
 }

@@ -1,6 +1,6 @@
 //! One running language server: what it is shown, and the questions that it answers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,10 +11,11 @@ use lsp_types::notification::{
 };
 use lsp_types::request::{
     DocumentSymbolRequest, ExecuteCommand, GotoDefinition, HoverRequest, Initialize, References, Rename, Request,
+    SemanticTokensFullRequest,
 };
 use lsp_types::{
-    Diagnostic, DocumentChanges, DocumentDiagnosticParams, DocumentSymbolResponse, GotoDefinitionResponse,
-    HoverContents, Location, OneOf, Position, TextEdit, Url,
+    Diagnostic, DocumentChanges, DocumentDiagnosticParams, DocumentSymbolResponse, FileChangeType,
+    GotoDefinitionResponse, HoverContents, Location, OneOf, Position, SemanticTokensResult, TextEdit, Url,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -23,7 +24,7 @@ use super::client::{Client, Refusal};
 use super::dialect::{Diagnostics, Dialect, Recipe};
 use super::disk::Disk;
 use super::typescript::TsserverDiagnostic;
-use super::{Outlined, Site, Text};
+use super::{Outlined, Site, Text, clangd, rust};
 
 const MAX_REOPENED: usize = 200;
 
@@ -45,6 +46,10 @@ pub(crate) struct Server {
     inputs: Vec<PathBuf>,
     /// As it last heard of it.
     disk: Disk,
+    /// The files that it has heard to be deleted.
+    deleted: BTreeSet<PathBuf>,
+    /// What the numbers in its highlighting stand for.
+    token_legend: Value,
     shown: Texts,
     version: i32,
 }
@@ -82,11 +87,22 @@ impl Server {
                 },
             },
         });
-        if let Err(error) = client.ask::<Initialize>(greeting).await {
-            bail!("{error} {}", client.last_words().await);
-        }
+        let token_legend = match client.ask::<Initialize>(greeting).await {
+            Ok(answer) => json!(answer.capabilities.semantic_tokens_provider)["legend"].take(),
+            Err(error) => bail!("{error} {}", client.last_words().await),
+        };
         client.tell::<Initialized>(json!({}))?;
-        Ok(Self { dialect, site, client, inputs: environment.inputs, disk, shown: Texts::new(), version: 0 })
+        Ok(Self {
+            dialect,
+            site,
+            client,
+            inputs: environment.inputs,
+            disk,
+            deleted: BTreeSet::new(),
+            token_legend,
+            shown: Texts::new(),
+            version: 0,
+        })
     }
 
     async fn look(&self) -> Disk {
@@ -105,9 +121,12 @@ impl Server {
         let Some(changes) = self.disk.changes(&now) else { return Ok(false) };
         if self.dialect.diagnostics == Diagnostics::FromTsserver {
             // tsserver goes by its own watcher, which is late. But it reads a file again when that is closed.
-            if changes.len() > MAX_REOPENED {
+            // An import that has failed goes on failing when its file is put back.
+            if changes.len() > MAX_REOPENED || changes.iter().any(|(file, _)| self.deleted.contains(file)) {
                 return Ok(false);
             }
+            let deleted = changes.iter().filter(|(_, kind)| *kind == FileChangeType::DELETED);
+            self.deleted.extend(deleted.map(|(file, _)| file.clone()));
             let nothing = Arc::new(Text::new(String::new()));
             self.show(&changes.iter().map(|(file, _)| (file.clone(), nothing.clone())).collect())?;
             self.show(&Texts::new())?;
@@ -160,10 +179,7 @@ impl Server {
     pub async fn diagnostics(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
         let mut found = match self.dialect.diagnostics {
             Diagnostics::Pulled => self.pull(file).await?,
-            Diagnostics::PulledOnceLoaded => {
-                self.client.until_loaded().await?;
-                self.pull(file).await?
-            }
+            Diagnostics::FromRustAnalyzer => self.ask_rust_analyzer(file).await?,
             Diagnostics::Pushed => self.have_published(file).await?,
             Diagnostics::FromTsserver => self.ask_tsserver(file).await?,
         };
@@ -175,12 +191,24 @@ impl Server {
         Ok(self.client.ask::<PullDiagnostics>(about(file)?).await?.items.unwrap_or_default())
     }
 
+    async fn ask_rust_analyzer(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
+        self.client.until_loaded().await?;
+        let found = self.pull(file).await?;
+        let Some(SemanticTokensResult::Tokens(tokens)) =
+            self.client.ask::<SemanticTokensFullRequest>(about(file)?).await?
+        else {
+            return Ok(found);
+        };
+        let text = self.shown.get(file).context("the file has not been shown")?;
+        Ok(rust::with_unresolved(found, text, &tokens.data, &self.token_legend))
+    }
+
     /// It looks at what a file includes only when that file is opened.
     async fn have_published(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
         let text = self.shown.remove(file).context("the file has not been shown")?;
         self.client.tell::<DidCloseTextDocument>(about(file)?)?;
         self.show_one(file, &text)?;
-        self.client.published(self.version).await
+        Ok(self.client.published(self.version).await?.into_iter().filter(clangd::is_about_the_code).collect())
     }
 
     async fn ask_tsserver(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {

@@ -18,8 +18,8 @@ pub(crate) struct Seen<'a> {
 pub(crate) struct Sight {
     /// Why it does not understand the file, if so.
     pub misreads: fn(&Seen) -> Option<&'static str>,
-    /// Whether an error on a new line may come from something that is not installed or built.
-    pub may_imagine: fn(&Seen, &Diagnostic) -> bool,
+    /// The codes of the errors that may come from something that is not installed or built, if they are on a new line.
+    pub may_imagine: fn(&Seen) -> Vec<&'static str>,
     /// Whether errors in a file's earlier text show that it does not know how the file is compiled.
     pub needs_clean_start: bool,
     /// The codes of an import that fails,
@@ -31,7 +31,7 @@ pub(crate) struct Sight {
 impl Sight {
     pub(super) const CLEAR: Self = Self {
         misreads: |_| None,
-        may_imagine: |_, _| false,
+        may_imagine: |_| Vec::new(),
         needs_clean_start: false,
         broken_imports: &[],
         followers: &[],

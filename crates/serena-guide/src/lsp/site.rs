@@ -29,10 +29,10 @@ impl Site {
         which::which_in(paths::expand_home(program.as_ref()), self.variable("PATH"), &self.root).ok()
     }
 
-    /// Whether a folder between the root and the file has any of these. Blocks.
-    pub(super) fn has_above(&self, file: &Path, names: &[&str]) -> bool {
-        let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
-        folders.any(|folder| names.iter().any(|name| folder.join(name).exists()))
+    /// The nearest thing with one of these names, in the folders from the file's up to the root. Blocks.
+    pub(super) fn nearest(&self, file: &Path, names: &[&str]) -> Option<PathBuf> {
+        let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root));
+        folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find(|path| path.exists())
     }
 
     pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
-use super::sight::{Seen, Sight, code_of};
+use super::sight::{Seen, Sight};
 use crate::words;
 
 /// Serena's folder for it, among its downloads.
@@ -91,11 +91,15 @@ fn misreads(seen: &Seen) -> Option<&'static str> {
     is_flow.then_some("it is written in Flow")
 }
 
-fn may_imagine(seen: &Seen, error: &Diagnostic) -> bool {
-    let code = code_of(error);
-    let is_uninstalled = || !seen.site.has_above(seen.file, &["node_modules"]);
-    (UNTYPED.contains(&code.as_str()) && seen.has_code(&BROKEN_IMPORTS))
-        || (UNDECLARED_GLOBALS.contains(&code.as_str()) && is_uninstalled())
+fn may_imagine(seen: &Seen) -> Vec<&'static str> {
+    let mut codes = Vec::new();
+    if seen.has_code(&BROKEN_IMPORTS) {
+        codes.extend(UNTYPED);
+    }
+    if seen.site.nearest(seen.file, &["node_modules"]).is_none() {
+        codes.extend(UNDECLARED_GLOBALS);
+    }
+    codes
 }
 
 /// A diagnostic in TypeScript's own form.

@@ -31,7 +31,8 @@ fn rust() -> Result<()> {
         ("Cargo.toml", "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
         ("Cargo.lock", "version = 4\n\n[[package]]\nname = \"shop\"\nversion = \"0.1.0\"\n"),
         ("build.rs", "fn main() {\n    std::fs::write(\"ran\", \"\").unwrap();\n}\n"),
-        ("src/lib.rs", "mod cart;\n\npub fn bill() -> u32 {\n    cart::Cart.total()\n}\n"),
+        ("src/lib.rs", "mod cart;\nmod stock;\npub fn bill() -> u32 {\n    cart::Cart.total()\n}\n"),
+        ("src/stock.rs", "use std::collections::HashMap;\n\npub type Stock = HashMap<u32, u32>;\n"),
         ("src/cart.rs", "pub struct Cart;\n\nimpl Cart {\n    pub fn total(&self) -> u32 {\n        1\n    }\n}\n"),
     ];
     let commands = [
@@ -40,6 +41,8 @@ fn rust() -> Result<()> {
         "sed -i 's/total()/total(1)/' src/lib.rs",
         r#"echo 'include!(concat!(env!("OUT_DIR"), "/made.rs")); pub fn made() -> u32 { MADE }' >> src/cart.rs"#,
         "echo 'fn loose() { slip }' > src/loose.rs",
+        "echo '#[cfg(windows)] fn only_there() -> windows::Handle { todo!() }' >> src/stock.rs",
+        "sed -i '/^use/d' src/stock.rs",
     ];
     insta::assert_snapshot!(transcript(&files, &commands)?);
     Ok(())
@@ -113,6 +116,8 @@ fn typescript_and_flow() -> Result<()> {
         r#"echo "import { send } from 'mail'" >> app.ts"#,
         "echo 'function typed(count: number) {}' >> old.js",
         "mv tax.ts levy.ts",
+        "mv levy.ts tax.ts",
+        "sed -i s/rate/share/ tax.ts",
     ];
     insta::assert_snapshot!(transcript(&files, &commands)?);
     Ok(())
