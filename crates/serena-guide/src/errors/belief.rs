@@ -111,7 +111,7 @@ mod tests {
         assert_eq!(told("a.rs", before, after, true, &[]), "old parse total MADE");
         assert_eq!(told("a.rs", before, after, false, &[]), "old total MADE");
         assert_eq!(told("a.rs", before, after, false, &[("Cargo.lock", "name = \"log\"")]), "old parse total MADE");
-        assert_eq!(told("src/a.rs", before, after, false, &[("build.rs", "")]), "old total");
+        assert_eq!(told("src/a.rs", before, after, false, &[("build.rs", "env::var(\"OUT_DIR\")")]), "old total");
     }
 
     #[test]

@@ -67,12 +67,14 @@ fn may_imagine(seen: &Seen) -> Vec<&'static str> {
     if seen.site.is_trusted {
         return codes;
     }
+    let read = |name| seen.site.nearest(seen.file, &[name]).and_then(|file| files::read_source(&file));
     // Every procedural macro of note is built on this crate.
-    let lock = seen.site.nearest(seen.file, &["Cargo.lock"]).and_then(|lock| files::read_source(&lock));
-    if lock.is_none_or(|lock| lock.contains("\"proc-macro2\"")) {
+    if read("Cargo.lock").is_none_or(|lock| lock.contains("\"proc-macro2\"")) {
         codes.extend(WITHOUT_MACROS);
     }
-    if seen.site.nearest(seen.file, &["build.rs"]).is_some() {
+    // A build script writes code into `OUT_DIR`, by itself or through a crate.
+    let has = |name, words| read(name).is_some_and(|text| text.contains(words));
+    if has("build.rs", "OUT_DIR") || has("Cargo.toml", "build-dependencies") {
         codes.extend(WITHOUT_BUILD_SCRIPTS);
     }
     codes

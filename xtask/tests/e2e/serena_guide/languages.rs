@@ -30,7 +30,7 @@ fn rust() -> Result<()> {
     let files = [
         ("Cargo.toml", "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
         ("Cargo.lock", "version = 4\n\n[[package]]\nname = \"shop\"\nversion = \"0.1.0\"\n"),
-        ("build.rs", "fn main() {\n    std::fs::write(\"ran\", \"\").unwrap();\n}\n"),
+        ("build.rs", "fn main() {\n    std::fs::write(\"ran\", std::env::var(\"OUT_DIR\").unwrap()).unwrap();\n}\n"),
         ("src/lib.rs", "mod cart;\nmod stock;\npub fn bill() -> u32 {\n    cart::Cart.total()\n}\n"),
         ("src/stock.rs", "use std::collections::HashMap;\n\npub type Stock = HashMap<u32, u32>;\n"),
         ("src/cart.rs", "pub struct Cart;\n\nimpl Cart {\n    pub fn total(&self) -> u32 {\n        1\n    }\n}\n"),
