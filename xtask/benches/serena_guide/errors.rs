@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -65,8 +65,6 @@ pub fn run() -> Result<()> {
 fn measure(clone: &str, ending: &str, checker: &str, count: usize) -> Result<Tally> {
     let rig = Rig::new(&[PLUGIN])?;
     let mut settings = serena::settings_with_every_language(rig.path())?;
-    // The crates that the checker has downloaded.
-    settings["env"]["CARGO_HOME"] = env::var("CARGO_HOME").context("run it through cargo")?.into();
     settings["guard"] = json!(false);
     settings["finalCheck"] = json!(true);
     rig.configure(PLUGIN, settings.clone())?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::tools;
@@ -60,6 +60,7 @@ pub fn settings_with_every_language(scratch: &Path) -> Result<Value> {
     let path = env::join_paths([programs, toolchain].into_iter().chain(env::split_paths(rest)))?;
     settings["env"]["PATH"] = path.to_string_lossy().into();
     settings["env"]["RUST_SRC_PATH"] = json!(source);
+    settings["env"]["CARGO_HOME"] = env::var("CARGO_HOME").context("run it through cargo")?.into();
     settings["env"]["CARGO_NET_OFFLINE"] = "true".into();
     Ok(settings)
 }

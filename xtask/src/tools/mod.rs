@@ -89,6 +89,10 @@ pub fn rust_analyzer() -> Result<[PathBuf; 3]> {
     let own = Some(sysroot.join("bin/rust-analyzer")).filter(|own| own.exists());
     let sources = [sysroot.as_path(), "/usr".as_ref()].map(|prefix| prefix.join("lib/rustlib/src/rust/library"));
     let source = sources.into_iter().find(|folder| folder.exists()).context("rust-src is missing; see .ci/install")?;
+    // rust-analyzer needs the crates that the standard library uses, and the tests give it no network.
+    let mut fetch = Command::new("cargo");
+    fetch.args(["fetch", "--quiet", "--locked", "--manifest-path"]).arg(source.join("Cargo.toml"));
+    fetch.env("RUSTC_BOOTSTRAP", "1").run()?;
     Ok([own.unwrap_or(program), sysroot.join("bin"), source])
 }
 

@@ -69,7 +69,8 @@ pub(super) async fn run(
     progress: &watch::Sender<Progress>,
 ) -> Result<()> {
     let _alone = slot.background().await;
-    drop(slot.lease().await?);
+    let starting = slot.clone();
+    answer_to(async move { starting.lease().await.map(drop) }).await?;
     let changed: Vec<_> = change.iter().map(|texts| texts.file.clone()).collect();
     let (dialect, site) = (slot.dialect(), slot.site().clone());
     let mut others = blocking(move || sources::of_project(&site.root, dialect)).await;
@@ -135,22 +136,31 @@ impl Check<'_> {
     async fn outlines(&self, view: &lsp::Texts) -> Result<Vec<Vec<Outlined>>> {
         let mut outlines = Vec::new();
         for Texts { file, .. } in self.change {
-            let mut server = self.slot.lease_again().await?;
-            server.show(view)?;
-            let outline = if view.contains_key(file) { unless_refused(server.outline(file).await)? } else { None };
-            outlines.push(outline.unwrap_or_default());
+            if !view.contains_key(file) {
+                outlines.push(Vec::new());
+                continue;
+            }
+            let (slot, view, file) = (self.slot.clone(), view.clone(), file.clone());
+            let outline = answer_to(async move {
+                let mut server = slot.lease_again().await?;
+                server.show(&view)?;
+                server.outline(&file).await
+            });
+            outlines.push(outline.await?.unwrap_or_default());
         }
         Ok(outlines)
     }
 
-    /// `None` if the server will not look at the file. It is leased for each question, so that the model's own calls
-    /// can come between.
+    /// The server is leased for each question, so that the model's own calls can come between.
     async fn ask(&self, view: &lsp::Texts, file: &Path, text: &Arc<Text>) -> Result<Option<Vec<Diagnostic>>> {
-        let mut view = view.clone();
-        view.insert(file.to_owned(), text.clone());
-        let mut server = self.slot.lease_again().await?;
-        server.show(&view)?;
-        unless_refused(server.diagnostics(file).await)
+        let (slot, mut view, file) = (self.slot.clone(), view.clone(), file.to_owned());
+        view.insert(file.clone(), text.clone());
+        answer_to(async move {
+            let mut server = slot.lease_again().await?;
+            server.show(&view)?;
+            server.diagnostics(&file).await
+        })
+        .await
     }
 
     /// Adds the errors that `files` have now, and did not have at the turn's start.
@@ -236,7 +246,9 @@ fn whole(text: &Option<Arc<Text>>) -> &str {
     text.as_deref().map_or("", Text::whole)
 }
 
-/// A file that the server will not look at, such as one behind a Go build tag, does not keep it from the others.
-fn unless_refused<T>(answer: Result<T>) -> Result<Option<T>> {
+/// `None` if the server will not look at the file, such as one behind a Go build tag. The question runs to its end even
+/// if the check is dropped, since a server that owes an answer is taken for hung.
+async fn answer_to<T: Send + 'static>(question: impl Future<Output = Result<T>> + Send + 'static) -> Result<Option<T>> {
+    let answer = tokio::spawn(question).await?;
     answer.map(Some).or_else(|error| if error.is::<Refusal>() { Ok(None) } else { Err(error) })
 }

@@ -21,6 +21,8 @@ use crate::pool::Workspace;
 
 /// How long a turn's end waits for the check, with `finalCheck`.
 pub(crate) const FINAL_WAIT_MS: u64 = 30_000;
+/// However short `errorWaitMs` is, a step has to learn whether the files have changed.
+const LOOK_WAIT: Duration = Duration::from_millis(200);
 /// What is installed into these is nobody's change, even where git does not ignore them.
 const INSTALLED: [&str; 5] = ["node_modules", ".venv", "venv", "site-packages", "__pycache__"];
 
@@ -133,7 +135,7 @@ impl Case {
     /// What is known of the files as they are now. Only a step that has changed something waits for it.
     async fn look(&mut self, wait: Duration, deadline: Instant, is_final: bool, ledger: &Ledger) -> Outcome {
         let Followed { tree, journal } = &self.followed;
-        let read_by = deadline.min(tree.deadline(wait).into());
+        let read_by = deadline.min(tree.deadline(wait).into()).max(tree.deadline(LOOK_WAIT).into());
         let Ok(Ok(version)) = timeout_at(read_by, tree.then(|tree| tree.version)).await else {
             return Outcome::default();
         };

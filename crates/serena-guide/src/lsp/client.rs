@@ -125,9 +125,7 @@ impl Client {
         self.hear(|heard| heard.status["quiescent"] == true).await?;
         let status = &self.heard.borrow().status;
         let trouble = status["message"].as_str().unwrap_or_default();
-        // Offline it lacks the crates that the standard library uses, which no project sees.
-        let is_harmless = trouble.contains("dependencies for sysroot") && trouble.matches("Failed to ").count() == 1;
-        ensure!(status["health"] == "ok" || is_harmless, "It cannot load the project: {trouble}");
+        ensure!(status["health"] == "ok", "It cannot load the project: {trouble}");
         Ok(())
     }
 

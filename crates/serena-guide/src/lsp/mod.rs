@@ -7,6 +7,7 @@
 
 mod clangd;
 mod client;
+mod diagnostics;
 mod dialect;
 mod disk;
 mod go;

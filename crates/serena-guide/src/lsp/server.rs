@@ -9,22 +9,17 @@ use dsh_core::blocking;
 use lsp_types::notification::{
     DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, Initialized,
 };
-use lsp_types::request::{
-    DocumentSymbolRequest, ExecuteCommand, GotoDefinition, HoverRequest, Initialize, References, Rename, Request,
-    SemanticTokensFullRequest,
-};
+use lsp_types::request::{DocumentSymbolRequest, GotoDefinition, HoverRequest, Initialize, References, Rename};
 use lsp_types::{
-    Diagnostic, DocumentChanges, DocumentDiagnosticParams, DocumentSymbolResponse, FileChangeType,
-    GotoDefinitionResponse, HoverContents, Location, OneOf, Position, SemanticTokensResult, TextEdit, Url,
+    DocumentChanges, DocumentSymbolResponse, FileChangeType, GotoDefinitionResponse, HoverContents, Location, OneOf,
+    Position, TextEdit, Url,
 };
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::client::{Client, Refusal};
+use super::client::Client;
 use super::dialect::{Diagnostics, Dialect, Recipe};
 use super::disk::Disk;
-use super::typescript::TsserverDiagnostic;
-use super::{Outlined, Site, Text, clangd, rust};
+use super::{Outlined, Site, Text};
 
 const MAX_REOPENED: usize = 200;
 
@@ -49,9 +44,9 @@ pub(crate) struct Server {
     /// The files that it has heard to be deleted.
     deleted: BTreeSet<PathBuf>,
     /// What the numbers in its highlighting stand for.
-    token_legend: Value,
-    shown: Texts,
-    version: i32,
+    pub(super) token_legend: Value,
+    pub(super) shown: Texts,
+    pub(super) version: i32,
 }
 
 impl Server {
@@ -149,7 +144,7 @@ impl Server {
     }
 
     /// No two texts get the same version, whatever their files.
-    fn show_one(&mut self, file: &Path, text: &Arc<Text>) -> Result<()> {
+    pub(super) fn show_one(&mut self, file: &Path, text: &Arc<Text>) -> Result<()> {
         let earlier = self.shown.insert(file.to_owned(), text.clone());
         if earlier.as_ref() == Some(text) {
             return Ok(());
@@ -173,56 +168,6 @@ impl Server {
             Some(DocumentSymbolResponse::Nested(symbols)) => Outlined::all(symbols, ""),
             _ => Vec::new(),
         })
-    }
-
-    /// In the order of their lines.
-    pub async fn diagnostics(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        let mut found = match self.dialect.diagnostics {
-            Diagnostics::Pulled => self.pull(file).await?,
-            Diagnostics::FromRustAnalyzer => self.ask_rust_analyzer(file).await?,
-            Diagnostics::Pushed => self.have_published(file).await?,
-            Diagnostics::FromTsserver => self.ask_tsserver(file).await?,
-        };
-        found.sort_by_key(|diagnostic| diagnostic.range.start.line);
-        Ok(found)
-    }
-
-    async fn pull(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        Ok(self.client.ask::<PullDiagnostics>(about(file)?).await?.items.unwrap_or_default())
-    }
-
-    async fn ask_rust_analyzer(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        self.client.until_loaded().await?;
-        let found = self.pull(file).await?;
-        let Some(SemanticTokensResult::Tokens(tokens)) =
-            self.client.ask::<SemanticTokensFullRequest>(about(file)?).await?
-        else {
-            return Ok(found);
-        };
-        let text = self.shown.get(file).context("the file has not been shown")?;
-        Ok(rust::with_unresolved(found, text, &tokens.data, &self.token_legend))
-    }
-
-    /// It looks at what a file includes only when that file is opened.
-    async fn have_published(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        let text = self.shown.remove(file).context("the file has not been shown")?;
-        self.client.tell::<DidCloseTextDocument>(about(file)?)?;
-        self.show_one(file, &text)?;
-        Ok(self.client.published(self.version).await?.into_iter().filter(clangd::is_about_the_code).collect())
-    }
-
-    async fn ask_tsserver(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
-        let mut found = Vec::new();
-        for command in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
-            let request =
-                json!({"command": "typescript.tsserverRequest", "arguments": [command, {"file": uri(file)?}]});
-            let answer = self.client.ask::<ExecuteCommand>(request).await?.unwrap_or_default();
-            let Ok(items) = Vec::<TsserverDiagnostic>::deserialize(&answer["body"]) else {
-                bail!(Refusal("the file is in no project".into()));
-            };
-            found.extend(items.into_iter().map(Diagnostic::from));
-        }
-        Ok(found)
     }
 
     pub async fn definitions(&mut self, spot: &Spot) -> Result<Vec<Spot>> {
@@ -273,20 +218,6 @@ impl Server {
     }
 }
 
-/// The protocol's own type refuses gopls's answer, whose `kind` is empty.
-enum PullDiagnostics {}
-
-#[derive(Deserialize, Serialize)]
-struct Pulled {
-    items: Option<Vec<Diagnostic>>,
-}
-
-impl Request for PullDiagnostics {
-    type Params = DocumentDiagnosticParams;
-    type Result = Pulled;
-    const METHOD: &'static str = "textDocument/diagnostic";
-}
-
 fn spots(locations: Vec<Location>) -> Vec<Spot> {
     let spot = |at: Location| Some(Spot { file: at.uri.to_file_path().ok()?, position: at.range.start });
     locations.into_iter().filter_map(spot).collect()
@@ -296,10 +227,10 @@ fn at(spot: &Spot) -> Result<Value> {
     Ok(json!({"textDocument": {"uri": uri(&spot.file)?}, "position": spot.position}))
 }
 
-fn about(file: &Path) -> Result<Value> {
+pub(super) fn about(file: &Path) -> Result<Value> {
     Ok(json!({"textDocument": {"uri": uri(file)?}}))
 }
 
-fn uri(path: &Path) -> Result<Url> {
+pub(super) fn uri(path: &Path) -> Result<Url> {
     Url::from_file_path(path).ok().context("a path is not absolute")
 }

@@ -42,6 +42,7 @@ fn rust() -> Result<()> {
         r#"echo 'include!(concat!(env!("OUT_DIR"), "/made.rs")); pub fn made() -> u32 { MADE }' >> src/cart.rs"#,
         "echo 'fn loose() { slip }' > src/loose.rs",
         "echo '#[cfg(windows)] fn only_there() -> windows::Handle { todo!() }' >> src/stock.rs",
+        "echo '#[derive(Clone)] struct Lot; impl Drop for Lot { fn drop(&mut self) { self.clone(); } }' >> src/stock.rs",
         "sed -i '/^use/d' src/stock.rs",
     ];
     insta::assert_snapshot!(transcript(&files, &commands)?);
