@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::hit::Ranking;
 use crate::library::Library;
 use crate::note::{self, Listing};
-use crate::query::{Pattern, Query, Request, Topic};
+use crate::query::{Pattern, Query, Request};
 use crate::settings::Settings;
 use crate::setup;
 
@@ -92,16 +92,18 @@ async fn ask(trial: &Trial, library: &Library, settings: &Settings, spinner: &Pr
     }
 
     let question = trial.question.join(" ");
-    let mut request = Request::default();
-    request.hear(&question);
-    let mut pattern = trial.pattern.clone().map(Pattern::Regex);
-    if Topic::of(&question).is_none() {
-        warn("this question is too short to search by, so it would be the model's pattern that counts".into());
-        pattern.get_or_insert(Pattern::Literal(question));
-    }
     let scope = catalog.scope_for(&paths::real(&std::env::current_dir().unwrap_or_default()));
-    let query =
-        Query::new(&request, pattern.as_slice(), scope, settings).context("there are no words to search for")?;
+    let query = match &trial.pattern {
+        None => Query::asked(&question, scope, settings),
+        Some(pattern) => {
+            let mut request = Request::default();
+            if !request.hear(&question) {
+                warn("this question is too short to search by, so the pattern takes its place".into());
+            }
+            Query::new(&request, &[Pattern::Regex(pattern.clone())], scope, settings)
+        }
+    };
+    let query = query.context("there are no words to search for")?;
 
     let quick = library.search(query, catalog).await.context("QMD failed")?;
     if trial.rerank {

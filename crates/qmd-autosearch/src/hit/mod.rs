@@ -48,6 +48,7 @@ impl Ranking {
         let by_meaning = ranks_of(results.by_meaning);
         let by_pattern = ranks_of(results.by_pattern);
         let by_words = by_rare_words(ranks_of(results.by_words), &files, &query.terms());
+        let by_pattern = by_rare_words(by_pattern, &files, &query.terms().punctuated());
 
         // Where QMD has ranked each collection by itself, any of their first files may be the best.
         let is_one_ranking = query.has_one_ranking();
@@ -110,8 +111,11 @@ fn numbered(results: impl Iterator<Item = Candidate>, files: &mut Vec<Candidate>
     ranks
 }
 
-/// QMD has ranked each word by itself, and so does not know which files have most of the rare ones.
+/// QMD has ranked each word by itself and without punctuation, and so does not know which files have the rare ones.
 fn by_rare_words(ranks: Ranks, files: &[Candidate], terms: &Terms) -> Ranks {
+    if terms.words().next().is_none() {
+        return ranks;
+    }
     let weights = terms.weights(ranks.iter().map(|&number| files[number].text()));
     let mut weighed: Vec<_> = ranks.into_iter().zip(weights).collect();
     weighed.sort_by_key(|&(_, weight)| Reverse(weight));

@@ -2,10 +2,13 @@
 //!
 //! QMD wants every word of a search, each as a prefix, and has no OR. So each alternative becomes a search of its own.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use regex_syntax::ast::parse::ParserBuilder;
 use regex_syntax::ast::{Ast, ClassSet, ClassSetItem, RepetitionKind, RepetitionRange};
 
-use super::prose::is_unspaced;
+use super::prose::{PUNCTUATED, is_unspaced};
 
 /// A longer pattern gives no keywords.
 const MAX_PATTERN_BYTES: usize = 2048;
@@ -18,6 +21,10 @@ const MAX_WORDS: usize = 12;
 const MAX_SPELLINGS: usize = 32;
 /// `[sz]` is two spellings of a word; a larger class is a wildcard.
 const MAX_CLASS_LETTERS: usize = 2;
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?:{}|[\p{{Alphabetic}}\p{{N}}])+", *PUNCTUATED)).expect("the pattern is valid")
+});
 
 #[derive(Clone, Debug, Hash, PartialEq)]
 pub enum Pattern {
@@ -48,7 +55,8 @@ pub fn of(patterns: &[Pattern]) -> Vec<String> {
     let mut searches: Vec<String> = Vec::new();
     for search in patterns.iter().flat_map(Pattern::spellings).map(|spelling| words(&spelling)) {
         // `pool` finds all that `pools` and `pool size` do.
-        if !search.is_empty() && !searches.iter().any(|wider| search.starts_with(wider)) {
+        let is_wider = |other: &String| search.starts_with(other) && for_qmd(&search).starts_with(&for_qmd(other));
+        if !search.is_empty() && !searches.iter().any(is_wider) {
             searches.push(search);
         }
         if searches.len() == MAX_SEARCHES {
@@ -58,10 +66,26 @@ pub fn of(patterns: &[Pattern]) -> Vec<String> {
     searches
 }
 
+/// A search in QMD's syntax. Its index has `2.13.1` as three words in a row, and `c++` as `c`.
+pub fn for_qmd(search: &str) -> String {
+    let is_plain = |word: &str| word.chars().all(char::is_alphanumeric) && !is_letter(word);
+    let words = search.split(' ').map(|word| if is_plain(word) { word.to_owned() } else { phrase(word) });
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// Matches these whole words in a row.
+pub fn phrase(text: &str) -> String {
+    format!("\"{}\"", text.replace(|c: char| !c.is_alphanumeric(), " ").trim())
+}
+
+/// As a prefix, a single letter would match nearly every file.
+fn is_letter(word: &str) -> bool {
+    word.chars().count() == 1 && !word.starts_with(is_unspaced)
+}
+
 fn words(spelling: &str) -> String {
-    // As a prefix, a single letter would match nearly every file.
-    let telling = |word: &&str| word.chars().nth(1).is_some() || word.starts_with(is_unspaced);
-    spelling.split(|c: char| !c.is_alphanumeric()).filter(telling).take(MAX_WORDS).collect::<Vec<_>>().join(" ")
+    let words = WORD.find_iter(spelling).map(|word| word.as_str());
+    words.filter(|word| !is_letter(word)).take(MAX_WORDS).collect::<Vec<_>>().join(" ")
 }
 
 fn spell_regex(regex: &str) -> Vec<String> {
@@ -84,7 +108,10 @@ fn spell(ast: &Ast) -> Vec<String> {
     let mut spellings = match ast {
         Ast::Empty(_) | Ast::Flags(_) => vec![String::new()],
         Ast::Literal(literal) => vec![literal.c.to_lowercase().collect()],
-        Ast::Dot(_) | Ast::Assertion(_) | Ast::ClassUnicode(_) | Ast::ClassPerl(_) => wildcard(),
+        // Between digits it is most often meant as it stands.
+        Ast::Dot(_) => vec![".".to_owned()],
+        Ast::Repetition(repetition) if matches!(*repetition.ast, Ast::Dot(_)) => wildcard(),
+        Ast::Assertion(_) | Ast::ClassUnicode(_) | Ast::ClassPerl(_) => wildcard(),
         Ast::ClassBracketed(class) => class_letters(&class.kind).filter(|_| !class.negated).unwrap_or_else(wildcard),
         Ast::Group(group) => spell(&group.ast),
         Ast::Alternation(alternation) => alternation.asts.iter().flat_map(spell).collect(),
@@ -133,7 +160,13 @@ fn glob_to_regex(glob: &str) -> String {
     let mut depth = 0_usize;
     let mut in_class = false;
     let mut extension_depth = None;
-    for c in glob.chars() {
+    let punctuated: Vec<_> = PUNCTUATED.find_iter(glob).map(|word| word.range()).collect();
+    for (offset, c) in glob.char_indices() {
+        let is_in_word = punctuated.iter().any(|word| word.contains(&offset));
+        if is_in_word && c != '/' && extension_depth.is_none() {
+            regex += &regex::escape(&c.to_string());
+            continue;
+        }
         let ends_alternative = matches!(c, ',' | '}') && extension_depth == Some(depth);
         if ends_alternative || c == '/' {
             extension_depth = None;
@@ -183,6 +216,8 @@ mod tests {
             ("扩大.*内需|税", "扩大 内需 | 税"),
             (r#"-draft "open"#, "draft open"),
             (r"\bpool(?=\s)|(cache", "pool | cache"),
+            (r"v2\.13\.1|8.8.8.8|20.*24", "v2.13.1 | 8.8.8.8 | 20 24"),
+            (r"3\.1|3\.10|C\+\+|C#", "3.1 | 3.10 | c++ | c#"),
             (r".*|\w+|[a-z]{3}|x", ""),
         ] {
             assert_eq!(searches(Pattern::Regex(regex.into())), expected, "{regex}");
@@ -193,6 +228,7 @@ mod tests {
     fn globs() {
         for (glob, expected) in [
             ("**/*.md", ""),
+            ("*{2.13,C++}*.md", "2.13 | c++"),
             ("*.{md,txt}", ""),
             ("{*.md,**/*.markdown}", ""),
             ("**/*[Pp]ool*tuning*.md", "pool tuning"),

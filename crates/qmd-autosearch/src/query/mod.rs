@@ -6,9 +6,9 @@ mod terms;
 
 use serde_json::{Value, json};
 
-use keywords::MAX_SEARCHES;
 pub use keywords::Pattern;
-pub use prose::Topic;
+use keywords::{MAX_SEARCHES, phrase};
+use prose::Topic;
 pub use terms::{Terms, is_telling};
 
 use crate::settings::Settings;
@@ -66,16 +66,25 @@ impl Query {
         let intent = request.task.as_ref().map(Topic::to_string);
         let from_pattern = || (!keywords.is_empty()).then(|| keywords.join(", "));
         let meaning = intent.clone().filter(|_| request.is_latest).or_else(from_pattern)?;
-        let limit = settings.limit.min(MAX_RESULTS);
-        Some(Self { meaning, keywords, intent, scope, limit, min_score: settings.min_score, keeps_tail: false })
+        Some(Self { intent, ..Self::of(meaning, keywords, scope, settings) })
     }
 
-    /// As for a person who has typed this text. If it is too short to name a topic, it is the pattern.
+    fn of(meaning: String, keywords: Vec<String>, scope: Scope, settings: &Settings) -> Self {
+        let limit = settings.limit.min(MAX_RESULTS);
+        Self { meaning, keywords, intent: None, scope, limit, min_score: settings.min_score, keeps_tail: false }
+    }
+
+    /// As for a person who has typed this text. If it is too short to name a topic, it is the pattern. `None` if
+    /// it is blank.
     pub fn asked(text: &str, scope: Scope, settings: &Settings) -> Option<Self> {
         let mut request = Request::default();
         let names_topic = request.hear(text);
         let pattern = (!names_topic).then(|| Pattern::Literal(text.to_owned()));
-        Self::new(&request, pattern.as_slice(), scope, settings)
+        Self::new(&request, pattern.as_slice(), scope.clone(), settings).or_else(|| {
+            // Such as `R` or `€`, which say too little in a pattern.
+            let text = prose::acceptable(text);
+            (!text.is_empty()).then(|| Self::of(text.clone(), vec![text], scope, settings))
+        })
     }
 
     /// The words that a file about this query would have.
@@ -94,7 +103,7 @@ impl Query {
     }
 
     pub fn by_pattern(&self) -> Option<Value> {
-        (!self.keywords.is_empty()).then(|| arguments("lex", &self.keywords, &self.scope.collections))
+        (!self.keywords.is_empty()).then(|| self.by_keywords(&self.keywords))
     }
 
     /// QMD wants every word of a search, so one word too many finds nothing. Each word is also a search by itself.
@@ -105,7 +114,12 @@ impl Query {
         searches.dedup();
         // A second ranking by the same searches would agree with the first on every file.
         let is_of_use = !searches[0].is_empty() && searches != self.keywords;
-        is_of_use.then(|| arguments("lex", &searches, &self.scope.collections))
+        is_of_use.then(|| self.by_keywords(&searches))
+    }
+
+    fn by_keywords(&self, searches: &[String]) -> Value {
+        let searches: Vec<_> = searches.iter().map(|search| keywords::for_qmd(search)).collect();
+        arguments("lex", &searches, &self.scope.collections)
     }
 
     /// Has QMD rerank just these files, given by its names for them. `None` if there is nothing to put in order.
@@ -159,10 +173,6 @@ fn arguments(kind: &str, searches: &[impl AsRef<str>], collections: &[String]) -
     json!({"searches": searches, "collections": collections, "limit": MAX_RESULTS, "rerank": false})
 }
 
-fn phrase(text: &str) -> String {
-    format!("\"{}\"", text.replace(|c: char| !c.is_alphanumeric(), " "))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -193,6 +203,22 @@ mod tests {
         let by_words = |text| searches(Query::asked(text, Scope::default(), &Settings::default()).unwrap().by_words());
         assert_eq!(by_words("护照续签要带什么"), ["护照 照续 续签", "护照", "照续", "续签"]);
         assert_eq!(by_words("the socket.io 200"), ["socket io 200", "socket", "io", "200"]);
+    }
+
+    #[test]
+    fn numbers_and_symbols_are_searched_whole() {
+        let asked = |text| Query::asked(text, Scope::default(), &Settings::default());
+        for (text, meaning, keywords) in [
+            ("8.8.8.8", "8.8.8.8", r#""8 8 8 8""#),
+            ("2.13.1", "2.13.1", r#""2 13 1""#),
+            ("C++", "c++", r#""c""#),
+            ("R", "R", r#""R""#),
+        ] {
+            let query = asked(text).unwrap();
+            assert_eq!((query.meaning.as_str(), searches(query.by_pattern())), (meaning, vec![keywords.to_owned()]));
+        }
+        assert_eq!(searches(asked("is Python 3.9 in?").unwrap().by_words()), [r#""3 9" python"#, r#""3 9""#, "python"]);
+        assert_eq!(asked(" \n"), None);
     }
 
     #[test]

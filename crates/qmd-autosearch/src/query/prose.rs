@@ -1,6 +1,9 @@
 //! Whether a person's message names a topic, and that topic in a form that QMD accepts.
 
 use std::fmt;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// A longer message keeps its start and its end: what lies between is most often pasted material.
 const MAX_CHARS: usize = 600;
@@ -23,6 +26,10 @@ const CHINESE_PARTICLES: &str = "好的了吧吗呢啊嗯哦请帮我你再就�
 /// With one of these, a single word is a topic.
 const QUESTION_WORDS: &str = "what how why where when who 什么 怎么 如何 哪";
 
+/// A word that is nothing without its punctuation, such as `8.8.8.8`, `9:30`, `C++` or `F#`.
+pub static PUNCTUATED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"[0-9]+(?:[.:/][0-9]+)+|(?-u:\b)[a-zA-Z](?:\+\+|#)").expect("the pattern is valid"));
+
 /// A message with something to search for, on one line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Topic(String);
@@ -30,9 +37,7 @@ pub struct Topic(String);
 impl Topic {
     /// `None` for a message that is too short or beside the point, such as "ok, go on".
     pub fn of(typed: &str) -> Option<Self> {
-        // QMD refuses a line break, and takes a hyphen for an exclusion, which it also refuses.
-        let words = typed.split(|c: char| c.is_whitespace() || c.is_control() || matches!(c, '-' | '\u{feff}'));
-        let text = shorten(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "));
+        let text = acceptable(typed);
         (topic_words(&text) + usize::from(is_question(&text)) >= MIN_TOPIC_WORDS).then_some(Self(text))
     }
 }
@@ -41,6 +46,12 @@ impl fmt::Display for Topic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
     }
+}
+
+/// QMD refuses a line break, and takes a hyphen for an exclusion, which it also refuses.
+pub fn acceptable(typed: &str) -> String {
+    let words = typed.split(|c: char| c.is_whitespace() || c.is_control() || matches!(c, '-' | '\u{feff}'));
+    shorten(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
 }
 
 /// Whether it belongs to a script that puts no spaces between words.
@@ -67,7 +78,7 @@ fn shorten(text: String) -> String {
 }
 
 fn topic_words(text: &str) -> usize {
-    let text = without_chinese_filler(text);
+    let text = without_chinese_filler(&PUNCTUATED.replace_all(text, " word "));
     let words = text.split(|c: char| !c.is_alphanumeric() || is_unspaced(c));
     let spaced = words.filter(|word| word.chars().nth(1).is_some() && !is_filler(word));
     let runs = text.split(|c| !is_unspaced(c)).map(|run| run.trim_matches(|c| CHINESE_PARTICLES.contains(c)));
@@ -106,6 +117,7 @@ mod tests {
     fn a_question_does() {
         for typed in [
             "burn rate?",
+            "what is C++?",
             "ok, now the pool size",
             "如何扩大内需",
             "Nginx 证书",

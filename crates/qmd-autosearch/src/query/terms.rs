@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rust_stemmers::{Algorithm, Stemmer};
 
-use super::prose::{is_filler, is_unspaced, without_chinese_filler};
+use super::prose::{PUNCTUATED, is_filler, is_unspaced, without_chinese_filler};
 
 const MAX_TERMS: usize = 64;
 /// A term of this many characters also matches the words that start with it, as it does in QMD's keyword search.
@@ -47,9 +47,15 @@ impl Terms {
         self.0.iter().map(|term| term.word.as_str())
     }
 
+    /// Those that QMD cannot tell from others, since it drops punctuation.
+    pub fn punctuated(mut self) -> Self {
+        self.0.retain(|term| PUNCTUATED.is_match(&term.word));
+        self
+    }
+
     /// The offset of the first term in the text.
     pub fn first_in(&self, text: &str) -> Option<usize> {
-        words(text).find(|(_, word)| self.index_of(word).is_some()).map(|(offset, _)| offset)
+        words(text).filter(|(_, word)| self.index_of(word).is_some()).map(|(offset, _)| offset).min()
     }
 
     /// For each text, the sum over its terms. A term counts for less the more of the texts have it.
@@ -73,7 +79,14 @@ impl Terms {
         }
         let word = word.to_lowercase();
         let stem = STEMMER.stem(&word);
-        let is_prefix = |term: &Term| term.word.chars().count() >= MIN_PREFIX_CHARS && word.starts_with(&term.word);
+        let is_prefix = |term: &Term| match word.strip_prefix(&term.word) {
+            // `3.9` is in `3.9.1`, and `3.13` is not in `3.130`.
+            Some(rest) if PUNCTUATED.is_match(&word) => {
+                PUNCTUATED.is_match(&term.word) && !rest.starts_with(char::is_numeric)
+            }
+            Some(_) => term.word.chars().count() >= MIN_PREFIX_CHARS,
+            None => false,
+        };
         self.0.iter().position(|term| term.stem == stem || is_prefix(term))
     }
 }
@@ -83,10 +96,11 @@ pub fn is_telling(word: &str) -> bool {
     word.chars().nth(1).is_some() && !is_filler(word) && !COMMON.split(' ').any(|common| common == word)
 }
 
-/// Each word with its offset. Where a script has no spaces, each two neighbouring characters count as a word.
+/// Each word with its offset, and the punctuated ones first. Where a script has no spaces, each two neighbouring
+/// characters count as a word.
 fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_spaced = |c: char| c.is_alphanumeric() && !is_unspaced(c);
-    text.char_indices().filter_map(move |(offset, first)| {
+    let plain = text.char_indices().filter_map(move |(offset, first)| {
         let rest = &text[offset..];
         if is_unspaced(first) {
             let second = rest.chars().nth(1).filter(|&second| is_unspaced(second))?;
@@ -94,7 +108,8 @@ fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
         }
         let starts_word = is_spaced(first) && !text[..offset].ends_with(is_spaced);
         starts_word.then(|| (offset, &rest[..rest.find(|c| !is_spaced(c)).unwrap_or(rest.len())]))
-    })
+    });
+    PUNCTUATED.find_iter(text).map(|word| (word.start(), word.as_str())).chain(plain)
 }
 
 #[cfg(test)]
@@ -107,6 +122,8 @@ mod tests {
             ("who are we pitching to?", "Who we are. The PITCH, and pitches.", 1),
             ("our policies for running tests", "A policy: run each test.", 3),
             ("run out", "Our runway is out of reach.", 0),
+            ("3.9 C++", "Python v3.9.1 and c++17", 2),
+            ("3.9 C++ 1.10", "3.90, 13.9, 3 9, C# and 1.100", 0),
             ("migrat", "After the migration", 1),
             ("pool_size", "poolSize is the size", 2),
             ("帮我查一下怎么扩大内需", "收入可以扩大内需。怎么办", 3),

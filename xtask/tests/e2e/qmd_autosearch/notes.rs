@@ -141,15 +141,23 @@ fn keywords_survive_a_word_too_many() -> Result<()> {
     rig.write("notes/a.md", "下个月去办护照续签，先预约。\n")?;
     rig.write("notes/b.md", "socket.io 200 means that long polling is in use.\n")?;
     rig.write("notes/c.md", "The handler returns early.\n")?;
+    rig.write("notes/d.md", "The resolver is 8.8.8.8, and the driver is in C++.\n")?;
+    rig.write("notes/e.md", "Plan C: vitamin C at 8, and C# on day 8.\n")?;
     // Without embeddings, only a keyword can find them.
     let qmd = qmd(&rig, &[], QmdOptions::default())?;
     qmd.add_collection("notes", &rig.workspace().join("notes"))?;
     configure(&rig, &qmd.url(), json!({}))?;
-    for (question, file) in [("护照续签要带什么", "notes/a.md"), ("socket.io handshake returns 200", "notes/b.md")]
-    {
+    for (question, file) in [
+        ("护照续签要带什么", "notes/a.md"),
+        ("socket.io handshake returns 200", "notes/b.md"),
+        ("8.8.8.8", "notes/d.md"),
+        ("C++", "notes/d.md"),
+        ("what is C#?", "notes/e.md"),
+    ] {
         let (_, note) = run(&rig, &["try", question])?;
         assert_eq!(listed(&rig, &note)[0], file, "{note}");
-        assert!(note.contains("best by keyword") && note.contains("0 of 7 notes were searched by meaning"), "{note}");
+        assert!(note.contains("best by keyword") && note.contains("0 of 9 notes were searched by meaning"), "{note}");
+        assert!(!note.contains("too short"), "{note}");
     }
     Ok(())
 }
