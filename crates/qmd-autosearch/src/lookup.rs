@@ -117,7 +117,7 @@ impl Lookup {
         }
         // A file that the agent knows keeps its place, which would otherwise go to one from the tail.
         hits.retain(|hit| !memory.knows(&hit.identity));
-        hits.truncate(answer.ranking.query.limit.saturating_sub(self.named));
+        hits.truncate(answer.ranking.shortlist().len().saturating_sub(self.named));
         let listing = Listing::within(budget.room(), &answer.ranking, &hits, self.named > 0);
         if listing.listed == 0 {
             return format!("silent: the {stage} hits name no new file");

@@ -26,7 +26,7 @@ pub struct Settings {
     pub collections: Vec<String>,
     /// Whether the model gets the tool qmd_search, with which it can search the notes from any project.
     pub search_tool: bool,
-    /// The most files in a note.
+    /// The most files in a note. The best by meaning and the best by keyword are both listed even at 1.
     pub limit: usize,
     /// The lowest score that a file may have, from 0 to 100. QMD's scores follow rank more than relevance.
     pub min_score: f64,

@@ -7,10 +7,13 @@
 /// The larger it is, the less a first place outweighs two good ones.
 const RANK_DAMPING: f64 = 2.0;
 
+/// The best by meaning and the best by keyword.
+const KINDS_OF_BEST: usize = 2;
+
 /// Files, by their numbers, best first.
 pub type Ranks = Vec<usize>;
 
-/// Up to `limit` files: those to list, and then the tail.
+/// Up to `limit` files, or one of each kind of best if that is more: those to list, and then the tail.
 pub fn choose(rankings: &[Ranks], bests: &[usize], min_score: f64, limit: usize) -> (Ranks, Ranks) {
     let ranks = |file: usize| {
         let places = rankings.iter().filter_map(move |ranking| ranking.iter().position(|&other| other == file));
@@ -26,8 +29,9 @@ pub fn choose(rankings: &[Ranks], bests: &[usize], min_score: f64, limit: usize)
     others.sort_by(by_merit);
     others.sort_by_key(|&file| !is_agreed(file));
     let mut chosen = Ranks::new();
-    for &file in bests.iter().chain(&others) {
-        if chosen.len() < limit && !chosen.contains(&file) {
+    for (place, &file) in bests.iter().chain(&others).enumerate() {
+        let is_promised = place < bests.len().min(KINDS_OF_BEST);
+        if (is_promised || chosen.len() < limit) && !chosen.contains(&file) {
             chosen.push(file);
         }
     }
@@ -45,6 +49,8 @@ mod tests {
             ("012 345", 4, "03 14", "the first by meaning needs no keyword"),
             ("01234 56 534", 4, "530 4", "two rankings have 3 among their first four"),
             ("0123 3210", 2, "03 ", "the bests come before those that are agreed on"),
+            ("012 345", 1, "03 ", "both bests, whatever the limit"),
+            ("012 045", 1, "0 ", "one file is both"),
             ("012345 ", 5, "0123 4", "a lone ranking"),
         ] {
             let rankings: Vec<Ranks> =
