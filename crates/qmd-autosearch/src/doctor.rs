@@ -4,6 +4,7 @@ use dsh_core::Context;
 use dsh_core::cli::Report;
 
 use crate::catalog::{Collection, Problem};
+use crate::index::files;
 use crate::library::Library;
 use crate::qmd::{Progress, named};
 use crate::settings::Settings;
@@ -32,9 +33,19 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
         version => report.ok(format_args!("QMD {} answers at {endpoint}", version.unwrap_or("(no version)"))),
     }
 
-    for Collection { name, folder, .. } in catalog.collections.iter().filter(|collection| collection.is_listed) {
+    let mut has_files = false;
+    // A folder that is not found is among the problems.
+    let is_there = |collection: &&Collection| collection.is_listed && !catalog.lacks_folder(&collection.name);
+    for Collection { name, folder, .. } in catalog.collections.iter().filter(is_there) {
         let place = folder.as_ref().map_or("on QMD's machine".into(), |folder| format!("in {}", folder.display()));
-        match named(&status.collections, name).map_or(0, |listed| listed.documents) {
+        // QMD's count of such a collection is an old one.
+        if named(&catalog.local, name).is_some_and(|local| catalog.is_own_index && files::notes(local).is_empty()) {
+            report.warn(format_args!("the collection `{name}` has no notes {place}"), "add notes, or bring them back");
+            continue;
+        }
+        let documents = named(&status.collections, name).map_or(0, |listed| listed.documents);
+        has_files |= documents > 0;
+        match documents {
             0 => report.warn(
                 format_args!("the collection `{name}` has no indexed files"),
                 format!("add notes, and {CATCH_UP}"),
@@ -51,8 +62,8 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
             report.warn(format_args!("{done} of {total} files have embeddings"), CATCH_UP);
         }
     }
-    if status.unfinished().is_none() && !status.collections.is_empty() {
-        report.ok("every file has embeddings");
+    if status.unfinished().is_none() && has_files {
+        report.ok("every file has embeddings now; a running host's count follows within seconds");
     }
     for root in catalog.roots.iter().filter(|root| root.exists()) {
         report.ok(format_args!("a search in {} triggers", root.display()));

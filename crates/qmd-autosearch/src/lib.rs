@@ -13,6 +13,7 @@ mod answer;
 mod budget;
 mod catalog;
 mod commands;
+mod content;
 mod doctor;
 mod health;
 mod hit;

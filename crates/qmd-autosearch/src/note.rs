@@ -57,8 +57,11 @@ impl Listing {
 }
 
 /// A line for each way in which a note may have been missed.
-pub fn gaps(Ranking { lag, has_meaning, .. }: &Ranking) -> String {
+pub fn gaps(Ranking { lag, has_meaning, lacks_folder, .. }: &Ranking) -> String {
     let mut lines = String::new();
+    if *lacks_folder {
+        lines += "The folder of a collection cannot be found, so its notes are left out.\n";
+    }
     if lag.has_changes {
         lines += "The index is behind: the latest changes to the notes are not in it yet.\n";
     }

@@ -26,6 +26,8 @@ pub struct Catalog {
     pub local: Vec<Listed>,
     /// Whether the index holds no other collection.
     pub is_whole_index: bool,
+    /// Whether the index is the plugin's, and so no collection is on another machine.
+    pub is_own_index: bool,
     /// How far a server that the person runs is with its embeddings, unless it has finished.
     pub embedding: Option<Progress>,
     pub problems: Vec<Problem>,
@@ -103,9 +105,10 @@ impl Catalog {
             configured => configured.iter().map(|root| paths::real(root)).collect(),
         };
         let is_configured = |listed: &Listed| collections.iter().any(|collection| collection.name == listed.name);
-        let is_whole_index = target.index.is_some() || known.iter().all(is_configured);
+        let is_own_index = target.index.is_some();
+        let is_whole_index = is_own_index || known.iter().all(is_configured);
         let problems = problems(target, known, &collections, embedding);
-        Self { collections, roots, local, is_whole_index, embedding, problems }
+        Self { collections, roots, local, is_whole_index, is_own_index, embedding, problems }
     }
 
     pub fn grave_problem(&self) -> Option<&Problem> {
@@ -115,6 +118,11 @@ impl Catalog {
     /// The configured collection that QMD has under this name.
     pub fn collection(&self, name: &str) -> Option<&Collection> {
         self.collections.iter().find(|collection| collection.is_listed && collection.name == name)
+    }
+
+    /// Whether the collection's folder should be on this machine, and is not found.
+    pub fn lacks_folder(&self, name: &str) -> bool {
+        self.is_own_index && self.collection(name).is_some_and(|collection| collection.folder.is_none())
     }
 
     /// The place inside a root that makes the search trigger. A search of a parent folder needs its `result` for that.

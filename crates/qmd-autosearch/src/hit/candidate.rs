@@ -1,7 +1,5 @@
 //! One of QMD's results: where its file is, and what that says now. All of this reads the disk.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use dsh_core::{paths, text};
@@ -9,14 +7,13 @@ use serde::Serialize;
 
 use super::excerpt::{Body, Snippet};
 use crate::catalog::Catalog;
+use crate::content::{self, Content};
 use crate::locate;
 use crate::qmd::Found;
 use crate::query::Terms;
 
 const MAX_PATH_CHARS: usize = 1024;
 const MAX_TITLE_CHARS: usize = 100;
-/// Only the start of a larger file is looked at.
-const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// Each text is one bounded line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,8 +56,13 @@ impl Candidate {
                 (file.to_str()?.to_owned(), Some(paths::real(file)).filter(|real| real.starts_with(folder))?)
             }
             (Some(_), None) if qmd_is_local => return None,
+            (None, _) if catalog.is_own_index => return None,
             _ => (format!("qmd://{}", found.file), PathBuf::from(&found.file)),
         };
+        // QMD keeps the old text of a note that was emptied.
+        if file.is_some() && content::is_blank(&identity) {
+            return None;
+        }
         // A path that had to be changed to fit on a line would lead nowhere.
         let fits = text::one_line(&path, MAX_PATH_CHARS) == path;
         fits.then_some(Self { found, path, identity, is_remote: file.is_none(), best: Vec::new() })
@@ -76,7 +78,7 @@ impl Candidate {
         format!("{} {} {}", self.found.file, self.found.title, content.unwrap_or_default())
     }
 
-    /// `None` if the file has gone, or become a link.
+    /// `None` if the file has gone, been emptied, or become a link.
     pub fn hit(&self, terms: &Terms) -> Option<Hit> {
         let snippet = Snippet::parse(&self.found.snippet, self.found.line);
         let (title, excerpt) = if self.is_remote {
@@ -105,9 +107,6 @@ pub fn title_of(file: &Path) -> Option<String> {
     Body::of(&read(file)?).title
 }
 
-/// As QMD reads it.
 fn read(file: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    File::open(file).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Content::read(file).ok().filter(|content| !content.is_blank()).map(|content| content.text)
 }

@@ -30,6 +30,8 @@ pub struct Ranking {
     pub is_reranked: bool,
     /// QMD says nothing when its embedding model does not load.
     pub has_meaning: bool,
+    /// Whether the folder of a collection that was searched is not found.
+    pub lacks_folder: bool,
     /// Best first.
     shortlist: Vec<Candidate>,
     /// The rest of the shortlist is the tail.
@@ -37,7 +39,7 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    /// Reads the disk. Leaves out files that are gone, and repeats.
+    /// Reads the disk. Leaves out files that are gone or blank, and repeats.
     pub fn new(query: Query, results: Results, catalog: &Catalog, qmd_is_local: bool, lag: Lag) -> Self {
         let has_meaning = !results.by_meaning.is_empty();
         let mut files: Vec<Candidate> = Vec::new();
@@ -68,7 +70,8 @@ impl Ranking {
         let mut shortlist: Vec<_> = listed.iter().chain(&tail).map(|&number| files[number].clone()).collect();
         shortlist.iter_mut().zip(1..).for_each(|(file, rank)| file.found.score = 1.0 / f64::from(rank));
         let listed = if query.keeps_tail { shortlist.len() } else { listed.len() };
-        Self { query, lag, is_reranked: false, has_meaning, shortlist, listed }
+        let lacks_folder = query.scope.collections.iter().any(|name| catalog.lacks_folder(name));
+        Self { query, lag, is_reranked: false, has_meaning, lacks_folder, shortlist, listed }
     }
 
     /// QMD's names for the files that are worth reranking.
@@ -182,6 +185,17 @@ pub mod tests {
         let reranked = |files| listed(&quick.reranked(&found(files)), top.path());
         assert_eq!(reranked(&["notes/c", "notes/a", "notes/b", "notes/d"]), "c keyword, a meaning");
         assert_eq!(reranked(&["notes/a", "notes/d", "notes/c", "notes/b"]), "a meaning, d, c keyword");
+    }
+
+    #[test]
+    fn a_file_with_nothing_to_read_gives_up_its_place() {
+        let top = tempfile::tempdir().unwrap();
+        for (name, bytes) in [("a", &b"\xef\xbb\xbf\r\n"[..]), ("b", b"\xb9\xba\xce\xef"), ("c", b"Caf\xe9 pool.")] {
+            fs::write(top.path().join(name), bytes).unwrap();
+        }
+        let ranking = ranking(top.path(), &["notes/a", "notes/b", "notes/c"]);
+        assert_eq!(listed(&ranking, top.path()), "c meaning");
+        assert_eq!(ranking.hits()[0].excerpt, "… pool.");
     }
 
     #[test]

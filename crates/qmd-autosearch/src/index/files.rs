@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
+use crate::content;
 use crate::qmd::Listed;
 
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "vendor", "dist", "build"];
@@ -58,6 +59,21 @@ pub fn survey(collection: &Listed) -> Vec<(Kind, PathBuf)> {
 
 pub fn notes(collection: &Listed) -> Vec<PathBuf> {
     survey(collection).into_iter().filter(|(kind, _)| *kind == Kind::Note).map(|(_, file)| file).collect()
+}
+
+/// Has QMD ignore the notes with nothing to read. It would keep the old text of one that was emptied.
+pub fn without_blank_notes(mut collection: Listed) -> Listed {
+    let folder = collection.path.clone().unwrap_or_default();
+    for note in notes(&collection).iter().filter(|note| content::is_blank(note)) {
+        let parts = note.strip_prefix(&folder).unwrap_or(note).iter().map(|part| escaped(&part.to_string_lossy()));
+        collection.ignore.get_or_insert_default().push(parts.collect::<Vec<_>>().join("/"));
+    }
+    collection
+}
+
+/// As one of QMD's globs.
+fn escaped(name: &str) -> String {
+    name.chars().flat_map(|c| r"\*?[]{}()!+@|".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 /// The collections that have notes, and a text that changes when those do. A folder with none may be on a drive that

@@ -64,7 +64,11 @@ impl Updater {
         if let Some((present, fingerprint)) = self.find_changes(collections).await {
             // The vectors are those of the models that the file names.
             let file = Files::inside(&self.index.program.folder).settings;
-            blocking(move || Config::new(&present, Config::read(&file)?.models).write(&file)).await?;
+            blocking(move || {
+                let readable: Vec<_> = present.into_iter().map(files::without_blank_notes).collect();
+                Config::new(&readable, Config::read(&file)?.models).write(&file)
+            })
+            .await?;
             self.index.program.run(&["update"]).await?;
             fs::write(self.index.program.folder.join(INDEXED), fingerprint).await?;
         }

@@ -22,7 +22,7 @@ pub struct Query {
     pub meaning: String,
     keywords: Vec<String>,
     intent: Option<String>,
-    scope: Scope,
+    pub scope: Scope,
     pub limit: usize,
     /// From 0 to 100.
     pub min_score: f64,

@@ -1,14 +1,13 @@
 //! The files in a collection's folder that no search will find.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::ErrorKind;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use anstream::eprintln;
-use dsh_core::text;
+use dsh_core::{paths, text};
 use serde::Serialize;
 
+use crate::content::Content;
 use crate::index::files::{self, Kind};
 use crate::qmd::Listed;
 
@@ -16,15 +15,20 @@ const EXAMPLES: usize = 5;
 
 /// The paths for each reason. Reads every note.
 #[derive(Default, Serialize)]
-pub struct LeftOut(BTreeMap<String, Vec<String>>);
+pub struct LeftOut(BTreeMap<String, BTreeSet<String>>);
 
 impl LeftOut {
     pub fn of(collections: &[Listed]) -> Self {
+        // What one collection leaves out, another may have.
+        let folders = collections.iter().filter_map(|collection| collection.path.clone());
+        let indexed: HashSet<_> = folders.chain(collections.iter().flat_map(files::notes)).collect();
         let mut all = Self::default();
         for collection in collections {
             for (kind, path) in files::survey(collection) {
-                if let Some(reason) = reason(kind, &path, collection) {
-                    all.0.entry(reason).or_default().push(path.display().to_string());
+                if let Some(reason) = reason(kind, &path, collection)
+                    && (kind == Kind::Note || !indexed.contains(&paths::real(&path)))
+                {
+                    all.0.entry(reason).or_default().insert(path.display().to_string());
                 }
             }
         }
@@ -44,10 +48,11 @@ impl LeftOut {
 
 fn reason(kind: Kind, path: &Path, collection: &Listed) -> Option<String> {
     let reason = match kind {
-        Kind::Note => match fs::read_to_string(path) {
-            Ok(note) if text::without_bom(&note).trim().is_empty() => "as empty",
-            Ok(_) => return None,
-            Err(error) if error.kind() == ErrorKind::InvalidData => "in part or whole, as not saved in UTF-8",
+        Kind::Note => match Content::read(path).map(|content| (content.is_utf8, content.is_blank())) {
+            Ok((true, false)) => return None,
+            Ok((true, true)) => "as empty",
+            Ok((false, false)) => "in part, as not saved in UTF-8",
+            Ok((false, true)) => "as not saved in UTF-8",
             Err(_) => "as unreadable",
         },
         Kind::Unreadable => "as unreadable",

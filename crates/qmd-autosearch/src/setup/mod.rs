@@ -13,10 +13,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::about;
-use crate::index::Updater;
+use crate::index::{Updater, files};
 use crate::library::Library;
 use crate::plugin::Autosearch;
-use crate::qmd::{INSTALL_QMD, Listed, Progress};
+use crate::qmd::{INSTALL_QMD, Listed, Progress, named};
 use crate::query;
 use crate::settings::Settings;
 use left_out::LeftOut;
@@ -99,11 +99,14 @@ async fn index_notes(library: &Library, updater: &Updater) -> Result<LeftOut> {
     with_progress(updater.update(&catalog.local), || "Indexing the notes".into()).await?;
     let left_out = LeftOut::of(&catalog.local);
     left_out.print();
-    let indexed = library.status().await?.collections;
+    let mut indexed = library.status().await?.collections;
+    // A collection whose notes are all gone is not updated, so QMD's count of it is an old one.
+    let has_notes = |name: &str| named(&catalog.local, name).is_some_and(|local| !files::notes(local).is_empty());
+    indexed.retain(|listed| listed.documents > 0 && has_notes(&listed.name));
     for name in catalog.local.iter().map(|collection| &collection.name) {
         match indexed.iter().find(|listed| listed.name == *name) {
             Some(Listed { documents, .. }) => eprintln!("Notes in `{name}` that are found by keyword now: {documents}"),
-            None => eprintln!("warning: `{name}` has no notes yet"),
+            None => eprintln!("warning: `{name}` has no notes, so nothing is found in it"),
         }
     }
     let Some(any) = indexed.first() else { return Ok(left_out) };

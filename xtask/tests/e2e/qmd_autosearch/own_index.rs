@@ -9,7 +9,7 @@ use serde_json::json;
 use xtask::harness::{Qmd, Rig, wait_until};
 use xtask::workspace::{Run, files_below};
 
-use super::commands::expect;
+use super::commands::{expect, run};
 use super::own_qmd::search;
 use super::{ID, POOL, QUESTION, listed, rig};
 
@@ -73,6 +73,38 @@ fn a_collection_of_the_persons_qmd_keeps_its_embeddings_and_their_qmd_is_left_al
         "no stranger, no old vector: {status}"
     );
     Ok(())
+}
+
+#[test]
+fn notes_that_are_emptied_unreadable_or_gone_are_neither_counted_nor_listed() -> Result<()> {
+    let rig = rig()?;
+    Qmd::install(&rig, false)?;
+    let says = |arguments: &[&str], wanted: &[&str], unwanted: &[&str]| -> Result<()> {
+        let (_, printed) = run(&rig, arguments)?;
+        let has = |words: &&str| printed.contains(words);
+        assert!(wanted.iter().all(has) && !unwanted.iter().any(has), "{arguments:?}: {printed}");
+        Ok(())
+    };
+    let odd = rig.write("notes/(a) {b,c}/!🎉 [draft]+.md", "Buy the pinata.\n")?;
+    rig.write("notes/build/shed.md", "Cedar planks.\n")?;
+    let notes = rig.workspace().join("notes");
+    fs::write(notes.join("gbk.txt"), b"\xb9\xba\xce\xef\n")?;
+    std::os::unix::fs::symlink("../recipes", notes.join("linked"))?;
+    let setup = ["setup", "notes", "notes/build", "notes/linked"];
+    says(&setup, &["`notes` that are found by keyword now: 5", "gbk.txt"], &["notes/build", "notes/linked"])?;
+
+    fs::write(odd, "\n")?;
+    says(&["try", "pinata"], &["Files found"], &["draft", "gbk"])?;
+    says(&setup, &["`notes` that are found by keyword now: 4", "as empty"], &[])?;
+
+    fs::rename(&notes, rig.workspace().join("away"))?;
+    says(&["try", QUESTION], &["folder of a collection cannot be found"], &["qmd://"])?;
+    says(&["doctor"], &["`notes` is gone"], &["QMD's machine"])?;
+
+    fs::create_dir(&notes)?;
+    fs::remove_file(rig.workspace().join("recipes/bread.md"))?;
+    says(&["setup", "notes"], &["`notes` has no notes"], &["found by"])?;
+    says(&["doctor"], &["`notes` has no notes"], &["4 files", "every file"])
 }
 
 #[test]
