@@ -53,10 +53,14 @@ pub struct Snippet<'a> {
 
 impl<'a> Body<'a> {
     pub fn of(file: &'a str) -> Self {
-        let mut lines = Line::all((1..).zip(file.lines()));
+        // A lone CR ends a line too, though `read` does not count it.
+        let numbered =
+            (1..).zip(file.lines()).flat_map(|(number, line)| line.split('\r').map(move |part| (number, part)));
+        let mut lines = Line::all(numbered.clone());
         // A first `---` that is never closed is a rule.
-        let front_matter = lines.drain(..front_matter_length(&lines).unwrap_or(0)).next_back();
-        let front_matter = file.lines().take(front_matter.map_or(0, |last| last.number as usize));
+        let closing = lines.drain(..front_matter_length(&lines).unwrap_or(0)).next_back();
+        let is_inside = |line: &&str| closing.as_ref().is_some_and(|closing| closing.text != trim(line));
+        let front_matter = numbered.skip(1).map(|(_, line)| line).take_while(is_inside);
         let title = front_matter
             .filter_map(stated_title)
             .next()
@@ -216,6 +220,14 @@ mod tests {
             assert_eq!(quoted(&file, "limit", ""), "12: ## Limits The pool has a size of ten. It was five.");
             assert_eq!(quoted(&file, "date tags", "@@ -1,3 @@\n---\ntitle: Pool"), "10: The pool is shared.");
         }
+    }
+
+    #[test]
+    fn a_lone_cr_ends_a_line_and_keeps_its_number() {
+        let file = NOTE.replace('\n', "\r");
+        assert_eq!(Body::of(&file).title.as_deref(), Some("Pool"));
+        assert_eq!(Body::of("# Old\rThe tuba.").title.as_deref(), Some("Old"));
+        assert_eq!(quoted(&file, "pool sizes", ""), "1: The pool has a size of ten. It was five.");
     }
 
     #[test]
