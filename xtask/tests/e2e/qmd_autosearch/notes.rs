@@ -127,7 +127,8 @@ fn notes_are_true_and_few_also_where_qmd_gives_a_relative_path() -> Result<()> {
     let read = host.call(&agent, "read", json!({"file_path": backups, "offset": 10, "limit": 1}))?;
     assert!(read["text"].as_str().unwrap().contains("Backups are kept on disk."), "{read}");
 
-    let both = listed(&rig, &next_notes(&rig, &host, "where do we keep backups?", grep("walrus", "notes"))?);
+    let mut both = listed(&rig, &next_notes(&rig, &host, "where do we keep backups?", grep("walrus", "notes"))?);
+    both.sort();
     assert_eq!(both, ["notes/backups.md", "notes/walrus.md"], "a limit of 1 drops neither best");
 
     let turn = play(&host, &agent, "ok, go on", &animals.map(|animal| grep(animal, "notes")))?;
