@@ -82,7 +82,8 @@ impl Findings {
             is_ours.push(open.is_told || !is_anothers);
         }
         let rest = self.labels(|open| open.is_told);
-        let reminder = (has_mended && !rest.is_empty()).then(|| format!("Still open: {}.", brief_list(rest)));
+        let reminder =
+            (has_mended && !rest.is_empty()).then(|| format!("Still open: {}.", text::brief_list(rest, MAX_NAMED)));
         Review { is_untold, is_ours, reminder, has_mended }
     }
 
@@ -134,14 +135,6 @@ fn in_order(mut labels: Vec<String>) -> Vec<String> {
     });
     labels.dedup();
     labels
-}
-
-fn brief_list(mut labels: Vec<String>) -> String {
-    if labels.len() > MAX_NAMED {
-        let rest = labels.split_off(MAX_NAMED).len();
-        labels.push(format!("and {rest} more"));
-    }
-    labels.join(", ")
 }
 
 #[cfg(test)]

@@ -36,6 +36,15 @@ pub fn defuse_tag(text: &str, tag: &str) -> String {
     defused
 }
 
+/// The first `max` items, and how many more there are.
+pub fn brief_list(mut items: Vec<String>, max: usize) -> String {
+    if items.len() > max {
+        let rest = items.split_off(max).len();
+        items.push(format!("and {rest} more"));
+    }
+    items.join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

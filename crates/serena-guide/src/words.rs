@@ -20,6 +20,11 @@ pub(crate) fn split(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !is_letter(character)).filter(|word| !word.is_empty())
 }
 
+/// The characters that take two UTF-16 units, between the start of its line and a place.
+pub(crate) fn wide_characters_before(text: &str, at: usize) -> usize {
+    text[..at].chars().rev().take_while(|c| *c != '\n').filter(|c| c.len_utf16() == 2).count()
+}
+
 /// How many of its lines begin a Python function of that name.
 pub(crate) fn python_defs(code: &str, name: &str) -> usize {
     let defined = |line: &str| split(line).skip_while(|word| *word == "async").take(2).eq(["def", name]);

@@ -70,15 +70,15 @@ impl Repositories {
         self.has_looked = true;
         let mut unexplained: Vec<_> = differences.iter_mut().collect();
         // A repository comes after the one that it lies in, and has the first claim to its files.
-        for (folder, earlier) in self.known.iter_mut().rev() {
+        for (folder, state) in self.known.iter_mut().rev() {
             let inside =
                 |difference: &mut &mut Difference| folder.is_empty() || files::is_within(&difference.path, folder);
             let own: Vec<_> = unexplained.extract_if(.., inside).collect();
             let place = self.root.join(folder);
             let Some(top) = files::git_root(&place) else { continue };
-            let earlier = std::mem::replace(earlier, State::of(top));
-            let has_run = !own.is_empty() && earlier != State::of(top);
-            let Some(mut run) = has_run.then(|| Run::since(&earlier, top, &own)).flatten() else { continue };
+            let earlier = std::mem::replace(state, State::of(top));
+            let has_run = !own.is_empty() && earlier != *state;
+            let Some(mut run) = has_run.then(|| Run::between(&earlier, state, top, &own)).flatten() else { continue };
             for difference in own {
                 let path = files::relative(top, &self.root.join(&difference.path)).unwrap_or_default();
                 difference.after_git = run.outcome(&path, &difference.before, &difference.after);
@@ -102,7 +102,7 @@ impl State {
 }
 
 impl Run {
-    fn since(earlier: &State, top: &Path, differences: &[&mut Difference]) -> Option<Self> {
+    fn between(earlier: &State, now: &State, top: &Path, differences: &[&mut Difference]) -> Option<Self> {
         let git = Git(top.to_owned());
         let mut moves = Vec::<(String, String)>::new();
         let mut has_committed = false;
@@ -119,7 +119,6 @@ impl Run {
         }
         let sources =
             earlier.stash.iter().flat_map(|stash| [stash.clone(), format!("{stash}^3")]).chain(["HEAD".into()]);
-        let now = State::of(top).unfinished;
         let is_new =
             |(number, stamp): (usize, &Option<Stamp>)| stamp.is_some() && earlier.unfinished.get(number) != Some(stamp);
         let may_be_sparse = git_folder(top).join("info/sparse-checkout").exists();
@@ -129,7 +128,7 @@ impl Run {
             blobs: git.blobs().ok()?,
             moves,
             sources: sources.filter(|_| !has_committed).collect(),
-            is_unfinished: now.iter().enumerate().any(is_new),
+            is_unfinished: now.unfinished.iter().enumerate().any(is_new),
             skipped: listed.iter().flatten().filter_map(|row| row.strip_prefix("S ")).map(str::to_owned).collect(),
         })
     }

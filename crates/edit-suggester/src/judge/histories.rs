@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::background::Background;
-use crate::MODULE;
 use crate::git::Git;
 use crate::infer::{History, MAX_COMMITS};
 
@@ -39,7 +38,7 @@ impl Histories {
             let fault = read(&root, history, &ledger).err().map(|error| format!("{error:#}")).unwrap_or_default();
             let earlier = std::mem::replace(&mut *own.last_fault.lock(), fault.clone());
             if !fault.is_empty() && fault != earlier {
-                ledger.fault(format_args!("{MODULE}: the history of {} is left out: {fault}", root.display()));
+                ledger.fault(format_args!("the history of {} is left out: {fault}", root.display()));
             }
         });
         kept
@@ -65,7 +64,7 @@ fn read(root: &Path, history: &RwLock<History>, ledger: &Ledger) -> Result<()> {
         let count = fresh.len();
         // Dropped after the lock is, since that takes a while.
         let _old = std::mem::replace(&mut *history.write(), fresh);
-        ledger.record(format_args!("{MODULE}: read {count} commits of {}", root.display()));
+        ledger.record(format_args!("read {count} commits of {}", root.display()));
     }
     Ok(())
 }

@@ -29,7 +29,8 @@ struct Cases(Vec<Arc<Case>>);
 
 impl Judge {
     pub fn new(ledger: Ledger) -> Self {
-        Self { follower: Follower::new(ledger.of_module(crate::MODULE)), histories: Histories::default(), ledger }
+        let ledger = ledger.of_module(crate::MODULE);
+        Self { follower: Follower::new(ledger.clone()), histories: Histories::default(), ledger }
     }
 
     pub fn close_all(&self) {

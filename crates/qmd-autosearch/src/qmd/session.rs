@@ -12,7 +12,7 @@ use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 use rmcp::transport::{DynamicTransportError, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceExt};
-use url::{Host, Position, Url};
+use url::{Host, Url};
 
 use super::{INSTALL_QMD, Program};
 
@@ -57,9 +57,9 @@ impl Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            // With a `/`, `?` or `#` in a password, its start is taken for the server.
-            Self::Url(url) if url[Position::BeforePath..].contains('@') => formatter.write_str("`qmdUrl`"),
-            Self::Url(url) => formatter.write_str(&url.origin().ascii_serialization()),
+            Self::Url(url) => {
+                formatter.write_str(dsh_core::address::server(url.as_str()).as_deref().unwrap_or("`qmdUrl`"))
+            }
             Self::Program(_) => formatter.write_str("`qmd mcp`"),
         }
     }

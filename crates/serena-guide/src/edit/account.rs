@@ -26,12 +26,8 @@ pub(super) fn list(files: &[PathBuf], place: &Place) -> String {
     brief(files.iter().map(|file| name(file, place)).collect())
 }
 
-pub(super) fn brief(mut items: Vec<String>) -> String {
-    if items.len() > MAX_NAMED_FILES {
-        let rest = items.split_off(MAX_NAMED_FILES).len();
-        items.push(format!("and {rest} more"));
-    }
-    items.join(", ")
+pub(super) fn brief(items: Vec<String>) -> String {
+    text::brief_list(items, MAX_NAMED_FILES)
 }
 
 /// Such as `1 file` or `2 files`.

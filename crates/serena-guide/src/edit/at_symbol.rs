@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::line_ends;
 use super::request::{Kind, Request, Source};
@@ -19,7 +19,7 @@ pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>) -> Resul
     let kind = request.kind();
     let body = if kind == Kind::Delete { "" } else { request.text("body")? };
     let name = account::name(request.path(), &request.place);
-    let target = request.read_target().await?.with_context(|| format!("`relative_path` names no file: {name}"))?;
+    let target = request.read_needed_target().await?;
     let symbol = lookup::symbol_meant(workspace, request.name_path()?, request.path()).await?;
     request.check_seen(&target.path, Some(&symbol)).await?;
     let is_insertion = matches!(kind, Kind::InsertBefore | Kind::InsertAfter);

@@ -73,8 +73,7 @@ pub(crate) async fn run(request: Request, workspace: &Arc<Workspace>, home: &Hom
 }
 
 async fn rename(request: &Request, workspace: &Arc<Workspace>, home: &Home, turn: &Turn) -> Result<Planned> {
-    let name = account::name(request.path(), &request.place);
-    request.read_target().await?.with_context(|| format!("`relative_path` names no file: {name}"))?;
+    request.read_needed_target().await?;
     let Some(slot) = workspace.servers().await?.of_file(request.path()) else {
         return delegate(request, workspace, home, turn).await;
     };

@@ -21,7 +21,7 @@ impl Rename {
     fn follow(&self, before: &str, after: &str, is_shifted: bool) -> Option<String> {
         let uses: Vec<_> = words::find(before, &self.old).collect();
         let written_at = |&start: &usize| {
-            let shift = if is_shifted { wide_characters_before(before, start) } else { 0 };
+            let shift = if is_shifted { words::wide_characters_before(before, start) } else { 0 };
             let start = advance(before, start, shift);
             start..advance(before, start, self.old.chars().count())
         };
@@ -64,11 +64,6 @@ impl Rename {
             new.clone(),
         ]
     }
-}
-
-/// The characters that take two UTF-16 units, between the start of its line and a place.
-fn wide_characters_before(text: &str, at: usize) -> usize {
-    text[..at].chars().rev().take_while(|c| *c != '\n').filter(|c| c.len_utf16() == 2).count()
 }
 
 /// The place that many characters further on.

@@ -88,8 +88,14 @@ impl Request {
         .await
     }
 
+    /// The same, for a tool that needs one.
+    pub(super) async fn read_needed_target(&self) -> Result<Source> {
+        let name = account::name(self.path(), &self.place);
+        self.read_target().await?.with_context(|| format!("`relative_path` names no file: {name}"))
+    }
+
     /// Blocks.
-    pub(super) fn read(&self, path: PathBuf) -> Result<Source> {
+    fn read(&self, path: PathBuf) -> Result<Source> {
         let bytes = files::read(&path, MAX_TEXT_BYTES).with_context(|| {
             let name = account::name(&path, &self.place);
             format!("{name} cannot be read, or is over {} MiB. Nothing was changed.", MAX_TEXT_BYTES >> 20)

@@ -151,8 +151,7 @@ impl<'a> Statement<'a> {
     /// Serena takes a language server's columns for characters, so each emoji moves what it shows to the right.
     fn check_bounds(&self) -> Result<()> {
         self.check_is_whole()?;
-        let is_shifted =
-            |at: usize| self.text[..at].chars().rev().take_while(|c| *c != '\n').any(|c| c.len_utf16() > 1);
+        let is_shifted = |at: usize| words::wide_characters_before(self.text, at) > 0;
         let ends_its_line = self.rest_of_line(self.body.end).is_empty();
         let is_unsure = is_shifted(self.body.start) || (is_shifted(self.body.end) && !ends_its_line);
         ensure!(!is_unsure, "An emoji on its line keeps Serena from telling where `{}` begins and ends.", self.name);

@@ -3,16 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use lsp_types::{Diagnostic, DiagnosticSeverity};
-
 use super::novelty::{self, Error};
 use super::sources;
-use crate::lsp::{Dialect, Seen, code_of};
+use crate::lsp::{Dialect, Seen, code_of, is_error};
 use crate::words;
-
-pub(super) fn is_error(found: &Diagnostic) -> bool {
-    found.severity == Some(DiagnosticSeverity::ERROR)
-}
 
 /// A file's errors, without those on its new lines that may come from the server's blindness. One about a name that the
 /// turn has changed has its cause there. The error says why the server does not understand the file. Blocks.
@@ -78,6 +72,7 @@ pub(super) fn names_any(text: &str, names: &[String]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use lsp_types::Diagnostic;
     use serde_json::json;
 
     use super::*;
@@ -93,7 +88,7 @@ mod tests {
                 json!({"start": {"line": line, "character": 0}, "end": {"line": line, "character": name.len()}});
             serde_json::from_value(json!({"message": name, "code": code, "severity": 1, "range": range})).ok()
         };
-        let diagnostics: Vec<_> = text.lines().enumerate().filter_map(diagnostic).collect();
+        let diagnostics: Vec<Diagnostic> = text.lines().enumerate().filter_map(diagnostic).collect();
         let (downloads, builds) = Default::default();
         let site = Site { root: root.clone(), is_trusted, variables: Vec::new(), downloads, builds };
         let seen = Seen { site: &site, file: &root.join(file), text, diagnostics: &diagnostics };

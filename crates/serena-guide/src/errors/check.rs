@@ -47,6 +47,8 @@ pub(super) struct Progress {
     pub misread: Vec<(PathBuf, &'static str)>,
     /// The possible users that there were too many of.
     pub unchecked_users: usize,
+    /// Why the check could not be made, if so.
+    pub failure: Option<&'static str>,
 }
 
 struct Check<'a> {
@@ -219,7 +221,7 @@ impl Check<'_> {
             };
             let mut found = self.ask(&view, &texts.file, text).await?.unwrap_or_default();
             // Some servers cannot import a deleted file, though they are shown it.
-            found.retain(|found| belief::is_error(found) && !self.misses_a_deleted_file(found));
+            found.retain(|found| lsp::is_error(found) && !self.misses_a_deleted_file(found));
             if self.slot.dialect().sight.needs_clean_start && !found.is_empty() {
                 after.retain(|error| error.file != texts.file);
                 self.misread(&texts.file, "the language server could not compile it before the change either");
@@ -231,9 +233,9 @@ impl Check<'_> {
     }
 
     fn misses_a_deleted_file(&self, found: &Diagnostic) -> bool {
-        let is_about_import = self.slot.dialect().sight.broken_imports.contains(&lsp::code_of(found).as_str())
-            || found.message.contains("import symbol")
-            || found.message.contains("attribute of module");
+        let sight = &self.slot.dialect().sight;
+        let is_about_import = sight.broken_imports.contains(&lsp::code_of(found).as_str())
+            || sight.missing_submodule.iter().any(|words| found.message.contains(words));
         is_about_import && belief::names_any(&found.message, &self.gone)
     }
 

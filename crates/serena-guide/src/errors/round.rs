@@ -24,10 +24,9 @@ pub(super) struct Round {
 }
 
 struct Running {
+    language: Languages,
     progress: watch::Receiver<Progress>,
     slot: Arc<OnceLock<Arc<Slot>>>,
-    /// Set if the check could not be made.
-    failure: Arc<OnceLock<Gap>>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -77,11 +76,11 @@ impl Round {
     pub fn outcome(&self) -> Outcome {
         let mut outcome = Outcome { gaps: self.gaps.clone(), covers_suspects: true, ..Outcome::default() };
         for check in &self.checks {
-            let Progress { stage, errors, misread, unchecked_users } = check.progress.borrow().clone();
+            let Progress { stage, errors, misread, unchecked_users, failure } = check.progress.borrow().clone();
             outcome.covers_suspects &= stage >= Stage::Suspects;
             outcome.errors.extend(errors);
             outcome.gaps.extend(misread.into_iter().map(|(file, reason)| Gap::File(file, reason)));
-            outcome.gaps.extend(check.failure.get().cloned());
+            outcome.gaps.extend(failure.map(|reason| Gap::Language(check.language, reason)));
             if unchecked_users > 0 {
                 outcome.gaps.push(Gap::Other(format!("{unchecked_users} more files that mention the changed names")));
             }
@@ -99,10 +98,10 @@ impl Running {
         ledger: Ledger,
     ) -> Self {
         let (sender, progress) = watch::channel(Progress::default());
-        let (slot, failure) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
-        let (own_slot, own_failure) = (slot.clone(), failure.clone());
+        let slot = Arc::new(OnceLock::new());
+        let own_slot = slot.clone();
         let task = tokio::spawn(async move {
-            let fail = |reason| _ = own_failure.set(Gap::Language(Languages::of_type(dialect.name), reason));
+            let fail = |reason| sender.send_modify(|progress| progress.failure = Some(reason));
             if let Some(slot) = workspace.error_finder(dialect).await {
                 if let Err(error) = check::run(own_slot.get_or_init(|| slot), &change, &suspects, &sender).await {
                     let (language, root) = (dialect.name, workspace.root.display());
@@ -114,7 +113,7 @@ impl Running {
             }
             sender.send_modify(|progress| progress.stage = Stage::Finished);
         });
-        Self { progress, slot, failure, _task: AbortOnDropHandle::new(task) }
+        Self { language: Languages::of_type(dialect.name), progress, slot, _task: AbortOnDropHandle::new(task) }
     }
 }
 

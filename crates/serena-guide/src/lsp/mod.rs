@@ -28,7 +28,7 @@ pub(crate) use dialect::{Dialect, Recipe};
 pub(crate) use outline::Outlined;
 pub(crate) use server::{Server, Spot, Texts};
 pub(crate) use servers::{Servers, Slot};
-pub(crate) use sight::{Seen, code_of};
+pub(crate) use sight::{Seen, code_of, is_error};
 pub(crate) use site::Site;
 pub(crate) use text::Text;
 pub(crate) use typescript::DOWNLOAD as TYPESCRIPT_DOWNLOAD;

@@ -23,7 +23,12 @@ pub(super) const PYRIGHT: Dialect = Dialect {
     project_files: &[".python-version", "pyproject.toml", "pyrightconfig.json", ".venv/pyvenv.cfg", "venv/pyvenv.cfg"],
     language_ids: &[],
     diagnostics: Diagnostics::Pulled,
-    sight: Sight { broken_imports: &["reportMissingImports"], followers: &["reportUndefinedVariable"], ..Sight::CLEAR },
+    sight: Sight {
+        broken_imports: &["reportMissingImports"],
+        followers: &["reportUndefinedVariable"],
+        missing_submodule: &["import symbol", "attribute of module"],
+        ..Sight::CLEAR
+    },
     answers_lookups: true,
     // It renames only in the files of `include`, and in no hidden folder.
     covers_shown_files: false,

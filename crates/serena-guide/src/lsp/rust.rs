@@ -6,7 +6,7 @@ use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range,
 use serde_json::{Value, json};
 
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
-use super::sight::{Seen, Sight, code_of};
+use super::sight::{Seen, Sight, code_of, is_error};
 use super::{Site, Text};
 use crate::files;
 
@@ -20,9 +20,9 @@ pub(super) const RUST_ANALYZER: Dialect = Dialect {
     sight: Sight {
         misreads: |seen| seen.has_code(&["unlinked-file"]).then_some("no crate of this build includes it"),
         may_imagine,
-        needs_clean_start: false,
         broken_imports: &["E0432", "E0583"],
         followers: &["E0425", "E0412", "E0433"],
+        ..Sight::CLEAR
     },
     answers_lookups: false,
     covers_shown_files: false,
@@ -94,7 +94,6 @@ pub(super) fn with_unresolved(
     let is_macros = |found: &Diagnostic| MACRO_ERRORS.contains(&code_of(found).as_str());
     let unexpanded = lines_of(&found, &is_macros);
     found.retain(|found| is_macros(found) || !unexpanded.iter().any(|lines| lines.contains(&found.range.start.line)));
-    let is_error = |found: &Diagnostic| found.severity == Some(DiagnosticSeverity::ERROR);
     let inactive = lines_of(&found, &|found| code_of(found) == "inactive-code");
     let mut settled: BTreeSet<_> = [unexpanded, inactive].concat().into_iter().flatten().collect();
     settled.extend(found.iter().filter(|found| is_error(found)).map(|found| found.range.start.line));

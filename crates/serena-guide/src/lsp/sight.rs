@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lsp_types::{Diagnostic, NumberOrString};
+use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString};
 
 use super::Site;
 
@@ -26,6 +26,8 @@ pub(crate) struct Sight {
     pub broken_imports: &'static [&'static str],
     /// and of the errors that follow from one.
     pub followers: &'static [&'static str],
+    /// Words by which other errors say that a package lacks one of its modules.
+    pub missing_submodule: &'static [&'static str],
 }
 
 impl Sight {
@@ -35,6 +37,7 @@ impl Sight {
         needs_clean_start: false,
         broken_imports: &[],
         followers: &[],
+        missing_submodule: &[],
     };
 }
 
@@ -42,6 +45,10 @@ impl Seen<'_> {
     pub(super) fn has_code(&self, codes: &[&str]) -> bool {
         self.diagnostics.iter().any(|found| codes.contains(&code_of(found).as_str()))
     }
+}
+
+pub(crate) fn is_error(found: &Diagnostic) -> bool {
+    found.severity == Some(DiagnosticSeverity::ERROR)
 }
 
 /// Empty if it has none.

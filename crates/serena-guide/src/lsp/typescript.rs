@@ -38,9 +38,9 @@ pub(super) const TYPESCRIPT: Dialect = Dialect {
     sight: Sight {
         misreads,
         may_imagine,
-        needs_clean_start: false,
         broken_imports: &BROKEN_IMPORTS,
         followers: &["2304", "2552", "7006", "7031", "18046"],
+        ..Sight::CLEAR
     },
     answers_lookups: true,
     covers_shown_files: true,
