@@ -82,10 +82,11 @@ function leadsToRequest({ step, messages }: Step, decision: StepDecision): boole
 }
 
 function entering({ source, content }: Message): Entering {
-  return {
-    kind: source?.kind ?? '',
-    texts: content.flatMap(({ type, text }) => (type === 'text' && text ? [text] : [])),
-  }
+  return { kind: source?.kind ?? '', texts: textsOf(content) }
+}
+
+function textsOf(content: Message['content'] = []): string[] {
+  return content.flatMap(({ type, text }) => (type === 'text' && text ? [text] : []))
 }
 
 function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
@@ -110,8 +111,11 @@ function attachTools(ctx: Context, engine: Engine, mirror: Mirror): void {
   ctx.on('tools/post-execute', async (exec, result, next) => {
     const decision = await next()
     if (!mirror.watches('afterTool', exec.name)) return decision
+    const marks = mirror.hooks.failureMarks
+    const output = marks.length > 0 ? textsOf(result.content).join('\n') : ''
+    if (marks.length > 0 && !marks.some(mark => output.includes(mark))) return decision
     const value = mirror.watches('toolValues', exec.name) ? (result.value ?? null) : null
-    const outcome = { failed: result.isError, blocked: decision.kind === 'block', value }
+    const outcome = { failed: result.isError, blocked: decision.kind === 'block', value, output }
     const message = (): ToEngine => ({ method: 'afterTool', params: { call: describeCall(ctx, exec), outcome } })
     const note = await consult<Note>(exec, message)
     return note ? { ...decision, additionalContexts: [note, ...(decision.additionalContexts ?? [])] } : decision

@@ -137,6 +137,7 @@ export interface Execution {
 
 export interface Result {
   isError: boolean
+  content?: Message['content']
   value?: unknown
 }
 

@@ -53,6 +53,7 @@ export class Mirror {
     toolWait: null,
     afterTool: [],
     toolValues: [],
+    failureMarks: [],
     observedTools: [],
     runningCalls: false,
     turnStopping: null,

@@ -17,7 +17,7 @@ impl Home {
     }
 
     /// As the host finds it: the folder given, else `DSH_HOME` unless blank, else `~/.dsh`.
-    pub(crate) fn locate(given: Option<PathBuf>) -> Result<Self> {
+    pub fn locate(given: Option<PathBuf>) -> Result<Self> {
         let from_env = || std::env::var_os("DSH_HOME").filter(|home| !home.to_string_lossy().trim().is_empty());
         let folder = paths::expand_home(given.or_else(|| from_env().map(PathBuf::from)).unwrap_or("~/.dsh".into()));
         Ok(Self(path::absolute(&folder).with_context(|| format!("cannot use {folder:?} as the harness home"))?))

@@ -40,6 +40,8 @@ pub struct Results {
     /// This many of `total` are whole, and come first.
     pub whole_total: usize,
     pub offset: usize,
+    /// What was not simply taken as it was typed, or could have been taken otherwise.
+    pub readings: Vec<Reading>,
     pub mended: Vec<Mended>,
     pub excluded: Vec<String>,
     /// How many hits the exclusions removed.
@@ -52,6 +54,57 @@ pub struct Results {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<String>,
     pub index: Progress,
+}
+
+/// How a part of a request was read. `text` is that part.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Reading {
+    /// Hits from these days come first.
+    Period {
+        text: String,
+        after: i64,
+        before: i64,
+    },
+    Excluded {
+        text: String,
+    },
+    /// It looks like syntax, and was searched as text.
+    Literal {
+        text: String,
+    },
+    /// The filter of that name, where it was given in words.
+    After {
+        text: String,
+        time: i64,
+    },
+    Before {
+        text: String,
+        time: i64,
+    },
+}
+
+/// What followed a command's error, until it next succeeded or else until the end of the turn.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Fix {
+    /// Whether the command succeeded later in the conversation.
+    pub fixed: bool,
+    pub command: String,
+    pub steps: Vec<Step>,
+    /// How many more steps there were.
+    pub omitted: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+}
+
+/// A command that was run, or a file that was changed.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Step {
+    pub role: Role,
+    pub text: String,
 }
 
 /// A word that nothing has, and the one that was searched in its place.
@@ -176,6 +229,11 @@ pub struct Hit {
     pub title_highlights: Vec<Highlight>,
     pub occurrences: usize,
     pub score: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Fix>,
+    /// For a file, what the person had asked when it was changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -186,6 +244,7 @@ pub struct Recent {
     pub total: usize,
     pub offset: usize,
     pub truncated: bool,
+    pub readings: Vec<Reading>,
     pub ignored: Vec<Ignored>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counts: Option<Counts>,
@@ -205,6 +264,9 @@ pub struct Latest {
     pub anchor: Anchor,
     pub messages: usize,
     pub snippet: String,
+    /// The start of the question that opens it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub about: Option<String>,
 }
 
 #[derive(Default, Serialize)]
@@ -254,7 +316,7 @@ mod tests {
             ($($name:ty),*) => { [$(format!("export {}\n", <$name>::decl(&config))),*].join("\n") };
         }
         let types = declarations! {
-            Role, Match, Progress, Skipped, Results, Mended, Ignored, Counts, WorkspaceCount, Workspaces, Workspace,
+            Role, Match, Progress, Skipped, Results, Reading, Fix, Step, Mended, Ignored, Counts, WorkspaceCount, Workspaces, Workspace,
             Label, Anchor, Hit, Recent, Latest, Preview, Session, Shown
         };
         let command = "UPDATE_ANSWERS=1 cargo test -p dsh-super-search";

@@ -11,13 +11,16 @@ use serde_json::{Map, Value};
 
 use crate::answers::{Ignored, Preview, Progress, Recent, Results, Workspaces};
 use crate::log::Role;
-use crate::query::{Query, clues};
+use crate::project;
+use crate::query::Query;
+use crate::query::period::Moment;
+use crate::query::terms::Spelling;
 use crate::refresher::{MAX_WAIT, Refresher};
 use crate::search::browse::{DEFAULT_NEIGHBOURS, MAX_NEIGHBOURS, Window};
-use crate::search::passage::Wanted;
-use crate::search::period::{Moment, Period};
+use crate::search::ranking::MAX_ALSO;
+use crate::search::reading::Reader;
 use crate::search::scope::Scope;
-use crate::search::{DEFAULT_RADIUS, MAX_RADIUS, Request, Snapshot};
+use crate::search::{DEFAULT_RADIUS, MAX_RADIUS, Question, Request, Snapshot};
 use crate::settings::{DEFAULT_RESULTS, MAX_RESULTS};
 
 const SEARCH: &str = "/api/super-search";
@@ -30,14 +33,26 @@ pub const ROUTES: [&str; 4] = [SEARCH, WORKSPACES, RECENT, MESSAGES];
 pub async fn search(refresher: &Arc<Refresher>, arguments: Value) -> Result<Results> {
     let arguments = Arguments(arguments);
     let (request, ignored) = arguments.request(refresher.context.config().page_size());
-    if request.query.text.is_empty() {
+    if request.question.query.is_empty() {
         return Ok(Results {
             ignored,
             index: Progress { complete: true, ..Progress::default() },
             ..Results::default()
         });
     }
-    let results = page(refresher, &arguments, move |snapshot| snapshot.search(&request)).await?;
+    let keeping = refresher.clone();
+    let is_later_page = arguments.text("snapshot").is_some();
+    let search = move |snapshot: &Snapshot| {
+        let request = with_full_names(snapshot, &request);
+        let kept = keeping.paged.lock().ranking(snapshot, &request.question).filter(|_| is_later_page);
+        if let Some(ranking) = kept {
+            return snapshot.page(&ranking, &request);
+        }
+        let (ranking, results) = snapshot.rank_and_page(&request);
+        keeping.paged.lock().keep_ranking(snapshot, &request.question, ranking);
+        results
+    };
+    let results = page(refresher, &arguments, search).await?;
     Ok(Results { ignored, ..results })
 }
 
@@ -53,12 +68,27 @@ pub async fn route(refresher: &Arc<Refresher>, request: &RouteRequest) -> Result
         }
         RECENT => {
             let (request, ignored) = arguments.request(refresher.context.config().page_size());
-            let recent = page(refresher, &arguments, move |snapshot| snapshot.recent(&request)).await?;
+            let recent =
+                page(refresher, &arguments, move |snapshot| snapshot.recent(&with_full_names(snapshot, &request)))
+                    .await?;
             RouteReply::json(200, &Recent { ignored, ..recent })
         }
         MESSAGES => RouteReply::json(200, &messages(refresher, &arguments).await?),
         _ => RouteReply::json(200, &search(refresher, arguments.0).await?),
     }
+}
+
+/// A workspace may be given by its name, and a session by the start of its id.
+fn with_full_names(snapshot: &Snapshot, request: &Request) -> Request {
+    let mut request = request.clone();
+    let Scope { workspaces, session_id, .. } = &mut request.question.scope;
+    if let Some(name) = workspaces.first().filter(|name| !matches!(name.as_str(), "all" | "none")) {
+        workspaces.extend(project::named(snapshot, name));
+    }
+    if let Some(id) = session_id {
+        *id = project::full_id(&snapshot.view, id).unwrap_or_else(|_| id.clone());
+    }
+    request
 }
 
 /// Answers from the snapshot that the caller names, and keeps it for the next page.
@@ -86,16 +116,23 @@ async fn messages(refresher: &Arc<Refresher>, arguments: &Arguments) -> Result<P
         after: neighbours("after"),
         with_actions: arguments.flag("actions").unwrap_or(false),
     };
-    let query = Query::parse(&arguments.text("query").unwrap_or_default());
-    let mut clues = clues::of(&query);
+    let typed = Query::parse(&arguments.text("query").unwrap_or_default());
+    let is_literal = arguments.flag("literal").unwrap_or(false);
     let mended = arguments.text("mended").unwrap_or_default();
-    for (typed, used) in mended.split(',').filter_map(|pair| pair.split_once(':')).filter(|(_, used)| !used.is_empty())
-    {
-        clues.iter_mut().filter(|clue| clue.word() == Some(typed)).for_each(|clue| clue.mend(used));
-    }
-    refresher
-        .answer(arguments.wait(), None, move |snapshot| snapshot.preview(&window, Wanted::new(&query, &clues), false))
-        .await
+    let preview = move |snapshot: &Snapshot| {
+        let scope = Scope::default();
+        let reader = Reader::new(snapshot, &scope);
+        let mut terms = reader.query(&typed.text, reader.meaning(&typed, is_literal).syntax).terms;
+        for (typed, used) in
+            mended.split(',').filter_map(|pair| pair.split_once(':')).filter(|(_, used)| !used.is_empty())
+        {
+            let mistyped =
+                terms.iter_mut().filter(|term| term.spellings.iter().any(|spelling| spelling.pattern.text == typed));
+            mistyped.for_each(|term| term.spellings.push(Spelling::near(used)));
+        }
+        snapshot.preview(&window, &terms, false)
+    };
+    refresher.answer(arguments.wait(), None, preview).await
 }
 
 /// The service's argument. A route's parameters are turned into one.
@@ -108,6 +145,10 @@ impl Arguments {
         for (name, value) in parameters.iter().rev() {
             match name.as_str() {
                 "q" => arguments.insert("query".into(), value.as_str().into()),
+                "also" => {
+                    let all = parameters.iter().filter(|(other, _)| other == name).map(|(_, value)| value.as_str());
+                    arguments.insert("also".into(), all.collect())
+                }
                 "radius" => arguments.insert("snippetRadius".into(), value.as_str().into()),
                 // As in the original, whatever follows the digits is dropped.
                 "limit" => {
@@ -127,26 +168,31 @@ impl Arguments {
             workspaces: self.text("workspace").or_else(|| self.text("cwd")).into_iter().collect(),
             session_id: self.text("sessionId"),
             roles: self.roles(&mut ignored),
-            period: Period::between(self.moment("after", &mut ignored), self.moment("before", &mut ignored)),
             subagents: self.flag("subagents").unwrap_or(false),
-            asking: None,
+            ..Scope::default()
         };
+        let question = Question {
+            also: self.wordings(&mut ignored),
+            scope,
+            near: self.flag("near").unwrap_or(false),
+            mend: self.flag("mend").unwrap_or(true),
+            literal: self.flag("literal").unwrap_or(false),
+            grouped: self.flag("grouped").unwrap_or(false),
+            ..Question::new(self.0["query"].as_str().unwrap_or_default())
+        };
+        let question = question.between(self.moment("after", &mut ignored), self.moment("before", &mut ignored));
         let limit = match self.0["limit"] {
             Value::Null => page_size,
             _ => self.count("limit").filter(|&limit| limit > 0).unwrap_or(DEFAULT_RESULTS).min(MAX_RESULTS),
         };
         let request = Request {
-            scope,
             limit,
             offset: self.count("offset").unwrap_or(0),
             radius: self.count("snippetRadius").unwrap_or(DEFAULT_RADIUS).min(MAX_RADIUS),
-            near: self.flag("near").unwrap_or(false),
-            mend: self.flag("mend").unwrap_or(true),
-            grouped: self.flag("grouped").unwrap_or(false),
             counts: self.flag("counts").unwrap_or(false),
             within: self.text("within"),
             with_text: self.flag("text").unwrap_or(true),
-            ..Request::new(self.0["query"].as_str().unwrap_or_default())
+            ..question.into()
         };
         (request, ignored)
     }
@@ -166,6 +212,17 @@ impl Arguments {
 
     fn wait(&self) -> Duration {
         self.count("wait").map_or(MAX_WAIT, |wait| Duration::from_millis(wait as u64).min(MAX_WAIT))
+    }
+
+    fn wordings(&self, ignored: &mut Vec<Ignored>) -> Vec<String> {
+        let given = self.0["also"].as_array().map_or(std::slice::from_ref(&self.0["also"]), Vec::as_slice);
+        let mut wordings = given.iter().filter_map(Value::as_str).filter(|wording| !wording.trim().is_empty());
+        let used = wordings.by_ref().take(MAX_ALSO).map(str::to_owned).collect();
+        if let Some(surplus) = wordings.next() {
+            let reason = format!("at most {MAX_ALSO} other wordings are used");
+            ignored.push(Ignored { argument: "also", value: clip(surplus, 100).into_owned(), reason });
+        }
+        used
     }
 
     fn roles(&self, ignored: &mut Vec<Ignored>) -> Vec<Role> {
@@ -224,9 +281,9 @@ mod tests {
         let (request, ignored) = Arguments(arguments).request(50);
         let named: Vec<_> = ignored.iter().map(|ignored| (ignored.argument, ignored.value.as_str())).collect();
         assert_eq!(named, [("role", "asistant"), ("after", "2026-13-01"), ("before", "true")]);
-        assert_eq!(request.scope.roles, [Role::User]);
+        assert_eq!(request.question.scope.roles, [Role::User]);
 
         let (request, ignored) = Arguments(json!({"role": ["file", "error"], "after": 5, "before": ""})).request(50);
-        assert_eq!((request.scope.roles, ignored.len()), (vec![Role::File, Role::Error], 0));
+        assert_eq!((request.question.scope.roles, ignored.len()), (vec![Role::File, Role::Error], 0));
     }
 }

@@ -1,6 +1,8 @@
 //! The command line. Each command first brings the index up to date.
 
 use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -17,16 +19,18 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::answers::Results;
+use crate::index::doc::Layer;
 use crate::index::view::View;
-use crate::index::{Index, Work};
+use crate::index::{Index, Pace, Work};
 use crate::log::Role;
 use crate::log::files::Files;
+use crate::query::period::Moment;
 use crate::search::browse::{DEFAULT_NEIGHBOURS, Window};
-use crate::search::passage::Wanted;
-use crate::search::period::{Moment, Period};
+use crate::search::ranking::MAX_ALSO;
 use crate::search::scope::Scope;
-use crate::search::{Request, Snapshot};
+use crate::search::{Question, Request, Snapshot};
 use crate::settings::{MAX_RESULTS, Settings};
+use crate::terminal::{Show, quoted};
 use crate::{project, terminal};
 
 /// The most skipped logs that `search`, `show` and `doctor` list; `index` lists all.
@@ -34,8 +38,8 @@ const LISTED: usize = 20;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Search every conversation
-    Search(Search),
+    /// Search every conversation, or list the latest
+    Search(Box<Search>),
     /// Print a conversation, or the messages around one
     Show {
         /// The session's id, or a start of it that no other has
@@ -74,10 +78,12 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Search {
-    /// Words or a question; also '"a phrase"', a OR b, prefix* and -excluded. Put `--` before a query that has a word starting with `-`
-    #[arg(required = true)]
+    /// Words or a question; also '"a phrase"', a OR b, prefix* and -excluded. Put `--` before a query that has a word starting with `-`. Without a query the latest conversations are listed
     query: Vec<String>,
-    /// Only sessions of this directory; `none` for those without one [default: all]
+    /// Another wording, ranked together with the query; up to four times
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, requires = "query")]
+    also: Vec<String>,
+    /// Only sessions of this directory, or of the one with this name; `none` for those without one [default: all]
     #[arg(long, value_name = "DIR")]
     workspace: Option<String>,
     /// Only this session
@@ -86,7 +92,7 @@ pub struct Search {
     /// Only these roles [default: user, assistant and title]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     role: Vec<Role>,
-    /// Only from this date or time on, such as 2026-01-31 or yesterday
+    /// Only from this date or time on, such as 2026-01-31, yesterday, 'last week' or 7d
     #[arg(long, value_name = "DATE", value_parser = Moment::parse)]
     after: Option<Moment>,
     /// Only before this date or time. The same date for both means that day
@@ -101,6 +107,9 @@ pub struct Search {
     /// Mend no word
     #[arg(long)]
     as_typed: bool,
+    /// Take nothing in the query for syntax, a date or a typo
+    #[arg(long)]
+    literal: bool,
     /// Hits to print, at most 200 [default: the maxResults setting]
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     limit: Option<usize>,
@@ -113,19 +122,20 @@ pub struct Search {
 
 pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
     let found = match command {
-        Command::Search(arguments) => search(arguments, context)?,
-        Command::Show { session, seq, context: neighbours, actions, common } => {
-            let (snapshot, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+        Command::Search(arguments) => {
+            arguments.common.answer(context, |snapshot| search(snapshot, &arguments, context))?
+        }
+        Command::Show { session, seq, context: neighbours, actions, common } => common.answer(context, |snapshot| {
             let neighbours = if seq.is_some() { neighbours } else { usize::MAX };
             let window = Window {
-                session_id: full_id(&snapshot.view, session)?,
+                session_id: project::full_id(&snapshot.view, &session)?,
                 seq: seq.and_then(|seq| seq.try_into().ok()),
                 before: neighbours,
                 after: neighbours,
                 with_actions: actions,
                 ..Window::default()
             };
-            let preview = snapshot.preview(&window, Wanted::default(), true);
+            let preview = snapshot.preview(&window, &[], true);
             match &preview.session {
                 _ if common.json => println!("{}", serde_json::to_string(&preview)?),
                 Some(session) => terminal::conversation(&session.label, &preview),
@@ -134,14 +144,14 @@ pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
             if !common.json {
                 terminal::skipped(&snapshot.progress);
             }
-            preview.session.is_some()
-        }
+            Ok(preview.session.is_some())
+        })?,
         Command::Index { rebuild, common } => {
-            let index = common.open(&context.home)?;
+            let index = common.open(context)?;
             if rebuild {
                 index.clear()?;
             }
-            let (snapshot, work) = update(&index, &context.home, usize::MAX)?;
+            let (snapshot, work) = update(&index, Index::check_and_refresh, &context.home, usize::MAX)?;
             let (sessions, messages) = size(&snapshot.view);
             if common.json {
                 let folder = index.folder.path().to_string_lossy();
@@ -160,46 +170,60 @@ pub fn run(command: Command, context: &Context<Settings>) -> Result<Outcome> {
     Ok(if found { Outcome::Done } else { Outcome::Nothing })
 }
 
-fn search(arguments: Search, context: &Context<Settings>) -> Result<bool> {
-    let Search { query, workspace, session, role, after, before, subagents, near, as_typed, limit, offset, common } =
-        arguments;
-    let (snapshot, _) = update(&common.open(&context.home)?, &context.home, LISTED)?;
+fn search(snapshot: &Snapshot, arguments: &Search, context: &Context<Settings>) -> Result<bool> {
+    let Search { query, also, workspace, session, common, .. } = arguments;
+    ensure!(also.len() <= MAX_ALSO, "--also can be given at most {MAX_ALSO} times");
     let workspaces = match workspace {
-        Some(given) => project::spellings(&snapshot.view, &given, &std::env::current_dir()?),
+        Some(given) => project::spellings(snapshot, given, &std::env::current_dir()?)?,
         None => Vec::new(),
     };
-    let session_id = session.map(|start| full_id(&snapshot.view, start)).transpose()?;
-    let request = Request {
+    let session_id = session.as_ref().map(|start| project::full_id(&snapshot.view, start)).transpose()?;
+    let question = Question {
+        also: also.clone(),
         scope: Scope {
             workspaces,
             session_id,
-            roles: role,
-            period: Period::between(after, before),
-            subagents,
-            asking: None,
+            roles: arguments.role.clone(),
+            subagents: arguments.subagents,
+            ..Scope::default()
         },
-        offset,
-        limit: limit.unwrap_or(context.config().page_size()).min(MAX_RESULTS),
-        near: near || !common.json,
-        mend: !as_typed,
-        with_text: common.json,
-        ..Request::new(&query.join(" "))
+        near: arguments.near || !common.json,
+        mend: !arguments.as_typed,
+        literal: arguments.literal,
+        grouped: !common.json,
+        ..Question::new(&query.join(" "))
     };
-    let results = match request.query.text.is_empty() {
+    let request = Request {
+        offset: arguments.offset,
+        limit: arguments.limit.unwrap_or(context.config().page_size()).min(MAX_RESULTS),
+        with_text: common.json,
+        ..question.between(arguments.after.clone(), arguments.before.clone()).into()
+    };
+    let show = || Show { view: &snapshot.view, command: common.show_command(&context.home) };
+    if query.is_empty() {
+        let recent = snapshot.recent(&request);
+        match common.json {
+            true => println!("{}", serde_json::to_string(&recent)?),
+            false => terminal::latest(&recent, &show()),
+        }
+        return Ok(!recent.conversations.is_empty());
+    }
+    let results = match request.question.query.is_empty() {
         true => Results { index: snapshot.progress.clone(), ..Results::default() },
         false => snapshot.search(&request),
     };
     match common.json {
         true => println!("{}", serde_json::to_string(&results)?),
-        false => terminal::results(&results),
+        false => terminal::results(&results, &show()),
     }
     Ok(!results.hits.is_empty())
 }
 
-pub fn doctor(home: &Home, report: &mut Report) {
+pub fn doctor(context: &Context<Settings>, report: &mut Report) {
+    let home = &context.home;
     let outcome = Common { sessions: None, json: false }
-        .open(home)
-        .and_then(|index| Ok((update(&index, home, LISTED)?.0, index)));
+        .open(context)
+        .and_then(|index| Ok((update(&index, Index::check_and_refresh, home, LISTED)?.0, index)));
     let (snapshot, index) = match outcome {
         Ok(outcome) => outcome,
         Err(error) => return report.fail(format_args!("{error:#}"), "make the sessions folder readable"),
@@ -225,30 +249,61 @@ pub fn doctor(home: &Home, report: &mut Report) {
 }
 
 impl Common {
-    fn open(&self, home: &Home) -> Result<Index> {
+    fn open(&self, context: &Context<Settings>) -> Result<Index> {
+        let home = &context.home;
         ensure!(home.path().is_dir(), "there is no harness home at {}; name it with --home", home.path().display());
         if let Some(root) = &self.sessions {
             ensure!(root.is_dir(), "{} is not a folder", root.display());
         }
         let root = std::path::absolute(self.sessions.clone().unwrap_or_else(|| home.path().join("sessions")))?;
-        Index::new(home.path(), Box::new(Files::at(&root)))
+        let index = Index::new(home.path(), Box::new(Files::at(&root)))?;
+        index.exclude(&context.config().exclude);
+        Ok(index)
+    }
+
+    /// Runs `command` on the index, and again on a checked one if it meets damage. It has printed nothing by then.
+    fn answer(&self, context: &Context<Settings>, command: impl Fn(&Snapshot) -> Result<bool>) -> Result<bool> {
+        // Freeing a large index would take longer than the search, and the process is about to end.
+        let index = ManuallyDrop::new(self.open(context)?);
+        let attempt = |refresh| command(&update(&index, refresh, &context.home, LISTED)?.0);
+        let first_try = catch_unwind(AssertUnwindSafe(|| attempt(|index| index.refresh(Pace::Thorough))));
+        first_try.unwrap_or_else(|_| attempt(Index::check_and_refresh))
+    }
+
+    /// The start of a `show` command that finds the same conversations, from any folder.
+    fn show_command(&self, home: &Home) -> String {
+        let name = env!("CARGO_PKG_NAME");
+        // A package manager has the name on the `PATH` only while it runs the program.
+        let is_on_path = which::which(name).is_ok_and(|found| !found.iter().any(|part| part == "node_modules"));
+        let program = std::env::current_exe().ok().filter(|_| !is_on_path).unwrap_or_else(|| name.into());
+        let is_default_home = Home::locate(None).is_ok_and(|default| default.path() == home.path());
+        let options =
+            [("--home", Some(home.path()).filter(|_| !is_default_home)), ("--sessions", self.sessions.as_deref())];
+        let mut command = format!("{} show", quoted(&program.to_string_lossy()));
+        for (option, folder) in options {
+            if let Some(folder) = folder.and_then(|folder| std::path::absolute(folder).ok()) {
+                command += &format!(" {option} {}", quoted(&folder.to_string_lossy()));
+            }
+        }
+        command
     }
 }
 
-fn update(index: &Index, home: &Home, listed: usize) -> Result<(Snapshot, Work)> {
+fn update(index: &Index, refresh: fn(&Index) -> Result<Work>, home: &Home, listed: usize) -> Result<(Snapshot, Work)> {
     let work = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         if std::io::stderr().is_terminal() {
             scope.spawn(move || show_progress(index, &ended));
         }
-        index.refresh()
+        refresh(index)
     })?;
     let state = index.state();
     if let Some(cause) = &state.unsaved {
         eprintln!("warning: the index was not saved: {cause}");
     }
-    let view = View::new(&state, Vec::new(), archived(home.path()).into(), |key| index.source.locate(key))?;
-    Ok((Snapshot::new(view, &state, listed), work))
+    let locate = |path: &str| index.source.locate(path);
+    let snapshot = Snapshot::default().next(state.view.clone(), archived(home.path()).into(), locate);
+    Ok((snapshot.with_progress(&state, listed), work))
 }
 
 fn show_progress(index: &Index, ended: &mpsc::Receiver<()>) {
@@ -263,7 +318,7 @@ fn show_progress(index: &Index, ended: &mpsc::Receiver<()>) {
 }
 
 fn size(view: &View) -> (usize, usize) {
-    (view.sessions.len(), view.conversations().map(|session| session.messages().len()).sum())
+    (view.searched().count(), view.conversations().map(|session| session.size(Layer::Messages)).sum())
 }
 
 /// With no host to ask, the list is read where the host saves it.
@@ -272,17 +327,4 @@ fn archived(home: &Path) -> HashSet<String> {
     let saved: Value = serde_json::from_slice(&saved).unwrap_or_default();
     let ids = saved["global"]["archivedSessionIds"].as_array().into_iter().flatten();
     ids.filter_map(Value::as_str).map(str::to_owned).collect()
-}
-
-fn full_id(view: &View, start: String) -> Result<String> {
-    let starts_so =
-        |id: &&str| id.starts_with(&start) || id.strip_prefix("session-").is_some_and(|rest| rest.starts_with(&start));
-    let ids: HashSet<_> = view.conversations().map(|session| session.summary.id.as_str()).filter(starts_so).collect();
-    ensure!(
-        ids.len() <= 1 || ids.contains(start.as_str()),
-        "{} sessions have an id that starts with {start:?}",
-        ids.len()
-    );
-    let only = ids.iter().next().filter(|_| ids.len() == 1).map(|&id| id.to_owned());
-    Ok(only.unwrap_or(start))
 }

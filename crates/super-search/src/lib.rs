@@ -6,6 +6,7 @@
 //! - `index` caches it on disk, with the position of every token.
 //! - `search` answers a `query` from a view of the index.
 //! - `refresher` refreshes the index inside a host, and adds the `live` messages that are not on disk yet.
+//! - `recall` tells the model how an error that has come back was fixed.
 //! - `tools`, `api` and `commands` put the `answers` before a model, a program and a person.
 
 mod answers;
@@ -21,6 +22,7 @@ mod paging;
 mod plugin;
 mod project;
 mod query;
+mod recall;
 mod refresher;
 mod search;
 mod settings;
@@ -32,11 +34,16 @@ mod tools;
 
 use std::process::ExitCode;
 
-use dsh_core::cli::{self, SetupArguments};
+use dsh_core::cli::{self, SetupArguments, Switch};
 use plugin::SuperSearch;
 
 const TO_TRY: &str =
     "in the web interface, press Ctrl+Shift+K (⌘⇧K on a Mac) and type a word from an old conversation.";
+
+const RECALL_ERRORS: Switch = Switch {
+    name: "recallErrors",
+    effect: "a command that fails as one did before earns a note on what fixed it then",
+};
 
 #[derive(clap::Subcommand)]
 enum Command {
@@ -51,7 +58,9 @@ pub fn main() -> ExitCode {
     cli::main::<SuperSearch, Command>("Find any past DeepSeek Harness conversation", async |command, context| {
         match command {
             Command::OnTheIndex(command) => commands::run(command, &context),
-            Command::Setup(arguments) => cli::set_up::<SuperSearch>(&context, arguments, &[], &[], TO_TRY).await,
+            Command::Setup(arguments) => {
+                cli::set_up::<SuperSearch>(&context, arguments, &[], &[RECALL_ERRORS], TO_TRY).await
+            }
         }
     })
 }

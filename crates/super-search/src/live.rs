@@ -1,11 +1,21 @@
 //! What this host's sessions have said that their logs may not hold yet. It stays in this process.
 
+use std::sync::Arc;
+
+use anyhow::Result;
 use dsh_core::{SessionEvent, SessionLog};
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::log::Transcript;
+use crate::index::builder::Builder;
+use crate::index::conversation::Conversation;
+use crate::index::doc::Layer;
+use crate::index::folder::number_above;
+use crate::index::segment::{Origin, Segment};
+use crate::index::view::View;
 use crate::log::host::start;
 use crate::log::rows::Extractor;
+use crate::log::{Message, Transcript};
 
 /// Not a message, but it tells which question an agent is answering.
 pub const TURN_START: &str = "turn/start";
@@ -54,10 +64,6 @@ impl Live {
         self.sessions.get(id)?.turn_start
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &str> {
-        self.sessions.keys().map(String::as_str)
-    }
-
     pub fn transcripts(&self) -> Vec<Transcript> {
         let mut transcripts: Vec<_> =
             self.sessions.values().map(|session| session.extractor.clone().finish()).collect();
@@ -91,4 +97,39 @@ impl Live {
         session.changed = self.revision;
         Some(session)
     }
+}
+
+/// The identities of those of a live session's messages that are stored.
+pub fn stored(conversation: Conversation, live: &Transcript) -> HashSet<u64> {
+    let identities = live.title.iter().chain(&live.messages).map(Message::identity).collect();
+    conversation
+        .holding(&[Layer::Title, Layer::Messages], &identities)
+        .into_iter()
+        .map(|(identity, _)| identity)
+        .collect()
+}
+
+/// The view with one more segment, for this process alone, that has what the sessions have beyond their logs.
+pub fn overlay(view: &Arc<View>, unflushed: Vec<Transcript>) -> Result<Arc<View>> {
+    let mut builder = Builder::default();
+    for mut live in unflushed {
+        let Some(known) = view.find(&live.summary.id) else {
+            // Seeded, so that it is not the key of a log.
+            let key = xxh3_64_with_seed(live.summary.id.as_bytes(), 1);
+            builder.add(Origin { key, ..Origin::default() }, live);
+            continue;
+        };
+        let stored = stored(known, &live);
+        let titled_at = known.docs(Layer::Title).next().map(|title| title.record().written);
+        live.messages.retain(|message| !stored.contains(&message.identity()));
+        live.title.take_if(|title| stored.contains(&title.identity()) || Some(title.time) < titled_at);
+        if live.title.is_some() || !live.messages.is_empty() {
+            let origin = Origin { follows: Some(known.summary.end()), ..known.last.origin.clone() };
+            builder.add(origin, Transcript { summary: known.summary.clone(), ..live });
+        }
+    }
+    if builder.is_empty() {
+        return Ok(view.clone());
+    }
+    Ok(view.with(Segment::in_memory(&builder.finish(), number_above(0))?.into()).into())
 }

@@ -2,8 +2,9 @@
 
 use dsh_core::text::one_line;
 
-use crate::answers::{Anchor, Results};
+use crate::answers::{Anchor, Reading, Results};
 use crate::log::Role;
+use crate::query::period::shown;
 
 pub fn author(anchor: &Anchor) -> String {
     if anchor.report { "Subagent's report".to_owned() } else { format!("{:?}", anchor.role) }
@@ -22,14 +23,43 @@ pub fn mended(results: &Results) -> Option<String> {
     (!words.is_empty()).then(|| format!("Showing results with {}.", words.join(" and ")))
 }
 
-/// A pasted `rm -rf` does not look like an exclusion.
-pub fn left_out(results: &Results) -> Option<String> {
-    let words = one_line(&results.excluded.join(", "), 200);
-    let count = results.left_out;
-    (count > 0).then(|| format!("Left out: {count} with {words}. To look for a flag, put it in quotes."))
+/// A sentence for each thing that was not simply taken as it was typed. `literal` is how the caller has it as typed.
+pub fn readings(readings: &[Reading], left_out: usize, literal: &str) -> Vec<String> {
+    let day = |time: i64| shown(time, "%Y-%m-%d");
+    let moment = |time: i64| shown(time, "%Y-%m-%d %H:%M");
+    let mut sentences = Vec::new();
+    let mut excluded = Vec::new();
+    for reading in readings {
+        match reading {
+            Reading::Period { text, after, before } => {
+                let (first, last) = (day(*after), day(before - 1));
+                let days = if first == last { first } else { format!("{first} to {last}") };
+                sentences.push(format!(
+                    "\"{text}\" was read as {days}, whose hits come first; {literal} takes it as words."
+                ));
+            }
+            Reading::After { text, time } => {
+                sentences.push(format!("After \"{text}\" was read as from {} on.", moment(*time)))
+            }
+            Reading::Before { text, time } => {
+                sentences.push(format!("Before \"{text}\" was read as before {}.", moment(*time)))
+            }
+            Reading::Excluded { text } => excluded.push(text.as_str()),
+            Reading::Literal { text } if text == "\"" => {
+                sentences.push("The quotes were taken as pasted text.".to_owned())
+            }
+            Reading::Literal { text } => sentences.push(format!("{text} was taken as a flag, not an exclusion.")),
+        }
+    }
+    if !excluded.is_empty() {
+        let words = excluded.iter().map(|word| &word[1..]).collect::<Vec<_>>().join(", ");
+        sentences.push(format!("Left out: {left_out} with {words}. To look for a flag, use {literal}."));
+    }
+    sentences.dedup();
+    sentences.iter().map(|sentence| one_line(sentence, usize::MAX)).collect()
 }
 
 /// As the `role` argument takes them.
-pub fn other_roles(results: &Results) -> String {
-    results.other_roles.iter().map(|&role| Role::NAMES[role as usize]).collect::<Vec<_>>().join(",")
+pub fn roles(roles: &[Role]) -> String {
+    roles.iter().map(|&role| Role::NAMES[role as usize]).collect::<Vec<_>>().join(",")
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use dsh_core::cli::Report;
 use dsh_core::{
-    Context, Health, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
+    Context, Health, Hooks, Note, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
+    ToolOutcome,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -13,14 +14,19 @@ use serde_json::{Value, json};
 
 use crate::answers::Workspace;
 use crate::live::{COMPACTION, TURN_START};
+use crate::log::actions::{FAILURE_MARKS, SHELLS};
 use crate::log::rows::SAID_EVENTS;
 use crate::refresher::Refresher;
 use crate::search::Snapshot;
 use crate::search::scope::Scope;
 use crate::settings::Settings;
-use crate::{api, commands, tools};
+use crate::{api, commands, recall, tools};
 
-pub struct SuperSearch(Arc<Refresher>);
+pub struct SuperSearch {
+    refresher: Arc<Refresher>,
+    /// As the host was last told.
+    workspaces: Arc<Mutex<Vec<Workspace>>>,
+}
 
 impl Plugin for SuperSearch {
     const ID: &'static str = "super-search";
@@ -28,55 +34,62 @@ impl Plugin for SuperSearch {
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {
-        let host = context.host.clone();
-        register(&host, &[]);
-        let registered = Mutex::new(Vec::new());
         let refresher = Arc::new(Refresher::new(context));
+        let registered = Arc::<Mutex<Vec<Workspace>>>::default();
+        let this = Self { refresher: refresher.clone(), workspaces: registered.clone() };
         tokio::spawn(refresher.clone().run(move |snapshot: &Snapshot| {
             let workspaces = snapshot.workspaces(&Scope::default());
             let mut registered = registered.lock();
             if *registered != workspaces {
-                register(&host, &workspaces);
+                register(&refresher.context, &workspaces);
                 *registered = workspaces;
             }
         }));
-        Self(refresher)
+        this
     }
 
-    /// No setting changes what is registered.
-    fn configure(&self) {}
+    fn configure(&self) {
+        self.refresher.configure();
+        register(&self.refresher.context, &self.workspaces.lock());
+    }
+
+    async fn after_tool(&self, call: &ToolCall, outcome: &ToolOutcome) -> Result<Option<Note>> {
+        recall::note(&self.refresher, call, outcome).await
+    }
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
-        tools::call(&self.0, call).await
+        tools::call(&self.refresher, call).await
     }
 
     async fn call_service(&self, _search: &str, argument: Value) -> Result<impl Serialize + Send + use<>> {
-        api::search(&self.0, argument).await
+        api::search(&self.refresher, argument).await
     }
 
     async fn serve_route(&self, request: &RouteRequest) -> Result<RouteReply> {
-        api::route(&self.0, request).await
+        api::route(&self.refresher, request).await
     }
 
     fn session_event(&self, event: SessionEvent) {
-        self.0.live.lock().append(&event);
+        self.refresher.live.lock().append(&event);
     }
 
     async fn health(&self) -> Health {
-        self.0.health()
+        self.refresher.health()
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {
-        commands::doctor(&context.home, report);
+        commands::doctor(context, report);
     }
 }
 
-fn register(host: &Host, workspaces: &[Workspace]) {
+fn register(context: &Context<Settings>, workspaces: &[Workspace]) {
     // Tool events are left to the logs: sending each result here too would cost the host more than it saves.
     let session_events = SAID_EVENTS.into_iter().chain([TURN_START, COMPACTION]).map(str::to_owned).collect();
     let values = [("workspaces".to_owned(), json!(workspaces))].into();
-    host.register(Surface {
-        hooks: Hooks { session_events, ..Hooks::default() },
+    let after_tool = if context.config().recall_errors { SHELLS.map(str::to_owned).into() } else { Vec::new() };
+    let failure_marks = FAILURE_MARKS.map(str::to_owned).into();
+    context.host.register(Surface {
+        hooks: Hooks { session_events, after_tool, failure_marks, partial: true, ..Hooks::default() },
         tools: tools::definitions(),
         routes: api::ROUTES.map(str::to_owned).into(),
         service: Some(Service { name: "superSearch".to_owned(), methods: vec!["search".to_owned()], values }),

@@ -1,23 +1,21 @@
 //! Keeps the index up to date inside a host, and hands out what there is to search.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use dsh_core::{Context, Health, SessionStore, blocking};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, watch};
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinError, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use crate::health;
-use crate::index::view::View;
-use crate::index::{Index, State, Work, folder, latest};
-use crate::live::Live;
+use crate::index::{Index, Pace, State, Work, folder};
+use crate::live::{self, Live};
 use crate::log::Source;
 use crate::log::files::{Files, SQLITE_STORE};
 use crate::log::host::HostStore;
@@ -28,6 +26,8 @@ use crate::settings::Settings;
 
 /// The longest that a caller waits for the index.
 pub const MAX_WAIT: Duration = Duration::from_secs(2);
+/// Damage is found by reading the whole index, and until then no answer can be given.
+const REPAIR_WAIT: Duration = Duration::from_secs(30);
 /// With more logs than this, looking at each costs more than a search. They are watched instead, and one refresh
 /// serves for a [`GRACE`] unless a log is known to have changed.
 const MANY_LOGS: usize = 500;
@@ -72,6 +72,11 @@ struct Refresh {
     failure: Option<String>,
 }
 
+/// A damaged block of the index unwinds the thread that reads it.
+fn is_damage(error: &anyhow::Error) -> bool {
+    error.downcast_ref().is_some_and(JoinError::is_panic)
+}
+
 impl Refresher {
     pub fn new(context: Context<Settings>) -> Self {
         Self {
@@ -94,9 +99,17 @@ impl Refresher {
     pub async fn run(self: Arc<Self>, refreshed: impl Fn(&Snapshot) + Send + Sync + 'static) {
         let refreshed = Arc::new(refreshed);
         let mut full_look = Instant::now() + FULL_LOOK;
+        let mut pace = Pace::Thorough;
         loop {
             let started = Instant::now();
-            let outcome = self.refresh().await;
+            let outcome = match self.refresh(pace).await {
+                Err(error) if is_damage(&error) => {
+                    self.suspects_damage.store(true, Ordering::Relaxed);
+                    self.refresh(pace).await
+                }
+                outcome => outcome,
+            };
+            let has_chores = outcome.as_ref().is_ok_and(|(_, work)| work.has_left_chores);
             let mut has_many_logs = false;
             let mut serves_until = None;
             if let Ok((snapshot, work)) = &outcome {
@@ -115,9 +128,11 @@ impl Refresher {
             if has_many_logs && self.start_watching().await {
                 continue;
             }
+            pace = Pace::Thorough;
             tokio::select! {
-                () = self.wanted.notified() => {}
+                () = self.wanted.notified() => pace = Pace::Hurried,
                 () = self.logs_changed_and_rest() => {}
+                () = sleep(QUIET), if has_chores => {}
                 () = sleep(full_look.saturating_duration_since(Instant::now())) => {
                     self.index().inspect(|index| index.source.forget_listing());
                     full_look = Instant::now() + FULL_LOOK;
@@ -139,16 +154,20 @@ impl Refresher {
             spawn_blocking(move || question(&snapshot))
         };
         let kept = snapshot_id.and_then(|id| self.paged.lock().get(id));
-        let snapshot = match kept {
-            Some(kept) => kept,
-            None => self.fresh_snapshot(wait).await?,
+        let first_try = async {
+            let snapshot = match kept {
+                Some(kept) => kept,
+                None => self.fresh_snapshot(wait).await?,
+            };
+            Ok(ask(snapshot).await?)
         };
-        if let Ok(answer) = ask(snapshot).await {
-            return Ok(answer);
+        match first_try.await {
+            Err(error) if is_damage(&error) => {}
+            outcome => return outcome,
         }
         self.suspects_damage.store(true, Ordering::Relaxed);
         self.last.send_replace(None);
-        Ok(ask(self.fresh_snapshot(MAX_WAIT).await?).await?)
+        Ok(ask(self.fresh_snapshot(REPAIR_WAIT).await?).await?)
     }
 
     /// What there is to search, once the index is up to date or `wait` is over. It is complete if the logs have been
@@ -176,6 +195,15 @@ impl Refresher {
         Ok(snapshot)
     }
 
+    /// Takes up a change of the `exclude` setting, before any later call is answered.
+    pub fn configure(&self) {
+        if self.index().is_some_and(|index| index.exclude(&self.context.config().exclude)) {
+            *self.paged.lock() = Paged::default();
+            self.last.send_replace(None);
+            self.wanted.notify_one();
+        }
+    }
+
     pub fn health(&self) -> Health {
         let state = self.index().map(|index| index.state()).unwrap_or_default();
         health::of(&state, self.last.borrow().as_ref().and_then(|last| last.failure.as_deref()))
@@ -197,14 +225,16 @@ impl Refresher {
             let revisions = Revisions { index: state.revision, live: live.revision };
             if let Some((shown, snapshot)) = &*current
                 && *shown == revisions
-                && Arc::ptr_eq(&snapshot.view.archived, &archived)
+                && Arc::ptr_eq(&snapshot.archived, &archived)
             {
                 return Ok(snapshot.clone().with_progress(&state, MAX_SKIPPED));
             }
             let unflushed = live.transcripts();
             drop(live);
-            let locate = |key: &str| index.as_ref().map(|index| index.source.locate(key)).unwrap_or_default();
-            let mut snapshot = Snapshot::new(View::new(&state, unflushed, archived, locate)?, &state, MAX_SKIPPED);
+            let locate = |path: &str| index.as_ref().map(|index| index.source.locate(path)).unwrap_or_default();
+            let earlier = current.as_ref().map(|(_, snapshot)| snapshot.clone()).unwrap_or_default();
+            let view = live::overlay(&state.view, unflushed)?;
+            let mut snapshot = earlier.next(view, archived, locate).with_progress(&state, MAX_SKIPPED);
             // From the clock, so that a restarted engine does not give it out again.
             snapshot.id = Some(folder::number_above(0).to_string());
             *current = Some((revisions, snapshot.clone()));
@@ -213,12 +243,13 @@ impl Refresher {
         .await?
     }
 
-    async fn refresh(self: &Arc<Self>) -> Result<(Snapshot, Work)> {
+    async fn refresh(self: &Arc<Self>, pace: Pace) -> Result<(Snapshot, Work)> {
         let Context { host, ledger, .. } = &self.context;
         let live_revision = self.live.lock().revision;
         let (store, open, archived) =
             tokio::join!(host.session_store(), host.live_sessions(), host.archived_sessions());
         let index = self.index_of(store?).await?;
+        index.exclude(&self.context.config().exclude);
         let archived: HashSet<_> = archived.ok().flatten().into_iter().flatten().collect();
         if **self.archived.lock() != archived {
             *self.archived.lock() = archived.into();
@@ -227,10 +258,7 @@ impl Refresher {
         let suspects_damage = self.suspects_damage.swap(false, Ordering::Relaxed);
         let work = spawn_blocking({
             let index = index.clone();
-            move || {
-                let first_try = (!suspects_damage).then(|| catch_unwind(AssertUnwindSafe(|| index.refresh())).ok());
-                first_try.flatten().unwrap_or_else(|| index.check_and_refresh())
-            }
+            move || if suspects_damage { index.check_and_refresh() } else { index.refresh(pace) }
         })
         .await??;
         if work.decoded_logs + work.removed_logs > 0 {
@@ -244,7 +272,7 @@ impl Refresher {
         self.paged.lock().drop_expired();
         let state = index.state();
         if let Ok(open) = open {
-            self.reconcile(&state, &open).await;
+            self.reconcile(&state, &open).await?;
             self.live.lock().forget_closed(&open, live_revision);
         }
         let snapshot = self.snapshot().await?;
@@ -261,41 +289,32 @@ impl Refresher {
     }
 
     /// Leaves `live` with just what the open sessions have beyond their stored logs.
-    async fn reconcile(self: &Arc<Self>, state: &State, open: &[String]) {
+    async fn reconcile(self: &Arc<Self>, state: &State, open: &[String]) -> Result<()> {
         let behind: Vec<_> = open.iter().filter(|id| !self.live.lock().is_caught_up(id)).collect();
         let revisions = Revisions { index: state.revision, live: self.live.lock().revision };
         let earlier = self.reconciled.lock().replace(revisions);
         if behind.is_empty() && earlier == Some(revisions) {
-            return;
+            return Ok(());
         }
-        let ids: HashSet<_> = self.live.lock().ids().map(str::to_owned).chain(open.iter().cloned()).collect();
-        if ids.is_empty() {
-            return;
-        }
-        let state = state.clone();
-        // Reading a mapped segment can wait for the disk, so it is not done under the lock that session events need.
-        let stored = blocking(move || {
-            let mut stored = HashMap::default();
-            for (key, (segment, log)) in latest(&state.segments) {
-                if ids.contains(&log.summary.id) && !state.gone.contains(key) {
-                    let identities: HashSet<_> =
-                        segment.docs()[log.docs.clone()].iter().map(|doc| doc.identity).collect();
-                    stored.insert(log.summary.id.clone(), (log.summary.next_seq, identities));
-                }
-            }
-            stored
-        })
-        .await;
         for id in behind {
-            let from_seq = stored.get(id).map_or(0, |(next_seq, _)| *next_seq);
+            let from_seq = state.view.find(id).map_or(0, |stored| stored.summary.next_seq);
             // It may have closed since, and then its log has it all.
             if let Ok(log) = self.context.host.read_session(id, from_seq, &SAID_EVENTS).await {
                 self.live.lock().catch_up(&log);
             }
         }
-        for (id, (_, identities)) in &stored {
-            self.live.lock().forget_stored(id, identities);
-        }
+        let (this, view) = (self.clone(), state.view.clone());
+        // Reading a mapped segment can wait for the disk, so it is not done under the lock that session events need.
+        let forget_stored = move || {
+            let unflushed = this.live.lock().transcripts();
+            for transcript in unflushed {
+                let id = &transcript.summary.id;
+                if let Some(stored) = view.find(id).map(|known| live::stored(known, &transcript)) {
+                    this.live.lock().forget_stored(id, &stored);
+                }
+            }
+        };
+        Ok(spawn_blocking(forget_stored).await?)
     }
 
     /// Returns whether a watch has started just now.
@@ -337,7 +356,9 @@ impl Refresher {
             Some(root) => Box::new(Files::at(&root)),
             None => Box::new(HostStore { host: host.clone(), runtime: Handle::current() }),
         };
-        Index::new(home.path(), source)
+        let index = Index::new(home.path(), source)?;
+        index.exclude(&self.context.config().exclude);
+        Ok(index)
     }
 
     fn report(&self, faults: impl Iterator<Item = String>) {

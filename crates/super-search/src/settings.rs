@@ -14,6 +14,10 @@ pub const MAX_RESULTS: usize = 200;
 pub struct Settings {
     /// Hits returned by one search when the caller does not ask for a limit; 50 by default, and at most 200.
     max_results: usize,
+    /// When a command fails as one did in an earlier conversation of the project, tell the model what fixed it then.
+    pub recall_errors: bool,
+    /// Folders and session ids whose conversations are neither indexed nor found.
+    pub exclude: Vec<String>,
 }
 
 impl Settings {
@@ -24,7 +28,7 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_results: DEFAULT_RESULTS }
+        Self { max_results: DEFAULT_RESULTS, recall_errors: false, exclude: Vec::new() }
     }
 }
 

@@ -3,42 +3,67 @@
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
 use dsh_core::text::one_line;
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
-use crate::answers::{Anchor, Hit, Label, Match, Preview, Progress, Results};
+use crate::answers::{Anchor, Hit, Label, Latest, Match, Preview, Progress, Recent, Results};
+use crate::index::view::View;
 use crate::log::Role;
 use crate::notices;
 use crate::query::MAX_QUERY;
+use crate::query::period::shown;
+use crate::tools::{fix, short_id};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const MATCH: Style = AnsiColor::Red.on_default().bold();
 
-pub fn results(results: &Results) {
+/// How to have a conversation printed.
+pub struct Show<'a> {
+    pub view: &'a View,
+    /// The program with this run's options, as a shell takes it.
+    pub command: String,
+}
+
+impl Show<'_> {
+    fn print(&self, session: &Label, anchor: Option<&Anchor>) {
+        let place = match anchor {
+            None | Some(Anchor { role: Role::Title, .. }) => String::new(),
+            Some(Anchor { role, seq, .. }) if role.is_action() => format!(" --seq {seq} --actions"),
+            Some(Anchor { seq, .. }) => format!(" --seq {seq}"),
+        };
+        let id = quoted(&short_id(self.view, &session.session_id));
+        println!("  {DIM}{} {id}{place}{DIM:#}\n", self.command);
+    }
+}
+
+/// As one word of a shell's command.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./:".contains(c) || (cfg!(windows) && c == '\\');
+    let quote = if cfg!(windows) { "''" } else { r"'\''" };
+    if word.chars().all(is_plain) { word.to_owned() } else { format!("'{}'", word.replace('\'', quote)) }
+}
+
+pub fn results(results: &Results, show: &Show) {
     let Results { hits, total, offset, sessions, .. } = results;
     if results.query_cut {
         eprintln!("warning: the query was cut to its first {MAX_QUERY} characters");
     }
-    notices::mended(results).inspect(|notice| println!("{notice} --as-typed mends nothing.\n"));
-    let first_near = hits.iter().position(|hit| hit.kind == Match::Near);
-    for (index, hit) in hits.iter().enumerate() {
-        if first_near == Some(index) {
-            println!(
-                "{}\n",
-                if results.loose { "No message has every term; these are near matches." } else { "Near matches:" }
-            );
+    let mut opening = notices::readings(&results.readings, results.left_out, "--literal");
+    opening.extend(notices::mended(results).map(|notice| format!("{notice} --as-typed mends nothing.")));
+    opening.extend(results.loose.then(|| "No message has every term; these are near matches.".to_owned()));
+    if !opening.is_empty() {
+        println!("{}\n", opening.join("\n"));
+    }
+    let mut groups = Vec::<Vec<&Hit>>::new();
+    for hit in hits {
+        match groups.iter_mut().find(|group| group[0].session.session_id == hit.session.session_id) {
+            Some(group) => group.push(hit),
+            None => groups.push(vec![hit]),
         }
-        let Anchor { role, seq, time, .. } = hit.anchor;
-        let place = match role {
-            Role::Title => String::new(),
-            _ if role.is_action() => format!(" --seq {seq} --actions"),
-            _ => format!(" --seq {seq}"),
-        };
-        println!("{}", heading(&hit.session));
-        let id = one_line(&hit.session.session_id, 200);
-        println!("  {DIM}{}, {}: show {id}{place}{DIM:#}", notices::author(&hit.anchor), local(time));
-        println!("  {}\n", highlighted(hit));
+    }
+    for group in groups {
+        println!("{}", heading(&group[0].session));
+        group.iter().for_each(|hit| print_hit(hit, results.loose));
+        show.print(&group[0].session, Some(&group[0].anchor));
     }
     let searched = format!("in {} of {sessions} sessions", notices::searched(results));
     match hits.len() {
@@ -53,11 +78,36 @@ pub fn results(results: &Results) {
         }
         _ => println!("{total} {} {searched}.", if *total == 1 { "hit" } else { "hits" }),
     }
-    notices::left_out(results).inspect(|notice| println!("{notice}"));
     if !results.other_roles.is_empty() {
-        println!("What the agent did has matches: add --role {}", notices::other_roles(results));
+        println!("What the agent did has matches: add --role {}", notices::roles(&results.other_roles));
     }
     skipped(&results.index);
+}
+
+fn print_hit(hit: &Hit, are_all_near: bool) {
+    let Anchor { role, seq, time, .. } = hit.anchor;
+    let seq = if role == Role::Title { String::new() } else { format!(", seq {seq}") };
+    let near = if hit.kind == Match::Near && !are_all_near { ", near" } else { "" };
+    println!("  {DIM}{}, {}{seq}{near}{DIM:#}", notices::author(&hit.anchor), local(time));
+    println!("    {}", highlighted(hit));
+    let asked = hit.asked.iter().map(|asked| format!("Asked > {}", one_line(asked, 200)));
+    asked.chain(hit.fix.iter().flat_map(fix::lines)).for_each(|line| println!("    {line}"));
+}
+
+pub fn latest(recent: &Recent, show: &Show) {
+    notices::readings(&recent.readings, 0, "").iter().for_each(|sentence| println!("{sentence}\n"));
+    for Latest { session, anchor, messages, snippet, about } in &recent.conversations {
+        println!("{}", heading(session));
+        println!("  {DIM}{messages} messages, the last at {}{DIM:#}", local(anchor.time));
+        println!("    {}", one_line(about.as_ref().filter(|_| !anchor.role.is_action()).unwrap_or(snippet), 1000));
+        show.print(session, None);
+    }
+    let next = recent.offset + recent.conversations.len();
+    match recent.truncated {
+        true => println!("Conversations {} to {next} of {}. More: --offset {next}", recent.offset + 1, recent.total),
+        false => println!("{} conversation(s).", recent.total),
+    }
+    skipped(&recent.index);
 }
 
 pub fn conversation(label: &Label, preview: &Preview) {
@@ -110,10 +160,6 @@ fn highlighted(hit: &Hit) -> String {
     line
 }
 
-fn local(time: i64) -> impl std::fmt::Display {
-    Timestamp::from_millisecond(time)
-        .unwrap_or_default()
-        .to_zoned_datetime(TimeZone::system())
-        .strftime("%Y-%m-%d %H:%M")
-        .to_string()
+fn local(time: i64) -> String {
+    shown(time, "%Y-%m-%d %H:%M")
 }

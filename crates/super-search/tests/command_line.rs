@@ -41,9 +41,21 @@ fn search_then_show() {
     let archive = json!({"global": {"archivedSessionIds": ["session-1234"]}});
     fs::write(home.join("storages/workspace.json"), archive.to_string()).unwrap();
 
-    let found = "Invoices [archived]  /work/app\n  User, 2026-01-01 00:00: show session-1234 --seq 2\n  发票模板 where?\n\n\
-                 1 hit in 4 messages of 2 sessions.\n";
-    assert_eq!(run(home, "search 发票模板"), (0, found.to_owned()));
+    let (status, found) = run(home, "search 发票模板");
+    assert!(
+        found.starts_with("Invoices [archived]  /work/app\n  User, 2026-01-01 00:00, seq 2\n    发票模板 where?\n")
+    );
+    assert!(
+        status == 0 && found.ends_with(" show session-1234 --seq 2\n\n1 hit in 4 messages of 2 sessions.\n"),
+        "{found}"
+    );
+    if cfg!(unix) {
+        let elsewhere = command(home, "search 发票模板 --home .").env("DSH_HOME", "/nowhere").output().unwrap().stdout;
+        let show = String::from_utf8(elsewhere).unwrap().lines().nth(3).unwrap().to_owned();
+        let pasted = Command::new("sh").args(["-c", &show]).output().unwrap();
+        assert!(String::from_utf8(pasted.stdout).unwrap().contains("the drawer"), "{show}");
+    }
+    assert!(run(home, "search --after 2026-01 --before 2026-01").1.ends_with("2 conversation(s).\n"));
     let shown = "Invoices [archived]  /work/app\n\n(2 earlier)\n\nAssistant 2026-01-01 00:00, seq 3\nIn\nthe drawer\n";
     assert_eq!(run(home, "show 12 --seq 3 --context 0"), (0, shown.to_owned()));
     assert_eq!(printed(command(home, "show session-1234 --json"))["messages"].as_array().unwrap().len(), 3);
@@ -67,6 +79,8 @@ fn search_then_show() {
         ("search e --after 2026-01-01 --before 2026-01-01", 0),
         ("search drawre", 0),
         ("search drawre --as-typed", 1),
+        ("search zebra --also drawer", 0),
+        ("search --after 2026-01-02", 1),
         ("search e --home nowhere", 2),
         ("index --rebuild", 0),
         ("doctor", 0),

@@ -242,6 +242,8 @@ pub struct ToolOutcome {
     /// The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB has
     /// lost its middle.
     pub value: Value,
+    /// The result as the model reads it, with [`Hooks::failure_marks`](crate::Hooks::failure_marks). It is cut likewise.
+    pub output: String,
 }
 
 #[derive(Serialize)]

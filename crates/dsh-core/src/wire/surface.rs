@@ -57,6 +57,9 @@ pub struct Hooks {
     pub after_tool: Vec<String>,
     /// Those of `after_tool` whose result it needs too.
     pub tool_values: Vec<String>,
+    /// If there are any, [`Plugin::after_tool`](crate::Plugin::after_tool) runs only for a result whose text has one, and
+    /// gets that text. Other calls then cost nothing.
+    pub failure_marks: Vec<String>,
     /// Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
     /// The agent's later hooks still run after these.
     pub observed_tools: Vec<String>,

@@ -26,6 +26,11 @@ pub(super) fn list(files: &[PathBuf], place: &Place) -> String {
     brief(files.iter().map(|file| name(file, place)).collect())
 }
 
+/// It names each file, so that a search of the history finds the rename by any of them.
+pub(super) fn renamed(old: &str, new: &str, places: Option<&str>, files: &[PathBuf], place: &Place) -> String {
+    dsh_core::serena::rename_answer(old, new, places, files.iter().map(|file| name(file, place)).collect())
+}
+
 pub(super) fn brief(items: Vec<String>) -> String {
     text::brief_list(items, MAX_NAMED_FILES)
 }

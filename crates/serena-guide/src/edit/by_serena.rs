@@ -113,7 +113,7 @@ impl Delegated {
         let answer = match &self.rename {
             Some(Rename { old, new }) => {
                 let files: Vec<_> = rewrites.iter().map(|rewrite| rewrite.path.clone()).chain(unexplained).collect();
-                format!("Renamed `{old}` to `{new}` in: {}.{remarks}", account::list(&files, place))
+                account::renamed(old, new, None, &files, place) + &remarks
             }
             None => answer + &remarks,
         };

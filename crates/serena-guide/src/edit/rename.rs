@@ -39,7 +39,7 @@ pub(super) async fn plan(request: &Request, workspace: &Arc<Workspace>, slot: &A
     });
     let rewrites = rewrites.await?;
     let files: Vec<_> = rewrites.iter().map(|rewrite| rewrite.path.clone()).collect();
-    let mut answer = format!("Renamed `{old}` to `{new}` in {places}: {}.", account::list(&files, &request.place));
+    let mut answer = account::renamed(&old, new, Some(&places), &files, &request.place);
     let had_new = rewrites.iter().filter(|rewrite| words::find(&rewrite.before, new).next().is_some());
     let had_new: Vec<_> = had_new.map(|rewrite| rewrite.path.clone()).collect();
     if !had_new.is_empty() {

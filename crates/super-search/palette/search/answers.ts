@@ -20,7 +20,11 @@ loose: boolean, total: number,
 /**
  * This many of `total` are whole, and come first.
  */
-wholeTotal: number, offset: number, mended: Array<Mended>, excluded: Array<string>, 
+wholeTotal: number, offset: number, 
+/**
+ * What was not simply taken as it was typed, or could have been taken otherwise.
+ */
+readings: Array<Reading>, mended: Array<Mended>, excluded: Array<string>, 
 /**
  * How many hits the exclusions removed.
  */
@@ -29,6 +33,20 @@ leftOut: number,
  * The roles that were not searched, and have what the messages lack.
  */
 otherRoles: Array<Role>, ignored: Array<Ignored>, counts?: Counts, snapshot?: string, index: Progress, };
+
+export type Reading = { "kind": "period", text: string, after: number, before: number, } | { "kind": "excluded", text: string, } | { "kind": "literal", text: string, } | { "kind": "after", text: string, time: number, } | { "kind": "before", text: string, time: number, };
+
+export type Fix = { 
+/**
+ * Whether the command succeeded later in the conversation.
+ */
+fixed: boolean, command: string, steps: Array<Step>, 
+/**
+ * How many more steps there were.
+ */
+omitted: number, answer?: string, };
+
+export type Step = { role: Role, text: string, };
 
 export type Mended = { typed: string, used: string, };
 
@@ -62,7 +80,11 @@ spread: boolean,
 /**
  * How many hits its conversation has. Only with `grouped`.
  */
-sessionHits?: number, text?: string, textCut?: boolean, snippet: string, highlights: Array<[number, number]>, titleHighlights: Array<[number, number]>, occurrences: number, score: number, sessionId: string, cwd?: string, title?: string, archived: boolean, subagent: boolean, role: Role, 
+sessionHits?: number, text?: string, textCut?: boolean, snippet: string, highlights: Array<[number, number]>, titleHighlights: Array<[number, number]>, occurrences: number, score: number, fix?: Fix, 
+/**
+ * For a file, what the person had asked when it was changed.
+ */
+asked?: string, sessionId: string, cwd?: string, title?: string, archived: boolean, subagent: boolean, role: Role, 
 /**
  * A title's is -1.
  */
@@ -72,9 +94,13 @@ seq: number, messageId?: string, turn?: number, step?: number, time: number,
  */
 report: boolean, };
 
-export type Recent = { conversations: Array<Latest>, total: number, offset: number, truncated: boolean, ignored: Array<Ignored>, counts?: Counts, snapshot?: string, index: Progress, };
+export type Recent = { conversations: Array<Latest>, total: number, offset: number, truncated: boolean, readings: Array<Reading>, ignored: Array<Ignored>, counts?: Counts, snapshot?: string, index: Progress, };
 
-export type Latest = { messages: number, snippet: string, sessionId: string, cwd?: string, title?: string, archived: boolean, subagent: boolean, role: Role, 
+export type Latest = { messages: number, snippet: string, 
+/**
+ * The start of the question that opens it.
+ */
+about?: string, sessionId: string, cwd?: string, title?: string, archived: boolean, subagent: boolean, role: Role, 
 /**
  * A title's is -1.
  */

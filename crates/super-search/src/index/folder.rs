@@ -8,10 +8,12 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use super::segment::{self, SECTIONS, Segment};
 
 /// Changes with the layout of a segment, and with any rule for what goes into one.
-pub const FORMAT: &str = "v2";
-const EARLIER_FORMATS: [&str; 1] = ["v1"];
+pub const FORMAT: &str = "v3";
+const EARLIER_FORMATS: [&str; 2] = ["v1", "v2"];
 const FINISHED: &str = "seg";
 const UNFINISHED: &str = "tmp";
+/// What the mask has learnt from the segment of the same number.
+pub const SECRETS: &str = "secrets";
 /// The lock is held for a few system calls, so whoever holds it this long is frozen.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -49,10 +51,11 @@ impl Folder {
         fs::metadata(self.file(number)).and_then(|file| file.modified()).is_ok_and(|time| time == seal(number))
     }
 
-    /// Checks every byte, since a disk can change one without a write.
+    /// One that something has written to is checked at once.
     pub fn open(&self, number: u64) -> io::Result<Segment> {
-        let segment = Segment::open_checked(File::open(self.file(number))?, number)?;
+        let segment = Segment::open(File::open(self.file(number))?, self.file(number), number)?;
         if !self.is_sealed(number) {
+            segment.check()?;
             _ = File::options().write(true).open(self.file(number)).and_then(|file| file.set_modified(seal(number)));
         }
         Ok(segment)
@@ -66,24 +69,28 @@ impl Folder {
         draft.as_file().lock()?;
         drop(lock);
 
+        // Not synced: what a power cut tears fails its sums, and is read from the logs again.
         segment::write(sections, &mut draft)?;
-        draft.as_file().sync_data()?;
 
         let _lock = self.lock()?;
         let number = number_above(self.numbers().into_iter().fold(floor, u64::max));
         _ = draft.as_file().set_modified(seal(number));
         let file = draft.persist(self.file(number))?;
         file.unlock()?;
-        Segment::open(file, number)
+        Segment::open(file, self.file(number), number)
     }
 
     pub fn remove(&self, number: u64) -> io::Result<()> {
+        _ = fs::remove_file(self.file(number).with_extension(SECRETS));
         fs::remove_file(self.file(number))
             .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
 
-    /// Removes what killed writers have left.
+    /// Removes what killed writers have left, and what has outlived its segment.
     pub fn sweep(&self) {
+        for orphan in self.files(SECRETS).filter(|file| !file.with_extension(FINISHED).exists()) {
+            _ = fs::remove_file(orphan);
+        }
         for draft in self.files(UNFINISHED) {
             if let Ok(_lock) = self.lock()
                 && File::open(&draft).is_ok_and(|file| file.try_lock().is_ok())

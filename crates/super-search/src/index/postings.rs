@@ -1,9 +1,44 @@
-//! A token's positions, as gaps. The low two bits of a gap give its length, so decoding has no branch to mispredict.
+//! A token's two lists, both as gaps: the docs that have it, and its positions.
+//!
+//! The low two bits of a gap between positions give its length, so decoding has no branch to mispredict.
 
 /// Bytes that have to follow the last list, since each gap is read as eight.
 pub const PADDING: usize = 8;
 
-/// A list that is being written.
+/// An entry of a list of docs is a gap, with a count in this many bits below it.
+const COUNT_BITS: u32 = 3;
+/// Further uses in one doc would hardly change its rank.
+const MAX_COUNT: u16 = (1 << COUNT_BITS) - 1;
+const MAX_GAP: u32 = u16::MAX as u32 >> COUNT_BITS;
+
+/// Adds a list of docs, given the doc of each of a token's positions.
+pub fn encode_docs(docs: impl Iterator<Item = u32>, entries: &mut Vec<u16>) {
+    let mut last = None;
+    for doc in docs {
+        if let Some(entry) = entries.last_mut().filter(|_| last == Some(doc)) {
+            *entry += u16::from(*entry & MAX_COUNT < MAX_COUNT);
+            continue;
+        }
+        let mut gap = doc - last.unwrap_or(0);
+        while gap > MAX_GAP {
+            entries.push((MAX_GAP << COUNT_BITS) as u16);
+            gap -= MAX_GAP;
+        }
+        entries.push((gap << COUNT_BITS) as u16 | 1);
+        last = Some(doc);
+    }
+}
+
+/// Each doc of a list, and how often it has the token. A count of zero only bridges a long gap.
+pub fn decode_docs(entries: &[u16]) -> impl Iterator<Item = (usize, u16)> {
+    let mut doc = 0;
+    entries.iter().map(move |entry| {
+        doc += usize::from(entry >> COUNT_BITS);
+        (doc, entry & MAX_COUNT)
+    })
+}
+
+/// A list of positions that is being written.
 #[derive(Default)]
 pub struct List {
     pub bytes: Vec<u8>,
@@ -42,6 +77,14 @@ fn length(class: u64) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn docs_come_back_with_their_counts() {
+        let mut entries = Vec::new();
+        encode_docs([0, 0, 8191].into_iter().chain([30_000; 9]), &mut entries);
+        let docs: Vec<_> = decode_docs(&entries).filter(|(_, count)| *count > 0).collect();
+        assert_eq!(docs, [(0, 2), (8191, 1), (30_000, 7)]);
+    }
 
     #[test]
     fn gaps_of_every_length_come_back() {

@@ -1,96 +1,88 @@
-//! The sessions that the segments add up to. A view never changes, so a search needs no lock.
+//! The sessions that the segments add up to. A view that is shared never changes, so a search needs no lock.
+//!
+//! A session is a chain of stretches, which may lie in several segments. Adding a segment costs only its stretches.
 
-use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use anyhow::Result;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::State;
-use super::builder::Builder;
-use super::segment::{Doc, Log, Segment};
-use crate::log::{Role, Skipped, Summary, Transcript};
+use super::conversation::Conversation;
+use super::doc::{Doc, Layer};
+use super::exclusions::Exclusions;
+use super::segment::{Segment, Stretch};
 
+#[derive(Clone, Default)]
 pub struct View {
     pub parts: Vec<Part>,
+    /// One for each stretch of each part, in their order.
+    pub pieces: Vec<Piece>,
     pub sessions: Vec<Session>,
-    /// One directory for each workspace, as its first session spells it.
+    pub by_key: HashMap<u64, u32>,
+    /// One directory for each workspace, in the spelling that sorts first.
     pub directories: Vec<Option<String>>,
-    /// Each message that forks have copied: the original and its copies, the best one to show first.
-    pub copies: Vec<Vec<Place>>,
-    /// Logs that were read in part, or not at all.
-    pub damaged: Vec<Skipped>,
+    by_directory: HashMap<Option<String>, u32>,
     /// The time of the latest message.
     pub newest: i64,
-    /// The ids of the archived sessions.
-    pub archived: Arc<HashSet<String>>,
+    pub exclusions: Arc<Exclusions>,
 }
 
-/// A segment, and which of the view's sessions lie in it.
+#[derive(Clone)]
 pub struct Part {
     pub segment: Arc<Segment>,
-    pub sessions: Range<usize>,
-    /// For each doc, what its role and age are worth. Ranking then need not read the docs.
-    pub priors: OnceLock<Vec<f32>>,
+    /// In [`View::pieces`].
+    pub pieces: Range<usize>,
 }
 
-#[derive(Clone, Copy)]
+/// What a stretch is to its session.
+#[derive(Clone)]
+pub struct Piece {
+    pub part: u32,
+    pub session: u32,
+    pub previous: Option<u32>,
+    /// Whether it is in its session's chain. If not, a later reading shadows it.
+    pub is_current: bool,
+    /// For each [`Layer`]. A title that a later one has replaced is left out.
+    pub docs: [Range<u32>; 3],
+}
+
+/// What each search needs of every session. Reading that from its summary would take longer than a rare word.
+#[derive(Clone, Copy, Default)]
 pub struct Session {
-    pub part: usize,
-    log: usize,
-    /// Its first doc in its segment, which is its title if it has one.
-    pub first_doc: usize,
+    /// Its last piece. None if its first stretch has been lost.
+    pub last: Option<u32>,
+    /// The highest of all its stretches, current or not.
+    pub version: u32,
     /// An index into [`View::directories`].
-    pub workspace: usize,
-    /// Every query is compared with it, and reading each session's id for that would take longer than a rare word.
+    pub workspace: u32,
+    /// How many docs it has in each [`Layer`].
+    pub sizes: [u32; 3],
     pub id_start: Option<[u8; 8]>,
+    /// Zero if it has no message.
+    pub family: u64,
+    pub is_fork: bool,
+    pub is_subagent: bool,
+    pub has_problem: bool,
+    pub has_header: bool,
+    /// Its log has been deleted.
+    pub is_gone: bool,
+    /// The settings say that it is to be kept out, and its text has been kept out.
+    pub is_excluded: bool,
+    pub is_withheld: bool,
+}
+
+impl Session {
+    pub fn is_searched(&self) -> bool {
+        self.has_header && !self.is_gone && !self.is_excluded && !self.is_withheld
+    }
 }
 
 /// Where a doc is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
-    pub session: u32,
+    pub piece: u32,
     /// Its index in its segment.
     pub doc: u32,
-}
-
-/// A session, ready to be read.
-#[derive(Clone, Copy)]
-pub struct Conversation<'a> {
-    pub segment: &'a Segment,
-    pub log: &'a Log,
-    pub summary: &'a Summary,
-}
-
-impl<'a> Conversation<'a> {
-    /// Its title, if it has one, and then its messages.
-    pub fn docs(self) -> &'a [Doc] {
-        &self.segment.docs()[self.log.docs.clone()]
-    }
-
-    pub fn title(self) -> Option<Cow<'a, str>> {
-        self.docs().first().filter(|doc| doc.role() == Role::Title).map(|doc| self.segment.text(doc))
-    }
-
-    pub fn messages(self) -> &'a [Doc] {
-        let docs = self.docs();
-        &docs[usize::from(docs.first().is_some_and(|doc| doc.role() == Role::Title))..]
-    }
-
-    pub fn actions(self) -> &'a [Doc] {
-        &self.segment.docs()[self.log.actions.clone()]
-    }
-
-    /// The index in its segment of each of its docs, actions last.
-    pub fn doc_indices(self) -> impl DoubleEndedIterator<Item = usize> {
-        self.log.docs.clone().chain(self.log.actions.clone())
-    }
-
-    /// A title dates from the start of its session.
-    pub fn time(self, doc: &Doc) -> i64 {
-        if doc.role() == Role::Title { self.summary.created } else { doc.time }
-    }
 }
 
 /// What the spellings of one directory have in common.
@@ -100,138 +92,176 @@ pub fn workspace_key(directory: &str) -> String {
     directory.trim_end_matches('/').to_owned()
 }
 
+/// A session's id without the word that most start with.
+pub fn bare_id(id: &str) -> &str {
+    id.strip_prefix("session-").unwrap_or(id)
+}
+
 /// The first characters that tell a session's id from others, in lower case. Fewer may well be a word or a number.
 pub fn id_start(id: &str) -> Option<[u8; 8]> {
-    let start = id.strip_prefix("session-").unwrap_or(id).as_bytes().first_chunk()?;
-    Some(start.map(|byte| byte.to_ascii_lowercase()))
+    Some(bare_id(id).as_bytes().first_chunk()?.map(|byte| byte.to_ascii_lowercase()))
 }
 
 impl View {
-    /// `unflushed` is what live sessions hold that the index may not have yet. `locate` names a log by its key.
-    pub fn new(
-        state: &State,
-        unflushed: Vec<Transcript>,
-        archived: Arc<HashSet<String>>,
-        locate: impl Fn(&str) -> String,
-    ) -> Result<Self> {
-        let mut segments = state.segments.clone();
-        segments.extend(overlay(state, unflushed)?);
-        let latest = super::latest(&segments);
-        let mut parts = Vec::new();
-        let mut sessions = Vec::new();
-        let mut directories = Vec::new();
-        let mut damaged = Vec::new();
-        let mut by_spelling = HashMap::default();
-        let mut by_key = HashMap::default();
-        for (part, segment) in segments.iter().enumerate() {
-            let first = sessions.len();
-            for (at, log) in segment.logs.iter().enumerate() {
-                if state.gone.contains(&log.key) || !std::ptr::eq(latest[log.key.as_str()].1, log) {
-                    continue;
-                }
-                let Summary { id, cwd, problem, .. } = &log.summary;
-                if let Some(reason) = problem.clone() {
-                    let session_id = Some(id.clone()).filter(|id| !id.is_empty());
-                    damaged.push(Skipped { path: locate(&log.key), session_id, reason });
-                }
-                if !id.is_empty() {
-                    let workspace = *by_spelling.entry(cwd).or_insert_with(|| {
-                        let workspace = *by_key.entry(cwd.as_deref().map(workspace_key)).or_insert(directories.len());
-                        directories.resize(directories.len().max(workspace + 1), cwd.clone());
-                        directories[workspace] = cwd.clone().min(directories[workspace].take());
-                        workspace
-                    });
-                    sessions.push(Session {
-                        part,
-                        log: at,
-                        first_doc: log.docs.start,
-                        workspace,
-                        id_start: id_start(id),
-                    });
-                }
-            }
-            parts.push(Part { segment: segment.clone(), sessions: first..sessions.len(), priors: OnceLock::new() });
+    /// `is_stored` says whether the log with that key still exists.
+    pub fn new(mut segments: Vec<Arc<Segment>>, is_stored: impl Fn(u64) -> bool, exclusions: Arc<Exclusions>) -> Self {
+        let mut view = Self::default();
+        segments.sort_by_key(|segment| segment.number);
+        segments.into_iter().for_each(|segment| view.add_part(segment));
+        let mut pieces: Vec<_> = (0..view.pieces.len() as u32).collect();
+        pieces.sort_by_key(|&piece| view.stretch(piece).origin.version);
+        for piece in pieces {
+            view.attach(piece, is_stored(view.stretch(piece).origin.key));
         }
-        damaged.sort_by(|one, other| one.path.cmp(&other.path));
-        let mut view = Self { parts, sessions, directories, copies: Vec::new(), damaged, newest: 0, archived };
-        view.copies = view.find_copies();
-        view.newest = view.conversations().filter_map(|session| Some(session.docs().last()?.time)).max().unwrap_or(0);
-        Ok(view)
+        view.exclude(exclusions);
+        view
+    }
+
+    /// With one more segment, whose stretches are later readings than any here.
+    pub fn with(&self, segment: Arc<Segment>) -> Self {
+        let mut view = self.clone();
+        view.add_part(segment);
+        for piece in self.pieces.len()..view.pieces.len() {
+            view.attach(piece as u32, true);
+        }
+        view.exclude(self.exclusions.clone());
+        view
+    }
+
+    pub fn exclude(&mut self, exclusions: Arc<Exclusions>) {
+        self.sessions.iter_mut().for_each(|session| session.is_excluded = false);
+        for session in exclusions.sessions(self) {
+            self.sessions[session].is_excluded = true;
+        }
+        self.exclusions = exclusions;
+    }
+
+    pub fn segments(&self) -> Vec<Arc<Segment>> {
+        self.parts.iter().map(|part| part.segment.clone()).collect()
+    }
+
+    pub fn segment(&self, piece: u32) -> &Segment {
+        &self.parts[self.pieces[piece as usize].part as usize].segment
+    }
+
+    pub fn stretch(&self, piece: u32) -> &Stretch {
+        let part = &self.parts[self.pieces[piece as usize].part as usize];
+        &part.segment.stretches[piece as usize - part.pieces.start]
+    }
+
+    /// A session's pieces, the last first.
+    pub fn chain(&self, session: usize) -> impl Iterator<Item = u32> {
+        std::iter::successors(self.sessions[session].last, |&piece| self.pieces[piece as usize].previous)
+    }
+
+    /// Also for a session that is not searched.
+    pub fn stored(&self, session: usize) -> Option<Conversation<'_>> {
+        Some(Conversation::new(self, session, self.stretch(self.sessions[session].last?)))
     }
 
     pub fn conversation(&self, session: usize) -> Conversation<'_> {
-        let Session { part, log, .. } = self.sessions[session];
-        let segment = &*self.parts[part].segment;
-        Conversation { segment, log: &segment.logs[log], summary: &segment.logs[log].summary }
+        self.stored(session).expect("a session that is searched has a stretch")
+    }
+
+    pub fn searched(&self) -> impl Iterator<Item = usize> {
+        (0..self.sessions.len()).filter(|&session| self.sessions[session].is_searched())
     }
 
     pub fn conversations(&self) -> impl Iterator<Item = Conversation<'_>> {
-        (0..self.sessions.len()).map(|session| self.conversation(session))
+        self.searched().map(|session| self.conversation(session))
+    }
+
+    /// The sessions with that id: one, unless its folder has been copied.
+    pub fn with_id(&self, id: &str) -> impl Iterator<Item = Conversation<'_>> {
+        let start = id_start(id);
+        let alike = self.searched().filter(move |&session| self.sessions[session].id_start == start);
+        alike.map(|session| self.conversation(session)).filter(move |found| found.summary.id == id)
     }
 
     pub fn find(&self, id: &str) -> Option<Conversation<'_>> {
-        self.conversations().filter(|session| session.summary.id == id).max_by_key(|session| session.log.docs.len())
+        self.with_id(id).max_by_key(|found| found.size(Layer::Messages))
     }
 
-    pub fn doc(&self, place: Place) -> (Conversation<'_>, &Doc) {
-        let conversation = self.conversation(place.session as usize);
-        (conversation, &conversation.segment.docs()[place.doc as usize])
+    pub fn session_at(&self, place: Place) -> usize {
+        self.pieces[place.piece as usize].session as usize
     }
 
-    fn find_copies(&self) -> Vec<Vec<Place>> {
-        let forks = self.conversations().filter(|session| session.summary.inherited > 0);
-        let inherited =
-            forks.flat_map(|fork| fork.docs().iter().chain(fork.actions())).filter(|doc| doc.has(Doc::INHERITED));
-        let mut copies: HashMap<u64, Vec<Place>> = inherited.map(|doc| (doc.identity, Vec::new())).collect();
-        if copies.is_empty() {
-            return Vec::new();
-        }
-        for (session, conversation) in (0..).zip(self.conversations()) {
-            for at in conversation.doc_indices() {
-                if let Some(places) = copies.get_mut(&conversation.segment.docs()[at].identity) {
-                    places.push(Place { session, doc: at as u32 });
-                }
-            }
-        }
-        let mut copies: Vec<_> = copies.into_values().filter(|places| places.len() > 1).collect();
-        for places in &mut copies {
-            places.sort_by_key(|&place| {
-                let (Conversation { summary, .. }, doc) = self.doc(place);
-                // An archived session cannot be opened as it is, so a person's live fork is the better place.
-                let is_open = summary.depth == 0 && !self.archived.contains(&summary.id);
-                (!is_open, doc.has(Doc::INHERITED), summary.depth, summary.created, &summary.id)
+    pub fn workspace_at(&self, place: Place) -> usize {
+        self.sessions[self.session_at(place)].workspace as usize
+    }
+
+    pub fn doc(&self, place: Place) -> Doc<'_> {
+        Doc::new(self.segment(place.piece), place.doc)
+    }
+
+    fn add_part(&mut self, segment: Arc<Segment>) {
+        let first = self.pieces.len();
+        for stretch in &segment.stretches {
+            let session = *self.by_key.entry(stretch.origin.key).or_insert_with(|| {
+                self.sessions.push(Session::default());
+                self.sessions.len() as u32 - 1
             });
+            let part = self.parts.len() as u32;
+            self.pieces.push(Piece { part, session, previous: None, is_current: false, docs: stretch.docs.clone() });
         }
-        copies
+        self.parts.push(Part { segment, pieces: first..self.pieces.len() });
     }
-}
 
-/// A segment for this process alone, with each session that is ahead of its log.
-fn overlay(state: &State, unflushed: Vec<Transcript>) -> Result<Option<Arc<Segment>>> {
-    let mut builder = Builder::default();
-    for live in unflushed {
-        let newest_first =
-            state.segments.iter().rev().flat_map(|segment| segment.logs.iter().map(move |log| (segment, log)));
-        let mut stored =
-            newest_first.filter(|(_, log)| log.summary.id == live.summary.id && !state.gone.contains(&log.key));
-        let Some((segment, log)) = stored.next() else {
-            builder.add(&format!("live {}", live.summary.id), 0, 0, live);
-            continue;
+    /// Makes the piece its session's last, unless the stretch that it follows is missing.
+    fn attach(&mut self, piece: u32, is_stored: bool) {
+        let Piece { part, session, .. } = self.pieces[piece as usize];
+        let session = session as usize;
+        let Part { segment, pieces } = self.parts[part as usize].clone();
+        let Stretch { origin, summary, newest, .. } = &segment.stretches[piece as usize - pieces.start];
+        self.sessions[session].version = origin.version;
+        self.sessions[session].is_gone = !is_stored;
+        let mut chain: Vec<_> = self.chain(session).collect();
+        let shadowed = match origin.follows {
+            Some(end) => chain.iter().position(|&earlier| self.stretch(earlier).summary.end() == end),
+            None => Some(chain.len()),
         };
-        let known: HashSet<_> = segment.docs()[log.docs.clone()].iter().map(|doc| doc.identity).collect();
-        let mut new = live
-            .title
-            .into_iter()
-            .chain(live.messages)
-            .filter(|message| !known.contains(&message.identity()))
-            .peekable();
-        if new.peek().is_some() {
-            let mut whole = segment.transcript(log)?;
-            let title = new.next_if(|first| first.role == Role::Title);
-            whole.title = whole.title.into_iter().chain(title).max_by_key(|title| title.time);
-            whole.messages.extend(new);
-            builder.add(&log.key, 0, 0, whole);
+        let Some(shadowed) = shadowed else { return };
+        for earlier in chain.drain(..shadowed) {
+            self.pieces[earlier as usize].is_current = false;
         }
+        self.pieces[piece as usize].previous = chain.first().copied();
+        self.pieces[piece as usize].is_current = true;
+
+        let mut sizes = [0; 3];
+        for piece in std::iter::once(piece).chain(chain) {
+            let mut docs = self.stretch(piece).docs.clone();
+            if sizes[Layer::Title as usize] > 0 {
+                docs[Layer::Title as usize] = 0..0;
+            }
+            sizes.iter_mut().zip(&docs).for_each(|(size, docs)| *size += docs.len() as u32);
+            self.pieces[piece as usize].docs = docs;
+        }
+        if is_stored {
+            self.newest = self.newest.max(*newest);
+        }
+        self.sessions[session] = Session {
+            last: Some(piece),
+            workspace: self.workspace(&summary.cwd),
+            sizes,
+            id_start: id_start(&summary.id),
+            family: summary.family.unwrap_or(0),
+            is_fork: summary.inherited > 0,
+            is_subagent: summary.depth > 0,
+            has_problem: summary.problem.is_some(),
+            has_header: !summary.id.is_empty(),
+            is_withheld: origin.is_withheld,
+            ..self.sessions[session]
+        };
     }
-    (!builder.is_empty()).then(|| Ok(Segment::in_memory(&builder.finish(), u64::MAX)?.into())).transpose()
+
+    fn workspace(&mut self, cwd: &Option<String>) -> u32 {
+        let next = self.directories.len() as u32;
+        let workspace = *self.by_directory.entry(cwd.as_deref().map(workspace_key)).or_insert(next);
+        match self.directories.get_mut(workspace as usize) {
+            Some(spelling) if *cwd < *spelling => spelling.clone_from(cwd),
+            Some(_) => {}
+            None => self.directories.push(cwd.clone()),
+        }
+        workspace
+    }
 }

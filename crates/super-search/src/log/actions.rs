@@ -3,18 +3,17 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Role;
-
 /// What is kept of a failed call's output, in characters. The cause is usually at its end.
-const ERROR_TAIL: usize = 2000;
+pub const ERROR_TAIL: usize = 2000;
 /// How far that cut moves on so as not to start inside a word, which may be a secret that has lost its name.
 const WORD_REACH: usize = 200;
-const SHELLS: [&str; 2] = ["bash", "pwsh"];
+pub const SHELLS: [&str; 2] = ["bash", "pwsh"];
 const EDITORS: [&str; 3] = ["write", "edit", "str_replace_editor"];
+const PATH_ARGUMENTS: [&str; 3] = ["file_path", "path", "relative_path"];
 /// Old logs hold calls of tools that Serena no longer has.
 const FORMER_SERENA_EDITORS: [&str; 2] = ["replace_regex", "delete_symbol"];
 /// How the host's shells end the output of a command that failed. They do not flag it as an error.
-const FAILURE_MARKS: [&str; 4] =
+pub const FAILURE_MARKS: [&str; 4] =
     ["[exit code: ", "[Command finished with exit code ", "[killed by signal: ", "[timed out after "];
 
 /// A call whose result can add something.
@@ -26,38 +25,63 @@ pub struct OpenCall {
 
 #[derive(Clone, Deserialize, Serialize)]
 pub enum Effect {
-    Runs,
-    Changes(String),
+    /// With the call's `seq`.
+    Runs(u64),
+    Changes(Vec<String>),
+    /// The call names one file, and its result the others.
+    Renames(Option<String>),
     /// Earlier hosts return a subagent's report as the call's result.
     Delegates,
 }
 
+/// What a result adds to a transcript.
+pub enum Outcome {
+    /// With the `seq` of the command that failed, if it was one.
+    Error(String, Option<u64>),
+    /// The command with this `seq` succeeded.
+    Passed(u64),
+    Files(Vec<String>),
+    /// Of a subagent.
+    Report(String),
+}
+
 /// What a call does, and its command line if it has one. `arguments` is called only for a tool that matters.
-pub fn of_call(tool: &str, arguments: impl FnOnce() -> Value) -> (Option<Effect>, Option<String>) {
+pub fn of_call(tool: &str, seq: u64, arguments: impl FnOnce() -> Value) -> (Option<Effect>, Option<String>) {
     let text = |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+    let path = |arguments: &Value| PATH_ARGUMENTS.into_iter().find_map(|name| text(&arguments[name]));
     let mcp_tool = tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")).map(|(_, tool)| tool);
     if SHELLS.contains(&tool) {
-        (Some(Effect::Runs), text(&arguments()["command"]))
+        return (Some(Effect::Runs(seq)), text(&arguments()["command"]));
+    }
+    let effect = if tool == "apply_patch" {
+        let patch = text(&arguments()["input"]).unwrap_or_default();
+        Some(Effect::Changes(dsh_core::patch::files(&patch).map(str::to_owned).collect()))
+    } else if mcp_tool == Some("rename_symbol") {
+        Some(Effect::Renames(path(&arguments())))
     } else if EDITORS.contains(&tool) || mcp_tool.is_some_and(is_serena_editor) {
         let arguments = arguments();
-        let path = ["file_path", "path", "relative_path"].into_iter().find_map(|name| text(&arguments[name]));
-        (path.filter(|_| arguments["command"] != "view").map(Effect::Changes), None)
+        path(&arguments).filter(|_| arguments["command"] != "view").map(|path| Effect::Changes(vec![path]))
     } else {
-        (matches!(tool, "subagent" | "subagent_fork").then_some(Effect::Delegates), None)
-    }
+        matches!(tool, "subagent" | "subagent_fork").then_some(Effect::Delegates)
+    };
+    (effect, None)
 }
 
 fn is_serena_editor(tool: &str) -> bool {
     dsh_core::serena::EDITING_TOOLS.contains(&tool) || FORMER_SERENA_EDITORS.contains(&tool)
 }
 
-/// What a result adds: an error, the file that was changed, or, as [`Role::Assistant`], a subagent's report.
-pub fn of_result(effect: Option<Effect>, is_error: bool, output: &str) -> Option<(Role, String)> {
+pub fn of_result(effect: Option<Effect>, is_error: bool, output: &str) -> Option<Outcome> {
     match effect {
-        _ if is_error => Some((Role::Error, tail(output))),
-        Some(Effect::Runs) if shows_failure(output) => Some((Role::Error, tail(output))),
-        Some(Effect::Changes(path)) => Some((Role::File, path)),
-        Some(Effect::Delegates) if !only_says_started(output) => Some((Role::Assistant, output.to_owned())),
+        Some(Effect::Runs(seq)) if is_error || shows_failure(output) => Some(Outcome::Error(tail(output), Some(seq))),
+        _ if is_error => Some(Outcome::Error(tail(output), None)),
+        Some(Effect::Runs(seq)) if !only_says_started(output) => Some(Outcome::Passed(seq)),
+        Some(Effect::Changes(paths)) => Some(Outcome::Files(paths)),
+        Some(Effect::Renames(given)) => {
+            let named: Vec<_> = dsh_core::serena::renamed_files(output).map(str::to_owned).collect();
+            Some(Outcome::Files(if named.is_empty() { Vec::from_iter(given) } else { named }))
+        }
+        Some(Effect::Delegates) if !only_says_started(output) => Some(Outcome::Report(output.to_owned())),
         _ => None,
     }
 }

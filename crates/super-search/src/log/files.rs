@@ -1,45 +1,39 @@
 //! Sessions as JSONL logs: `<root>/<workspace>/<session>/session[.vN].jsonl[.zstd]`.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::fs::{self, DirEntry, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
-use foldhash::HashMap;
 use parking_lot::Mutex;
+use rayon::iter::Either::{Left, Right};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::frames::{self, Decoder, Input, Sink};
 use super::rows::Extractor;
 use super::watch::Watch;
-use super::{Entry, Reading, Skipped, Source, Summary, Transcript};
+use super::{Earlier, Entry, Reading, Skipped, Source, Summary};
 
 /// A host that stores sessions here leaves the JSONL logs behind, stale.
 pub const SQLITE_STORE: &str = ".segments/sessions.sqlite";
 const MAX_REASONS: usize = 3;
+/// Checking the start of a shorter log takes no time worth saving.
+const MIN_TRUSTED: u64 = 256 << 10;
 
 thread_local! {
     static DECODER: RefCell<Decoder> = RefCell::default();
 }
 
-/// A folder of logs. A log's key is its path below the root.
+/// A folder of logs.
 pub struct Files {
     root: PathBuf,
-    /// What the last listing found; `None` if the next has to look at every log.
-    listing: Mutex<Option<Listing>>,
+    /// Whether the watch has seen all that happened since the last listing.
+    knows_changes: AtomicBool,
     watch: Mutex<Watching>,
-}
-
-#[derive(Default)]
-struct Listing {
-    /// By the folder of their session.
-    logs: HashMap<PathBuf, Entry>,
-    /// By the folder that could not be read.
-    skipped: BTreeMap<PathBuf, io::Error>,
 }
 
 enum Watching {
@@ -51,7 +45,11 @@ enum Watching {
 
 impl Files {
     pub fn at(root: &Path) -> Self {
-        Self { root: dsh_core::paths::real(root), listing: Mutex::default(), watch: Mutex::new(Watching::No) }
+        Self {
+            root: dsh_core::paths::real(root),
+            knows_changes: AtomicBool::new(false),
+            watch: Mutex::new(Watching::No),
+        }
     }
 
     /// Whether it surely has no log. This stops at the first.
@@ -74,39 +72,24 @@ impl Files {
             return Err(io::Error::other("its log is not a file"));
         }
         let recency = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        let key = path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned();
-        Ok(Some(Entry { key, stamp: stamp(&metadata, recency), recency }))
+        let path = self.below_root(&path).to_string_lossy().into_owned();
+        let stamp = stamp(&metadata, recency, &path);
+        Ok(Some(Entry { key: self.key(folder), path, stamp, recency }))
     }
 
-    fn list_everything(&self) -> Result<Listing> {
-        let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
-        let paths = |workspace: &Path| Ok(children(workspace)?.iter().map(DirEntry::path).collect::<Vec<_>>());
-        let sessions: Vec<_> = workspaces.par_iter().map(|workspace| paths(&workspace.path())).collect();
-        let mut listing = Listing::default();
-        let mut folders = Vec::new();
-        for (workspace, sessions) in workspaces.iter().zip(sessions) {
-            match sessions {
-                Ok(sessions) => folders.extend(sessions),
-                Err(error) => _ = listing.skipped.insert(workspace.path(), error),
-            }
-        }
-        self.look_at(folders, &mut listing);
-        Ok(listing)
+    fn below_root<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
     }
 
-    fn look_at(&self, folders: Vec<PathBuf>, listing: &mut Listing) {
-        let found: Vec<_> = folders.par_iter().map(|folder| self.newest(folder)).collect();
-        listing.logs.reserve(folders.len());
-        for (folder, newest) in folders.into_iter().zip(found) {
-            listing.skipped.remove(&folder);
-            match newest {
-                Ok(Some(entry)) => _ = listing.logs.insert(folder, entry),
-                Ok(None) => _ = listing.logs.remove(&folder),
-                Err(error) => {
-                    listing.logs.remove(&folder);
-                    listing.skipped.insert(folder, error);
-                }
-            }
+    fn key(&self, folder: &Path) -> u64 {
+        xxh3_64(self.below_root(folder).as_os_str().as_encoded_bytes())
+    }
+
+    /// The sessions' folders that changed since the last call, if the watch can tell.
+    fn changed_folders(&self) -> Option<Vec<PathBuf>> {
+        match &*self.watch.lock() {
+            Watching::Yes(watch) if !watch.is_broken() => watch.take_changes(),
+            _ => None,
         }
     }
 }
@@ -123,31 +106,30 @@ impl Source for Files {
     }
 
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
-        let changed = match &*self.watch.lock() {
-            Watching::Yes(watch) if !watch.is_broken() => watch.take_changes(),
-            _ => None,
-        };
-        let earlier = self.listing.lock().take();
-        let listing = match earlier.zip(changed) {
-            Some((mut listing, changed)) => {
-                self.look_at(changed, &mut listing);
-                listing
-            }
-            None => self.list_everything()?,
-        };
+        self.forget_listing();
+        self.changed_folders();
+        let workspaces = children(&self.root).with_context(|| format!("cannot list {}", self.root.display()))?;
         let skip = |path: &Path, reason: String| Skipped { path: path.display().to_string(), session_id: None, reason };
-        let mut skipped: Vec<_> =
-            listing.skipped.iter().map(|(path, error)| skip(path, format!("it cannot be read: {error}"))).collect();
+        let unreadable = |path: &Path, error: io::Error| skip(path, format!("it cannot be read: {error}"));
+        let in_session = |folder: PathBuf| self.newest(&folder).map_err(|error| unreadable(&folder, error)).transpose();
+        let in_workspace = |workspace: PathBuf| match children(&workspace) {
+            Ok(sessions) => sessions.par_iter().map(DirEntry::path).filter_map(in_session).collect(),
+            Err(error) => vec![Err(unreadable(&workspace, error))],
+        };
+        let found = workspaces.par_iter().map(DirEntry::path).flat_map_iter(in_workspace);
+        let (entries, mut skipped): (Vec<_>, Vec<_>) = found.partition_map(|found| found.map_or_else(Right, Left));
+        skipped.sort_by(|one, other| one.path.cmp(&other.path));
         if self.root.join(SQLITE_STORE).exists() {
             let reason = "only the host can read sessions in SQLite, so search from there".to_owned();
             skipped.push(skip(&self.root.join(SQLITE_STORE), reason));
         }
-        if !matches!(*self.watch.lock(), Watching::Yes(_)) {
-            return Ok((listing.logs.into_values().collect(), skipped));
-        }
-        let entries = listing.logs.values().cloned().collect();
-        *self.listing.lock() = Some(listing);
+        self.knows_changes.store(true, Ordering::Relaxed);
         Ok((entries, skipped))
+    }
+
+    fn take_changes(&self) -> Option<Vec<(u64, Option<Entry>)>> {
+        let folders = self.changed_folders().filter(|_| self.knows_changes.load(Ordering::Relaxed))?;
+        folders.iter().map(|folder| Some((self.key(folder), self.newest(folder).ok()?))).collect()
     }
 
     fn watch(&self, on_change: Box<dyn Fn() + Send>) -> bool {
@@ -163,21 +145,23 @@ impl Source for Files {
 
     fn has_changed(&self) -> Option<bool> {
         match &*self.watch.lock() {
-            Watching::Yes(watch) if !watch.is_broken() => Some(watch.has_changes() || self.listing.lock().is_none()),
+            Watching::Yes(watch) if !watch.is_broken() => {
+                Some(watch.has_changes() || !self.knows_changes.load(Ordering::Relaxed))
+            }
             _ => None,
         }
     }
 
     fn forget_listing(&self) {
-        *self.listing.lock() = None;
+        self.knows_changes.store(false, Ordering::Relaxed);
     }
 
-    fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading> {
-        Ok(read(&File::open(self.root.join(&entry.key))?, entry.key.ends_with(".zstd"), earlier)?)
+    fn read(&self, entry: &Entry, earlier: Option<Earlier>) -> Result<Reading> {
+        Ok(read(&File::open(self.root.join(&entry.path))?, entry.path.ends_with(".zstd"), earlier)?)
     }
 
-    fn locate(&self, key: &str) -> String {
-        self.root.join(key).display().to_string()
+    fn locate(&self, path: &str) -> String {
+        self.root.join(path).display().to_string()
     }
 }
 
@@ -199,7 +183,7 @@ fn generation(name: &str) -> Option<(u32, bool)> {
     Some((version, plain.is_some()))
 }
 
-fn stamp(metadata: &Metadata, modified: u64) -> u64 {
+fn stamp(metadata: &Metadata, modified: u64, path: &str) -> u64 {
     #[cfg(unix)]
     let identity = {
         use std::os::unix::fs::MetadataExt;
@@ -207,18 +191,21 @@ fn stamp(metadata: &Metadata, modified: u64) -> u64 {
     };
     #[cfg(not(unix))]
     let identity = [0; 3];
-    xxh3_64(bytemuck::cast_slice(&[identity, [metadata.len(), modified, 0]]))
+    xxh3_64(bytemuck::cast_slice(&[identity, [metadata.len(), modified, xxh3_64(path.as_bytes())]]))
 }
 
 /// Reads a log, or only what has been added to it since `earlier`.
-pub fn read(mut file: impl Read + Seek, compressed: bool, earlier: Option<Transcript>) -> io::Result<Reading> {
+pub fn read(mut file: impl Read + Seek, compressed: bool, earlier: Option<Earlier>) -> io::Result<Reading> {
     let mut input = Input::new(&mut file);
     let mut rows = Rows::default();
-    let inherited = earlier.as_ref().map(|earlier| earlier.summary.inherited);
-    if let Some(checkpoint) = earlier.as_ref().and_then(|earlier| earlier.summary.checkpoint)
-        && input.resume(checkpoint)?
+    let mut has_trusted = false;
+    if let Some(Earlier { summary, may_trust }) = earlier
+        && let Some(checkpoint) = summary.checkpoint
     {
-        rows.extractor = earlier.map(Extractor::resume);
+        has_trusted = may_trust && checkpoint.offset >= MIN_TRUSTED && input.skip_to(checkpoint)?;
+        if has_trusted || input.resume(checkpoint)? {
+            rows.extractor = Some(Extractor::resume(summary.clone()));
+        }
     }
     let start = input.offset();
     let resumed = rows.extractor.is_some();
@@ -233,12 +220,17 @@ pub fn read(mut file: impl Read + Seek, compressed: bool, earlier: Option<Transc
     rows.reasons.extend(problem.take());
     *problem = (!rows.reasons.is_empty()).then(|| rows.reasons.join("; "));
     transcript.summary.checkpoint = checkpoint.filter(|_| is_settled);
+    // A log that was written anew does not go on at the checkpoint.
+    if has_trusted && transcript.summary.problem.is_some() {
+        file.rewind()?;
+        return read(file, compressed, earlier.map(|earlier| Earlier { may_trust: false, ..earlier }));
+    }
     // The end of a fork's copy has only now come to light, which changes who wrote the prompts before it.
-    if resumed && inherited != Some(transcript.summary.inherited) {
+    if resumed && earlier.is_some_and(|earlier| earlier.summary.inherited != transcript.summary.inherited) {
         file.rewind()?;
         return read(file, compressed, None);
     }
-    Ok(Reading { transcript, resumed, decoded_bytes })
+    Ok(Reading { transcript, resumed, has_trusted, decoded_bytes })
 }
 
 #[derive(Default)]

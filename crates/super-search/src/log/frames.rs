@@ -60,6 +60,16 @@ impl<R: Read + Seek> Input<R> {
         Ok(same)
     }
 
+    /// Moves to the checkpoint without reading what is before it, if the log has grown past it. Says whether it has.
+    pub fn skip_to(&mut self, checkpoint: Checkpoint) -> io::Result<bool> {
+        let has_grown = self.reader.seek(SeekFrom::End(0))? > checkpoint.offset;
+        self.seek(if has_grown { checkpoint.offset } else { 0 })?;
+        if has_grown {
+            self.crc = Hasher::new_with_initial_len(checkpoint.crc, checkpoint.offset);
+        }
+        Ok(has_grown)
+    }
+
     pub fn offset(&self) -> u64 {
         self.offset
     }

@@ -6,9 +6,9 @@ use tokio::runtime::Handle;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::rows::{Extractor, SAID_EVENTS, TOOL_EVENTS};
-use super::{Entry, Reading, Skipped, Source, Transcript};
+use super::{Earlier, Entry, Reading, Skipped, Source};
 
-/// The host's own store. A log's key is its session's id. Its methods block, so they run outside the runtime.
+/// The host's own store. A log's path is its session's id. Its methods block, so they run outside the runtime.
 pub struct HostStore {
     pub host: Host,
     pub runtime: Handle,
@@ -28,14 +28,18 @@ impl Source for HostStore {
 
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)> {
         let sessions = self.runtime.block_on(self.host.stored_sessions())?.into_iter();
-        let entries =
-            sessions.map(|stored| Entry { stamp: xxh3_64(stored.revision.as_bytes()), key: stored.id, recency: 0 });
+        let entries = sessions.map(|stored| Entry {
+            key: xxh3_64(stored.id.as_bytes()),
+            stamp: xxh3_64(stored.revision.as_bytes()),
+            path: stored.id,
+            recency: 0,
+        });
         Ok((entries.collect(), Vec::new()))
     }
 
-    fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading> {
+    fn read(&self, entry: &Entry, earlier: Option<Earlier>) -> Result<Reading> {
         let earlier = earlier.filter(|earlier| earlier.summary.problem.is_none());
-        let log = self.events(&entry.key, earlier.as_ref().map_or(0, |earlier| earlier.summary.next_seq))?;
+        let log = self.events(&entry.path, earlier.as_ref().map_or(0, |earlier| earlier.summary.next_seq))?;
         let mut extractor = start(&log.header, log.inherited_events)?;
         let resumed = earlier.is_some();
         if let Some(earlier) = earlier {
@@ -44,14 +48,14 @@ impl Source for HostStore {
             if (now.version, now.created) != (earlier.summary.version, earlier.summary.created) {
                 return self.read(entry, None);
             }
-            extractor = Extractor::resume(earlier);
+            extractor = Extractor::resume(earlier.summary.clone());
         }
         log.events.iter().for_each(|event| extractor.event(event));
-        Ok(Reading { transcript: extractor.finish(), resumed, decoded_bytes: 0 })
+        Ok(Reading { transcript: extractor.finish(), resumed, has_trusted: false, decoded_bytes: 0 })
     }
 
-    fn locate(&self, key: &str) -> String {
-        format!("session {key} in the host's store")
+    fn locate(&self, id: &str) -> String {
+        format!("session {id} in the host's store")
     }
 }
 

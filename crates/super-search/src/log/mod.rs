@@ -27,36 +27,52 @@ pub trait Source: Send + Sync {
     /// Every session's log, and the places that could not be listed.
     fn list(&self) -> Result<(Vec<Entry>, Vec<Skipped>)>;
 
+    /// The logs that may have changed since the last listing or the last call, by key, with `None` for one that is
+    /// gone. `None` if only a listing can tell.
+    fn take_changes(&self) -> Option<Vec<(u64, Option<Entry>)>> {
+        None
+    }
+
     /// Starts to watch the store, where that is possible, and calls `on_change` from then on. Returns whether it
-    /// started just now. The next listing still looks at every log, and later ones only at those that changed.
+    /// started just now. Changes are known from the next listing on.
     fn watch(&self, _on_change: Box<dyn Fn() + Send>) -> bool {
         false
     }
 
-    /// Whether a log may have changed since the last listing; `None` if only listing can tell.
+    /// Whether a log may have changed since it was last asked; `None` if only a listing can tell.
     fn has_changed(&self) -> Option<bool> {
         None
     }
 
-    /// Makes the next listing look at every log.
+    /// Makes the next refresh look at every log.
     fn forget_listing(&self) {}
 
-    /// Reads a log. `earlier` is what it held before, which spares decoding that part again.
-    fn read(&self, entry: &Entry, earlier: Option<Transcript>) -> Result<Reading>;
+    /// Reads a log, or only what follows an `earlier` reading.
+    fn read(&self, entry: &Entry, earlier: Option<Earlier>) -> Result<Reading>;
 
-    /// How a person would find the log.
-    fn locate(&self, key: &str) -> String;
+    /// How a person would find the log with this [`Entry::path`].
+    fn locate(&self, path: &str) -> String;
 }
 
 /// One log in a listing.
 #[derive(Clone)]
 pub struct Entry {
-    /// The same for as long as the log exists.
-    pub key: String,
+    /// The same for as long as its session is stored.
+    pub key: u64,
+    /// Where it is in its store.
+    pub path: String,
     /// Changes whenever the log does.
     pub stamp: u64,
     /// Higher for a later change, so that recent conversations are indexed first.
     pub recency: u64,
+}
+
+/// How far a log has been read.
+#[derive(Clone, Copy)]
+pub struct Earlier<'a> {
+    pub summary: &'a Summary,
+    /// Whether the check that a long log still starts with the same bytes may be left for later.
+    pub may_trust: bool,
 }
 
 /// A log that was left out, wholly or in part.
@@ -73,12 +89,14 @@ pub struct Skipped {
 /// What [`Source::read`] gives.
 pub struct Reading {
     pub transcript: Transcript,
-    /// Whether it went on from the earlier transcript.
+    /// Whether it went on from the earlier reading, and so has only what is new.
     pub resumed: bool,
+    /// Whether it took the log's earlier bytes on trust.
+    pub has_trusted: bool,
     pub decoded_bytes: u64,
 }
 
-/// All that is kept of a session.
+/// All that is kept of a session, or of a stretch of it.
 #[derive(Clone, Default)]
 pub struct Transcript {
     pub summary: Summary,
@@ -86,6 +104,19 @@ pub struct Transcript {
     pub messages: Vec<Message>,
     /// What the agent did: its files, commands and errors.
     pub actions: Vec<Message>,
+    /// The `seq` of each command whose result, in this stretch, says that it succeeded.
+    pub passed: Vec<u64>,
+}
+
+impl Transcript {
+    /// Adds the stretch that follows.
+    pub fn append(&mut self, later: Self) {
+        self.summary = later.summary;
+        self.title = later.title.or(self.title.take());
+        self.messages.extend(later.messages);
+        self.actions.extend(later.actions);
+        self.passed.extend(later.passed);
+    }
 }
 
 /// A session, apart from its text.
@@ -100,13 +131,18 @@ pub struct Summary {
     pub depth: u32,
     /// Events with a lower `seq` were copied from the session that this one was forked from.
     pub inherited: u64,
+    /// The session that started it, if the log says.
+    pub parent: Option<String>,
+    /// The [identity](Message::identity) of its first message, which its forks have too.
+    pub family: Option<u64>,
+    /// How much text has been kept of it.
+    pub text_bytes: usize,
     pub next_seq: u64,
     /// Where reading can go on; `None` if it has to start over.
     pub checkpoint: Option<Checkpoint>,
     /// Why some or all of the log is missing.
     pub problem: Option<String>,
     /// The calls whose results are yet to be read.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open_calls: Vec<actions::OpenCall>,
 }
 
@@ -158,6 +194,8 @@ pub struct Message {
     pub step: u32,
     /// Whether a subagent wrote it to this session.
     pub is_report: bool,
+    /// For the error of a command, that command's `seq`.
+    pub cause: Option<u64>,
 }
 
 impl Message {
@@ -176,6 +214,13 @@ impl Message {
 }
 
 impl Summary {
+    /// The same for two readings that ended at the same place of the same log.
+    pub fn end(&self) -> u64 {
+        let Checkpoint { offset, crc } = self.checkpoint.unwrap_or_default();
+        let place = [offset, crc.into(), self.next_seq, self.version.into(), self.created as u64];
+        xxh3_64_with_seed(bytemuck::cast_slice(&place), 0)
+    }
+
     /// Whether the event belongs to a conversation between models. A fork of a person's session starts with theirs.
     pub fn is_delegated(&self, seq: u64) -> bool {
         self.depth > u32::from(seq < self.inherited)

@@ -10,7 +10,7 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::actions::{self, Effect, OpenCall};
+use super::actions::{self, Effect, OpenCall, Outcome};
 use super::shapes::{Data, Header, Kind, Row};
 use super::{Message, Role, Summary, Transcript};
 use crate::text::markup::without_terminal_codes;
@@ -38,7 +38,6 @@ pub struct Extractor {
     transcript: Transcript,
     /// The `seq` of each incoming message that names no client. In a subagent's session it is a model's prompt.
     unsigned: HashSet<u64>,
-    text_bytes: usize,
 }
 
 impl Extractor {
@@ -61,15 +60,16 @@ impl Extractor {
             version,
             depth: if is_subagent { header.delegation_depth.unwrap_or(1).max(1) } else { 0 },
             inherited: header.seed_length.unwrap_or(0),
+            parent: header.parent_session,
             ..Summary::default()
         };
-        Ok(Self::resume(Transcript { summary, ..Transcript::default() }))
+        Ok(Self::resume(summary))
     }
 
-    pub fn resume(mut transcript: Transcript) -> Self {
-        transcript.summary.problem = None;
-        let text_bytes = transcript.messages.iter().chain(&transcript.actions).map(size).sum();
-        Self { transcript, unsigned: HashSet::default(), text_bytes }
+    /// Starts on the stretch that follows a reading with this summary.
+    pub fn resume(summary: Summary) -> Self {
+        let transcript = Transcript { summary: Summary { problem: None, ..summary }, ..Transcript::default() };
+        Self { transcript, unsigned: HashSet::default() }
     }
 
     pub fn summary(&mut self) -> &mut Summary {
@@ -120,7 +120,7 @@ impl Extractor {
     pub fn forget(&mut self, is_known: impl Fn(&Message) -> bool) {
         self.transcript.messages.retain(|message| !is_known(message));
         self.transcript.title.take_if(|title| is_known(title));
-        self.text_bytes = self.transcript.messages.iter().map(size).sum();
+        self.transcript.summary.text_bytes = self.transcript.messages.iter().map(size).sum();
     }
 
     /// Only now is it known where a fork's own events start, and so who wrote each prompt.
@@ -211,7 +211,7 @@ impl Extractor {
     }
 
     fn call(&mut self, data: &Data, blank: &Message) -> Option<Effect> {
-        let (effect, command) = actions::of_call(&data.name.text(), || data.arguments());
+        let (effect, command) = actions::of_call(&data.name.text(), blank.seq, || data.arguments());
         if let Some(text) = command {
             self.add(Message { role: Role::Command, text, ..blank.clone() });
         }
@@ -226,10 +226,14 @@ impl Extractor {
         // Before the output is cut, which could halve a code.
         let output = joined(&body.texts());
         match actions::of_result(effect, is_error, &without_terminal_codes(&output)) {
-            Some((Role::Assistant, text)) => {
+            Some(Outcome::Report(text)) => {
                 self.add(Message { role: Role::Assistant, id: id(body), text, is_report: true, ..blank })
             }
-            Some((role, text)) => self.add(Message { role, text, ..blank }),
+            Some(Outcome::Error(text, cause)) => self.add(Message { role: Role::Error, text, cause, ..blank }),
+            Some(Outcome::Files(paths)) => {
+                paths.into_iter().for_each(|text| self.add(Message { role: Role::File, text, ..blank.clone() }))
+            }
+            Some(Outcome::Passed(seq)) => self.transcript.passed.push(seq),
             None => {}
         }
     }
@@ -241,13 +245,14 @@ impl Extractor {
         if message.text.is_empty() {
             return;
         }
-        self.text_bytes += size(&message);
         let Transcript { summary, messages, actions, .. } = &mut self.transcript;
-        if self.text_bytes > MAX_SESSION_TEXT {
+        summary.text_bytes += size(&message);
+        if summary.text_bytes > MAX_SESSION_TEXT {
             summary.problem = Some(format!("its messages past the first {} MiB are left out", MAX_SESSION_TEXT >> 20));
         } else if message.role.is_action() {
             actions.push(message);
         } else {
+            summary.family.get_or_insert_with(|| message.identity());
             messages.push(message);
         }
     }
@@ -258,10 +263,7 @@ fn id(body: &Data) -> String {
 }
 
 fn joined(blocks: &[Cow<str>]) -> String {
-    blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(
-        "
-",
-    )
+    blocks.iter().map(|text| text.trim()).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// With its overhead, so that a great many tiny messages count too.

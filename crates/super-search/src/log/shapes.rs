@@ -17,6 +17,7 @@ pub struct Header {
     pub created_at: Value,
     pub cwd: Option<String>,
     pub origin: Option<String>,
+    pub parent_session: Option<String>,
     pub seed_length: Option<u64>,
     pub delegation_depth: Option<u32>,
 }

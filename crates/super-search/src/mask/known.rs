@@ -18,7 +18,7 @@ const MAX_SECRET: usize = 512;
 const MIN_INSIDE_A_WORD: usize = 7;
 
 /// All that is kept of a secret.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
 pub struct Fingerprint {
     /// Of its first [`MIN_SECRET`] bytes.
     start: u64,

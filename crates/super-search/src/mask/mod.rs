@@ -7,24 +7,26 @@ mod known;
 mod layout;
 mod named;
 mod patterns;
+mod scan;
 mod shapes;
 #[cfg(test)]
 mod tests;
 mod values;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::Arc;
 
 use dsh_core::text::one_line;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::index::segment::{Doc, Segment};
-use crate::index::view::{Conversation, Part};
+use crate::index::conversation::Conversation;
+use crate::index::doc::Doc;
 use crate::log::Role;
-use crate::search::{Request, Snapshot};
-use known::{Fingerprint, Known};
+use crate::search::{Question, Request, Snapshot};
+use known::Known;
+use scan::Scan;
 
 const MASK: &str = "[masked]";
 /// A short word that is said in this many conversations is in the person's vocabulary, even if it is a password too.
@@ -44,8 +46,7 @@ pub struct Mask {
 
 impl Mask {
     pub fn of(history: &Snapshot) -> Self {
-        let read = |part: &Part| scan_of(&part.segment).get_or_init(|| Arc::new(Scan::of(&part.segment))).clone();
-        let scans: Vec<_> = history.view.parts.par_iter().map(read).collect();
+        let scans: Vec<_> = history.view.parts.par_iter().map(|part| Scan::of(&part.segment)).collect();
         let mut known = Known::default();
         scans.iter().flat_map(|scan| &scan.secrets).for_each(|secret| known.add(secret));
         Self { known, scans, history: history.clone(), is_common: Mutex::default() }
@@ -57,18 +58,15 @@ impl Mask {
     }
 
     /// A message, an action or a title, without its secrets.
-    pub fn doc(&self, conversation: Conversation, doc: &Doc) -> String {
-        let text = conversation.segment.text(doc);
+    pub fn doc(&self, conversation: Conversation, doc: Doc) -> String {
+        let text = doc.text();
         if doc.role() == Role::Title { self.title(&conversation.summary.id, &text) } else { self.hide(&text) }
     }
 
     /// The host makes a title of the start of the first question, and may cut a secret in two or part it from its name.
     pub fn title(&self, session_id: &str, title: &str) -> String {
-        let question = self.history.view.find(session_id).and_then(|conversation| {
-            let first = conversation.messages().iter().find(|doc| doc.role() == Role::User)?;
-            Some(conversation.segment.text(first))
-        });
-        let question = question.unwrap_or_default();
+        let question = self.history.view.find(session_id).and_then(|conversation| conversation.questions().next());
+        let question = question.map(Doc::text).unwrap_or_default();
         let in_question = self.places(&question);
         let shared = visible(title).zip(visible(&question)).take_while(|((_, ours), (_, theirs))| ours == theirs);
         let secret = shared.filter(|(_, (at, _))| in_question.iter().any(|place| place.contains(at)));
@@ -116,43 +114,11 @@ impl Mask {
         if words.len() > MAX_SHORT_WORD && !folders.any(|folder| folder.eq_ignore_ascii_case(words)) {
             return false;
         }
-        let request = Request { mend: false, with_text: false, ..Request::new(&format!("\"{words}\"")) };
+        let request = Request { with_text: false, ..Question::new(&format!("\"{words}\"")).into() };
         let results = self.history.search(&request);
         let conversations: HashSet<_> = results.hits.iter().map(|hit| &hit.session.session_id).collect();
         !results.loose && conversations.len() >= MANY_CONVERSATIONS
     }
-}
-
-/// What a segment gives away.
-#[derive(Default)]
-struct Scan {
-    secrets: HashSet<Fingerprint>,
-    /// The hashes of the names that its code declares. In `password: dbPass2`, such a name is a variable.
-    declared: HashSet<u64>,
-}
-
-impl Scan {
-    fn of(segment: &Segment) -> Self {
-        let mut scan = Self::default();
-        for text in segment.docs().iter().map(|doc| segment.text(doc)) {
-            scan.secrets.extend(recognised(&text).into_iter().flat_map(|place| known::fingerprints(&text[place])));
-            scan.declared.extend(known::declared(&text));
-        }
-        scan
-    }
-}
-
-type LazyScan = Arc<OnceLock<Arc<Scan>>>;
-
-/// A segment never changes, so one scan serves for as long as it is open.
-fn scan_of(segment: &Arc<Segment>) -> LazyScan {
-    static SCANS: Mutex<Vec<(Weak<Segment>, LazyScan)>> = Mutex::new(Vec::new());
-    let mut scans = SCANS.lock();
-    scans.retain(|(open, _)| open.strong_count() > 0);
-    if let Some((_, scan)) = scans.iter().find(|(open, _)| open.as_ptr() == Arc::as_ptr(segment)) {
-        return scan.clone();
-    }
-    scans.push_mut((Arc::downgrade(segment), LazyScan::default())).1.clone()
 }
 
 /// The characters that the host keeps in a title, with their places.

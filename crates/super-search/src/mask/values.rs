@@ -4,10 +4,9 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 use regex::Regex;
-use zxcvbn::matching::patterns::MatchPattern;
 
 use super::patterns::{labelled, lines_of};
-use crate::text::words::is_filler;
+use crate::text::words::{is_filler, is_in_dictionary};
 
 /// A shorter value is no secret, or cannot be kept one.
 pub const MIN_SECRET: usize = 4;
@@ -29,12 +28,7 @@ pub fn is_ordinary(value: &str) -> bool {
 pub fn is_common_word(value: &str) -> bool {
     static COMMON: LazyLock<HashSet<&str>> = LazyLock::new(|| words(include_str!("data/common.txt")));
     let word = value.to_ascii_lowercase();
-    let is_in_dictionary = || {
-        let estimate = zxcvbn::zxcvbn(&word, &[]);
-        matches!(estimate.sequence(), [only] if matches!(only.pattern, MatchPattern::Dictionary(_)))
-    };
-    let may_be_word = word.len() <= 20 && word.bytes().all(|byte| byte.is_ascii_lowercase());
-    may_be_word && (COMMON.contains(&*word) || is_in_dictionary())
+    COMMON.contains(&*word) || is_in_dictionary(&word)
 }
 
 /// Whether it has what words and names lack: digits among its letters, a symbol, or six digits.

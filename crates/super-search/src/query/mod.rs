@@ -1,77 +1,71 @@
-//! The query syntax: words, `"phrases"`, `-exclusions`, `OR` and `prefix*`.
+//! What was asked for: words, `"phrases"`, `-exclusions`, `OR` and `prefix*`.
+//!
+//! The same text can be read in several ways. `search::reading` chooses one, by what the history has.
 
-pub mod clues;
+mod items;
+pub mod pasted;
 pub mod pattern;
+pub mod period;
+pub mod terms;
 
-use crate::text::fold::fold;
 use crate::text::markup::without_terminal_codes;
-use crate::text::words::{is_filler, with_apostrophe};
-use crate::text::{is_cjk, is_word, utf16_prefix};
+use crate::text::utf16_prefix;
+use crate::text::words::with_apostrophe;
+use items::{Item, is_short_flag, items, prefix};
 use pattern::{Kind, Pattern};
+use terms::Term;
 
 /// A longer query is cut, in UTF-16 units.
 pub const MAX_QUERY: usize = 512;
 
-const QUOTES: [char; 4] = ['"', '“', '”', '＂'];
-/// Marks that belong to the sentence around a word, and not to the word.
-const CLOSING_MARKS: &[char] = &['.', '?', '!', ':'];
-const OPERATORS: [&str; 9] = ["??", "?.", "?:", "!!", "..", "...", "[]", "{}", "()"];
-const BRACKETS: [(char, char); 4] = [('(', ')'), ('[', ']'), ('{', '}'), ('\'', '\'')];
-
-/// What was asked for.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Query {
     /// As typed, but trimmed and cut.
     pub text: String,
     /// Whether more was typed than [`MAX_QUERY`].
     pub is_cut: bool,
+    /// Those that were typed come first, and then their parts.
     pub terms: Vec<Term>,
     pub excluded: Vec<Pattern>,
+    /// What could have been syntax, and is looked for as text.
+    pub as_text: Vec<String>,
 }
 
-/// What a whole hit has to have.
-#[derive(Debug, PartialEq)]
-pub struct Term {
-    /// Any of these will do.
-    pub patterns: Vec<Pattern>,
-}
-
-impl Term {
-    /// Whether it is a word such as `the`, which a near hit need not have.
-    pub fn is_filler(&self) -> bool {
-        let is_such =
-            |pattern: &Pattern| pattern.kind == Kind::Plain && is_filler(clues::without_possessive(&pattern.text));
-        self.patterns.iter().all(is_such)
-    }
-}
-
-/// The units of the syntax.
-enum Item {
-    Wanted(Pattern),
-    /// `-"a phrase"`.
-    Unwanted(Pattern),
-    /// `-word`, which is an exclusion or a command's flag.
-    Dashed(String),
-    /// `OR` or `|`, as it is looked for where it joins nothing.
-    Or(&'static str),
+/// How much of the syntax counts. Each leaves out more than the one before.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Syntax {
+    #[default]
+    All,
+    /// A near hit need not have what is in quotes, which a program printed.
+    WithoutQuotes,
+    /// A command: its flags and pipes are text too.
+    WithoutFlags,
+    None,
 }
 
 impl Query {
     /// Every text is a query: an open quote runs to the end.
     pub fn parse(typed: &str) -> Self {
-        let text = utf16_prefix(typed.trim(), MAX_QUERY).to_owned();
-        let items = items(&without_terminal_codes(&text));
-        let mut query = Self { is_cut: text.len() < typed.trim().len(), text, ..Self::default() };
+        let text = utf16_prefix(typed.trim(), MAX_QUERY);
+        Self { is_cut: text.len() < typed.trim().len(), ..Self::with_syntax(text, Syntax::All) }
+    }
 
+    pub fn with_syntax(text: &str, syntax: Syntax) -> Self {
+        let plain = without_terminal_codes(text);
+        let items = items(&plain);
         let is_command = items.iter().any(|item| matches!(item, Item::Dashed(flag) if is_short_flag(flag)));
+        let syntax = if is_command && syntax < Syntax::WithoutFlags { Syntax::WithoutFlags } else { syntax };
         // With nothing to exclude it from, `-rf` is what the person is looking for.
-        let dashes_exclude = !is_command && items.iter().any(|item| matches!(item, Item::Wanted(_)));
+        let has_wanted = items.iter().any(|item| matches!(item, Item::Wanted(_)));
+
+        let mut query = Self { text: text.to_owned(), ..Self::default() };
         let mut groups = Vec::<Vec<Pattern>>::new();
         let mut joins_next = false;
         for (index, item) in items.iter().enumerate() {
             let is_wanted = |at: Option<usize>| matches!(at.and_then(|at| items.get(at)), Some(Item::Wanted(_)));
             let pattern = match item {
-                Item::Or("|") if is_command => Pattern::anywhere("|", Kind::Plain),
+                Item::Or("|") if syntax >= Syntax::WithoutFlags => Pattern::anywhere("|", Kind::Plain),
+                Item::Or(word) if syntax == Syntax::None => Pattern::anywhere(word, Kind::Plain),
                 Item::Or(_) if is_wanted(index.checked_sub(1)) && is_wanted(Some(index + 1)) => {
                     joins_next = true;
                     continue;
@@ -79,18 +73,27 @@ impl Query {
                 // The person is still typing the other side.
                 Item::Or(_) if items.len() > 1 => continue,
                 Item::Or(word) => Pattern::anywhere(word, Kind::Plain),
-                Item::Wanted(pattern) => pattern.clone(),
-                Item::Unwanted(pattern) => {
+                Item::Unwanted(pattern) if syntax < Syntax::None => {
                     query.excluded.push(pattern.clone());
                     continue;
                 }
-                Item::Dashed(flag) if dashes_exclude => {
-                    query
-                        .excluded
-                        .push(prefix(&flag[1..]).unwrap_or_else(|| Pattern::whole_words(&flag[1..], Kind::Fixed)));
+                Item::Wanted(phrase) | Item::Unwanted(phrase)
+                    if phrase.kind == Kind::Quoted && syntax > Syntax::All =>
+                {
+                    query.as_text.push("\"".to_owned());
+                    Pattern { kind: Kind::Pasted, ..phrase.clone() }
+                }
+                Item::Wanted(start) if start.kind == Kind::Fixed && syntax == Syntax::None => {
+                    Pattern::anywhere(&format!("{}*", start.text), Kind::Fixed)
+                }
+                Item::Wanted(pattern) | Item::Unwanted(pattern) => pattern.clone(),
+                Item::Dashed(flag) if has_wanted && syntax < Syntax::WithoutFlags => {
+                    let word = &flag[1..];
+                    query.excluded.push(prefix(word).unwrap_or_else(|| Pattern::whole_words(word, Kind::Fixed)));
                     continue;
                 }
                 Item::Dashed(flag) => {
+                    query.as_text.extend((has_wanted && !is_short_flag(flag)).then(|| flag.clone()));
                     Pattern { ends_word: is_short_flag(flag), ..Pattern::anywhere(flag, Kind::Fixed) }
                 }
             };
@@ -102,120 +105,18 @@ impl Query {
             group.push(pattern);
             group.extend(contraction.map(|word| Pattern::whole_words(word, Kind::Plain)));
         }
-        for term in groups.into_iter().map(|patterns| Term { patterns }) {
-            if !query.terms.contains(&term) {
-                query.terms.push(term);
-            }
-        }
+        query.terms = terms::of(groups, &plain);
         if query.terms.is_empty() {
             query.excluded.clear();
         }
+        query.as_text.sort();
+        query.as_text.dedup();
         query
     }
-}
 
-fn items(typed: &str) -> Vec<Item> {
-    let parts: Vec<_> = typed.split(QUOTES).collect();
-    let mut items = Vec::new();
-    let mut is_negated = false;
-    for (index, part) in parts.iter().enumerate() {
-        if index % 2 == 0 {
-            // Folding would lose the capitals that tell `OR` from the word.
-            for (run, chunks) in part.split_whitespace().collect::<Vec<_>>().split(|&chunk| chunk == "OR").enumerate() {
-                items.extend((run > 0).then_some(Item::Or("or")));
-                fold(&chunks.join(" ")).split(' ').for_each(|chunk| add_chunk(&mut items, chunk));
-            }
-            is_negated = fold(part).rsplit(' ').next() == Some("-");
-            continue;
-        }
-        // The last word of an open quote may be unfinished.
-        let is_closed = index + 1 < parts.len();
-        let phrase = Pattern { ends_word: is_closed, ..Pattern::whole_words(fold(part).trim(), Kind::Quoted) };
-        if !phrase.text.is_empty() {
-            items.push(if is_negated { Item::Unwanted(phrase) } else { Item::Wanted(phrase) });
-        }
-    }
-    items
-}
-
-/// Takes folded text that was typed without spaces.
-fn add_chunk(items: &mut Vec<Item>, chunk: &str) {
-    // In `exit code -1` the dash is the sign of a number.
-    let starts_word = |c: char| (is_word(c) && !c.is_ascii_digit()) || is_cjk(c) || c == '.';
-    if let Some(rest) = chunk.strip_prefix('-').filter(|rest| rest.starts_with(starts_word)) {
-        let word = bare(rest.trim_end_matches(is_separator));
-        items.extend((!word.is_empty()).then(|| Item::Dashed(format!("-{word}"))));
-        return;
-    }
-    let sides: Vec<_> = if chunk.contains("||") || chunk.contains("|=") || chunk.contains("|>") {
-        vec![chunk]
-    } else {
-        chunk.split('|').collect()
-    };
-    for (index, side) in sides.into_iter().enumerate() {
-        items.extend((index > 0).then_some(Item::Or("|")));
-        let pattern = |word| prefix(word).unwrap_or_else(|| Pattern::anywhere(word, Kind::Plain));
-        items.extend(words(side).filter(|word| !word.is_empty()).map(pattern).map(Item::Wanted));
-    }
-}
-
-/// `migrat*`.
-fn prefix(word: &str) -> Option<Pattern> {
-    let start = word.strip_suffix('*').filter(|start| start.ends_with(|c| is_word(c) || is_cjk(c)))?;
-    Some(Pattern { starts_word: true, ..Pattern::anywhere(start, Kind::Fixed) })
-}
-
-/// `-m` or `-j4`. Nobody excludes a letter, so the query is a pasted command.
-fn is_short_flag(flag: &str) -> bool {
-    matches!(flag.as_bytes(), [b'-', letter, digits @ ..] if letter.is_ascii_alphabetic() && digits.iter().all(u8::is_ascii_digit))
-}
-
-/// Splits what was typed without spaces at commas, and where Chinese meets anything else.
-fn words(chunk: &str) -> impl Iterator<Item = &str> {
-    let mut pieces = Vec::new();
-    let mut start = 0;
-    let mut previous = ' ';
-    for (at, c) in chunk.char_indices() {
-        let next = at + c.len_utf8();
-        let in_number =
-            c == ',' && previous.is_ascii_digit() && chunk[next..].starts_with(|c: char| c.is_ascii_digit());
-        let separates = is_separator(c) && !in_number;
-        if separates || is_cjk(c) != is_cjk(previous) {
-            pieces.push(&chunk[start..at]);
-            start = if separates { next } else { at };
-        }
-        previous = c;
-    }
-    pieces.push(&chunk[start..]);
-    // An operator such as `=>` counts when it stands alone; the `/` of `前端/后端` does not.
-    let is_operator = move |word: &str| word.len() > 1 && !chunk.contains(is_cjk);
-    let counts = move |word: &&str| word.contains(|c: char| is_word(c) || !c.is_ascii()) || is_operator(word);
-    pieces.into_iter().map(bare).filter(move |word| counts(word) || (*word == chunk && chunk != "-"))
-}
-
-fn is_separator(c: char) -> bool {
-    matches!(c, ',' | ';' | '、' | '。' | '〈'..='】' | '・' | '—' | '¿' | '¡' | '«' | '»')
-}
-
-/// The word without the punctuation of its sentence. That of `main()`, `std::`, `./...` and `??` is its own.
-fn bare(mut word: &str) -> &str {
-    loop {
-        if word.ends_with("::") || word.ends_with("/...") || OPERATORS.contains(&word) {
-            return word;
-        }
-        let before = word.len();
-        word = word.trim_end_matches(CLOSING_MARKS);
-        for (open, close) in BRACKETS {
-            if let Some(rest) = word.strip_prefix(open) {
-                let inner = rest.strip_suffix(close).unwrap_or(rest);
-                word = if inner.contains(close) { word } else { inner };
-            } else if let Some(rest) = word.strip_suffix(close).filter(|rest| !rest.contains(open)) {
-                word = rest;
-            }
-        }
-        if word.len() == before {
-            return word;
-        }
+    /// The terms that a whole hit has to have.
+    pub fn typed_terms(&self) -> impl Iterator<Item = &Term> {
+        self.terms.iter().take_while(|term| term.typed().next().is_some())
     }
 }
 
@@ -225,12 +126,13 @@ mod tests {
 
     use super::*;
     use crate::tests::seeded;
+    use crate::text::fold::fold;
 
     fn shown(typed: &str) -> String {
         let query = Query::parse(typed);
-        let either = |term: &Term| term.patterns.iter().map(|pattern| &*pattern.text).collect::<Vec<_>>().join(" OR ");
+        let either = |term: &Term| term.typed().map(|pattern| &*pattern.text).collect::<Vec<_>>().join(" OR ");
         let excluded = query.excluded.iter().map(|pattern| format!("NOT {}", pattern.text));
-        query.terms.iter().map(either).chain(excluded).collect::<Vec<_>>().join("|")
+        query.typed_terms().map(either).chain(excluded).collect::<Vec<_>>().join("|")
     }
 
     #[test]
@@ -273,7 +175,7 @@ mod tests {
         fn any_text_parses_to_parts_of_itself(typed in r#"([-"“ ,.?()'|a1é数據。ﷺ\n]|\PC){0,24}"#) {
             let query = Query::parse(&typed);
             let folded = fold(&typed);
-            for term in query.terms.iter().flat_map(|term| &term.patterns).chain(&query.excluded) {
+            for term in query.terms.iter().flat_map(Term::typed).chain(&query.excluded) {
                 prop_assert!(!term.text.is_empty() && term.text.trim() == term.text);
                 // Stars pair up across the lines of a query, but not across those of a text.
                 prop_assert!(folded.contains(term.text.trim_start_matches('-')) || typed.contains('*'));

@@ -18,6 +18,8 @@ pub struct Pattern {
     /// Whether a match must not start, or end, inside a word.
     pub starts_word: bool,
     pub ends_word: bool,
+    /// Whether a match has to follow a space, or start its text.
+    pub follows_space: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,16 +30,18 @@ pub enum Kind {
     Fixed,
     /// Even a near hit has to have it.
     Quoted,
+    /// In quotes that belong to the text. A near hit may have only some of its words.
+    Pasted,
 }
 
 impl Pattern {
     /// Matches inside longer words too.
     pub fn anywhere(text: &str, kind: Kind) -> Self {
-        Self { text: text.to_owned(), kind, starts_word: false, ends_word: false }
+        Self { text: text.to_owned(), kind, starts_word: false, ends_word: false, follows_space: false }
     }
 
     pub fn whole_words(text: &str, kind: Kind) -> Self {
-        Self { text: text.to_owned(), kind, starts_word: true, ends_word: true }
+        Self { text: text.to_owned(), kind, starts_word: true, ends_word: true, follows_space: false }
     }
 
     /// Its characters, if it is a Chinese run that may match through its pairs.
@@ -62,7 +66,10 @@ impl Pattern {
             loop {
                 let start = from + finder.find(&folded.as_bytes()[from..])?;
                 let end = start + self.text.len();
-                if !(self.starts_word && splits_word(folded, start) || self.ends_word && splits_word(folded, end)) {
+                let is_cut =
+                    self.starts_word && splits_word(folded, start) || self.ends_word && splits_word(folded, end);
+                let is_glued = self.follows_space && start > 0 && !folded[..start].ends_with(' ');
+                if !is_cut && !is_glued {
                     from = end;
                     return Some(start..end);
                 }

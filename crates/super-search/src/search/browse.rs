@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::passage::{Marked, Wanted};
+use super::passage::Marked;
 use super::{DEFAULT_RADIUS, Request, Snapshot, anchor};
 use crate::answers::{Anchor, Latest, Preview, Recent, Session, Shown};
-use crate::index::segment::{Doc, Layers};
-use crate::index::view::Conversation;
+use crate::index::conversation::Conversation;
+use crate::index::doc::{Brief, Doc, Layer};
 use crate::log::Role;
+use crate::query::terms::Term;
 use crate::text::utf16_prefix;
 
 pub const DEFAULT_NEIGHBOURS: usize = 3;
@@ -17,6 +18,8 @@ pub const MAX_NEIGHBOURS: usize = 50;
 const MAX_FOCUS: usize = 1_000_000;
 const MAX_NEIGHBOUR: usize = 20_000;
 const MAX_HIGHLIGHTS: usize = 500;
+/// A shorter first question is a greeting, or `continue`.
+const MIN_OPENING_BYTES: u32 = 16;
 
 /// Which of a session's messages to show.
 #[derive(Default)]
@@ -35,11 +38,11 @@ pub struct Window {
 
 impl Window {
     /// The docs that the window moves over, in their order.
-    pub fn timeline<'a>(&self, conversation: Conversation<'a>) -> Vec<&'a Doc> {
-        let mut actions = conversation.actions().iter().filter(|_| self.with_actions).peekable();
+    pub fn timeline<'a>(&self, conversation: Conversation<'a>) -> Vec<Doc<'a>> {
+        let mut actions = conversation.actions().filter(|_| self.with_actions).peekable();
         let mut timeline = Vec::new();
         for message in conversation.messages() {
-            timeline.extend(std::iter::from_fn(|| actions.next_if(|action| action.seq < message.seq)));
+            timeline.extend(std::iter::from_fn(|| actions.next_if(|action| action.seq() < message.seq())));
             timeline.push(message);
         }
         timeline.extend(actions);
@@ -47,10 +50,10 @@ impl Window {
     }
 
     /// The index in the timeline of the doc in the middle.
-    pub fn focus(&self, conversation: Conversation, timeline: &[&Doc]) -> usize {
-        let distance = |doc: &Doc| {
-            let is_named = self.message_id.is_some() && conversation.segment.message_id(doc) == self.message_id;
-            (!is_named, self.seq.map(|seq| seq.abs_diff(doc.seq)), self.role.is_some_and(|role| role != doc.role()))
+    pub fn focus(&self, timeline: &[Doc]) -> usize {
+        let distance = |doc: Doc| {
+            let is_named = self.message_id.is_some() && doc.message_id() == self.message_id;
+            (!is_named, self.seq.map(|seq| seq.abs_diff(doc.seq())), self.role.is_some_and(|role| role != doc.role()))
         };
         (0..timeline.len()).min_by_key(|&index| distance(timeline[index])).unwrap_or(0)
     }
@@ -63,42 +66,62 @@ impl Window {
 /// A session's last doc in scope.
 struct Last<'a> {
     session: usize,
-    doc: &'a Doc,
+    doc: Doc<'a>,
     time: i64,
+}
+
+/// The question that tells what a conversation is about: its first of some length. In a fork it is one of its own.
+fn opening(conversation: Conversation<'_>) -> Option<Doc<'_>> {
+    let own = || conversation.questions().filter(|doc| !doc.has(Brief::INHERITED));
+    let telling = own().take(3).find(|doc| doc.record().text_length >= MIN_OPENING_BYTES);
+    telling.or_else(|| own().chain(conversation.questions()).next())
 }
 
 impl Snapshot {
     /// The sessions in scope, by their last message. The request's query is not used.
     pub fn recent(&self, request: &Request) -> Recent {
         let view = &*self.view;
-        let Request { scope, offset, limit, .. } = request;
+        let Request { question, offset, limit, .. } = request;
+        let scope = &question.scope;
+        let mut layers = scope.layers();
+        // A title stands for its conversation only where nothing else is asked for.
+        if layers.len() > 1 {
+            layers.retain(|layer| *layer != Layer::Title);
+        }
         let last = |session: usize| {
             let conversation = view.conversation(session);
-            let admits =
-                scope.filter_for(conversation).filter(|_| scope.subagents || conversation.summary.depth == 0)?;
-            // A fork that has only inherited messages dates from when it was made.
-            let time =
-                |doc: &Doc| if doc.has(Doc::INHERITED) { doc.time.max(conversation.summary.created) } else { doc.time };
-            let actions = if scope.layers() == Layers::Said { &[] } else { conversation.actions() };
-            let lasts = [conversation.messages(), actions].map(|docs| docs.iter().rfind(|doc| admits(doc, time(doc))));
-            let doc = lasts.into_iter().flatten().max_by_key(|doc| doc.seq)?;
+            let asked_from = scope.asked_from(view, session);
+            let time = |doc: Doc| match doc.role() {
+                Role::Title => conversation.last.newest,
+                // A fork that has only inherited messages dates from when it was made.
+                _ if doc.has(Brief::INHERITED) => doc.time.max(conversation.summary.created),
+                _ => doc.time,
+            };
+            let last_in = |&layer| conversation.docs(layer).rfind(|&doc| scope.admits(doc, time(doc), asked_from));
+            let doc = layers.iter().filter_map(last_in).max_by_key(|&doc| time(doc))?;
             Some(Last { session, doc, time: time(doc) })
         };
-        let mut all: Vec<_> = (0..view.sessions.len()).filter_map(last).collect();
-        let counts = request.counts.then(|| self.counts(all.iter().map(|last| last.session)));
+        let is_listed = |&session: &usize| {
+            scope.has_session(view, session) && (scope.subagents || !view.sessions[session].is_subagent)
+        };
+        let mut all: Vec<_> = view.searched().filter(is_listed).filter_map(last).collect();
+        let workspace = |last: &Last| view.sessions[last.session].workspace as usize;
+        let mut totals = vec![0; view.directories.len()];
+        all.iter().for_each(|last| totals[workspace(last)] += 1);
+        let counts = request.counts.then(|| self.counts(totals.into_iter()));
         let allowed = scope.allowed_workspaces(view);
-        all.retain(|last| allowed[view.sessions[last.session].workspace]);
-        all.sort_unstable_by_key(|last| (Reverse(last.time), &view.conversation(last.session).log.key));
+        all.retain(|last| allowed[workspace(last)]);
+        all.sort_by_cached_key(|last| (Reverse(last.time), view.conversation(last.session).last.origin.key));
         let latest = |&Last { session, doc, time }: &Last| {
             let conversation = view.conversation(session);
-            let text = conversation.segment.text(doc);
+            let start =
+                |doc| Marked::new(&request.text_of(conversation, doc), &[], false).snippet(DEFAULT_RADIUS - 1).text;
             Latest {
                 session: self.label(conversation),
-                anchor: Anchor { time, ..anchor(conversation, doc) },
-                messages: conversation.messages().len(),
-                snippet: Marked::new(&request.rewritten(conversation, doc, &text), Wanted::default(), false)
-                    .snippet(DEFAULT_RADIUS - 1)
-                    .text,
+                anchor: Anchor { time, ..anchor(doc) },
+                messages: conversation.size(Layer::Messages),
+                snippet: start(doc),
+                about: opening(conversation).map(start),
             }
         };
         Recent {
@@ -106,6 +129,7 @@ impl Snapshot {
             total: all.len(),
             offset: *offset,
             truncated: offset.saturating_add(*limit) < all.len(),
+            readings: question.worded_filters.clone(),
             ignored: Vec::new(),
             counts,
             snapshot: self.id.clone(),
@@ -114,22 +138,22 @@ impl Snapshot {
     }
 
     /// With `whole`, no message is cut.
-    pub fn preview(&self, window: &Window, wanted: Wanted, whole: bool) -> Preview {
+    pub fn preview(&self, window: &Window, wanted: &[Term], whole: bool) -> Preview {
         let index = self.progress.clone();
         let Some(conversation) = self.view.find(&window.session_id) else {
             return Preview { index, ..Preview::default() };
         };
         let timeline = window.timeline(conversation);
-        let focus = window.focus(conversation, &timeline);
+        let focus = window.focus(&timeline);
         let range = window.around(focus, timeline.len());
         let show = |index: usize| {
-            let all = &*conversation.segment.text(timeline[index]);
+            let all = &*timeline[index].text();
             let limit = if index == focus { MAX_FOCUS } else { MAX_NEIGHBOUR };
             let text = if whole { all } else { utf16_prefix(all, limit) };
             let mut highlights = Marked::new(text, wanted, false).whole().highlights;
             highlights.truncate(MAX_HIGHLIGHTS);
             Shown {
-                anchor: anchor(conversation, timeline[index]),
+                anchor: anchor(timeline[index]),
                 text: text.to_owned(),
                 cut: text.len() < all.len(),
                 highlights,
@@ -139,7 +163,7 @@ impl Snapshot {
         let session = Session {
             label: self.label(conversation),
             created_at: conversation.summary.created,
-            messages: conversation.messages().len(),
+            messages: conversation.size(Layer::Messages),
         };
         Preview {
             session: Some(session),

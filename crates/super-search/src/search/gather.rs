@@ -1,152 +1,238 @@
-//! Every hit of a request: whole ones, then near ones, less what the query excludes.
+//! The hits of one wording of a query: read, looked up, scored, and narrowed to the chosen workspaces.
 
-use super::matching::Matcher;
-use super::mend::{self, MAX_MENDED};
-use super::near::{self, Holders};
-use super::rank::{self, Hits, Ranked, Tier};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::lookup::{Found, Lookup};
+use super::matching::Tier;
+use super::order::{Class, Hits, Ranked};
+use super::reading::{Meaning, Reader};
 use super::scope::{Scope, Visible};
-use super::{Request, Snapshot, whole};
-use crate::answers::Mended;
-use crate::index::view::{Place, View, id_start};
+use super::score::Scorer;
+use super::{Question, Snapshot, closeness, mend};
+use crate::answers::{Mended, Reading};
+use crate::index::doc::Layer;
+use crate::index::view::{Place, View, bare_id, id_start};
 use crate::log::Role;
-use crate::query::clues::{self, Clue};
-use crate::query::pattern::Pattern;
+use crate::query::Query;
+use crate::query::period::Period;
+use crate::query::terms::Term;
 
 /// Above the merit of any text.
 const ID_MERIT: f32 = 1e6;
 
 #[derive(Default)]
 pub struct Gathered {
+    /// As it was searched, which is after mending.
+    pub query: Query,
     pub hits: Hits,
-    /// The hits that an exclusion removed.
-    pub left_out: Vec<Place>,
-    /// As they were searched, which is after mending. None if there was no search for near hits.
-    pub clues: Vec<Clue>,
+    /// For each workspace, allowed or not.
+    pub tallies: Vec<Tally>,
+    pub readings: Vec<Reading>,
     pub mended: Vec<Mended>,
+    /// How many hits the exclusions removed.
+    pub left_out: usize,
+    /// The roles that were not searched and have what the messages lack: in the allowed workspaces, and in the others.
     pub other_roles: Vec<Role>,
+    pub other_roles_elsewhere: Vec<Role>,
 }
 
-impl Snapshot {
-    pub(super) fn gather(&self, request: &Request, scope: &Scope) -> Gathered {
-        let view = &*self.view;
-        let query = &request.query;
-        let visible = self.visible(scope);
-        let mut whole = whole::find(view, &visible, &query.terms);
-        add_named_sessions(view, scope, &query.text, &mut whole);
-        let any_whole = !is_empty(&whole);
-        let excluded = excluded_docs(view, &visible, &query.excluded);
-        let is_excluded = |part: usize, hit: &Ranked| excluded[part].get(hit.place.doc as usize) == Some(&true);
-        let any_left = whole.iter().enumerate().any(|(part, hits)| hits.iter().any(|hit| !is_excluded(part, hit)));
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub whole: usize,
+    pub near: usize,
+}
 
-        let mut gathered = Gathered::default();
-        if request.near || !any_left {
-            gathered.clues = clues::of(query);
-            // With one term, whatever has it as typed is a whole hit.
-            let as_typed_is_whole = query.terms.len() == 1
-                && gathered.clues.iter().all(|clue| clue.word() == Some(&query.terms[0].patterns[0].text));
-            let mut holders = near::look_up(view, &visible, &gathered.clues, as_typed_is_whole);
-            if !any_whole {
-                self.explain_unknown_clues(request, scope, &mut holders, &mut gathered);
-            }
-            if !holders.is_empty() {
-                let near = near::find(view, &visible, query, &gathered.clues, &holders, &whole);
-                whole.iter_mut().zip(near).for_each(|(hits, near)| hits.extend(near));
-            }
+impl Tally {
+    /// How many are listed. Unless `near` hits are asked for, they only stand in for whole ones.
+    pub fn listed(self, near: bool) -> usize {
+        if near || self.whole == 0 { self.whole + self.near } else { self.whole }
+    }
+}
+
+impl std::iter::Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        tallies.fold(Self::default(), |sum, tally| Self { whole: sum.whole + tally.whole, near: sum.near + tally.near })
+    }
+}
+
+pub struct Gatherer<'a> {
+    snapshot: &'a Snapshot,
+    view: &'a View,
+    question: &'a Question,
+    reader: Reader<'a>,
+    pub visible: Arc<Visible>,
+    /// For each workspace.
+    pub allowed: Vec<bool>,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(snapshot: &'a Snapshot, question: &'a Question) -> Self {
+        let Question { scope, .. } = question;
+        let view = &*snapshot.view;
+        let reader = Reader::new(snapshot, scope);
+        Self {
+            snapshot,
+            view,
+            question,
+            reader,
+            visible: snapshot.visible(scope),
+            allowed: scope.allowed_workspaces(view),
         }
-        gathered.hits = whole;
-        if !query.excluded.is_empty() {
-            for (part, hits) in gathered.hits.iter_mut().enumerate() {
-                gathered.left_out.extend(hits.extract_if(.., |hit| is_excluded(part, hit)).map(|hit| hit.place));
-            }
-        }
-        if is_empty(&gathered.hits) && gathered.left_out.is_empty() {
-            gathered.mended.clear();
-        }
-        gathered
     }
 
-    /// A clue that nothing in scope has may be in what the agent did. If not, it may be mistyped.
-    fn explain_unknown_clues(
-        &self,
-        request: &Request,
-        scope: &Scope,
-        holders: &mut [Holders],
-        gathered: &mut Gathered,
-    ) {
-        let view = &*self.view;
-        let mut unknown: Vec<_> = (0..holders.len()).filter(|&clue| holders[clue].count() == 0).collect();
-        if scope.roles.is_empty() {
-            let actions = self.visible(&Scope { roles: Role::ACTIONS.into(), ..scope.clone() });
-            let whole = whole::find(view, &actions, &request.query.terms);
-            let mut places: Vec<_> = whole.iter().flatten().map(|hit| hit.place).collect();
-            let clues: Vec<_> = unknown.iter().map(|&clue| gathered.clues[clue].clone()).collect();
-            let in_actions = near::look_up(view, &actions, &clues, false);
-            if places.is_empty() {
-                places.extend(in_actions.iter().flat_map(|holders| holders.places(&actions)));
+    pub fn gather(&self, typed: &Query) -> Gathered {
+        let Meaning { syntax, period } = self.reader.meaning(typed, self.question.literal);
+        let text = &typed.text;
+        let in_period = period.and_then(|(period, words)| {
+            let rest = self.reader.query(&[&text[..words.start], " ", &text[words.end..]].concat(), syntax);
+            let mut gathered =
+                rest.terms.iter().any(|term| !term.is_filler()).then(|| self.search(rest, Some(period)))?;
+            let (after, before) = period.after.zip(period.before)?;
+            gathered.readings.insert(0, Reading::Period { text: text[words].to_owned(), after, before });
+            gathered.hits.iter().flatten().any(|hit| hit.class.is_preferred()).then_some(gathered)
+        });
+        in_period.unwrap_or_else(|| self.search(self.reader.query(text, syntax), None))
+    }
+
+    fn search(&self, mut query: Query, preferred: Option<Period>) -> Gathered {
+        let view = self.view;
+        let in_scope = Lookup { view, visible: &self.visible };
+        let may_mend = self.question.mend && !self.question.literal;
+        let mended = if may_mend { mend::mend(&mut query, in_scope, || self.reader.history()) } else { Vec::new() };
+        let remaining = self.without_excluded(&query);
+        let lookup = Lookup { view, visible: remaining.as_ref().unwrap_or(&self.visible) };
+        let found = lookup.find(&query.terms, query.verbatim().as_ref());
+        let mut scorer = Scorer::new(lookup, &query.terms, &found);
+        scorer.preferred = preferred;
+        scorer.is_grouped = self.question.grouped;
+        let mut hits = scorer.hits();
+        self.add_named_sessions(&query.text, &mut hits);
+
+        let mut gathered = Gathered { tallies: self.tally(&hits), ..Gathered::default() };
+        if self.allowed.contains(&false) {
+            hits.par_iter_mut().for_each(|hits| hits.retain(|hit| self.allowed[view.workspace_at(hit.place)]));
+        }
+        let mut has_whole =
+            gathered.tallies.iter().zip(&self.allowed).any(|(tally, &allowed)| allowed && tally.whole > 0);
+        if preferred.is_some() && !hits.iter().flatten().any(|hit| hit.is_whole() && hit.class.is_preferred()) {
+            // They lack a part of the query, and would keep the period from coming first.
+            hits.iter_mut()
+                .flatten()
+                .filter(|hit| hit.is_whole())
+                .for_each(|hit| hit.class = Class::new(Tier::Near, false));
+            has_whole = false;
+        }
+        // A word that was mended in vain is not worth telling.
+        let is_among_hits = |term: usize| {
+            let bit = 1 << query.terms[..term].iter().filter(|term| term.weighs).count();
+            hits.iter().flatten().any(|hit| scorer.held[view.session_at(hit.place)] & bit != 0)
+        };
+        gathered.mended = mended.into_iter().filter(|(term, _)| is_among_hits(*term)).map(|(_, word)| word).collect();
+        let lists_near = self.question.near || !has_whole || !gathered.mended.is_empty();
+        if !lists_near {
+            hits.par_iter_mut().for_each(|hits| hits.retain(Ranked::is_whole));
+        }
+        if let Some(remaining) = &remaining {
+            gathered.left_out = self.count_left_out(&query, remaining, lists_near);
+        }
+        if !has_whole && self.question.scope.roles.is_empty() {
+            self.look_in_actions(&query, &scorer.frequencies, &mut gathered);
+        }
+        closeness::raise_best(view, &query, &mut hits);
+
+        let excluded = query.excluded.iter().map(|pattern| Reading::Excluded { text: format!("-{}", pattern.text) });
+        let as_text =
+            query.as_text.iter().filter(|_| !self.question.literal).map(|text| Reading::Literal { text: text.clone() });
+        gathered.readings = excluded.chain(as_text).collect();
+        Gathered { query, hits, ..gathered }
+    }
+
+    /// What is in scope, less the docs that the query excludes. These must not vouch for their conversation either.
+    fn without_excluded(&self, query: &Query) -> Option<Visible> {
+        let unwanted = (!query.excluded.is_empty()).then(|| Term::any_of(query.excluded.clone()))?;
+        let found = Lookup { view: self.view, visible: &self.visible }.find(&[unwanted], None);
+        let mut remaining = Visible::clone(&self.visible);
+        whole_places(self.view, &found).for_each(|place| remaining.hide(self.view, place));
+        Some(remaining)
+    }
+
+    fn count_left_out(&self, query: &Query, remaining: &Visible, lists_near: bool) -> usize {
+        let lookup = Lookup { view: self.view, visible: &self.visible };
+        let found = lookup.find(&query.terms, None);
+        let hits = Scorer::new(lookup, &query.terms, &found).hits();
+        let listed = hits.iter().flatten().filter(|hit| lists_near || hit.is_whole()).map(|hit| hit.place);
+        listed
+            .filter(|&place| self.allowed[self.view.workspace_at(place)] && !remaining.shows(self.view, place))
+            .count()
+    }
+
+    fn tally(&self, hits: &Hits) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.allowed.len()];
+        for of_piece in hits.iter().flat_map(|hits| hits.chunk_by(|one, other| one.place.piece == other.place.piece)) {
+            let tally = &mut tallies[self.view.workspace_at(of_piece[0].place)];
+            let whole = of_piece.iter().filter(|hit| hit.is_whole()).count();
+            tally.whole += whole;
+            tally.near += of_piece.len() - whole;
+        }
+        tallies
+    }
+
+    /// What the agent did may have the whole query, or else a term that no message has.
+    fn look_in_actions(&self, query: &Query, frequencies: &[usize], gathered: &mut Gathered) {
+        let view = self.view;
+        let mut terms = query.terms.clone();
+        terms
+            .iter_mut()
+            .filter(|term| term.weighs)
+            .zip(frequencies)
+            .for_each(|(term, &frequency)| term.weighs = frequency == 0);
+        let actions = self.snapshot.visible(&Scope { roles: Role::ACTIONS.into(), ..self.question.scope.clone() });
+        let found = Lookup { view, visible: &actions }.find(&terms, None);
+        let roles = |is_allowed: bool| {
+            let is_there = |place: &Place| self.allowed[view.workspace_at(*place)] == is_allowed;
+            let mut places: Vec<_> = whole_places(view, &found).filter(is_there).collect();
+            if places.is_empty() && is_allowed {
+                let holders = view
+                    .parts
+                    .iter()
+                    .zip(&found)
+                    .flat_map(|(part, found)| found.worths.iter().flat_map(|holders| holders.places(part)));
+                places.extend(holders.filter(is_there));
             }
-            let allowed = request.scope.allowed_workspaces(view);
-            places.retain(|place| allowed[view.sessions[place.session as usize].workspace]);
-            let has_role = |role: &Role| places.iter().any(|&place| view.doc(place).1.role() == *role);
-            gathered.other_roles = Role::ACTIONS.into_iter().filter(has_role).collect();
-            unknown = unknown
+            Role::ACTIONS
                 .into_iter()
-                .zip(in_actions)
-                .filter(|(_, holders)| holders.count() == 0)
-                .map(|(clue, _)| clue)
-                .collect();
-        }
-        unknown.retain(|&clue| request.mend && gathered.clues[clue].word().is_some());
-        let visible = self.visible(scope);
-        for index in unknown.into_iter().take(MAX_MENDED) {
-            let clue = &mut gathered.clues[index];
-            let typed = clue.word().unwrap_or_default().to_owned();
-            if let Some(used) = mend::likeliest(view, &visible, &typed) {
-                clue.mend(&used);
-                holders[index] = near::look_up(view, &visible, std::slice::from_ref(clue), false).remove(0);
-                gathered.mended.push(Mended { typed, used });
+                .filter(|&role| places.iter().any(|&place| view.doc(place).role() == role))
+                .collect()
+        };
+        gathered.other_roles = roles(true);
+        gathered.other_roles_elsewhere = roles(false);
+    }
+
+    /// Puts first the sessions whose id the query is, or starts. Each is shown by its first doc in scope.
+    fn add_named_sessions(&self, typed: &str, hits: &mut Hits) {
+        let view = self.view;
+        let start = typed.trim_matches(['"', '`']).to_ascii_lowercase();
+        let Some(wanted) = id_start(&start).filter(|_| !start.contains(' ') && start.is_ascii()) else { return };
+        // Whoever has a subagent's id means that subagent.
+        let scope = Scope { subagents: true, ..self.question.scope.clone() };
+        let alike = (0..view.sessions.len()).filter(|&session| view.sessions[session].id_start == Some(wanted));
+        for conversation in
+            alike.filter(|&session| scope.has_session(view, session)).map(|session| view.conversation(session))
+        {
+            let asked_from = scope.asked_from(view, conversation.session);
+            let mut places = Layer::ALL.into_iter().flat_map(|layer| conversation.places(layer));
+            let first = places.find(|&place| scope.admits(view.doc(place), view.doc(place).time, asked_from));
+            let is_named = bare_id(&conversation.summary.id).to_ascii_lowercase().starts_with(bare_id(&start));
+            if let Some(place) = first.filter(|_| is_named) {
+                hits.iter_mut().for_each(|hits| hits.retain(|hit| hit.place != place));
+                hits.push(vec![Ranked::new(place, Class::new(Tier::Verbatim, false), ID_MERIT)]);
             }
         }
     }
 }
 
-fn is_empty(hits: &Hits) -> bool {
-    hits.iter().all(Vec::is_empty)
-}
-
-/// For each part and each of its docs, whether it has one of the patterns.
-fn excluded_docs(view: &View, visible: &Visible, patterns: &[Pattern]) -> Vec<Vec<bool>> {
-    if patterns.is_empty() {
-        return vec![Vec::new(); view.parts.len()];
-    }
-    rank::each_part(view, visible, |index, part, owners| {
-        let mut matcher = Matcher::new(&part.segment, visible.layers, false);
-        patterns.iter().for_each(|pattern| matcher.add(pattern));
-        rank::release(index, part);
-        (0..owners.len()).map(|doc| matcher.evidence(doc).count > 0).collect()
-    })
-}
-
-/// Puts first the sessions whose id the query is, or starts. Each is shown by its first doc in scope.
-fn add_named_sessions(view: &View, scope: &Scope, typed: &str, hits: &mut Hits) {
-    let start = typed.trim_matches(['"', '`']).to_ascii_lowercase();
-    let start = start.strip_prefix("session-").unwrap_or(&start);
-    let Some(wanted) = id_start(start).filter(|_| !start.contains(' ') && start.is_ascii()) else { return };
-    let allowed = scope.allowed_workspaces(view);
-    // Whoever has a subagent's id means that subagent.
-    let scope = Scope { subagents: true, ..scope.clone() };
-    for session in (0..view.sessions.len()).filter(|&session| view.sessions[session].id_start == Some(wanted)) {
-        let conversation = view.conversation(session);
-        let id = &conversation.summary.id;
-        let as_long = id.strip_prefix("session-").unwrap_or(id).get(..start.len());
-        if !as_long.is_some_and(|id| id.eq_ignore_ascii_case(start)) || !allowed[view.sessions[session].workspace] {
-            continue;
-        }
-        let Some(admits) = scope.filter_for(conversation) else { continue };
-        let docs = conversation.segment.docs();
-        if let Some(doc) = conversation.doc_indices().find(|&doc| admits(&docs[doc], conversation.time(&docs[doc]))) {
-            let hits = &mut hits[view.sessions[session].part];
-            hits.retain(|hit| hit.place.doc != doc as u32);
-            hits.push(Ranked::new(Place { session: session as u32, doc: doc as u32 }, Tier::Literal, ID_MERIT));
-        }
-    }
+fn whole_places<'a>(view: &'a View, found: &'a [Found]) -> impl Iterator<Item = Place> + 'a {
+    view.parts.iter().zip(found).flat_map(|(part, found)| found.whole.places(part))
 }

@@ -1,25 +1,28 @@
-//! Finds a pattern in a segment, from the positions of its tokens.
+//! Finds a term in a segment: one token from its list of docs, and several from their positions.
+
+use std::ops::Range;
 
 use super::bits::Bits;
-use super::pairs;
-use crate::index::segment::{Doc, Layers, Segment, letter_bit};
+use super::{pairs, weights};
+use crate::index::blocks::Window;
+use crate::index::doc::Doc;
+use crate::index::segment::{Initials, Section, letter_bit};
 use crate::index::vocabulary::{Spelled, Vocabulary};
 use crate::query::pattern::Pattern;
+use crate::query::terms::{Reach, Spelling};
 use crate::text::fold::fold;
 use crate::text::words::Forms;
-use crate::text::{Token, is_cjk, pinyin, splits_word, tokens};
+use crate::text::{Token, is_cjk, paired_tokens, pinyin, splits_word};
 
 /// Of a pattern with more tokens only the rarest are aligned, and the docs that have those are read. Aligning them all
 /// would take the pattern's length times the text's.
 const MAX_ALIGNED: usize = 12;
-/// A shorter word is part of too many unrelated ones to count there for a near hit.
+/// A shorter word is part of too many unrelated ones to count there for a score.
 const MIN_INNER_WORD: usize = 4;
 
 /// How well a match fits, from worst to best.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
-    #[default]
-    None,
     Pinyin,
     Pairs,
     InsideWord,
@@ -37,213 +40,176 @@ impl Fit {
         }
     }
 
-    pub fn in_text(folded: &str, found: &std::ops::Range<usize>) -> Self {
+    pub fn in_text(folded: &str, found: &Range<usize>) -> Self {
         Self::of(!splits_word(folded, found.start), !splits_word(folded, found.end))
     }
+}
+
+/// How exactly a doc has what was typed. All but the first are whole.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    #[default]
+    Near,
+    Pinyin,
+    Pairs,
+    Literal,
+    /// It has the whole query, word for word.
+    Verbatim,
 }
 
 /// What is known of one term in one doc.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence {
-    pub count: u32,
-    pub fit: Fit,
+    /// The sum for all its matches.
+    pub worth: u16,
+    pub tier: Tier,
 }
 
-/// Searches one segment for one term after another.
+impl Evidence {
+    pub fn add(&mut self, other: Self) {
+        self.worth = self.worth.saturating_add(other.worth);
+        self.tier = self.tier.max(other.tier);
+    }
+}
+
+/// Searches one segment for one spelling after another.
 pub struct Matcher<'a> {
-    segment: &'a Segment,
     vocabulary: Vocabulary<'a>,
-    doc_count: usize,
     /// For each doc. It is empty until something matches, which in most segments a rare word never does.
-    evidence: Vec<Evidence>,
-    /// For each of `evidence` if `with_spots`: a bit for each sixty-fourth of the doc in which a match starts.
-    spots: Vec<u64>,
-    with_spots: bool,
-    /// Its first `found_count` are the docs that have any evidence.
-    found: Vec<u32>,
-    found_count: usize,
-    /// The last character of a pair that was looked up, which is the first of the next pair in a run.
-    last_character: Option<Character>,
-    /// Empty between pairs.
-    marks: Bits,
+    pub evidence: Vec<Evidence>,
+    /// Whether the spelling at hand makes a whole hit.
+    is_typed: bool,
+    window: Window,
 }
 
-/// A character, and its values of `position << 1 | space before`, in order.
-struct Character {
-    text: String,
-    places: Vec<u32>,
-}
-
-/// One token of a term, and the tokens of the segment that can stand for it.
+/// One token of a pattern, and the tokens of the segment that can stand for it.
 struct Piece<'a> {
-    /// From the start of the term.
+    /// From the start of the pattern.
     offset: u32,
     /// Whether a space has to come before it. Before the first, anything may.
     spaced: Option<bool>,
-    is_last: bool,
+    /// Whether it is a last word, which may be the start of a longer one.
+    may_go_on: bool,
     tokens: Vec<Spelled<'a>>,
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(segment: &'a Segment, layers: Layers, with_spots: bool) -> Self {
-        Self {
-            segment,
-            vocabulary: segment.vocabulary(layers),
-            doc_count: segment.doc_count(layers),
-            evidence: Vec::new(),
-            spots: Vec::new(),
-            found: Vec::new(),
-            found_count: 0,
-            with_spots,
-            last_character: None,
-            marks: Bits::default(),
+    pub fn new(vocabulary: Vocabulary<'a>) -> Self {
+        Self { vocabulary, evidence: Vec::new(), is_typed: false, window: Window::default() }
+    }
+
+    /// For each doc, what has matched since `evidence` was last cleared.
+    pub fn all_evidence(&mut self) -> &mut [Evidence] {
+        self.evidence.resize(self.vocabulary.doc_count() as usize, Evidence::default());
+        &mut self.evidence
+    }
+
+    pub fn add(&mut self, Spelling { pattern, forms, reach }: &Spelling) {
+        self.is_typed = *reach != Reach::Near;
+        let mut tokens: Vec<_> = paired_tokens(&pattern.text).collect();
+        // A last CJK character is already the second of a pair.
+        if let [.., pair, last] = tokens[..]
+            && last.start < pair.start + pair.text.len()
+        {
+            tokens.pop();
         }
-    }
-
-    /// The docs that have matched since the last [`clear`](Self::clear), in no order.
-    pub fn docs(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.found[..self.found_count].iter().map(|&doc| doc as usize)
-    }
-
-    /// Roughly how common a pattern is here, at far less cost than finding it.
-    pub fn estimate(&self, pattern: &Pattern) -> usize {
-        let size = |token: Token| self.vocabulary.spelled(token.text, true, true).iter().map(|it| it.list.len()).sum();
-        tokens(&pattern.text).take(MAX_ALIGNED).map(size).min().unwrap_or_default()
-    }
-
-    /// What has matched in a doc since the last [`clear`](Self::clear).
-    pub fn evidence(&self, doc: usize) -> Evidence {
-        self.evidence.get(doc).copied().unwrap_or_default()
-    }
-
-    /// A bit for each sixty-fourth of the doc in which a match starts. None unless it was made `with_spots`.
-    pub fn spots(&self, doc: usize) -> u64 {
-        self.spots.get(doc).copied().unwrap_or_default()
-    }
-
-    pub fn clear(&mut self) {
-        if self.found_count > 0 {
-            self.evidence.fill(Evidence::default());
-            self.spots.fill(0);
-            self.found_count = 0;
-        }
-    }
-
-    fn make_room(&mut self) {
-        if self.found.is_empty() {
-            self.evidence = vec![Evidence::default(); self.doc_count];
-            self.spots = vec![0; if self.with_spots { self.doc_count } else { 0 }];
-            self.found = vec![0; self.doc_count + 1];
-        }
-    }
-
-    pub fn add(&mut self, pattern: &Pattern) {
-        let tokens: Vec<_> = tokens(&pattern.text).collect();
-        let is_letter = matches!(pattern.text.as_bytes(), &[byte] if letter_bit(byte) != 0);
         match (pattern.run(), tokens.as_slice()) {
-            (Some(run), _) => self.run(&run),
-            (None, _) if is_letter && !pattern.starts_word && !pattern.ends_word => self.letter(&pattern.text),
-            (None, [token]) => {
-                let from_start = !token.is_word || pattern.starts_word;
-                let to_end = !token.is_word || pattern.ends_word;
-                self.tokens(&self.vocabulary.spelled(token.text, from_start, to_end));
-            }
-            (None, [one, other]) if pattern.text.chars().all(is_cjk) => {
-                let positions = self.pair(one.text, other.text);
-                self.note(positions.into_iter(), Fit::Exact);
-            }
+            (Some(_), pairs) => self.run(pairs),
+            (None, [token]) if !pattern.follows_space => self.token(pattern, token, forms.as_ref()),
             (None, tokens) => self.sequence(pattern, tokens),
         }
+        forms.iter().for_each(|forms| self.other_forms(forms));
         if pattern.may_be_pinyin() {
             self.titles(&pattern.text);
         }
     }
 
-    /// Adds the word's forms, and the longer words that it is part of. `other_spellings_only` leaves out each token
-    /// that holds the word as typed.
-    pub fn add_forms(&mut self, forms: &Forms, other_spellings_only: bool) {
-        let is_form = |token: &Spelled| str::from_utf8(token.token).is_ok_and(|text| forms.includes(text));
-        let mut others: Vec<_> = forms.starts().flat_map(|start| self.vocabulary.spelled(start, true, false)).collect();
-        others.retain(|token| {
-            !str::from_utf8(token.token).is_ok_and(|text| text.contains(&forms.word)) && is_form(token)
-        });
-        others.sort_unstable_by_key(|token| token.list.start);
-        others.dedup_by_key(|token| token.list.start);
-        for token in others {
-            self.note(self.vocabulary.positions(&token).map(|(position, _)| position), Fit::OtherForm);
-        }
-        if other_spellings_only {
-            return;
-        }
-        for token in self.vocabulary.spelled(&forms.word, forms.word.len() < MIN_INNER_WORD, false) {
-            let fit = match Fit::of(token.offset == 0, token.ends_token) {
-                Fit::StartOfWord if is_form(&token) => Fit::OtherForm,
-                fit => fit,
-            };
-            self.note(self.vocabulary.positions(&token).map(|(position, _)| position), fit);
+    fn evidence_of(&self, fit: Fit) -> Evidence {
+        let tier = match fit {
+            _ if !self.is_typed => Tier::Near,
+            Fit::Pinyin => Tier::Pinyin,
+            Fit::Pairs => Tier::Pairs,
+            _ => Tier::Literal,
+        };
+        Evidence { worth: weights::worth(fit), tier }
+    }
+
+    fn note_token(&mut self, token: &Spelled, once: Evidence) {
+        let docs = self.vocabulary.docs(token);
+        let all = self.all_evidence();
+        for (doc, count) in docs.filter(|(_, count)| *count > 0) {
+            all[doc].add(Evidence { worth: once.worth * count, ..once });
         }
     }
 
-    /// Counts matches by their positions.
-    fn note(&mut self, positions: impl Iterator<Item = u32>, fit: Fit) {
-        self.make_room();
-        let doc_at = self.segment.doc_finder();
-        let spans = self.segment.spans();
-        let spots = self.spots.as_mut_slice();
-        let all = self.evidence.as_mut_slice();
-        let found = self.found.as_mut_slice();
-        let mut found_count = self.found_count;
-        for position in positions {
-            let doc = doc_at(position);
-            let evidence = &mut all[doc];
-            // Written either way: whether a doc is new is what a processor cannot predict.
-            found[found_count] = doc as u32;
-            found_count += usize::from(evidence.count == 0);
-            evidence.count += 1;
-            evidence.fit = evidence.fit.max(fit);
-            if let Some(spots) = spots.get_mut(doc) {
-                let share = (position - spans[doc].start) as f32 / spans[doc].length as f32;
-                *spots |= 1 << ((share * 64.0) as u32).min(63);
-            }
-        }
-        self.found_count = found_count;
-    }
-
-    /// Counts a match whose place is not known, in a doc that has no other.
     fn note_doc(&mut self, doc: usize, fit: Fit) {
-        self.make_room();
-        if self.evidence[doc].count == 0 {
-            self.found[self.found_count] = doc as u32;
-            self.found_count += 1;
-            self.evidence[doc] = Evidence { count: 1, fit };
+        let evidence = self.evidence_of(fit);
+        self.all_evidence()[doc].add(evidence);
+    }
+
+    /// Each doc's first position.
+    fn starts(&self) -> &'a [u32] {
+        self.vocabulary.segment.mapped(Section::Starts, 0..self.vocabulary.doc_count())
+    }
+
+    /// The tokens of the segment that can stand for a pattern's token, which may be its first or its last.
+    fn spelled(&self, pattern: &Pattern, token: &Token, is_first: bool, is_last: bool) -> Vec<Spelled<'a>> {
+        let from_start = !is_first || !token.is_word || pattern.starts_word || pattern.follows_space;
+        // Any character may follow a last CJK one.
+        let may_go_on = if token.is_word { !pattern.ends_word } else { token.text.starts_with(is_cjk) };
+        self.vocabulary.spelled(token.text, from_start, !(is_last && may_go_on))
+    }
+
+    fn token(&mut self, pattern: &Pattern, token: &Token, forms: Option<&Forms>) {
+        let is_letter = matches!(token.text.as_bytes(), &[byte] if letter_bit(byte) != 0);
+        // Nearly every word has an `e`, so their lists would be most of the index.
+        if is_letter && !pattern.starts_word && !pattern.ends_word {
+            return self.letter(token.text);
+        }
+        let is_short = token.text.len() < MIN_INNER_WORD;
+        for found in self.spelled(pattern, token, true, true) {
+            let is_form = |forms: &Forms| str::from_utf8(found.token).is_ok_and(|text| forms.includes(text));
+            let evidence = match Fit::of(found.offset == 0, found.ends_token || !token.is_word) {
+                Fit::InsideWord if is_short => Evidence { worth: 0, ..self.evidence_of(Fit::InsideWord) },
+                Fit::StartOfWord if forms.is_some_and(is_form) => self.evidence_of(Fit::OtherForm),
+                fit => self.evidence_of(fit),
+            };
+            self.note_token(&found, evidence);
         }
     }
 
-    fn tokens(&mut self, tokens: &[Spelled]) {
-        for token in tokens {
-            let positions = self.vocabulary.positions(token).map(|(position, _)| position + token.offset);
-            self.note(positions, Fit::of(token.offset == 0, token.ends_token));
+    /// Those that do not hold the word itself.
+    fn other_forms(&mut self, forms: &Forms) {
+        let is_other = |text: &str| !text.contains(&forms.word) && forms.includes(text);
+        let mut others: Vec<_> = forms.starts().flat_map(|start| self.vocabulary.spelled(start, true, false)).collect();
+        others.retain(|token| str::from_utf8(token.token).is_ok_and(is_other));
+        others.sort_unstable_by_key(|token| token.positions.start);
+        others.dedup_by_key(|token| token.positions.start);
+        for token in others {
+            self.note_token(&token, Evidence { worth: weights::worth(Fit::OtherForm), tier: Tier::Near });
         }
     }
 
-    /// Nearly every word has an `e`, so their lists would be most of the index.
     fn letter(&mut self, letter: &str) {
-        self.tokens(&self.vocabulary.spelled(letter, true, true));
-        let bit = letter_bit(letter.as_bytes()[0]);
-        for (doc, _) in
-            self.segment.docs()[..self.doc_count].iter().enumerate().filter(|(_, doc)| doc.letters & bit != 0)
-        {
-            self.note_doc(doc, Fit::InsideWord);
+        for token in self.vocabulary.spelled(letter, true, true) {
+            self.note_token(&token, self.evidence_of(Fit::Exact));
         }
+        let Vocabulary { segment, with_said, .. } = self.vocabulary;
+        let docs = if with_said { 0 } else { segment.counts.said_docs }..self.vocabulary.doc_count();
+        let letters = segment.mapped::<u64>(Section::Letters, docs.clone());
+        let bit = letter_bit(letter.as_bytes()[0]);
+        let inside = Evidence { worth: 0, ..self.evidence_of(Fit::InsideWord) };
+        let all = self.all_evidence()[docs.start as usize..].iter_mut().zip(letters);
+        all.filter(|(_, letters)| *letters & bit != 0).for_each(|(evidence, _)| evidence.add(inside));
     }
 
     fn titles(&mut self, typed: &str) {
-        let segment = self.segment;
-        let bits = u64::from(pinyin::needed_initials(typed)) << Doc::INITIALS_SHIFT;
-        for log in segment.logs.iter().filter(|log| !log.docs.is_empty()) {
-            let first = &segment.docs()[log.docs.start];
-            if first.letters & bits == bits && pinyin::find(&segment.text(first), typed).is_some() {
-                self.note_doc(log.docs.start, Fit::Pinyin);
+        let segment = self.vocabulary.segment;
+        let titles: &[Initials] = segment.mapped(Section::Initials, 0..segment.counts.chinese_titles);
+        let Some(needed) = titles.first().map(|_| pinyin::needed_initials(typed)) else { return };
+        for title in titles.iter().filter(|title| title.letters & needed == needed) {
+            if pinyin::find(&Doc::new(segment, title.doc).text(), typed).is_some() {
+                self.note_doc(title.doc as usize, Fit::Pinyin);
             }
         }
     }
@@ -255,18 +221,18 @@ impl<'a> Matcher<'a> {
         for (index, token) in tokens.iter().enumerate() {
             let is_first = index == 0;
             let is_last = index + 1 == tokens.len();
-            let from_start = !is_first || !token.is_word || pattern.starts_word;
-            let to_end = !is_last || !token.is_word || pattern.ends_word;
-            let spelled = self.vocabulary.spelled(token.text, from_start, to_end);
+            let spelled = self.spelled(pattern, token, is_first, is_last);
             if spelled.is_empty() {
                 return;
             }
-            pieces.push(Piece { offset, spaced: (!is_first).then_some(token.spaced), is_last, tokens: spelled });
+            let spaced = (!is_first).then_some(token.spaced);
+            pieces.push(Piece { offset, spaced, may_go_on: is_last && token.is_word, tokens: spelled });
             offset += token.width();
         }
-        pieces.sort_by_cached_key(|piece| piece.tokens.iter().map(|token| token.list.len()).sum::<usize>());
+        pieces.sort_by_cached_key(|piece| piece.tokens.iter().map(|token| token.positions.len()).sum::<usize>());
         pieces.truncate(MAX_ALIGNED);
 
+        let doc_starts = self.starts();
         let mut allowed = Bits::default();
         let mut inside = Bits::default();
         let mut unfinished = Bits::default();
@@ -275,18 +241,19 @@ impl<'a> Matcher<'a> {
             let earlier = std::mem::take(&mut starts);
             // Backwards, so that the set gets its size at once.
             earlier.iter().rev().for_each(|&start| allowed.set(start));
+            let is_spaced_right = |&(position, spaced): &(u32, bool)| match piece.spaced {
+                Some(wanted) => wanted == spaced,
+                None => !pattern.follows_space || spaced || doc_starts.binary_search(&position).is_ok(),
+            };
             for token in &piece.tokens {
                 let from = starts.len();
-                let positions = self
-                    .vocabulary
-                    .positions(token)
-                    .filter(|&(_, spaced)| piece.spaced.is_none_or(|wanted| wanted == spaced));
+                let positions = self.vocabulary.positions(token, &mut self.window).filter(is_spaced_right);
                 let candidates =
                     positions.filter_map(|(position, _)| (position + token.offset).checked_sub(piece.offset));
                 starts.extend(candidates.filter(|&start| round == 0 || allowed.get(start)));
                 if token.offset > 0 {
                     starts[from..].iter().for_each(|&start| inside.set(start));
-                } else if piece.is_last && !token.ends_token {
+                } else if piece.may_go_on && !token.ends_token {
                     starts[from..].iter().for_each(|&start| unfinished.set(start));
                 }
             }
@@ -296,13 +263,11 @@ impl<'a> Matcher<'a> {
             }
         }
         if tokens.len() > MAX_ALIGNED {
-            let doc_at = self.segment.doc_finder();
-            return self.read_docs(pattern, starts.iter().map(|start| doc_at(start + pieces[0].offset)).collect());
+            let docs = starts.iter().map(|start| doc_at(doc_starts, start + pieces[0].offset));
+            return self.read_docs(pattern, docs.collect());
         }
-        let (exact, partial): (Vec<_>, _) = starts.into_iter().partition(|&at| !inside.get(at) && !unfinished.get(at));
-        self.note(exact.into_iter(), Fit::Exact);
-        for start in partial {
-            self.note([start].into_iter(), Fit::of(!inside.get(start), !unfinished.get(start)));
+        for start in starts {
+            self.note_doc(doc_at(doc_starts, start), Fit::of(!inside.get(start), !unfinished.get(start)));
         }
     }
 
@@ -311,61 +276,33 @@ impl<'a> Matcher<'a> {
         docs.sort_unstable();
         docs.dedup();
         for doc in docs {
-            let folded = fold(&self.segment.text(&self.segment.docs()[doc]));
-            let span = self.segment.spans()[doc];
-            for found in pattern.find_in(&folded) {
-                // Near enough for proximity.
-                let position = span.start + (found.start as u64 * u64::from(span.length) / folded.len() as u64) as u32;
-                self.note([position].into_iter(), Fit::in_text(&folded, &found));
-            }
+            let folded = fold(&Doc::new(self.vocabulary.segment, doc as u32).text());
+            pattern.find_in(&folded).for_each(|found| self.note_doc(doc, Fit::in_text(&folded, &found)));
         }
     }
 
     /// A Chinese run, whole or through its pairs.
-    fn run(&mut self, characters: &[&str]) {
+    fn run(&mut self, pairs: &[Token]) {
         let mut found = Vec::new();
-        for pair in characters.windows(2) {
-            found.push(self.pair(pair[0], pair[1]));
+        for pair in pairs {
+            let mut positions = Vec::new();
+            // The positions of actions lie after those of messages, so the lists join in order.
+            for token in self.vocabulary.spelled(pair.text, true, true) {
+                positions.extend(self.vocabulary.positions(&token, &mut self.window).map(|(position, _)| position));
+            }
+            found.push(positions);
             // No other pair covers the first character.
             if found[0].is_empty() {
                 return;
             }
         }
-        let (whole, covered) = pairs::matches(&found, self.segment.doc_finder());
-        self.note(whole.into_iter(), Fit::Exact);
-        self.note(covered.into_iter().map(|span| span.start), Fit::Pairs);
+        let starts = self.starts();
+        let (whole, covered) = pairs::matches(&found, |position| doc_at(starts, position));
+        whole.into_iter().for_each(|start| self.note_doc(doc_at(starts, start), Fit::Exact));
+        covered.into_iter().for_each(|span| self.note_doc(doc_at(starts, span.start), Fit::Pairs));
     }
+}
 
-    /// The positions of `first` that `second` follows without a space, in order.
-    fn pair(&mut self, first: &str, second: &str) -> Vec<u32> {
-        let first =
-            self.last_character.take().filter(|last| last.text == first).unwrap_or_else(|| self.character(first));
-        let Some(&last) = first.places.last() else { return Vec::new() };
-        let second = self.character(second);
-        self.marks.make_room((last >> 1) + 1);
-        first.places.iter().for_each(|place| self.marks.set((place >> 1) + 1));
-        let mut pairs = vec![0; second.places.len() + 1];
-        let mut count = 0;
-        for &place in &second.places {
-            // Written either way: whether it is a pair is what a processor cannot predict.
-            pairs[count] = (place >> 1).wrapping_sub(1);
-            count += usize::from(self.marks.get(place >> 1) & (place & 1 == 0));
-        }
-        pairs.truncate(count);
-        first.places.iter().for_each(|place| self.marks.clear_around((place >> 1) + 1));
-        self.last_character = Some(second);
-        pairs
-    }
-
-    fn character(&self, text: &str) -> Character {
-        let mut places = Vec::new();
-        // The positions of actions lie after those of messages, so the lists join in order.
-        for token in self.vocabulary.spelled(text, true, true) {
-            places.reserve(token.list.len());
-            for (position, spaced) in self.vocabulary.positions(&token) {
-                places.push(position << 1 | u32::from(spaced));
-            }
-        }
-        Character { text: text.to_owned(), places }
-    }
+fn doc_at(starts: &[u32], position: u32) -> usize {
+    starts.partition_point(|&start| start <= position) - 1
 }

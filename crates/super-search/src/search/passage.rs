@@ -1,5 +1,6 @@
 //! Where a query's terms stand in one text, and the passage that shows them best.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use memchr::memmem;
@@ -7,9 +8,8 @@ use memchr::memmem;
 use super::matching::Fit;
 use super::pairs;
 use crate::answers::Highlight;
-use crate::query::clues::{Clue, Spelling};
 use crate::query::pattern::Pattern;
-use crate::query::{Query, Term};
+use crate::query::terms::{Reach, Spelling, Term};
 use crate::text::fold::{Folded, fold};
 use crate::text::{is_cjk, is_word, pinyin, splits_word, tokens};
 
@@ -18,22 +18,8 @@ const MAX_MARKS: usize = 5000;
 /// How far a cut may move to fall between two words, in bytes.
 const WORD_REACH: usize = 12;
 
-/// What to mark in a text.
-#[derive(Clone, Copy, Default)]
-pub struct Wanted<'a> {
-    terms: &'a [Term],
-    /// Marked where the text lacks their term as typed.
-    clues: &'a [Clue],
-}
-
 /// A range of folded text, and how well it fits.
 type Found = (Range<usize>, Fit);
-
-impl<'a> Wanted<'a> {
-    pub fn new(query: &'a Query, clues: &'a [Clue]) -> Self {
-        Self { terms: &query.terms, clues }
-    }
-}
 
 /// A query's matches in a text.
 pub struct Marked<'a> {
@@ -52,24 +38,24 @@ pub struct Passage {
 }
 
 impl<'a> Marked<'a> {
-    pub fn new(text: &'a str, wanted: Wanted, is_title: bool) -> Self {
-        let folding = Folded::new(if wanted.terms.is_empty() { "" } else { text });
+    /// A term's other spellings and its parts are marked where the text lacks it as typed.
+    pub fn new(text: &'a str, wanted: &[Term], is_title: bool) -> Self {
+        let folding = Folded::new(if wanted.is_empty() { "" } else { text });
         let folded = folding.text.as_str();
         let title = is_title.then_some(text);
-        let as_typed: Vec<_> = wanted.terms.iter().map(|term| as_typed(folded, term, title)).collect();
+        let typed = || wanted.iter().filter(|term| term.typed().next().is_some());
+        let as_typed: Vec<_> = typed().map(|term| as_typed(folded, term, title)).collect();
         let is_whole = as_typed.iter().all(|(_, count)| *count > 0);
-        let has_subject = wanted.terms.iter().any(|term| !term.is_filler());
         let mut marks = Vec::new();
         let mut occurrences = 0;
-        for (index, (term, (mut found, mut count))) in wanted.terms.iter().zip(as_typed).enumerate() {
-            if term.is_filler() && has_subject {
+        for (index, (term, (mut found, mut count))) in typed().zip(as_typed).enumerate() {
+            if term.is_filler() && !term.weighs {
                 // It has no part in a near hit, and an `a` inside other words tells the reader nothing.
                 found.retain(|(_, fit)| is_whole && *fit == Fit::Exact);
                 count = if is_whole { count } else { 0 };
             } else if count == 0 {
-                found.extend(
-                    wanted.clues.iter().filter(|clue| clue.term == index).flat_map(|clue| as_near(folded, clue)),
-                );
+                let spellings = wanted.iter().filter(|other| other.source == index).flat_map(|other| &other.spellings);
+                found.extend(spellings.flat_map(|spelling| as_near(folded, spelling)));
                 count = found.len();
             }
             occurrences += count;
@@ -119,7 +105,7 @@ impl<'a> Marked<'a> {
     /// match has to show in a row that is clipped.
     pub fn snippet(&self, radius: usize) -> Passage {
         let text = self.text;
-        let focus = self.best(radius);
+        let (focus, _) = self.best(radius);
         let mut columns = 0;
         let beyond = text[..focus.start].char_indices().rev().find(|&(_, c)| {
             columns += if c.len_utf8() > 2 { 2 } else { 1 };
@@ -140,8 +126,8 @@ impl<'a> Marked<'a> {
         self.excerpt(start..end)
     }
 
-    /// The match that has the most different terms soon after it, and the best-fitting.
-    fn best(&self, radius: usize) -> Range<usize> {
+    /// The match that has the most different terms soon after it, and the best-fitting; and how many those are.
+    pub fn best(&self, radius: usize) -> (Range<usize>, usize) {
         let is_wide = self.ranges.first().is_some_and(|first| self.text[first.clone()].starts_with(is_cjk));
         let reach = radius * if is_wide { 2 } else { 1 };
         let mut best_fits = Vec::new();
@@ -154,7 +140,8 @@ impl<'a> Marked<'a> {
             let fits = best_fits.iter().map(|&(_, fit)| fit as usize).sum::<usize>();
             (best_fits.len(), fits, self.terms[first].1)
         };
-        (0..self.ranges.len()).rev().max_by_key(|&first| merit(first)).map_or(0..0, |first| self.ranges[first].clone())
+        let best = (0..self.ranges.len()).rev().map(|first| (merit(first), first)).max_by_key(|(merit, _)| *merit);
+        best.map_or((0..0, 0), |((terms, ..), first)| (self.ranges[first].clone(), terms))
     }
 }
 
@@ -162,7 +149,7 @@ impl<'a> Marked<'a> {
 fn as_typed(folded: &str, term: &Term, title: Option<&str>) -> (Vec<Found>, usize) {
     let mut found = Vec::new();
     let mut count = 0;
-    for pattern in &term.patterns {
+    for pattern in term.typed() {
         let before = found.len();
         let mut matches = pattern.find_in(folded);
         found.extend(matches.by_ref().take(MAX_MARKS).map(|range| (range.clone(), Fit::in_text(folded, &range))));
@@ -177,26 +164,19 @@ fn as_typed(folded: &str, term: &Term, title: Option<&str>) -> (Vec<Found>, usiz
     (found, count)
 }
 
-fn as_near(folded: &str, clue: &Clue) -> Vec<Found> {
+fn as_near(folded: &str, Spelling { pattern, forms, reach }: &Spelling) -> Vec<Found> {
     let mut ranges = Vec::new();
-    for spelling in &clue.spellings {
-        match spelling {
-            Spelling::Exact(pattern) => ranges.extend(pattern.find_in(folded).take(MAX_MARKS)),
-            Spelling::Word(forms) => {
-                for start in forms.starts() {
-                    let starts = memmem::find_iter(folded.as_bytes(), start).filter(|&at| !splits_word(folded, at));
-                    let words =
-                        starts.map(|at| at..at + folded[at..].find(|c| !is_word(c)).unwrap_or(folded.len() - at));
-                    ranges.extend(words.filter(|word| forms.includes(&folded[word.clone()])).take(MAX_MARKS));
-                }
-                // A mended word, or one that was typed with `'s`, may be part of a longer one.
-                let found = memmem::find_iter(folded.as_bytes(), &forms.word);
-                let inside =
-                    found.map(|at| at..at + forms.word.len()).filter(|found| Fit::in_text(folded, found) != Fit::Exact);
-                ranges.extend(inside.take(MAX_MARKS));
-            }
-        }
+    if *reach == Reach::Near {
+        ranges.extend(pattern.find_in(folded).take(MAX_MARKS));
     }
+    for (forms, start) in forms.iter().flat_map(|forms| forms.starts().map(move |start| (forms, start))) {
+        let starts = memmem::find_iter(folded.as_bytes(), start).filter(|&at| !splits_word(folded, at));
+        let words = starts.map(|at| at..at + folded[at..].find(|c| !is_word(c)).unwrap_or(folded.len() - at));
+        ranges.extend(words.filter(|word| forms.includes(&folded[word.clone()])).take(MAX_MARKS));
+    }
+    // A form that starts with the word is one match, and the longer.
+    ranges.sort_by_key(|range| (range.start, Reverse(range.end)));
+    ranges.dedup_by_key(|range| range.start);
     ranges.into_iter().take(MAX_MARKS).map(|range| (range, Fit::OtherForm)).collect()
 }
 
@@ -206,18 +186,15 @@ fn through_pairs(folded: &str, pattern: &Pattern) -> Vec<Range<usize>> {
     let mut positions = vec![Vec::new(); run.len() - 1];
     let mut places = Vec::new();
     let mut position = 0;
-    let mut offset = 0;
     let mut previous = "";
     for token in tokens(folded) {
-        offset += usize::from(token.spaced);
         for (pair, _) in
             run.windows(2).enumerate().filter(|(_, pair)| !token.spaced && **pair == [previous, token.text])
         {
             positions[pair].push(position - 1);
-            places.push((position - 1, offset - previous.len()..offset + token.text.len()));
+            places.push((position - 1, token.start - previous.len()..token.start + token.text.len()));
         }
         position += token.width();
-        offset += token.text.len();
         previous = token.text;
     }
     let within = |span: Range<u32>| {

@@ -1,21 +1,16 @@
-//! Which messages a search looks at.
-
-use std::collections::VecDeque;
-use std::sync::Arc;
+//! Which docs a search looks at.
+//!
+//! Workspaces are chosen later, from the hits. So a hit's score does not depend on that choice, and one search gives the
+//! counts for all of them.
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
-use rayon::prelude::*;
 
-use super::period::Period;
-use crate::index::segment::{Doc, Layers};
-use crate::index::view::{Conversation, Part, View, workspace_key};
+use super::copies::Copies;
+use crate::index::doc::{Brief, Doc, Layer};
+use crate::index::view::{Part, Place, View, id_start, workspace_key};
+use crate::index::vocabulary::Vocabulary;
 use crate::log::Role;
-
-/// Marks a doc that is out of scope.
-pub const HIDDEN: u32 = u32::MAX;
-/// One search looks at up to three scopes: its own, the same with actions, and the default one for its counts.
-const KEPT_SELECTIONS: usize = 4;
+use crate::query::period::Period;
 
 /// The filters. Each that is set has to hold.
 #[derive(Clone, Default, PartialEq)]
@@ -31,13 +26,14 @@ pub struct Scope {
     pub asking: Option<(String, u64)>,
 }
 
-/// What is in scope.
+/// What is in scope, in any workspace.
+#[derive(Clone)]
 pub struct Visible {
-    pub layers: Layers,
-    /// For each part and each doc of its `layers`, the doc's session, or [`HIDDEN`].
-    pub owners: Vec<Vec<u32>>,
-    /// For each session that is in scope, how much of it is.
-    pub sizes: Vec<Option<Size>>,
+    pub layers: Vec<Layer>,
+    /// For each session, how many of its docs are.
+    pub sizes: Vec<Size>,
+    /// For each part, the docs of these sessions and layers that are not. It may be shorter than the part.
+    pub hidden: Vec<Vec<bool>>,
     /// The sum of `sizes` for each workspace.
     pub workspaces: Vec<Size>,
 }
@@ -62,30 +58,6 @@ impl std::ops::Add for Size {
     }
 }
 
-impl Visible {
-    pub fn docs(&self) -> usize {
-        self.workspaces.iter().map(|size| size.docs as usize).sum()
-    }
-}
-
-/// The latest scopes of one view and what is in them, since they stay the same while a person types.
-#[derive(Default)]
-pub struct Selections(Mutex<VecDeque<(Scope, Arc<Visible>)>>);
-
-impl Selections {
-    pub fn get(&self, view: &View, scope: &Scope) -> Arc<Visible> {
-        let mut kept = self.0.lock();
-        let known = kept.iter().position(|(other, _)| other == scope).and_then(|at| kept.remove(at));
-        // A thread of the pool takes on other searches while it waits, and they would need the lock too.
-        let selection = known.unwrap_or_else(|| {
-            parking_lot::MutexGuard::unlocked(&mut kept, || (scope.clone(), scope.select(view).into()))
-        });
-        kept.push_front(selection);
-        kept.truncate(KEPT_SELECTIONS);
-        kept[0].1.clone()
-    }
-}
-
 impl Scope {
     /// For each of the view's workspaces, whether it is in scope.
     pub fn allowed_workspaces(&self, view: &View) -> Vec<bool> {
@@ -94,102 +66,138 @@ impl Scope {
         view.directories.iter().map(|cwd| is_all || wanted.contains(&cwd.as_deref().map(workspace_key))).collect()
     }
 
-    pub fn in_every_workspace(&self) -> Self {
-        Self { workspaces: Vec::new(), ..self.clone() }
+    /// All that the same caller could find.
+    pub fn widest(&self) -> Self {
+        let roles = [Role::SAID, Role::ACTIONS].concat();
+        Self { roles, subagents: true, asking: self.asking.clone(), ..Self::default() }
     }
 
-    pub fn layers(&self) -> Layers {
-        match self.roles.iter().filter(|role| role.is_action()).count() {
-            0 => Layers::Said,
-            actions if actions == self.roles.len() => Layers::Actions,
-            _ => Layers::Both,
+    pub fn has_role(&self, role: Role) -> bool {
+        if self.roles.is_empty() { !role.is_action() } else { self.roles.contains(&role) }
+    }
+
+    pub fn layers(&self) -> Vec<Layer> {
+        Layer::ALL.into_iter().filter(|layer| layer.roles().iter().any(|&role| self.has_role(role))).collect()
+    }
+
+    /// Whether it passes the filter by id.
+    pub fn has_session(&self, view: &View, session: usize) -> bool {
+        view.sessions[session].is_searched() && self.session_id.as_ref().is_none_or(|id| has_id(view, session, id))
+    }
+
+    /// The `seq` from which the session is left out, if it is the one that asks.
+    pub fn asked_from(&self, view: &View, session: usize) -> Option<u64> {
+        self.asking.as_ref().filter(|(id, _)| has_id(view, session, id)).map(|&(_, seq)| seq)
+    }
+
+    /// Whether a doc of a session in scope is, given its time.
+    pub fn admits(&self, doc: Doc, time: i64, asked_from: Option<u64>) -> bool {
+        let unwanted = Brief::UNSEARCHED | if self.subagents { 0 } else { Brief::DELEGATED };
+        let is_asking = asked_from.is_some_and(|seq| doc.seq() >= seq || doc.role() == Role::Title);
+        !doc.has(unwanted) && self.has_role(doc.role()) && self.period.contains(time) && !is_asking
+    }
+
+    pub fn select(&self, view: &View, copies: &Copies) -> Visible {
+        let mut visible = Visible {
+            layers: self.layers(),
+            sizes: vec![Size::default(); view.sessions.len()],
+            hidden: vec![Vec::new(); view.parts.len()],
+            workspaces: vec![Size::default(); view.directories.len()],
+        };
+        let takes_all =
+            |layer: Layer| self.period == Period::default() && layer.roles().iter().all(|&role| self.has_role(role));
+        let layers: Vec<_> = visible.layers.iter().map(|&layer| (layer, takes_all(layer))).collect();
+        for session in (0..view.sessions.len()).filter(|&session| self.has_session(view, session)) {
+            let asked_from = self.asked_from(view, session);
+            let is_ordinary = asked_from.is_none() && !view.sessions[session].is_subagent;
+            for &(layer, takes_all) in &layers {
+                let docs = view.sessions[session].sizes[layer as usize];
+                let messages = if layer == Layer::Messages { docs } else { 0 };
+                visible.sizes[session] = visible.sizes[session] + Size { sessions: 0, messages, docs };
+                if !(takes_all && is_ordinary) {
+                    self.hide_others(view, &mut visible, session, layer, asked_from);
+                }
+            }
         }
-    }
-
-    /// A test for the session's docs, given their times; `None` if it is not the session that was asked for.
-    pub fn filter_for(&self, conversation: Conversation) -> Option<impl Fn(&Doc, i64) -> bool + use<>> {
-        let id = &conversation.summary.id;
-        if self.session_id.as_ref().is_some_and(|wanted| wanted != id) {
-            return None;
-        }
-        let unwanted = Doc::UNSEARCHED | if self.subagents { 0 } else { Doc::DELEGATED };
-        let roles = if self.roles.is_empty() { Role::SAID.as_slice() } else { &self.roles };
-        let role_bits = roles.iter().fold(0u8, |bits, &role| bits | 1 << role as u8);
-        let asked_from = self.asking.as_ref().filter(|(asker, _)| asker == id).map(|&(_, seq)| seq);
-        let period = self.period;
-        Some(move |doc: &Doc, time| {
-            let is_asking = asked_from.is_some_and(|seq| doc.seq >= seq || doc.role() == Role::Title);
-            !doc.has(unwanted) && role_bits & 1 << doc.role() as u8 != 0 && period.contains(time) && !is_asking
-        })
-    }
-
-    fn select(&self, view: &View) -> Visible {
-        let allowed = self.allowed_workspaces(view);
-        let (owners, sizes): (Vec<_>, Vec<_>) =
-            view.parts.par_iter().map(|part| self.in_part(view, part, &allowed)).unzip();
-        let workspaces = vec![Size::default(); view.directories.len()];
-        let mut visible = Visible { layers: self.layers(), owners, sizes: sizes.concat(), workspaces };
-        visible.hide_copies(view);
+        // A fork with only its parent's words still counts, but not such a subagent.
+        visible.sizes.iter_mut().for_each(|size| size.sessions = u32::from(size.docs > 0));
+        visible.hide_copies(view, copies, &self.allowed_workspaces(view));
         if self.subagents {
             visible.hide_reported_answers(view);
         }
-        for (session, size) in visible.sizes.iter_mut().enumerate() {
-            // A subagent that has only its parent's words does not count.
-            size.take_if(|size| size.docs == 0 && view.conversation(session).summary.depth > 0);
-            let sum = &mut visible.workspaces[view.sessions[session].workspace];
-            *sum = *sum + size.unwrap_or_default();
+        for (size, session) in visible.sizes.iter().zip(&view.sessions) {
+            if size.docs > 0 || (size.sessions > 0 && !session.is_subagent) {
+                let sum = &mut visible.workspaces[session.workspace as usize];
+                *sum = *sum + *size;
+            }
         }
         visible
     }
 
-    fn in_part(&self, view: &View, part: &Part, allowed: &[bool]) -> (Vec<u32>, Vec<Option<Size>>) {
-        let layers = self.layers();
-        let docs = part.segment.docs();
-        let mut owners = vec![HIDDEN; part.segment.doc_count(layers)];
-        let in_session = |session: usize| {
-            let conversation = view.conversation(session);
-            let admits = self.filter_for(conversation).filter(|_| allowed[view.sessions[session].workspace])?;
-            let said = if layers == Layers::Actions { 0..0 } else { conversation.log.docs.clone() };
-            let actions = if layers == Layers::Said { 0..0 } else { conversation.log.actions.clone() };
-            let mut size = Size { sessions: 1, ..Size::default() };
-            for at in said.chain(actions).filter(|&at| admits(&docs[at], conversation.time(&docs[at]))) {
-                owners[at] = session as u32;
-                size.docs += 1;
-                size.messages += u32::from(is_message(&docs[at]));
+    fn hide_others(&self, view: &View, visible: &mut Visible, session: usize, layer: Layer, asked_from: Option<u64>) {
+        for piece in view.chain(session) {
+            let docs = view.segment(piece).docs(view.pieces[piece as usize].docs[layer as usize].clone());
+            for doc in docs.filter(|&doc| !self.admits(doc, doc.time, asked_from)) {
+                visible.leave_out(view, Place { piece, doc: doc.index }, layer);
             }
-            (size.docs > 0).then_some(size)
-        };
-        let sizes = part.sessions.clone().map(in_session).collect();
-        (owners, sizes)
+        }
     }
 }
 
+fn has_id(view: &View, session: usize, id: &str) -> bool {
+    view.sessions[session].id_start == id_start(id) && view.conversation(session).summary.id == id
+}
+
 impl Visible {
-    pub fn shows(&self, view: &View, session: usize, doc: usize) -> bool {
-        self.owners[view.sessions[session].part].get(doc).is_some_and(|&owner| owner != HIDDEN)
+    pub fn docs(&self) -> usize {
+        self.workspaces.iter().map(|size| size.docs as usize).sum()
     }
 
-    fn hide(&mut self, view: &View, session: usize, doc: usize) {
-        self.owners[view.sessions[session].part][doc] = HIDDEN;
-        if let Some(size) = &mut self.sizes[session] {
-            size.docs -= 1;
-            size.messages -= u32::from(is_message(&view.conversation(session).segment.docs()[doc]));
+    pub fn vocabulary<'a>(&self, part: &'a Part) -> Vocabulary<'a> {
+        let with_actions = self.layers.contains(&Layer::Actions);
+        Vocabulary { segment: &part.segment, with_said: self.layers != [Layer::Actions], with_actions }
+    }
+
+    /// Whether any of the piece's docs may be in scope.
+    pub fn has_piece(&self, view: &View, piece: usize) -> bool {
+        view.pieces[piece].is_current && self.sizes[view.pieces[piece].session as usize].docs > 0
+    }
+
+    /// For a doc of one of its layers.
+    pub fn shows(&self, view: &View, place: Place) -> bool {
+        let hidden = &self.hidden[view.pieces[place.piece as usize].part as usize];
+        self.has_piece(view, place.piece as usize) && hidden.get(place.doc as usize) != Some(&true)
+    }
+
+    /// It still counts as searched.
+    pub fn hide(&mut self, view: &View, place: Place) {
+        let hidden = &mut self.hidden[view.pieces[place.piece as usize].part as usize];
+        if hidden.is_empty() {
+            *hidden = vec![false; view.segment(place.piece).counts.docs as usize];
         }
+        hidden[place.doc as usize] = true;
     }
 
-    /// Leaves the first of a message's copies that is in scope.
-    fn hide_copies(&mut self, view: &View) {
-        for places in &view.copies {
-            let mut shown = None::<&Doc>;
-            for &place in places {
-                if !self.shows(view, place.session as usize, place.doc as usize) {
-                    continue;
-                }
-                let doc = view.doc(place).1;
-                let first = *shown.get_or_insert(doc);
+    fn leave_out(&mut self, view: &View, place: Place, layer: Layer) {
+        self.hide(view, place);
+        let size = &mut self.sizes[view.session_at(place)];
+        size.docs -= 1;
+        size.messages -= u32::from(layer == Layer::Messages);
+    }
+
+    /// Leaves the first of a doc's copies that is in scope, and if possible in an allowed workspace.
+    fn hide_copies(&mut self, view: &View, copies: &Copies, allowed: &[bool]) {
+        for layer in self.layers.clone() {
+            for group in copies.groups(layer) {
+                let shown = group.iter().filter(|copy| self.shows(view, copy.place));
+                let Some(kept) = shown.min_by_key(|copy| !allowed[view.workspace_at(copy.place)]) else { continue };
                 // Two messages that only look alike both stay.
-                if !std::ptr::eq(first, doc) && (first.has(Doc::INHERITED) || doc.has(Doc::INHERITED)) {
-                    self.hide(view, place.session as usize, place.doc as usize);
+                let others =
+                    group.iter().filter(|copy| copy.place != kept.place && (kept.is_inherited || copy.is_inherited));
+                for copy in others {
+                    if self.shows(view, copy.place) {
+                        self.leave_out(view, copy.place, layer);
+                    }
                 }
             }
         }
@@ -197,29 +205,26 @@ impl Visible {
 
     /// A subagent's last answer is also the report in its parent.
     fn hide_reported_answers(&mut self, view: &View) {
-        let flagged = |visible: &Self, flag: u8| {
-            let mut found = Vec::new();
-            for (session, conversation) in view.conversations().enumerate() {
-                let docs = conversation.log.docs.clone().zip(conversation.docs());
-                let wanted = docs.filter(|&(at, doc)| doc.has(flag) && visible.shows(view, session, at));
-                found.extend(wanted.map(|(at, doc)| (session, at, doc)));
+        if !self.layers.contains(&Layer::Messages) || !view.sessions.iter().any(|session| session.is_subagent) {
+            return;
+        }
+        let mut reports = HashMap::default();
+        let mut answers = Vec::new();
+        for piece in (0..view.pieces.len() as u32).filter(|&piece| self.has_piece(view, piece as usize)) {
+            let docs = view.pieces[piece as usize].docs[Layer::Messages as usize].clone();
+            for (brief, doc) in view.segment(piece).briefs(docs.clone()).iter().zip(docs) {
+                let place = Place { piece, doc };
+                if brief.has(Brief::REPORT) && self.shows(view, place) {
+                    reports.insert((brief.wording, brief.length), place);
+                } else if brief.has(Brief::DELEGATED) && self.shows(view, place) {
+                    answers.push(((brief.wording, brief.length), place));
+                }
             }
-            found
-        };
-        let text = |session: usize, doc: &Doc| view.conversation(session).segment.text(doc);
-        let reports: HashMap<_, _> = flagged(self, Doc::REPORT)
-            .into_iter()
-            .map(|(session, _, doc)| ((doc.wording, doc.text_length), (session, doc)))
-            .collect();
-        for (session, at, doc) in flagged(self, Doc::DELEGATED) {
-            let report = reports.get(&(doc.wording, doc.text_length)).filter(|_| !doc.has(Doc::REPORT));
-            if report.is_some_and(|&(parent, report)| text(parent, report) == text(session, doc)) {
-                self.hide(view, session, at);
+        }
+        for (looks, answer) in answers {
+            if reports.get(&looks).is_some_and(|&report| view.doc(report).text() == view.doc(answer).text()) {
+                self.leave_out(view, answer, Layer::Messages);
             }
         }
     }
-}
-
-fn is_message(doc: &Doc) -> bool {
-    matches!(doc.role(), Role::User | Role::Assistant)
 }

@@ -6,13 +6,10 @@ use super::{Home, NOTHING, snapshot, sorted, texts};
 use crate::log::Role;
 use crate::search::Request;
 use crate::search::browse::Window;
-use crate::search::passage::Wanted;
 use crate::search::scope::Scope;
 
 fn find(home: &Home, roles: &[Role], query: &str) -> Vec<String> {
-    sorted(texts(
-        home.ask(&Request { scope: Scope { roles: roles.to_vec(), ..Scope::default() }, ..Request::new(query) }),
-    ))
+    sorted(texts(home.ask(&Request::new(query).in_scope(Scope { roles: roles.to_vec(), ..Scope::default() }))))
 }
 
 #[test]
@@ -70,7 +67,7 @@ fn a_search_says_when_only_actions_match() {
 
     let window =
         Window { session_id: "a".into(), seq: Some(4), before: 1, after: 1, with_actions: true, ..Window::default() };
-    let shown = snapshot(&home.index()).preview(&window, Wanted::default(), false).messages;
+    let shown = snapshot(&home.index()).preview(&window, &[], false).messages;
     let places: Vec<_> = shown.iter().map(|shown| (shown.anchor.role, shown.anchor.turn, shown.anchor.step)).collect();
     let expected =
         [(Role::Command, 2), (Role::File, 2), (Role::Assistant, 3)].map(|(role, step)| (role, Some(1), Some(step)));

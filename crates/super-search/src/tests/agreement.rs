@@ -1,5 +1,6 @@
 //! The index against a plain scan, and an index that has grown against a fresh one.
 
+use std::collections::HashSet;
 use std::fs;
 
 use proptest::collection::vec;
@@ -8,10 +9,11 @@ use proptest::sample::Index;
 use serde_json::json;
 
 use super::{Home, seeded, snapshot, sorted, texts};
-use crate::answers::Match;
+use crate::answers::{Hit, Match, Reading};
+use crate::index::Pace;
 use crate::log::Role;
-use crate::query::Query;
 use crate::query::pattern::{PAIR_SLACK, Pattern};
+use crate::query::{Query, Syntax};
 use crate::search::Request;
 use crate::search::scope::Scope;
 use crate::text::fold::fold;
@@ -47,8 +49,8 @@ fn has(folded: &str, pattern: &Pattern) -> bool {
 fn scan(messages: &[String], query: &Query) -> Vec<String> {
     let is_whole = |text: &&String| {
         let folded = fold(text);
-        let has_any = |patterns: &[Pattern]| patterns.iter().any(|pattern| has(&folded, pattern));
-        !query.terms.is_empty() && query.terms.iter().all(|term| has_any(&term.patterns)) && !has_any(&query.excluded)
+        let has_all = query.typed_terms().all(|term| term.typed().any(|pattern| has(&folded, pattern)));
+        !query.terms.is_empty() && has_all && !query.excluded.iter().any(|pattern| has(&folded, pattern))
     };
     sorted(messages.iter().filter(is_whole).cloned().collect())
 }
@@ -98,7 +100,7 @@ proptest! {
             format!("\"{}\"", text.chars().skip(start.index(text.chars().count())).take(*length).collect::<String>())
         };
         for query in queries.into_iter().chain(quotations.iter().map(quote)) {
-            let request = || Request { near: true, ..Request::new(&query) };
+            let request = || Request::new(&query).near();
             let results = snapshot.search(&request());
             prop_assert!(results.hits.iter().all(|hit| !hit.highlights.is_empty() && hit.occurrences > 0), "{query}");
             prop_assert!(results.hits.is_sorted_by(|one, other| one.score >= other.score));
@@ -107,14 +109,43 @@ proptest! {
             prop_assert_eq!(json!(results), json!(unsplit.search(&request())), "{}", query);
 
             let whole_total = results.whole_total;
+            let has_flags = results.readings.iter().any(|reading| matches!(reading, Reading::Literal { text } if text != "\""));
+            let parsed = Query::with_syntax(query.trim(), if has_flags { Syntax::WithoutFlags } else { Syntax::All });
+            let is_mended = !results.mended.is_empty();
             let all = texts(results);
-            let page = |offset| texts(snapshot.search(&Request { offset, limit: 2, ..request() }));
-            prop_assert_eq!(&[page(0), page(2), page(4)].concat(), &all[..all.len().min(6)], "{}", query);
-            let parsed = Query::parse(&query);
             prop_assert_eq!(sorted(all[..whole_total].to_vec()), scan(&messages, &parsed), "{}", query);
             prop_assert!(all.iter().all(|text| !parsed.excluded.iter().any(|pattern| has(&fold(text), pattern))));
             let unasked = texts(snapshot.search(&Request::new(&query)));
-            prop_assert_eq!(&unasked, &all[..if whole_total > 0 { whole_total } else { all.len() }], "{}", query);
+            prop_assert_eq!(&unasked, &all[..if whole_total > 0 && !is_mended { whole_total } else { all.len() }], "{}", query);
+        }
+    }
+
+    #[test]
+    fn pages_and_unfoldings_are_slices_of_one_list(messages in vec(TEXT, 40), queries in vec(QUERY, 6), limit in 1..8usize) {
+        let home = Home::new();
+        for (number, texts) in messages.chunks(8).enumerate() {
+            let mut log = home.log_with(&format!("s{number}"), json!({"cwd": format!("/work/{}", number % 2)}));
+            texts[1..].iter().for_each(|text| _ = log.user(text));
+            log.title(&texts[0]);
+        }
+        let snapshot = snapshot(&home.index());
+        let rows = |hits: &[Hit]| hits.iter().map(|hit| json!(hit)).collect::<Vec<_>>();
+        for (number, query) in queries.iter().enumerate() {
+            let workspace = ["all", "/work/1"][number % 2];
+            let request = || Request::new(query).near().grouped().in_scope(Scope { workspaces: vec![workspace.into()], ..Scope::default() });
+            let all = snapshot.search(&Request { counts: true, ..request() });
+            prop_assert!(all.hits.is_sorted_by_key(|hit| hit.kind == Match::Near), "{query}");
+            let page = |offset| rows(&snapshot.search(&Request { offset, limit, ..request() }).hits);
+            prop_assert_eq!((0..all.total).step_by(limit).flat_map(page).collect::<Vec<_>>(), rows(&all.hits), "{}", query);
+            let places: HashSet<_> = all.hits.iter().map(|hit| (&hit.session.session_id, hit.anchor.seq)).collect();
+            prop_assert_eq!(places.len(), all.total);
+
+            for id in ["s1", "s2"] {
+                let own: Vec<_> = rows(&all.hits).into_iter().filter(|hit| hit["sessionId"] == id).collect();
+                let unfolded = snapshot.search(&Request { within: Some(id.into()), offset: 1, ..request() });
+                prop_assert_eq!(&rows(&unfolded.hits), own.get(1..).unwrap_or_default(), "{}", query);
+                prop_assert!(own.iter().all(|hit| hit["sessionHits"] == own.len()));
+            }
         }
     }
 
@@ -132,14 +163,14 @@ proptest! {
                 Change::Run(log, text) => _ = logs[log].get_or_insert_with(|| create(log)).call("bash", json!({"command": text}), &text, true),
                 Change::Replace(log) => logs[log] = Some(create(log)),
                 Change::Delete(log) => logs[log].take().into_iter().for_each(|log| fs::remove_file(log.file).unwrap()),
-                Change::Refresh(host) => _ = hosts[host].refresh().unwrap(),
+                Change::Refresh(host) => _ = hosts[host].refresh([Pace::Hurried, Pace::Thorough][host]).unwrap(),
             }
         }
         let fresh = snapshot(&home.index_in(&home.path().join("elsewhere")));
         for grown in hosts.each_ref().map(snapshot) {
             for (number, query) in queries.iter().enumerate() {
                 let roles = [vec![], vec![Role::User, Role::Command], vec![Role::Error]][number % 3].clone();
-                let request = Request { scope: Scope { roles, ..Scope::default() }, near: true, ..Request::new(query) };
+                let request = Request::new(query).near().in_scope(Scope { roles, ..Scope::default() });
                 prop_assert_eq!(json!(grown.search(&request)), json!(fresh.search(&request)));
             }
         }

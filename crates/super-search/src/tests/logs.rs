@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::support::{Log, frame};
 use super::{Home, NOTHING, seeded, snapshot, snapshot_with_archived, sorted, texts};
-use crate::log::{Transcript, files};
+use crate::log::{Earlier, Transcript, files};
 use crate::search::Request;
 use crate::search::scope::Scope;
 
@@ -17,7 +17,7 @@ fn reasons(home: &Home) -> Vec<String> {
 }
 
 /// Starts a log with a copy of another's rows.
-fn fork(home: &Home, parent: &Log, id: &str, header: serde_json::Value) -> Log {
+pub fn fork(home: &Home, parent: &Log, id: &str, header: serde_json::Value) -> Log {
     let rows = zstd::decode_all(fs::File::open(&parent.file).unwrap()).unwrap();
     let mut child = home.log_with(id, header);
     child.bytes(&frame(rows.splitn(2, |&byte| byte == b'\n').nth(1).unwrap()));
@@ -69,7 +69,7 @@ fn text_copied_into_forks_is_one_hit_even_without_the_parent() {
     fork(&home, &parent, "new", json!({"version": 4, "isSeeded": true}))
         .event("session/end-seed", json!({"inherited": true}));
     let owners = |scope| {
-        let hits = home.ask(&Request { scope, ..Request::new("kiln") }).hits;
+        let hits = home.ask(&Request::new("kiln").in_scope(scope)).hits;
         sorted(hits.into_iter().map(|hit| format!("{} {}", hit.session.session_id, hit.anchor.seq)).collect())
     };
     assert_eq!(owners(Scope::default()), ["old 2", "parent -1", "parent 1"]);
@@ -103,6 +103,7 @@ fn what_a_subagent_reported_is_found_once() {
         log.event("user/message", message);
     };
     tell(&mut parent, "agent-message", &["Agent child sent a message: ", "kiln is cracked"]);
+    assert_eq!(home.find("kiln").len(), 1, "it arrives again in a later reading");
     tell(
         &mut parent,
         "subagent-settled",
@@ -116,7 +117,7 @@ fn what_a_subagent_reported_is_found_once() {
     child.assistant("kiln is cracked");
 
     for subagents in [false, true] {
-        let results = home.ask(&Request { scope: Scope { subagents, ..Scope::default() }, ..Request::new("i") });
+        let results = home.ask(&Request::new("i").in_scope(Scope { subagents, ..Scope::default() }));
         assert!(results.hits.iter().all(|hit| hit.anchor.report && hit.session.session_id == "parent"));
         assert_eq!(sorted(texts(results)), ["kiln in the foreground", "kiln is cracked"]);
     }
@@ -143,7 +144,7 @@ fn a_subagents_prompt_is_never_found_and_its_answer_only_on_request() {
     fork(&home, &child, "grandchild", header);
     assert_eq!(sorted(home.find("kiln")), ["kiln by a person", "kiln to the child"]);
     let scope = Scope { subagents: true, ..Scope::default() };
-    let asked_for = sorted(texts(home.ask(&Request { scope, ..Request::new("kiln") })));
+    let asked_for = sorted(texts(home.ask(&Request::new("kiln").in_scope(scope))));
     assert_eq!(asked_for, ["kiln by a person", "kiln report", "kiln to the child"]);
 }
 
@@ -239,7 +240,11 @@ fn sample(compressed: bool) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8], compressed: bool, earlier: Option<Transcript>) -> Transcript {
-    files::read(Cursor::new(bytes), compressed, earlier).unwrap().transcript
+    let from = earlier.as_ref().map(|earlier| Earlier { summary: &earlier.summary, may_trust: false });
+    let reading = files::read(Cursor::new(bytes), compressed, from).unwrap();
+    let mut whole = earlier.filter(|_| reading.resumed).unwrap_or_default();
+    whole.append(reading.transcript);
+    whole
 }
 
 fn content(transcript: &Transcript) -> (Vec<(u64, &str)>, Option<&str>) {

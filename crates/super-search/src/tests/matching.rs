@@ -7,10 +7,9 @@ use super::{Home, NOTHING, marked, snapshot, sorted, texts};
 use crate::answers::{Anchor, Hit};
 use crate::log::Role;
 use crate::query::Query;
+use crate::query::period::{Moment, Period};
 use crate::search::Request;
 use crate::search::browse::Window;
-use crate::search::passage::Wanted;
-use crate::search::period::{Moment, Period};
 use crate::search::scope::Scope;
 
 #[test]
@@ -81,6 +80,7 @@ fn text_is_found_as_it_was_seen() {
         ("שָׁלוֹם עוֹלָם", "שלום"),
         ("\u{1109}\u{1165}\u{1107}\u{1165}\u{1100}\u{1161}", "서버"),
         ("it can’t start", "cant"),
+        ("کتاب فارسی", "كتاب فارسي"),
     ];
     let home = Home::with(&[cases.map(|(text, _)| text).as_slice(), &["main.rs", "git commit --amend"]].concat());
     for (text, query) in cases {
@@ -167,7 +167,7 @@ fn each_signal_of_rank_decides_when_the_rest_is_equal() {
     home.log_with("d", json!({"createdAt": START - 90 * 86_400_000})).assistant("kiln ddd");
     let scope = Scope { roles: vec![Role::User, Role::Assistant], ..Scope::default() };
     assert_eq!(
-        texts(home.ask(&Request { scope, ..Request::new("kiln") })),
+        texts(home.ask(&Request::new("kiln").in_scope(scope))),
         ["kiln ccc", "kiln bbb", "kiln aaa", "kiln ddd"]
     );
 }
@@ -180,31 +180,32 @@ fn filters_combine() {
     home.log_with("c", json!({"cwd": r"C:\Work\App"})).user("kiln on windows");
     home.log_with("d", json!({"cwd": null})).user("kiln nowhere");
     home.log("blank");
-    let find = |scope| sorted(texts(home.ask(&Request { scope, ..Request::new("kiln") })));
+    let find = |scope| sorted(texts(home.ask(&Request::new("kiln").in_scope(scope))));
     let within = |workspace: &str| Scope { workspaces: vec![workspace.to_owned()], ..Scope::default() };
-    let noon = Some(Moment::parse("2026-01-01T12:00Z").unwrap());
+    let noon = Moment::parse("2026-01-01T12:00Z").unwrap();
     assert_eq!(find(within("/work/app/")), ["kiln answered", "kiln asked", "kiln later"]);
     assert_eq!(find(within("c:/work/app/")), ["kiln on windows"]);
     assert_eq!(find(within("none")), ["kiln nowhere"]);
     assert_eq!(find(within("/work")), NOTHING);
-    assert_eq!(find(Scope { period: Period::between(noon, None), ..within("all") }), ["kiln later"]);
+    assert_eq!(find(Scope { period: Period::between(Some(&noon), None), ..within("all") }), ["kiln later"]);
     assert_eq!(
-        find(Scope { period: Period::between(None, noon), roles: vec![Role::User], ..within("/work/app") }),
+        find(Scope { period: Period::between(None, Some(&noon)), roles: vec![Role::User], ..within("/work/app") }),
         ["kiln asked"]
     );
     assert_eq!(find(Scope { session_id: Some("b".into()), ..within("none") }), NOTHING);
 
-    let results = home.ask(&Request { scope: within("/work/app"), limit: 1, ..Request::new("kiln") });
+    let results = home.ask(&Request { limit: 1, ..Request::new("kiln").in_scope(within("/work/app")) });
     assert_eq!((results.sessions, results.messages, results.total, results.truncated), (2, 3, 3, true));
     assert_eq!(json!(results.workspaces), json!([{"cwd": "/work/app", "sessions": 2, "messages": 3}]));
     let wordless = home.search("???");
     assert_eq!((wordless.sessions, wordless.messages, wordless.total), (4, 0, 0));
-    for mistyped in ["2026", "2026-13-01", "202601311", "2026-1-31", "last week"] {
+    for mistyped in ["2026", "2026-13-01", "202601311", "2026-1-31", "next week"] {
         assert!(Moment::parse(mistyped).is_err(), "{mistyped}");
     }
-    let moment = |text| Some(Moment::parse(text).unwrap());
-    let day = Period::between(moment("2026-03-02"), moment("20260302"));
-    assert!(day == Period::between(moment("2026-03-02T00:00"), moment("2026-03-03")));
+    let between =
+        |after, before| Period::between(Moment::parse(after).ok().as_ref(), Moment::parse(before).ok().as_ref());
+    assert!(between("2026-03-02", "20260302") == between("2026-03-02T00:00", "2026-03-03"));
+    assert!(between("2026-03", "2026-03") == between("2026-03-01", "2026-04-01"));
 }
 
 #[test]
@@ -226,7 +227,7 @@ fn the_preview_shows_the_message_that_was_hit() {
     let snapshot = snapshot(&home.index());
     let seq = Some(snapshot.search(&Request::new("quartz")).hits[0].anchor.seq as u64);
     let window = Window { session_id: "long".into(), seq, before: 2, after: 1, ..Window::default() };
-    let preview = json!(snapshot.preview(&window, Wanted::new(&Query::parse("quartz"), &[]), false));
+    let preview = json!(snapshot.preview(&window, &Query::parse("quartz").terms, false));
     assert_eq!([&preview["earlier"], &preview["later"], &preview["session"]["messages"]], [9, 587, 600]);
     let focus = &preview["messages"][2];
     assert_eq!(

@@ -2,10 +2,13 @@
 
 mod actions;
 mod agreement;
+mod exclusions;
+mod fixes;
 mod indexing;
 mod logs;
 mod matching;
 mod near;
+mod pasted;
 mod public_logs;
 mod secrets;
 mod stores;
@@ -21,14 +24,37 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::answers::{Hit, Results};
-use crate::index::Index;
-use crate::index::view::View;
+use crate::index::{Index, Pace};
 use crate::log::files::Files;
-use crate::search::{Request, Snapshot};
+use crate::search::scope::Scope;
+use crate::search::{Question, Request, Snapshot};
 use support::Log;
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+impl Request {
+    fn new(query: &str) -> Self {
+        Question::new(query).into()
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Question)) -> Self {
+        change(&mut self.question);
+        self
+    }
+
+    fn in_scope(self, scope: Scope) -> Self {
+        self.with(|question| question.scope = scope)
+    }
+
+    fn near(self) -> Self {
+        self.with(|question| question.near = true)
+    }
+
+    fn grouped(self) -> Self {
+        self.with(|question| question.grouped = true)
+    }
 }
 
 struct Home(TempDir);
@@ -85,10 +111,11 @@ fn snapshot(index: &Index) -> Snapshot {
 }
 
 fn snapshot_with_archived(index: &Index, archived: &[&str]) -> Snapshot {
-    index.refresh().unwrap();
+    index.refresh(Pace::Thorough).unwrap();
     let state = index.state();
     let archived = Arc::new(archived.iter().map(|&id| id.to_owned()).collect());
-    Snapshot::new(View::new(&state, Vec::new(), archived, |key| index.source.locate(key)).unwrap(), &state, usize::MAX)
+    let snapshot = Snapshot::default().next(state.view.clone(), archived, |path| index.source.locate(path));
+    snapshot.with_progress(&state, usize::MAX)
 }
 
 /// The parts of its snippet that are highlighted.

@@ -2,13 +2,15 @@
 
 use serde_json::json;
 
+use super::support::START;
 use super::{Home, marked, snapshot, sorted, texts};
 use crate::answers::{Match, Mended, Results};
+use crate::query::period::Period;
 use crate::search::Request;
 use crate::search::scope::Scope;
 
 fn with_near(query: &str) -> Request {
-    Request { near: true, ..Request::new(query) }
+    Request::new(query).near()
 }
 
 fn sessions(results: &Results) -> Vec<&str> {
@@ -77,7 +79,7 @@ fn an_unknown_word_is_mended_to_the_commonest_near_one() {
     assert!(results.loose);
     assert_eq!(marked(&results.hits[0]), ["deployed", "workers"]);
     assert_eq!(home.search("deployex").mended[0].used, "deployed");
-    assert_eq!(home.ask(&Request { mend: false, ..Request::new("deplyoed") }).total, 0);
+    assert_eq!(home.ask(&Request::new("deplyoed").with(|question| question.mend = false)).total, 0);
     assert_eq!(home.ask(&with_near("deployer")).mended, []);
 }
 
@@ -90,7 +92,7 @@ fn terms_may_be_spread_over_a_conversation() {
     log.assistant(&format!("{} check the signature", "well ".repeat(200)));
     home.log("rival").user("webhook").assistant("its signature");
 
-    let results = home.ask(&Request { grouped: true, ..with_near("webhook signature") });
+    let results = home.ask(&with_near("webhook signature").grouped());
     assert_eq!(sessions(&results)[..4], ["rival", "rival", "spread", "spread"]);
     assert!(results.hits[..4].iter().all(|hit| hit.spread && hit.session_hits == Some(2)));
     assert!(results.hits[4..].iter().all(|hit| !hit.spread));
@@ -104,10 +106,8 @@ fn a_grouped_lists_numbers_agree_with_its_rows() {
     home.log_with("c", json!({"cwd": "/work/other"})).user("kilns elsewhere");
     let snapshot = snapshot(&home.index());
     let request = |workspace: &str| Request {
-        scope: Scope { workspaces: vec![workspace.to_owned()], ..Scope::default() },
-        grouped: true,
         counts: true,
-        ..with_near("kilns")
+        ..with_near("kilns").grouped().in_scope(Scope { workspaces: vec![workspace.to_owned()], ..Scope::default() })
     };
     let counts =
         json!({"all": 6, "workspaces": [{"cwd": "/work/app", "total": 5}, {"cwd": "/work/other", "total": 1}]});
@@ -121,4 +121,56 @@ fn a_grouped_lists_numbers_agree_with_its_rows() {
 
     let recent = snapshot.recent(&request("/work/other"));
     assert_eq!((recent.total, recent.counts.unwrap().all), (1, 3));
+}
+
+#[test]
+fn a_stray_word_does_not_lift_a_conversation_that_has_every_word_somewhere() {
+    let home = Home::with(&["Our API authentication approach is signed tokens"]);
+    let mut long = home.log("long");
+    for word in ["API", "authentication", "approach", "decided"] {
+        long.user(&format!("about the {word} of something else"));
+        (0..10).for_each(|number| _ = long.assistant(&format!("unrelated remark {number}")));
+    }
+    for query in ["API authentication approach", "API authentication approach decided"] {
+        assert_eq!(sessions(&home.ask(&with_near(query).grouped()))[0], "s0", "{query}");
+    }
+}
+
+#[test]
+fn an_excluded_message_does_not_vouch_for_its_conversation() {
+    let home = Home::new();
+    home.log("a").user("the webhook fails").assistant("a draft of its signature");
+    let results = home.search("webhook signature -draft");
+    assert_eq!((results.total, results.hits[0].spread, results.left_out), (1, false, 1));
+}
+
+#[test]
+fn whole_hits_come_before_those_that_explain() {
+    let home = Home::new();
+    home.log("a").user("数据库迁移").assistant("数据库很大").assistant("迁移完了").user("再做一次数据库迁移");
+    let kinds: Vec<_> = home.ask(&with_near("数据库迁移").grouped()).hits.iter().map(|hit| hit.kind).collect();
+    assert_eq!(kinds, [Match::Whole, Match::Whole, Match::Near, Match::Near]);
+}
+
+#[test]
+fn only_what_is_no_word_and_is_nowhere_is_mended() {
+    let home = Home::with(&["chips and a strip of postgres", "mysql"]);
+    home.log_with("later", json!({"createdAt": START + 86_400_000, "cwd": "/work/other"})).user("strixe kubernetes");
+    let early = Scope { period: Period { after: None, before: Some(START + 1000) }, ..Scope::default() };
+    let here = Scope { workspaces: vec!["/work/app".into()], ..Scope::default() };
+    for (query, scope) in [("clips", Scope::default()), ("strixe", early), ("kubernets", here)] {
+        let results = home.ask(&with_near(query).in_scope(scope));
+        assert_eq!((results.total, results.mended), (0, vec![]), "{query}");
+    }
+    let either = home.search("postgers OR mysql");
+    assert_eq!((either.total, &*either.mended[0].used), (2, "postgres"));
+}
+
+#[test]
+fn other_wordings_make_one_ranking() {
+    let home = Home::with(&["the oven is hot", "窑很热", "kiln, also called oven", "nothing", "a kiln"]);
+    let results = home.ask(&Request::new("kiln").with(|question| question.also = vec!["oven".into(), "窑".into()]));
+    assert_eq!((sessions(&results)[0], results.total), ("s2", 4));
+    assert!(results.hits.iter().all(|hit| !hit.highlights.is_empty()));
+    assert!(results.hits.is_sorted_by(|one, other| one.score > other.score));
 }

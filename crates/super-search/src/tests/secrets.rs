@@ -46,7 +46,7 @@ fn everything_said(home: &Home, secret: &str, words: &[&str]) -> Vec<String> {
     for role in ["", "user,assistant,title,file,command,error"] {
         searches.extend(queries.iter().map(|query| json!({"query": query, "role": role, "workspace": "all"})));
     }
-    searches.push(json!({"query": "kiln"}));
+    searches.extend([json!({"query": "kiln"}), json!({"query": "kiln", "role": "file"}), json!({"workspace": secret})]);
     let mut reads = Vec::from(["given", "used", "folder", secret].map(|id| json!({"sessionId": id})));
     reads.extend((1..7).map(|seq| json!({"sessionId": "used", "seq": seq, "offset": seq * 9})));
 

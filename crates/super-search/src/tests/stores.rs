@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::support::index_files;
 use super::{Home, snapshot};
+use crate::index::Pace;
 use crate::index::stores::GRACE;
 use crate::search::Request;
 
@@ -13,7 +14,7 @@ use crate::search::Request;
 fn with_other_store() -> (Home, Home) {
     let home = Home::with(&["kiln"]);
     let other = Home::with(&["quince"]);
-    other.index_in(home.path()).refresh().unwrap();
+    other.index_in(home.path()).refresh(Pace::Thorough).unwrap();
     (home, other)
 }
 
@@ -22,7 +23,7 @@ fn is_copied(home: &Home) -> bool {
 }
 
 fn is_kept(home: &Home) -> bool {
-    home.index().refresh().unwrap();
+    home.index().refresh(Pace::Thorough).unwrap();
     is_copied(home)
 }
 
@@ -51,11 +52,11 @@ fn the_copy_of_logs_that_were_moved_or_deleted_goes_at_once() {
 #[test]
 fn the_copy_goes_when_a_profile_moves_the_logs_out_of_the_home() {
     let home = Home::with(&["quince"]);
-    home.index().refresh().unwrap();
+    home.index().refresh(Pace::Thorough).unwrap();
     let elsewhere = Home::new();
     fs::rename(home.path().join("sessions"), elsewhere.path().join("sessions")).unwrap();
     fs::remove_dir_all(elsewhere.path().join("sessions/--work--/s0")).unwrap();
-    elsewhere.index_in(home.path()).refresh().unwrap();
+    elsewhere.index_in(home.path()).refresh(Pace::Thorough).unwrap();
     assert!(!is_copied(&home));
 }
 
@@ -70,7 +71,7 @@ fn a_disk_that_is_briefly_away_costs_no_reading() {
     assert!(is_kept(&home));
 
     fs::rename(&away, other.path()).unwrap();
-    assert_eq!(running.refresh().unwrap().decoded_logs, 0);
+    assert_eq!(running.refresh(Pace::Thorough).unwrap().decoded_logs, 0);
     assert_eq!(snapshot(&running).search(&Request::new("quince")).total, 1);
     let_the_grace_pass(&home);
     assert!(is_kept(&home), "it has been used since");
@@ -84,7 +85,7 @@ fn a_bare_mount_point_is_a_disk_that_is_away() {
     fs::remove_dir_all(other.path().join("sessions")).unwrap();
     assert!(is_kept(&home));
     let_the_grace_pass(&home);
-    other.index_in(home.path()).refresh().unwrap();
+    other.index_in(home.path()).refresh(Pace::Thorough).unwrap();
     assert!(!is_copied(&home));
 }
 

@@ -26,7 +26,7 @@ pub fn ask(home: &Home, cwd: &Path, arguments: Value) -> String {
     answer.unwrap_or_else(|error| error.to_string())
 }
 
-fn read_around(home: &Home, arguments: Value) -> String {
+pub fn read_around(home: &Home, arguments: Value) -> String {
     read::answer(&snapshot(&home.index()), &from_value(arguments).unwrap()).unwrap()
 }
 
@@ -53,9 +53,11 @@ fn the_default_scope_is_the_callers_project() {
     assert_eq!(found("notes", Value::Null), ["notes", "notes/2026"]);
     assert_eq!([found("shop", json!(at("link"))), found("shop", json!("../link"))], [["other"]; 2]);
     assert_eq!(found("shop", json!("all")), folders);
+    assert_eq!([found("other", json!("Shop")), found("other", json!("shop/api"))], [&folders[..4]; 2]);
+    assert!(ask(&home, &at("shop"), json!({"query": "kiln", "workspace": "shoop"})).contains("There are: "));
 
     let hint = "Other workspaces have 1 match(es) with every term: pass workspace \"all\".";
-    assert!(ask(&home, &at("shop"), json!({"query": "vendored"})).ends_with(hint));
+    assert!(ask(&home, &at("shop"), json!({"query": "vendored"})).contains(hint));
     assert!(!ask(&home, &at("shop"), json!({"query": "zebra"})).contains("Other workspaces"));
 }
 
@@ -71,11 +73,9 @@ fn a_question_brings_its_answer_and_no_query_lists_conversations() {
     for number in 1..=12 {
         home.log_with(&format!("day{number}"), json!({"createdAt": START + number * 86_400_000})).user("kiln");
     }
-    assert!(
-        ask(&home, cwd, json!({"query": "bucket"})).contains("  Answer (seq 2) > teal; the password is [masked]\n")
-    );
-    assert!(ask(&home, cwd, json!({"query": "kiln"})).contains("These are hits 1 to 10 of 12."));
-    assert!(ask(&home, cwd, json!({"query": "bucekt"})).starts_with("Showing results with \"bucket\" for \"bucekt\"."));
+    assert!(ask(&home, cwd, json!({"query": "bucket"})).contains("\n[Answer 2] > teal; the password is [masked]\n"));
+    assert!(ask(&home, cwd, json!({"query": "kiln"})).starts_with("1 to 10 of 12 match(es) (offset 10 has more):"));
+    assert!(ask(&home, cwd, json!({"query": "bucekt"})).contains("Showing results with \"bucket\" for \"bucekt\"."));
     assert!(ask(&home, cwd, json!({"query": "kiln", "role": "usr"})).starts_with("`role` is one of"));
 
     let listed = ask(&home, cwd, json!({"after": "2026-01-03T00:00Z", "before": "2026-01-05T00:00Z"}));
@@ -97,7 +97,7 @@ fn one_read_gives_the_error_the_command_and_the_file_that_fixed_it() {
     log.call("edit", json!({"file_path": "src/retry.rs"}), "ok", false).assistant("Fixed.").user("Next");
 
     let found = ask(&home, Path::new("/work/app"), json!({"query": "E0502", "role": "error, command"}));
-    assert!(found.contains("(seq 2)\n  > E0502 with token=[masked] [exit code: 2]"), "{found}");
+    assert!(found.contains("[Error 2] > E0502 with token=[masked] [exit code: 2]"), "{found}");
     let shown = read_around(&home, json!({"sessionId": "a", "seq": 2}));
     let expected = [
         "[Command] (seq 1) > DB_PASS=[masked] make check\n",
@@ -117,7 +117,74 @@ fn a_long_turn_keeps_to_the_budget_and_still_names_its_files() {
         log.call("bash", json!({"command": format!("try {number} {}", "x".repeat(400))}), "", false);
     }
     log.call("write", json!({"file_path": "late.rs"}), "ok", false).assistant("Done");
-    let shown = read_around(&home, json!({"sessionId": "a"}));
+    let shown = read_around(&home, json!({"sessionId": "a", "seq": 0}));
     assert!(shown.chars().count() <= 12_000);
     assert!(["> late.rs", "> Done", "more action(s) did not fit"].iter().all(|part| shown.contains(part)), "{shown}");
+}
+
+#[test]
+fn a_conversation_is_named_once_by_a_short_id_that_reads_it() {
+    let home = Home::new();
+    let mut log = home.log("session-4099ab12-7777");
+    log.title("Firing").user("How hot does the kiln get when it is full?").assistant("The kiln reaches 1200 degrees.");
+    log.call("edit", json!({"file_path": "kiln.toml"}), "ok", false);
+    log.user("Go on").call("bash", json!({"command": "fire"}), "cracked\n[exit code: 1]", false);
+    ["session-aaaaaaaa-1", "session-aaaaaaaa-2"].into_iter().for_each(|id| _ = home.log(id).user("oven"));
+    let cwd = Path::new("/work/app");
+    let found = ask(&home, cwd, json!({"query": "kiln"}));
+    assert!(found.matches("Firing").count() == 1 && found.contains(", session 4099ab12\n["), "{found}");
+    assert!(ask(&home, cwd, json!({"query": "oven"})).contains("session session-aaaaaaaa-2\n"));
+    assert!(
+        ask(&home, cwd, json!({"query": "oven", "sessionId": "aaaaaaaa"}))
+            .contains("session-aaaaaaaa-1, session-aaaaaaaa-2")
+    );
+    assert!(ask(&home, cwd, json!({})).contains("3 messages\nAsked > How hot"));
+
+    let outline = read_around(&home, json!({"sessionId": "4099ab12"}));
+    let expected = [
+        "seq 1 > How hot does the kiln get when it is full?\nseq 5 > Go on",
+        "> kiln.toml",
+        "has no answer",
+        "seq 6 > fire",
+    ];
+    assert!(expected.iter().all(|part| outline.contains(part)), "{outline}");
+}
+
+#[test]
+fn an_outline_of_any_length_keeps_to_the_budget_and_says_what_it_left_out() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    for number in 0..150 {
+        log.user(&format!("question {number} {}", "很长 ".repeat(400)));
+        log.call("write", json!({"file_path": format!("src/some/folder/{number}.rs")}), "ok", false);
+    }
+    log.assistant(&"done ".repeat(2000));
+    let outline = read_around(&home, json!({"sessionId": "a"}));
+    assert!(outline.chars().count() <= 12_000);
+    assert!(
+        ["question 0 ", "question 149 ", " more, from seq ", "149.rs", "> done"]
+            .iter()
+            .all(|part| outline.contains(part))
+    );
+}
+
+#[test]
+fn with_no_whole_hit_it_names_the_languages_first() {
+    let home = Home::with(&[
+        "请把 deploy 脚本里面的数据库地址换成新的",
+        "Why does the database connection keep dropping when we are running the tests?",
+    ]);
+    let found = ask(&home, Path::new("/work/app"), json!({"query": "database address"}));
+    let opening = found.split("\n\n").next().unwrap();
+    assert!(
+        opening.starts_with("No message has every term") && opening.contains("are in Chinese and English"),
+        "{found}"
+    );
+    let both = ask(&home, Path::new("/work/app"), json!({"query": "database address", "also": ["数据库地址"]}));
+    assert!(both.starts_with("2 match(es):"), "{both}");
+}
+
+#[test]
+fn the_definitions_stay_short() {
+    assert!(json!(crate::tools::definitions()).to_string().chars().count() < 2500);
 }

@@ -148,6 +148,12 @@ fn plain(c: char) -> char {
         'ł' => 'l',
         'đ' => 'd',
         'ı' => 'i',
+        // Arabic and Persian keyboards give other codes for letters and digits that look alike.
+        'ک' | 'ڪ' => 'ك',
+        'ی' | 'ى' | 'ې' => 'ي',
+        'ہ' | 'ھ' | 'ە' => 'ه',
+        '٠'..='٩' => char::from(b'0' + (c as u32 - '٠' as u32) as u8),
+        '۰'..='۹' => char::from(b'0' + (c as u32 - '۰' as u32) as u8),
         '‘' | '’' | '`' => '\'',
         '“' | '”' => '"',
         _ if c.is_whitespace() || c.is_control() => ' ',
@@ -172,6 +178,7 @@ mod tests {
             ("ΟΔΟΣ", "οδος"),
             ("الرِّسَالَةَ", "الرسالة"),
             ("שָׁלוֹם", "שלום"),
+            ("کتاب فارسی ۴۲", "كتاب فارسي ٤٢"),
             ("\u{1106}\u{1165}\u{11b7}\u{110e}\u{116f}\u{11bb}", "멈췄"),
         ];
         for (one, other) in alike {

@@ -2,6 +2,7 @@
 
 pub mod fold;
 pub mod markup;
+pub mod names;
 pub mod pinyin;
 pub mod words;
 
@@ -25,6 +26,8 @@ pub fn splits_word(text: &str, at: usize) -> bool {
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
+    /// Its offset in the text.
+    pub start: usize,
     pub is_word: bool,
     /// Whether a space comes before it.
     pub spaced: bool,
@@ -38,16 +41,31 @@ impl Token<'_> {
 }
 
 /// The tokens of folded text.
-pub fn tokens(mut rest: &str) -> impl Iterator<Item = Token<'_>> {
+pub fn tokens(folded: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut rest = folded;
     std::iter::from_fn(move || {
         let spaced = rest.starts_with(' ');
         rest = &rest[usize::from(spaced)..];
         let first = rest.chars().next()?;
         let is_word = is_word(first);
         let length = if is_word { rest.find(|c| !self::is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let start = folded.len() - rest.len();
         let text;
         (text, rest) = rest.split_at(length);
-        Some(Token { text, is_word, spaced })
+        Some(Token { text, start, is_word, spaced })
+    })
+}
+
+/// The tokens as the index lists them: a [CJK](is_cjk) character together with the next, if that is one too. Single
+/// characters are so common that aligning them would be most of a search.
+pub fn paired_tokens(folded: &str) -> impl Iterator<Item = Token<'_>> {
+    tokens(folded).map(move |token| {
+        if token.is_word || !token.text.starts_with(is_cjk) {
+            return token;
+        }
+        let end = token.start + token.text.len();
+        let next = folded[end..].chars().next().filter(|&next| is_cjk(next));
+        Token { text: &folded[token.start..end + next.map_or(0, char::len_utf8)], ..token }
     })
 }
 

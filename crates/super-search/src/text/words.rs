@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashSet;
 use regex::Regex;
 use rust_stemmers::{Algorithm, Stemmer};
+use zxcvbn::matching::patterns::MatchPattern;
 
 use super::fold::fold;
 
@@ -49,6 +50,16 @@ pub fn is_filler(word: &str) -> bool {
     } else {
         CHINESE_FILLERS.find(word).is_some_and(|filler| filler.len() == word.len())
     }
+}
+
+/// Whether it is one word of English, a name or a well-known password, in lower case.
+pub fn is_in_dictionary(word: &str) -> bool {
+    let may_be_word = word.len() <= 20 && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_one_word = |estimate: zxcvbn::Entropy| match estimate.sequence() {
+        [only] => matches!(only.pattern, MatchPattern::Dictionary(_)),
+        _ => false,
+    };
+    may_be_word && is_one_word(zxcvbn::zxcvbn(word, &[]))
 }
 
 /// What lies between the fillers of a Chinese run.

@@ -1,4 +1,4 @@
-//! `super_search_read`: the messages around a hit, with a line for each thing that the agent did between them.
+//! `super_search_read`: an outline, or the messages around a hit, with a line for each thing that the agent did between them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,15 +8,15 @@ use anyhow::{Result, bail, ensure};
 use dsh_core::text::{clip, one_line};
 use serde::Deserialize;
 
-use super::{QUOTED, Room, caveat, iso, masked, notes, place};
-use crate::index::segment::Doc;
-use crate::index::view::Conversation;
+use super::{QUOTED, Room, caveat, heading, iso, masked, outline};
+use crate::index::conversation::Conversation;
+use crate::index::doc::{Doc, Layer};
 use crate::log::Role;
 use crate::mask::Mask;
-use crate::notices;
 use crate::refresher::{MAX_WAIT, Refresher};
 use crate::search::browse::{MAX_NEIGHBOURS, Window};
 use crate::search::{Snapshot, anchor};
+use crate::{notices, project};
 
 /// Of the budget: for what was asked for, for each other message, and for each line about an action.
 const FOCUS_SHARE: usize = 6_000;
@@ -49,7 +49,7 @@ pub fn answer(snapshot: &Snapshot, arguments: &Arguments) -> Result<String> {
 }
 
 fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<String> {
-    let id = arguments.session_id.trim();
+    let id = &project::full_id(&snapshot.view, arguments.session_id.trim())?;
     let Some(conversation) = snapshot.view.find(id) else {
         bail!("there is no session {}. {}", mask.line(id, 100), caveat(mask, &snapshot.progress).unwrap_or_default());
     };
@@ -62,7 +62,17 @@ fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<Strin
     };
     let timeline = window.timeline(conversation);
     ensure!(!timeline.is_empty(), "that session has no messages");
-    let focus = window.focus(conversation, &timeline);
+    let heading = heading(snapshot, mask, &snapshot.label(conversation), conversation.summary.created, None);
+    let messages = conversation.size(Layer::Messages);
+    let problem = conversation.summary.problem.as_ref();
+    let gaps = problem.map(|problem| format!("Some of its log was skipped: {}. ", mask.line(problem, 150)));
+    if let Arguments { seq: None | Some(-1), before: None, after: None, offset: None, .. } = arguments {
+        let parts = outline::of(mask, conversation).join("\n\n");
+        let closing = format!("{}Pass a seq to read from there. {QUOTED}", gaps.unwrap_or_default());
+        let last = iso(conversation.last.newest);
+        return Ok(format!("Outline of {heading}: {messages} messages, the last at {last}.\n\n{parts}\n\n{closing}"));
+    }
+    let focus = window.focus(&timeline);
     let reader = Reader { mask, conversation, timeline: &timeline, focus };
 
     let mut room = Room::new();
@@ -73,20 +83,12 @@ fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<Strin
     let span = reader.span(&blocks);
     reader.add_actions(span.clone(), &mut blocks, &mut room);
 
-    let label = snapshot.label(conversation);
-    let notes =
-        Some(notes(mask, &label, true).join("; ")).filter(|notes| !notes.is_empty()).map(|notes| format!(" ({notes})"));
     let before = reader.messages(0..span.start).count();
     let which = match reader.messages(span.clone()).count() {
         0 => format!("After message {before}"),
         count => format!("Messages {} to {}", before + 1, before + count),
     };
-    let mut output = format!(
-        "{which} of {} in {}{}:",
-        conversation.messages().len(),
-        place(mask, &label),
-        notes.unwrap_or_default()
-    );
+    let mut output = format!("{which} of {messages} in {heading}:");
     let mut follows_line = false;
     for block in blocks.values() {
         let is_line = !block.contains('\n');
@@ -98,14 +100,12 @@ fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<Strin
     let omitted: Vec<_> = span.clone().filter(|index| !blocks.contains_key(index)).collect();
     let next_omitted = omitted.iter().find(|&&index| index > focus).or(omitted.last());
     let omitted = next_omitted
-        .map(|&index| format!("{} more action(s) did not fit, such as seq {}. ", omitted.len(), timeline[index].seq));
+        .map(|&index| format!("{} more action(s) did not fit, such as seq {}. ", omitted.len(), timeline[index].seq()));
     let earlier = reader
         .messages(0..span.start)
         .next_back()
-        .map(|index| format!("The previous message is seq {}. ", timeline[index].seq));
-    let later = timeline.get(span.end).map(|doc| format!("The next message is seq {}. ", doc.seq));
-    let problem = conversation.summary.problem.as_ref();
-    let gaps = problem.map(|problem| format!("Some of its log was skipped: {}. ", mask.line(problem, 150)));
+        .map(|index| format!("The previous message is seq {}. ", timeline[index].seq()));
+    let later = timeline.get(span.end).map(|doc| format!("The next message is seq {}. ", doc.seq()));
     let closing: String = [omitted, earlier, later, gaps].into_iter().flatten().collect();
     Ok(format!("{output}\n\n{closing}{QUOTED}"))
 }
@@ -113,7 +113,7 @@ fn read(snapshot: &Snapshot, mask: &Mask, arguments: &Arguments) -> Result<Strin
 struct Reader<'a> {
     mask: &'a Mask,
     conversation: Conversation<'a>,
-    timeline: &'a [&'a Doc],
+    timeline: &'a [Doc<'a>],
     focus: usize,
 }
 
@@ -132,7 +132,7 @@ impl Reader<'_> {
         let mut nearest_first: Vec<_> = later().take(after).enumerate().chain(earlier.enumerate()).collect();
         nearest_first.sort_by_key(|&(distance, _)| distance);
 
-        let reserved = (self.conversation.actions().len() * ACTION_SHARE).min(ACTIONS_ROOM).min(room.0 / 2);
+        let reserved = (self.conversation.size(Layer::Actions) * ACTION_SHARE).min(ACTIONS_ROOM).min(room.0 / 2);
         room.0 -= reserved;
         let quoted = |(_, index)| Some((index, room.take(self.quote(index, 0, NEIGHBOUR_SHARE))?));
         blocks.extend(nearest_first.into_iter().map_while(quoted));
@@ -171,18 +171,18 @@ impl Reader<'_> {
             Role::Error if surplus > 0 => format!("…{}", text.chars().skip(surplus).collect::<String>()),
             _ => clip(&text, ACTION_SHARE).into_owned(),
         };
-        format!("[{:?}] (seq {}) > {shown}", doc.role(), doc.seq)
+        format!("[{:?}] (seq {}) > {shown}", doc.role(), doc.seq())
     }
 
     /// A doc from its character `skip` on, in at most about `share` characters, with `> ` before each line.
     fn quote(&self, index: usize, skip: usize, share: usize) -> String {
         let doc = self.timeline[index];
-        let author = notices::author(&anchor(self.conversation, doc));
-        let mut block = format!("[{author}] at {} (seq {})\n> ", iso(doc.time), doc.seq);
+        let author = notices::author(&anchor(doc));
+        let mut block = format!("[{author}] at {} (seq {})\n> ", iso(doc.time), doc.seq());
         let mut used = 0;
         for (offset, c) in self.masked(index).chars().enumerate().skip(skip) {
             if used >= share {
-                block.push_str(&format!("\n(cut; seq {} with offset {offset} has the rest)", doc.seq));
+                block.push_str(&format!("\n(cut; seq {} with offset {offset} has the rest)", doc.seq()));
                 break;
             }
             match c {

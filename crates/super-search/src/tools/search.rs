@@ -5,40 +5,44 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
-use dsh_core::text::one_line;
 use dsh_core::{Agent, Ledger};
 use serde::Deserialize;
 
-use super::{QUOTED, READ, Room, caveat, iso, masked, notes, place};
-use crate::answers::{Hit, Latest, Match, Results};
-use crate::index::segment::Doc;
+use super::listing::Listing;
+use super::{QUOTED, READ, caveat, languages, masked, rewrite};
+use crate::answers::{Reading, Results};
+use crate::index::doc::Brief;
 use crate::log::Role;
 use crate::mask::Mask;
-use crate::query::MAX_QUERY;
+use crate::query::period::{Moment, Period};
+use crate::query::{MAX_QUERY, Query};
 use crate::refresher::{MAX_WAIT, Refresher};
-use crate::search::period::{Moment, Period};
+use crate::search::ranking::{MAX_ALSO, Ranking};
 use crate::search::scope::Scope;
-use crate::search::{Request, Snapshot};
+use crate::search::{Question, Request, Snapshot};
 use crate::settings::MAX_RESULTS;
 use crate::{notices, project};
 
 /// More would cost the model thousands of tokens, and seldom hold the answer.
 const DEFAULT_HITS: usize = 10;
-/// How much of the answer to a question comes with it, in characters.
-const ANSWER_START: usize = 300;
 /// Enough to show a usual command, or the lines around an error, whole.
 const ACTION_RADIUS: usize = 240;
+/// Of a notice that quotes the query, in characters.
+const MAX_NOTICE: usize = 250;
+const MAX_NOTICES: usize = 4;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Arguments {
     query: Option<String>,
+    also: Option<Vec<String>>,
     workspace: Option<String>,
     role: Option<String>,
     after: Option<String>,
     before: Option<String>,
     session_id: Option<String>,
     subagents: Option<bool>,
+    literal: Option<bool>,
     limit: Option<usize>,
     offset: Option<usize>,
 }
@@ -74,48 +78,56 @@ pub fn answer(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Re
 }
 
 fn search(snapshot: &Snapshot, mask: &Arc<Mask>, caller: &Caller, arguments: &Arguments) -> Result<String> {
-    let for_snippets = mask.clone();
+    let limit = arguments.limit.filter(|&limit| limit > 0).unwrap_or(DEFAULT_HITS.min(caller.page_size));
     let mut request = Request {
-        scope: scope(snapshot, caller, arguments)?,
         offset: arguments.offset.unwrap_or(0),
-        limit: arguments
-            .limit
-            .filter(|&limit| limit > 0)
-            .unwrap_or(DEFAULT_HITS.min(caller.page_size))
-            .min(MAX_RESULTS),
-        near: true,
+        limit: limit.min(MAX_RESULTS),
         with_text: false,
-        rewrite: Some(Arc::new(move |conversation, doc| for_snippets.doc(conversation, doc))),
-        ..Request::new(arguments.query.as_deref().unwrap_or_default())
+        rewrite: Some(rewrite(mask)),
+        ..question(snapshot, caller, arguments)?.into()
     };
-    if request.scope.roles.iter().any(|role| role.is_action()) {
+    if request.question.scope.roles.iter().any(|role| role.is_action()) {
         request.radius = ACTION_RADIUS;
     }
-    let mut parts = if request.query.text.is_empty() {
-        list_latest(snapshot, mask, request, &caller.ledger)
-    } else {
-        list_hits(snapshot, mask, request, &caller.ledger)
+    let listing = Listing { snapshot, mask, here: caller.starting_dir.as_deref() };
+    let mut parts = match request.question.query.is_empty() {
+        true => list_latest(&listing, request, &caller.ledger),
+        false => list_hits(&listing, request, &caller.ledger),
     };
+    let has_surplus = arguments.also.as_ref().is_some_and(|also| also.len() > MAX_ALSO);
+    parts.extend(has_surplus.then(|| format!("Only the first {MAX_ALSO} of `also` were used.")));
     parts.extend(caveat(mask, &snapshot.progress));
     Ok(parts.join("\n\n"))
 }
 
+fn question(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Result<Question> {
+    let also = arguments.also.iter().flatten().map(|wording| wording.trim()).filter(|wording| !wording.is_empty());
+    let mut wordings = given(&arguments.query).into_iter().chain(also);
+    let moment = |text| given(text).map(Moment::parse).transpose();
+    let question = Question {
+        scope: scope(snapshot, caller, arguments)?,
+        near: true,
+        literal: arguments.literal.unwrap_or(false),
+        grouped: true,
+        ..Question::new(wordings.next().unwrap_or_default())
+    };
+    let question = Question { also: wordings.map(str::to_owned).collect(), ..question };
+    Ok(question.between(moment(&arguments.after)?, moment(&arguments.before)?))
+}
+
 fn scope(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Result<Scope> {
     let view = &snapshot.view;
-    let session_id = given(&arguments.session_id).map(str::to_owned);
+    let session_id = given(&arguments.session_id).map(|id| project::full_id(view, id)).transpose()?;
     let workspaces = match (given(&arguments.workspace), &caller.starting_dir) {
-        (Some(given), _) => project::spellings(view, given, &caller.cwd),
+        (Some(given), _) => project::spellings(snapshot, given, &caller.cwd)?,
         (None, Some(start)) if session_id.is_none() => project::workspaces(view, start),
         (None, _) => Vec::new(),
     };
     let role = |name: &str| {
         Role::from_str(name.trim(), true).ok().with_context(|| format!("`role` is one of {}", Role::NAMES.join(", ")))
     };
-    let moment = |text| given(text).map(Moment::parse).transpose();
-    let last_question = || {
-        let mut messages = view.find(&caller.session_id)?.messages().iter();
-        Some(messages.rfind(|doc| doc.role() == Role::User && !doc.has(Doc::INHERITED))?.seq)
-    };
+    let last_question =
+        || Some(view.find(&caller.session_id)?.questions().rfind(|doc| !doc.has(Brief::INHERITED))?.seq());
     Ok(Scope {
         workspaces,
         session_id,
@@ -124,7 +136,7 @@ fn scope(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Result<
             .flat_map(|roles| roles.split(','))
             .map(role)
             .collect::<Result<_>>()?,
-        period: Period::between(moment(&arguments.after)?, moment(&arguments.before)?),
+        period: Period::default(),
         subagents: arguments.subagents.unwrap_or(false),
         asking: caller.turn_start.or_else(last_question).map(|seq| (caller.session_id.clone(), seq)),
     })
@@ -135,144 +147,110 @@ fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-fn list_hits(snapshot: &Snapshot, mask: &Mask, mut request: Request, ledger: &Ledger) -> Vec<String> {
-    let mut results = snapshot.search(&request);
+fn list_hits(listing: &Listing, mut request: Request, ledger: &Ledger) -> Vec<String> {
+    let Listing { snapshot, mask, .. } = *listing;
+    let (mut ranking, mut results) = snapshot.rank_and_page(&request);
     if !results.mended.iter().all(|word| is_readable(snapshot, &request, &word.used)) {
-        request.mend = false;
-        results = snapshot.search(&request);
+        request.question.mend = false;
+        (ranking, results) = snapshot.rank_and_page(&request);
     }
     let Results { sessions, total, offset, .. } = results;
     ledger.record(format_args!("the model searched, and had {total} hit(s)"));
-    let query = mask.line(&results.query, usize::MAX);
-    let mut room = Room::new();
-    let entries: Vec<_> =
-        results.hits.iter().map_while(|hit| room.take(entry(snapshot, mask, hit, &results.hits))).collect();
-    let mut parts = Vec::from_iter(notices::mended(&results).map(|notice| mask.hide(&notice)));
+    // Masked before it is cut.
+    let query = mask.line(&request.question.query, MAX_NOTICE);
+    let (blocks, shown) = listing.hits(&results);
+
+    let mut opening = Vec::new();
     if total == 0 {
-        parts
+        opening
             .push(format!("No matches for \"{query}\" in {} across {sessions} sessions.", notices::searched(&results)));
-    } else if entries.is_empty() {
-        parts.push(format!("There are only {total} match(es) for \"{query}\", so none is left at offset {offset}."));
-    } else {
-        parts.push(format!("{} match(es) for \"{query}\" across {sessions} sessions:", entries.len()));
-        parts.push(entries.join("\n"));
-        parts.extend(results.loose.then(|| "No message has every term; these are near matches.".to_owned()));
-        parts.extend(more("hits", offset, entries.len(), total));
-        parts.push(format!("{QUOTED} {READ} shows the messages around a hit."));
     }
-    if !results.other_roles.is_empty() {
-        parts.push(format!("What the agent did has matches: pass role \"{}\".", notices::other_roles(&results)));
+    opening.extend(results.loose.then(|| "No message has every term; these are near matches.".to_owned()));
+    opening.extend(notices::mended(&results).map(|notice| mask.line(&notice, MAX_NOTICE)));
+    opening.extend(readings(mask, &results.readings, results.left_out));
+    opening.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
+    if results.whole_total == 0 {
+        opening.extend(other_ways(snapshot, &request.question, &ranking, &results));
     }
-    parts.extend(elsewhere(snapshot, request, &results));
-    parts.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
-    parts.extend(notices::left_out(&results).map(|notice| mask.hide(&notice)));
-    parts
+    if total > 0 {
+        opening.push(match shown {
+            0 => format!("There are only {total} match(es), so none is left at offset {offset}."),
+            _ => format!("{}:", extent("match(es)", offset, shown, total)),
+        });
+    }
+    let closing = (shown > 0).then(|| format!("{QUOTED} Pass a session and a seq in brackets to {READ} for more."));
+    std::iter::once(opening.join("\n")).chain(blocks).chain(closing).collect()
+}
+
+fn readings(mask: &Mask, readings: &[Reading], left_out: usize) -> Vec<String> {
+    let sentences = notices::readings(readings, left_out, "literal: true");
+    sentences.iter().take(MAX_NOTICES).map(|sentence| mask.line(sentence, MAX_NOTICE)).collect()
 }
 
 /// Whether the word shows in a masked message. A mended word that does not is a secret, or a part of one.
 fn is_readable(snapshot: &Snapshot, asked: &Request, word: &str) -> bool {
-    let request = Request {
-        scope: asked.scope.clone(),
-        limit: DEFAULT_HITS,
-        mend: false,
-        with_text: false,
-        rewrite: asked.rewrite.clone(),
-        ..Request::new(&format!("\"{word}\""))
-    };
+    let question = Question { scope: asked.question.scope.clone(), ..Question::new(&format!("\"{word}\"")) };
+    let request = Request { limit: DEFAULT_HITS, with_text: false, rewrite: asked.rewrite.clone(), ..question.into() };
     snapshot.search(&request).hits.iter().any(|hit| hit.occurrences > 0)
 }
 
-/// Says so if other workspaces have a better kind of hit than these.
-fn elsewhere(snapshot: &Snapshot, request: Request, here: &Results) -> Option<String> {
-    if here.whole_total > 0 || !request.scope.allowed_workspaces(&snapshot.view).contains(&false) {
-        return None;
+/// Where a whole hit may be had, when there is none here.
+fn other_ways(snapshot: &Snapshot, question: &Question, ranking: &Ranking, results: &Results) -> Vec<String> {
+    let mut ways = Vec::new();
+    let whole_elsewhere = ranking.whole_elsewhere();
+    let roles_elsewhere = &ranking.wordings[0].other_roles_elsewhere;
+    if whole_elsewhere > 0 {
+        ways.push(format!(
+            "Other workspaces have {whole_elsewhere} match(es) with every term: pass workspace \"all\"."
+        ));
     }
-    let anywhere =
-        snapshot.search(&Request { scope: request.scope.in_every_workspace(), limit: 0, near: false, ..request });
-    let advice = "pass workspace \"all\"";
-    if anywhere.whole_total > 0 {
-        Some(format!("Other workspaces have {} match(es) with every term: {advice}.", anywhere.whole_total))
-    } else if here.total == 0 && anywhere.total > 0 {
-        Some(format!("Other workspaces have near matches: {advice}."))
-    } else if here.other_roles.is_empty() && !anywhere.other_roles.is_empty() {
-        Some(format!(
-            "What the agent did in other workspaces has matches: {advice} and role \"{}\".",
-            notices::other_roles(&anywhere)
-        ))
-    } else {
-        None
+    if !results.other_roles.is_empty() {
+        ways.push(format!("What the agent did has matches: pass role \"{}\".", notices::roles(&results.other_roles)));
+    } else if whole_elsewhere == 0 && !roles_elsewhere.is_empty() {
+        let roles = notices::roles(roles_elsewhere);
+        ways.push(format!(
+            "What the agent did in other workspaces has matches: pass workspace \"all\" and role \"{roles}\"."
+        ));
     }
+    let is_dated = results.readings.iter().any(|reading| matches!(reading, Reading::Period { .. }));
+    let days = Period::named_in(&Query::parse(&question.query).text).filter(|_| !is_dated && !question.literal);
+    if let Some((_, words)) = days {
+        ways.push(format!(
+            "To list the conversations of those days, omit the query and pass \"{}\" as after and before.",
+            &question.query[words]
+        ));
+    }
+    let languages = languages::of(&snapshot.view, &ranking.allowed);
+    if !languages.is_empty() {
+        let advice = if question.also.is_empty() { "; try other wordings in `also`" } else { "" };
+        ways.push(format!("The conversations here are in {}{advice}.", languages.join(" and ")));
+    }
+    ways
 }
 
-fn entry(snapshot: &Snapshot, mask: &Mask, hit: &Hit, page: &[Hit]) -> String {
-    let Hit { session, anchor, snippet, .. } = hit;
-    let is_title = anchor.role == Role::Title;
-    let when = if is_title { String::new() } else { format!(" at {} (seq {})", iso(anchor.time), anchor.seq) };
-    let mut lines = vec![
-        format!("- [{}] {}{when}", notices::author(anchor), place(mask, session)),
-        format!("> {}", one_line(snippet, 1000)),
-    ];
-    lines.extend(answer_to(snapshot, mask, hit, page));
-    let mut notes = notes(mask, session, !is_title);
-    notes.extend((hit.kind == Match::Near).then(|| "near match".to_owned()));
-    lines.extend((!notes.is_empty()).then(|| format!("({})", notes.join("; "))));
-    lines.join("\n  ")
-}
-
-/// The start of the last answer before the next question. Earlier ones are remarks between tool calls.
-fn answer_to(snapshot: &Snapshot, mask: &Mask, question: &Hit, page: &[Hit]) -> Option<String> {
-    let id = &question.session.session_id;
-    let conversation = (question.anchor.role == Role::User).then(|| snapshot.view.find(id))??;
-    let later = conversation.messages().iter().skip_while(|doc| doc.seq as i64 != question.anchor.seq);
-    let answers = later.skip_while(|doc| doc.role() == Role::User).take_while(|doc| doc.role() != Role::User);
-    let answer = answers.filter(|doc| !doc.has(Doc::REPORT)).last()?;
-    if page.iter().any(|hit| hit.session.session_id == *id && hit.anchor.seq == answer.seq as i64) {
-        return None;
-    }
-    let text = conversation.segment.text(answer);
-    Some(format!("Answer (seq {}) > {}", answer.seq, mask.line(&text, ANSWER_START)))
-}
-
-fn list_latest(snapshot: &Snapshot, mask: &Mask, request: Request, ledger: &Ledger) -> Vec<String> {
-    let request = Request { counts: true, ..request };
-    let recent = snapshot.recent(&request);
+fn list_latest(listing: &Listing, request: Request, ledger: &Ledger) -> Vec<String> {
+    let recent = listing.snapshot.recent(&Request { counts: true, ..request });
     ledger.record(format_args!("the model listed {} conversation(s)", recent.conversations.len()));
-    let entry = |Latest { session, anchor, messages, snippet }: &Latest| {
-        let notes = [notes(mask, session, true), vec![format!("{messages} messages")]].concat().join("; ");
-        let when = format!("{} (seq {})", iso(anchor.time), anchor.seq);
-        format!(
-            "- [{}] {} at {when}\n  > {}\n  ({notes})",
-            notices::author(anchor),
-            place(mask, session),
-            one_line(snippet, 1000)
-        )
-    };
-    let mut room = Room::new();
-    let entries: Vec<_> = recent.conversations.iter().map_while(|latest| room.take(entry(latest))).collect();
-    if entries.is_empty() {
-        return vec![match (recent.total, recent.counts.map_or(0, |counts| counts.all)) {
-            (0, 0) => "No conversations.".to_owned(),
-            (0, all) => format!("No conversations here. Other workspaces have {all}: pass workspace \"all\"."),
-            (total, _) => {
-                format!("There are only {total} conversation(s), so none is left at offset {}.", recent.offset)
-            }
-        }];
-    }
-    let mut parts = vec![
-        format!("{} conversation(s), the latest first, each with its last message:", entries.len()),
-        entries.join("\n"),
-    ];
-    parts.extend(more("conversations", recent.offset, entries.len(), recent.total));
-    parts.push(format!("{QUOTED} {READ} shows a conversation."));
-    parts
+    let blocks = listing.conversations(&recent.conversations);
+    let mut opening = readings(listing.mask, &recent.readings, 0);
+    opening.push(match (recent.total, recent.counts.map_or(0, |counts| counts.all)) {
+        (0, 0) => "No conversations.".to_owned(),
+        (0, all) => format!("No conversations here. Other workspaces have {all}: pass workspace \"all\"."),
+        (total, _) if blocks.is_empty() => {
+            format!("There are only {total} conversation(s), so none is left at offset {}.", recent.offset)
+        }
+        (total, _) => format!("{}, the latest first:", extent("conversation(s)", recent.offset, blocks.len(), total)),
+    });
+    let closing = (!blocks.is_empty()).then(|| format!("{QUOTED} {READ} outlines a session."));
+    std::iter::once(opening.join("\n")).chain(blocks).chain(closing).collect()
 }
 
-fn more(what: &str, offset: usize, shown: usize, total: usize) -> Option<String> {
+/// `3 match(es)`, or `1 to 10 of 40 match(es) (offset 10 has more)`.
+fn extent(what: &str, offset: usize, shown: usize, total: usize) -> String {
     let next = offset + shown;
-    (next < total).then(|| {
-        format!(
-            "These are {what} {} to {next} of {total}. Narrow the search, or pass offset {next} for more.",
-            offset + 1
-        )
-    })
+    match (offset, next < total) {
+        (0, false) => format!("{total} {what}"),
+        (_, false) => format!("{} to {next} of {total} {what}", offset + 1),
+        (_, true) => format!("{} to {next} of {total} {what} (offset {next} has more)", offset + 1),
+    }
 }

@@ -79,5 +79,5 @@ pub fn frame(bytes: &[u8]) -> Vec<u8> {
 /// Every file of the index in this home.
 pub fn index_files(home: &Path) -> Vec<PathBuf> {
     let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    children(home.join("cache/super-search/v2")).flat_map(children).collect()
+    children(home.join("cache/super-search/v3")).flat_map(children).collect()
 }

@@ -18,8 +18,10 @@ pub struct SetupArguments {
 
 /// A setting that is off by default, and that `setup` turns on unless the person has set it.
 pub struct Switch {
-    name: &'static str,
-    effect: &'static str,
+    /// As the profile has it.
+    pub name: &'static str,
+    /// What it does when it is on, as the end of a sentence.
+    pub effect: &'static str,
 }
 
 /// For a plugin that has [`Plugin::turn_stopping`].
