@@ -45,9 +45,9 @@ pub fn readings(readings: &[Reading], left_out: usize, literal: &str) -> Vec<Str
                 sentences.push(format!("Before \"{text}\" was read as before {}.", moment(*time)))
             }
             Reading::Excluded { text } => excluded.push(text.as_str()),
-            Reading::Literal { text } if text == "\"" => {
-                sentences.push("The quotes were taken as pasted text.".to_owned())
-            }
+            Reading::Literal { text } if text == "\"" => sentences.push(
+                "The quotes were taken as pasted text, so a near match need not have what is in them.".to_owned(),
+            ),
             Reading::Literal { text } => sentences.push(format!("{text} was taken as a flag, not an exclusion.")),
         }
     }

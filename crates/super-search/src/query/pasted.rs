@@ -12,6 +12,7 @@ use crate::text::tokens;
 
 /// A shorter query may stand in some message by chance.
 const MIN_QUOTATION_WORDS: usize = 4;
+const MIN_OTHER_TERMS: usize = 3;
 /// Each costs a search for a phrase.
 const MAX_QUOTES: usize = 4;
 
@@ -24,6 +25,12 @@ impl Query {
     pub fn verbatim(&self) -> Option<Term> {
         let whole = || Pattern { starts_word: true, ..Pattern::anywhere(&self.folded(), Kind::Fixed) };
         self.typed_terms().nth(1).map(|_| Term::any_of([whole()]))
+    }
+
+    /// Whether its quotes are a small part of a sentence, which is still worth searching if nothing has what they enclose.
+    pub fn quotes_in_passing(&self) -> bool {
+        let quoted = self.terms.iter().filter(|term| term.is_required()).count();
+        quoted > 0 && self.terms.len() - quoted >= MIN_OTHER_TERMS
     }
 
     /// That it is long, and stands somewhere word for word.

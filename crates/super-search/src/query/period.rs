@@ -29,8 +29,10 @@ const CHINESE: [(&str, &str); 7] = [
 /// What may name some days. In English it stands alone: `date.today()` names none.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let [months, weekdays, numbers] = [MONTHS, WEEKDAYS, NUMBERS[0]].map(|words| words.replace(' ', "|"));
+    let (day, year) = ("[0-9]{1,2}(?:st|nd|rd|th)?", ",? [0-9]{4}");
+    let dated = format!("(?:on )?(?:{day} (?:{months})|(?:{months}) {day}){year}|in (?:{months})(?:{year})?");
     let english = format!(
-        r"today|yesterday|(?:this|last) (?:week|month|year)|(?:last|on) (?:{weekdays})|(?:the )?past (?:week|month)|(?:the )?(?:past|last) (?:[0-9]+|{numbers}) (?:day|week|month)s|(?:[0-9]+|{numbers}) (?:day|week|month)s? ago|in (?:{months})(?:,? [0-9]{{4}})?|(?:{months}),? [0-9]{{4}}"
+        r"today|yesterday|(?:this|last) (?:week|month|year)|(?:last|on) (?:{weekdays})|(?:the )?past (?:week|month)|(?:the )?(?:past|last) (?:[0-9]+|{numbers}) (?:day|week|month)s|(?:[0-9]+|{numbers}) (?:day|week|month)s? ago|{dated}"
     );
     let chinese = CHINESE.map(|(words, _)| words).join("|");
     let counted = "[0-9一两三四五六七八九十]{1,3}";
@@ -154,7 +156,7 @@ fn local(time: DateTime) -> Option<i64> {
 /// Takes lower case. A week starts on Monday.
 fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
     let name = in_english(name).unwrap_or_else(|| name.replace(',', ""));
-    let words: Vec<_> = name.split_whitespace().filter(|word| !matches!(*word, "the" | "in")).collect();
+    let words: Vec<_> = name.split_whitespace().filter(|word| !matches!(*word, "the" | "in" | "on")).collect();
     let place_in = |list: &str, word: &str| list.split(' ').position(|known| known == word).map(|at| at as i8 + 1);
     let count = |word: &str| {
         word.parse::<u8>().ok().or_else(|| NUMBERS.iter().find_map(|list| place_in(list, word).map(i8::cast_unsigned)))
@@ -174,10 +176,11 @@ fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
         ["today"] => ago(0, "day"),
         ["yesterday"] => ago(1, "day"),
         ["this", unit] => ago(0, unit),
-        ["last" | "on", unit] => match place_in(WEEKDAYS, unit) {
-            Some(weekday) => day(today.nth_weekday(-1, Weekday::from_monday_one_offset(weekday).ok()?).ok()?),
-            None => ago(1, unit),
-        },
+        ["last", name] | [name] if name.ends_with("day") => {
+            let weekday = Weekday::from_monday_one_offset(place_in(WEEKDAYS, name)?).ok()?;
+            day(today.nth_weekday(-1, weekday).ok()?)
+        }
+        ["last", unit] => ago(1, unit),
         ["past", unit] => past(1, unit),
         ["past" | "last", number, unit] => past(count(number)?, unit),
         [number, unit, "ago"] => ago(count(number)?, unit),
@@ -185,6 +188,11 @@ fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
             let number = place_in(MONTHS, name)?;
             let year = if number > today.month() { today.year() - 1 } else { today.year() };
             month(Date::new(year, number, 1).ok()?)
+        }
+        [one, other, year] => {
+            let (name, number) = if place_in(MONTHS, one).is_some() { (one, other) } else { (other, one) };
+            let number = number.trim_end_matches(char::is_alphabetic).parse().ok()?;
+            day(Date::new(year.parse().ok()?, place_in(MONTHS, name)?, number).ok()?)
         }
         [name, year] => month(Date::new(year.parse().ok()?, place_in(MONTHS, name)?, 1).ok()?),
         _ => None,
@@ -231,9 +239,9 @@ mod tests {
             ("yesterday 昨天", "2026-03-11..2026-03-12"),
             ("last-week 上周 上个星期 a-week-ago", "2026-03-02..2026-03-09"),
             ("this-month 本月 in-march", "2026-03-01..2026-04-01"),
-            ("in-may may,-2025", "2025-05-01..2025-06-01"),
+            ("in-may in-may,-2025", "2025-05-01..2025-06-01"),
             ("the-past-week last-7-days 最近七天", "2026-03-05..2026-03-13"),
-            ("last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
+            ("on-march-9th,-2026 9-march-2026 on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
             ("去年", "2025-01-01..2026-01-01"),
         ];
         for (names, expected) in cases {

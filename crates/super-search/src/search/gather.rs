@@ -15,9 +15,9 @@ use crate::answers::{Mended, Reading};
 use crate::index::doc::Layer;
 use crate::index::view::{Place, View, bare_id, id_start};
 use crate::log::Role;
-use crate::query::Query;
 use crate::query::period::Period;
 use crate::query::terms::Term;
+use crate::query::{Query, Syntax};
 
 /// Above the merit of any text.
 const ID_MERIT: f32 = 1e6;
@@ -83,9 +83,17 @@ impl<'a> Gatherer<'a> {
     }
 
     pub fn gather(&self, typed: &Query) -> Gathered {
-        let Meaning { syntax, period } = self.reader.meaning(typed, self.question.literal);
-        let text = &typed.text;
-        let in_period = period.and_then(|(period, words)| {
+        let meaning = self.reader.meaning(typed, self.question.literal);
+        let gathered = self.gather_as(&typed.text, &meaning);
+        let is_anywhere = gathered.left_out > 0 || gathered.tallies.iter().any(|tally| tally.listed(true) > 0);
+        if is_anywhere || meaning.syntax != Syntax::All || !typed.quotes_in_passing() {
+            return gathered;
+        }
+        self.gather_as(&typed.text, &Meaning { syntax: Syntax::WithoutQuotes, ..meaning })
+    }
+
+    fn gather_as(&self, text: &str, &Meaning { syntax, ref period }: &Meaning) -> Gathered {
+        let in_period = period.clone().and_then(|(period, words)| {
             let rest = self.reader.query(&[&text[..words.start], " ", &text[words.end..]].concat(), syntax);
             let mut gathered =
                 rest.terms.iter().any(|term| !term.is_filler()).then(|| self.search(rest, Some(period)))?;

@@ -28,6 +28,7 @@ pub struct Scorer<'a> {
     lookup: Lookup<'a>,
     found: &'a [Found],
     terms: Vec<&'a Term>,
+    is_sentence: bool,
     /// For each term, how many docs have it.
     pub frequencies: Vec<usize>,
     rarities: Vec<f32>,
@@ -77,6 +78,7 @@ struct Scores {
 impl<'a> Scorer<'a> {
     pub fn new(lookup: Lookup<'a>, terms: &'a [Term], found: &'a [Found]) -> Self {
         let view = lookup.view;
+        let is_sentence = terms.iter().any(|term| term.is_filler() || term.is_guess);
         let terms: Vec<_> = terms.iter().filter(|term| term.weighs).collect();
         let frequencies: Vec<_> =
             (0..terms.len()).map(|term| found.iter().map(|found| found.worths[term].docs.len()).sum()).collect();
@@ -89,7 +91,7 @@ impl<'a> Scorer<'a> {
                 }
             }
         }
-        Self { lookup, found, terms, frequencies, rarities, held, preferred: None, is_grouped: false }
+        Self { lookup, found, terms, is_sentence, frequencies, rarities, held, preferred: None, is_grouped: false }
     }
 
     /// The whole hits, and the near ones of each conversation that has enough of the query.
@@ -108,13 +110,11 @@ impl<'a> Scorer<'a> {
     /// For each session, whether it has enough terms, or rare ones that outweigh the rest.
     fn with_enough(&self) -> Vec<bool> {
         let most = self.held.iter().map(|held| held.count_ones()).max().unwrap_or(0);
-        let needed = match self.terms[..] {
-            // A path or a command has none of a question's other words.
-            _ if self.lookup.visible.layers == [Layer::Actions] => most.min(2),
-            [_] => 1,
-            [one, other] if one.source != other.source => most,
-            _ => self.terms.len().div_ceil(4).clamp(2, 4) as u32,
-        };
+        let is_two_words = matches!(self.terms[..], [one, other] if one.source != other.source);
+        // A sentence has words that its answer lacks, and a path or a command has none of a question's.
+        let takes_the_best = self.is_sentence || is_two_words || self.lookup.visible.layers == [Layer::Actions];
+        let usual = (self.terms.len() as u32).div_ceil(4).clamp(2, 4);
+        let needed = if takes_the_best { usual.min(most) } else { usual };
         let means_something = |&term: &usize| !self.terms[term].is_guess || self.frequencies[term] > 0;
         let meaningful: Vec<_> = (0..self.terms.len()).filter(means_something).collect();
         let outweighs_the_rest = |held: u64| {
@@ -213,8 +213,11 @@ impl<'a> Scorer<'a> {
                     let coverage = 1.0 + boost_per_term * terms.count_ones() as f32;
                     let is_preferred = self.preferred.is_some_and(|period| period.contains(brief.time));
                     let place = Place { piece: run.piece, doc };
-                    let hit =
-                        Ranked::new(place, Class::new(tier, is_preferred), score * coverage * spread * self.prior(brief, tier));
+                    let hit = Ranked::new(
+                        place,
+                        Class::new(tier, is_preferred),
+                        score * coverage * spread * self.prior(brief, tier),
+                    );
                     if run.layer == Layer::Title {
                         title = Some(hits.len() - first);
                     }

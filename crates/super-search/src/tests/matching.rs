@@ -165,11 +165,7 @@ fn each_signal_of_rank_decides_when_the_rest_is_equal() {
     home.log("b").user("kiln bbb");
     home.log("c").user("kiln ccc").title("The kiln, and a good many other words that make this title a long one");
     home.log_with("d", json!({"createdAt": START - 90 * 86_400_000})).assistant("kiln ddd");
-    let scope = Scope { roles: vec![Role::User, Role::Assistant], ..Scope::default() };
-    assert_eq!(
-        texts(home.ask(&Request::new("kiln").in_scope(scope))),
-        ["kiln ccc", "kiln bbb", "kiln aaa", "kiln ddd"]
-    );
+    assert_eq!(texts(home.ask(&Request::new("kiln").grouped())), ["kiln ccc", "kiln bbb", "kiln aaa", "kiln ddd"]);
 }
 
 #[test]

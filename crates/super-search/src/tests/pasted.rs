@@ -46,6 +46,7 @@ fn an_error_with_quotes_finds_one_that_differs() {
     let results = home.search("ERROR: Expected \"}\" but found \"shareTitle\"");
     assert_eq!((results.hits[0].text.as_deref(), results.readings), (Some(old), vec![literal("\"")]));
     assert_eq!(texts(home.search("lib/other.ts:70:1: ERROR: Expected \"}\" but found"))[0], old);
+    assert_eq!(home.search("Which error said that \"zebra\" was expected?").readings, [literal("\"")]);
     assert_eq!(home.search("KeyError: \"c d\"").total, 1);
     assert_eq!(home.search("expected \"shareTitle found\"").total, 0, "these quotes are the person's");
 }

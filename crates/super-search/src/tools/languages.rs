@@ -39,7 +39,6 @@ fn detect(conversation: Conversation) -> Option<&'static str> {
     let cjk: String = text.chars().filter(|&c| is_cjk(c)).collect();
     // Code makes any guess unsure, but seldom makes another language look like English.
     let is_likely = |found: &whatlang::Info| found.is_reliable() || found.lang() == whatlang::Lang::Eng;
-    let found = whatlang::detect(if cjk.chars().count() >= MIN_CJK { &cjk } else { &text })
-        .filter(is_likely)?;
+    let found = whatlang::detect(if cjk.chars().count() >= MIN_CJK { &cjk } else { &text }).filter(is_likely)?;
     Some(if found.lang() == whatlang::Lang::Cmn { "Chinese" } else { found.lang().eng_name() })
 }
