@@ -3,6 +3,7 @@
 The logs are in format 4, with one zstd frame for each append, and the host accepts them. Sentences come from the
 Markdown under PROSE_DIR: English in even sessions and Chinese in odd ones. About a tenth of the text is questions
 and answers. Of the tool calls, a quarter are commands, one in six of which fails, and a fifth are edits.
+One session in twenty has a fork beside it, and one more session has 5,000 messages.
 """
 
 import json
@@ -19,6 +20,9 @@ Json = dict[str, Any]
 
 FIRST_SESSION_MS = 1_780_000_000_000
 PROJECTS = 40
+FORKED = 20
+LONG_ID = "session-long"
+LONG_TURNS = 2500
 MEAN_TURNS = 11.5
 MODEL = {"kind": "model", "provider": "deepseek-official", "model": "deepseek-v4-flash"}
 PROGRAMS = ["cargo test", "git log --oneline", "pnpm run build --filter", "rg -n", "python -m pytest -k", "ls -la"]
@@ -47,9 +51,8 @@ class Session:
         self.seq = 0
         self.frames: list[bytes] = []
         self.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-        header = {"type": "session", "version": 4, "id": self.id, "createdAt": self.created}
-        self.rows: list[Json] = [header | {"cwd": self.cwd, "isSeeded": False, "delegationDepth": 0}]
-        self.flush()
+        self.rows: list[Json] = []
+        self.rename(self.id)
 
     def new_id(self) -> str:
         return str(uuid.UUID(int=self.random.getrandbits(128), version=4))
@@ -126,9 +129,26 @@ class Session:
                 self.append("turn/end", {"turn": turn, "reason": {"kind": "completed"}})
             self.flush()
 
-    def write(self, home: Path) -> None:
-        for turn in range(1 + min(200, int(self.random.expovariate(1 / MEAN_TURNS)))):
+    def play(self, turns: int | None = None) -> "Session":
+        for turn in range(turns or 1 + min(200, int(self.random.expovariate(1 / MEAN_TURNS)))):
             self.play_turn(turn + 1)
+        return self
+
+    def rename(self, new_id: str, **fields: Any) -> None:
+        self.id = new_id
+        header = {"type": "session", "version": 4, "id": self.id, "createdAt": self.created}
+        self.rows = [header | {"cwd": self.cwd, "isSeeded": False, "delegationDepth": 0} | fields]
+        self.flush()
+        header_frame = self.frames.pop()
+        self.frames[:1] = [header_frame]
+
+    def fork(self) -> None:
+        """Turns into a copy of itself under another id."""
+        self.rename(f"session-{self.new_id()}", isSeeded=True)
+        self.append("session/end-seed", {"inherited": True})
+        self.flush()
+
+    def write(self, home: Path) -> None:
         folder = home / "sessions" / workspace_folder(self.cwd) / self.id
         folder.mkdir(parents=True)
         (folder / "session.v4.jsonl.zstd").write_bytes(b"".join(self.frames))
@@ -148,7 +168,14 @@ def main() -> None:
     prose, home, projects, sessions = sys.argv[1:]
     languages = read_sentences(Path(prose))
     for number in range(int(sessions)):
-        Session(number, languages[number % 2], Path(projects)).write(Path(home))
+        session = Session(number, languages[number % 2], Path(projects)).play()
+        session.write(Path(home))
+        if number % FORKED == FORKED - 1:
+            session.fork()
+            session.write(Path(home))
+    long = Session(int(sessions), languages[0], Path(projects)).play(LONG_TURNS)
+    long.rename(LONG_ID)
+    long.write(Path(home))
 
 
 if __name__ == "__main__":

@@ -29,11 +29,16 @@ const CHINESE: [(&str, &str); 7] = [
 /// What may name some days. In English it stands alone: `date.today()` names none.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let [months, weekdays, numbers] = [MONTHS, WEEKDAYS, NUMBERS[0]].map(|words| words.replace(' ', "|"));
-    let (day, year) = ("[0-9]{1,2}(?:st|nd|rd|th)?", ",? [0-9]{4}");
-    let dated = format!("(?:on )?(?:{day} (?:{months})|(?:{months}) {day}){year}|in (?:{months})(?:{year})?");
-    let english = format!(
-        r"today|yesterday|(?:this|last) (?:week|month|year)|(?:last|on) (?:{weekdays})|(?:the )?past (?:week|month)|(?:the )?(?:past|last) (?:[0-9]+|{numbers}) (?:day|week|month)s|(?:[0-9]+|{numbers}) (?:day|week|month)s? ago|{dated}"
-    );
+    let units = "(?:day|week|month)";
+    let english = [
+        "today|yesterday|(?:this|last) (?:week|month|year)".to_owned(),
+        format!("(?:last|on) (?:{weekdays})"),
+        format!("(?:the )?past (?:week|month)|(?:the )?(?:past|last) (?:[0-9]+|{numbers}) {units}s"),
+        format!("(?:[0-9]+|{numbers}) {units}s? ago"),
+        // With a number it names none: such a date tells when something happened, more often than when it was said.
+        format!("in (?:{months})(?:,? [0-9]+)?"),
+    ];
+    let english = english.join("|");
     let chinese = CHINESE.map(|(words, _)| words).join("|");
     let counted = "[0-9一两三四五六七八九十]{1,3}";
     let chinese = format!("最近{counted}天|{counted}天前|今年|去年|{chinese}");
@@ -189,12 +194,6 @@ fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
             let year = if number > today.month() { today.year() - 1 } else { today.year() };
             month(Date::new(year, number, 1).ok()?)
         }
-        [one, other, year] => {
-            let (name, number) = if place_in(MONTHS, one).is_some() { (one, other) } else { (other, one) };
-            let number = number.trim_end_matches(char::is_alphabetic).parse().ok()?;
-            day(Date::new(year.parse().ok()?, place_in(MONTHS, name)?, number).ok()?)
-        }
-        [name, year] => month(Date::new(year.parse().ok()?, place_in(MONTHS, name)?, 1).ok()?),
         _ => None,
     }
 }
@@ -239,9 +238,9 @@ mod tests {
             ("yesterday 昨天", "2026-03-11..2026-03-12"),
             ("last-week 上周 上个星期 a-week-ago", "2026-03-02..2026-03-09"),
             ("this-month 本月 in-march", "2026-03-01..2026-04-01"),
-            ("in-may in-may,-2025", "2025-05-01..2025-06-01"),
+            ("in-may", "2025-05-01..2025-06-01"),
             ("the-past-week last-7-days 最近七天", "2026-03-05..2026-03-13"),
-            ("on-march-9th,-2026 9-march-2026 on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
+            ("on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
             ("去年", "2025-01-01..2026-01-01"),
         ];
         for (names, expected) in cases {
@@ -251,7 +250,7 @@ mod tests {
                 assert!(Period::named_in(&format!("kiln {name}?")).is_some(), "{name}");
             }
         }
-        for query in ["date.today()", "\"seen last week\"", "the last weekend", "it may fail"] {
+        for query in ["date.today()", "\"seen last week\"", "the last weekend", "it may fail", "due in May 2031"] {
             assert!(Period::named_in(query).is_none(), "{query}");
         }
     }

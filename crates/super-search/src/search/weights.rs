@@ -3,18 +3,18 @@
 use super::matching::Fit;
 
 /// BM25's constants, and the length in characters that it takes for ordinary.
-const SATURATION: f32 = 1.0;
+const SATURATION: f32 = 1.3;
 const LENGTH_WEIGHT: f32 = 0.6;
 const ORDINARY_LENGTH: f32 = 400.0;
 
 /// The share that a message gets of a term that stands in the one before, in the one after, or two away.
-pub const FROM_PREVIOUS: f32 = 0.65;
+pub const FROM_PREVIOUS: f32 = 0.7;
 pub const FROM_NEXT: f32 = 0.35;
 pub const FROM_SECOND: f32 = 0.35;
 
 /// The conversation is scored as one long text, and adds this share of its score to each of its messages.
-const CONVERSATION_SHARE: f32 = 0.5;
-const CONVERSATION_SATURATION: f32 = 1.5;
+const CONVERSATION_SHARE: f32 = 0.65;
+const CONVERSATION_SATURATION: f32 = 2.5;
 const CONVERSATION_LENGTH_WEIGHT: f32 = 0.1;
 const ORDINARY_CONVERSATION: f32 = 25.0;
 /// There a match in its title counts for so many.
@@ -25,7 +25,7 @@ pub const IN_TITLE: u32 = 3;
 pub const COVERAGE_BOOST: f32 = 0.4;
 pub const SPREAD_BOOST: f32 = 0.3;
 pub const TOGETHER_BOOST: f32 = 0.1;
-pub const IN_ORDER_BOOST: f32 = 0.4;
+pub const IN_ORDER_BOOST: f32 = 1.3;
 /// How many hits those last two are measured for.
 pub const BEST_HITS: usize = 20;
 /// At this age the boost for recency is half.
@@ -35,8 +35,8 @@ pub const HALF_RECENCY_MS: f32 = 30.0 * 86_400_000.0;
 pub const SAME_WORDING: f32 = 2.0;
 
 /// A hit's rank in one wording of the query is worth `1 / (RANK_OFFSET + rank)`. Other wordings count for a share.
-pub const RANK_OFFSET: f32 = 10.0;
-pub const OTHER_WORDING: f32 = 0.5;
+pub const RANK_OFFSET: f32 = 2.0;
+pub const OTHER_WORDING: f32 = 0.9;
 
 /// Role and age say more among hits that all have every term, and the answer to a question often takes several messages.
 pub struct ByKind {
