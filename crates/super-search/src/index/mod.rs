@@ -9,6 +9,7 @@ pub mod conversation;
 pub mod doc;
 pub mod exclusions;
 pub mod folder;
+mod inverter;
 mod postings;
 mod refresh;
 pub mod segment;

@@ -38,22 +38,16 @@ pub fn decode_docs(entries: &[u16]) -> impl Iterator<Item = (usize, u16)> {
     })
 }
 
-/// A list of positions that is being written.
-#[derive(Default)]
-pub struct List {
-    pub bytes: Vec<u8>,
-    last: u32,
-}
-
-impl List {
-    /// Adds a value above all the others.
-    pub fn push(&mut self, value: u32) {
-        let gap = u64::from(value - self.last);
+/// Adds a list of positions, given in rising order.
+pub fn encode(values: &[u32], bytes: &mut Vec<u8>) {
+    let mut last = 0;
+    for &value in values {
+        let gap = u64::from(value - last);
         let class = u64::from(gap >= 1 << 6) + u64::from(gap >= 1 << 14) + u64::from(gap >= 1 << 22);
-        let end = self.bytes.len() + length(class);
-        self.bytes.extend_from_slice(&(gap << 2 | class).to_le_bytes());
-        self.bytes.truncate(end);
-        self.last = value;
+        let end = bytes.len() + length(class);
+        bytes.extend_from_slice(&(gap << 2 | class).to_le_bytes());
+        bytes.truncate(end);
+        last = value;
     }
 }
 
@@ -89,10 +83,10 @@ mod tests {
     #[test]
     fn gaps_of_every_length_come_back() {
         let values = [0, 63, 127, 16_510, 32_894, 4_227_197, 8_421_501, u32::MAX];
-        let mut list = List::default();
-        values.iter().for_each(|&value| list.push(value));
-        assert_eq!(list.bytes.len(), 1 + 1 + 2 + 2 + 3 + 3 + 5 + 5);
-        let padded = [list.bytes.as_slice(), &[0; PADDING]].concat();
-        assert_eq!(decode(&padded, list.bytes.len()).collect::<Vec<_>>(), values);
+        let mut bytes = Vec::new();
+        encode(&values, &mut bytes);
+        assert_eq!(bytes.len(), 1 + 1 + 2 + 2 + 3 + 3 + 5 + 5);
+        let padded = [bytes.as_slice(), &[0; PADDING]].concat();
+        assert_eq!(decode(&padded, bytes.len()).collect::<Vec<_>>(), values);
     }
 }

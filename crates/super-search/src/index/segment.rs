@@ -115,14 +115,17 @@ pub struct Initials {
     pub letters: u32,
 }
 
-/// The bit in [`Section::Letters`] for a byte of folded text, or zero.
-pub fn letter_bit(byte: u8) -> u64 {
-    match byte {
-        b'a'..=b'z' => 1 << (byte - b'a'),
-        b'0'..=b'9' => 1 << (byte - b'0' + 26),
-        _ => 0,
+/// For each byte of folded text, its bit in [`Section::Letters`]. Only ASCII letters and digits have one.
+pub static LETTER_BITS: [u64; 256] = {
+    let letters = b"abcdefghijklmnopqrstuvwxyz0123456789";
+    let mut bits = [0; 256];
+    let mut at = 0;
+    while at < letters.len() {
+        bits[letters[at] as usize] = 1 << at;
+        at += 1;
     }
-}
+    bits
+};
 
 pub struct Segment {
     /// No other segment has it. Of two stretches of one version, the one in the higher number counts.

@@ -6,7 +6,7 @@ use super::bits::Bits;
 use super::{pairs, weights};
 use crate::index::blocks::Window;
 use crate::index::doc::Doc;
-use crate::index::segment::{Initials, Section, letter_bit};
+use crate::index::segment::{Initials, LETTER_BITS, Section};
 use crate::index::vocabulary::{Spelled, Vocabulary};
 use crate::query::pattern::Pattern;
 use crate::query::terms::{Reach, Spelling};
@@ -161,7 +161,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn token(&mut self, pattern: &Pattern, token: &Token, forms: Option<&Forms>) {
-        let is_letter = matches!(token.text.as_bytes(), &[byte] if letter_bit(byte) != 0);
+        let is_letter = matches!(token.text.as_bytes(), &[byte] if byte.is_ascii_alphanumeric());
         // Nearly every word has an `e`, so their lists would be most of the index.
         if is_letter && !pattern.starts_word && !pattern.ends_word {
             return self.letter(token.text);
@@ -197,7 +197,7 @@ impl<'a> Matcher<'a> {
         let Vocabulary { segment, with_said, .. } = self.vocabulary;
         let docs = if with_said { 0 } else { segment.counts.said_docs }..self.vocabulary.doc_count();
         let letters = segment.mapped::<u64>(Section::Letters, docs.clone());
-        let bit = letter_bit(letter.as_bytes()[0]);
+        let bit = LETTER_BITS[usize::from(letter.as_bytes()[0])];
         let inside = Evidence { worth: 0, ..self.evidence_of(Fit::InsideWord) };
         let all = self.all_evidence()[docs.start as usize..].iter_mut().zip(letters);
         all.filter(|(_, letters)| *letters & bit != 0).for_each(|(evidence, _)| evidence.add(inside));

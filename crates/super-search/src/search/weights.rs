@@ -13,7 +13,7 @@ pub const FROM_NEXT: f32 = 0.35;
 pub const FROM_SECOND: f32 = 0.35;
 
 /// The conversation is scored as one long text, and adds this share of its score to each of its messages.
-const CONVERSATION_SHARE: f32 = 0.65;
+const CONVERSATION_SHARE: f32 = 0.8;
 const CONVERSATION_SATURATION: f32 = 2.5;
 const CONVERSATION_LENGTH_WEIGHT: f32 = 0.1;
 const ORDINARY_CONVERSATION: f32 = 25.0;
