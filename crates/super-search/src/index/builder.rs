@@ -7,7 +7,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::doc::{Brief, Layer, Record};
 use super::inverter::Inverter;
+use super::postings::PADDING;
 use super::segment::{Counts, Initials, LETTER_BITS, Origin, SECTIONS, Stretch};
+use super::vocabulary::FENCE_DISTANCE;
 use crate::log::{Message, Role, Summary, Transcript};
 use crate::text::fold::fold;
 use crate::text::pinyin;
@@ -97,16 +99,16 @@ impl Builder {
     /// The segment's sections.
     pub fn finish(mut self) -> [Vec<u8>; SECTIONS] {
         let said_docs = self.briefs.len() as u32;
-        let [said_words, said] = self.inverter.make_tables();
+        let said = self.inverter.make_tables();
         let mut stretches = std::mem::take(&mut self.stretches);
         for (stretch, actions) in stretches.iter_mut().zip(std::mem::take(&mut self.actions)) {
             stretch.docs[Layer::Actions as usize] = self.add_docs(&stretch.summary, &actions);
         }
-        let [action_words, all] = self.inverter.make_tables();
-        self.inverter.finish();
-        let lists = self.inverter;
+        let tables = [said, self.inverter.make_tables()];
+        let mut lists = self.inverter;
+        lists.positions.extend([0; PADDING]);
+        let fences = lists.pairs.iter().step_by(FENCE_DISTANCE as usize).map(|pair| pair.key).collect();
         let chinese_titles = self.initials.len() as u32;
-        let tables = [0, said_words, said, action_words, all];
         [
             postcard::to_stdvec(&stretches).expect("a stretch is plain data"),
             bytes(vec![Counts { said_docs, docs: self.briefs.len() as u32, chinese_titles, tables }]),
@@ -119,6 +121,8 @@ impl Builder {
             bytes(self.passed),
             lists.spellings,
             bytes(lists.entries),
+            bytes::<u64>(fences),
+            bytes(lists.pairs),
             bytes(lists.docs),
             lists.positions,
             self.text,

@@ -8,14 +8,17 @@ use std::ops::Range;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::postings::{self, PADDING};
-use super::vocabulary::{SEPARATOR, TokenEntry};
+use super::postings;
+use super::segment::Tables;
+use super::vocabulary::{PairEntry, SEPARATOR, TokenEntry, prefix};
 use crate::text::{Token, is_cjk, paired_tokens};
 
 /// No two docs share a run of `1 << RUN_BITS` positions, so a small table leads from a position to its doc.
 const RUN_BITS: u32 = 5;
 /// In [`Pending::uses`], the end of a doc.
 const END: u32 = u32::MAX;
+/// So many tokens are looked up at a time.
+const BATCH: usize = 64;
 
 #[derive(Default)]
 pub struct Inverter {
@@ -26,6 +29,7 @@ pub struct Inverter {
     pending: Pending,
     pub spellings: Vec<u8>,
     pub entries: Vec<TokenEntry>,
+    pub pairs: Vec<PairEntry>,
     pub docs: Vec<u16>,
     pub positions: Vec<u8>,
 }
@@ -45,31 +49,21 @@ struct Pending {
     long: HashMap<Box<str>, u32>,
 }
 
-/// The first eight bytes, in a number that sorts as they do. `rest` starts with the token, which has that length.
-fn prefix(rest: &[u8], length: usize) -> u64 {
-    let bytes = rest.first_chunk().copied().unwrap_or_else(|| std::array::from_fn(|at| *rest.get(at).unwrap_or(&0)));
-    let unused = 64 - 8 * length.min(8);
-    u64::from_be_bytes(bytes) >> unused << unused
-}
-
 impl Pending {
-    /// Returns the token's number, and a hash of it.
-    fn number(&mut self, token: &Token, folded: &str) -> (u32, u64) {
+    /// `key` is the token's [`prefix`].
+    fn number(&mut self, token: &Token, key: u64) -> u32 {
         let next = self.tokens.len() as u32;
         let text = token.text;
-        let (number, hash) = if text.len() <= 8 {
-            let key = prefix(&folded.as_bytes()[token.start..], text.len());
-            (*self.short.entry(key).or_insert(next), key.swap_bytes())
-        } else {
-            let known = self.long.get(text).copied();
-            (known.unwrap_or_else(|| *self.long.entry(text.into()).or_insert(next)), xxh3_64(text.as_bytes()))
+        let number = match text.len() {
+            ..=8 => *self.short.entry(key).or_insert(next),
+            _ => self.long.get(text).copied().unwrap_or_else(|| *self.long.entry(text.into()).or_insert(next)),
         };
         if number == next {
             self.tokens.push(self.spellings.len() as u32..(self.spellings.len() + text.len()) as u32);
             self.spellings.push_str(text);
             self.widths.push(token.width());
         }
-        (number, hash)
+        number
     }
 
     /// The values of `position << 1 | space before`, token by token, and where each token's end.
@@ -99,12 +93,25 @@ impl Inverter {
         // The gap at its end keeps a phrase from running on into the next doc.
         let mut length = 1;
         let mut wording = 0u64;
-        for token in paired_tokens(folded) {
-            let (number, hash) = self.pending.number(&token, folded);
-            self.pending.uses.push(number << 1 | u32::from(token.spaced));
-            let is_number = token.text.bytes().all(|byte| byte.is_ascii_digit());
-            wording = wording.rotate_left(5).wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ if is_number { 0 } else { hash };
-            length += token.width();
+        let mut tokens = paired_tokens(folded).peekable();
+        let mut batch = Vec::with_capacity(BATCH);
+        while tokens.peek().is_some() {
+            batch.clear();
+            for token in tokens.by_ref().take(BATCH) {
+                let key = prefix(&folded.as_bytes()[token.start..], token.text.len());
+                let hash = if token.text.len() > 8 { xxh3_64(token.text.as_bytes()) } else { key.swap_bytes() };
+                let is_number = token.text.bytes().all(|byte| byte.is_ascii_digit());
+                wording = wording.rotate_left(5).wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ if is_number { 0 } else { hash };
+                length += token.width();
+                batch.push((token, key));
+            }
+            // In a loop of their own, the lookups wait for memory side by side.
+            let known: [_; BATCH] = std::array::from_fn(|at| self.pending.short.get(&batch.get(at)?.1).copied());
+            for ((token, key), known) in batch.iter().zip(known) {
+                let number =
+                    known.filter(|_| token.text.len() <= 8).unwrap_or_else(|| self.pending.number(token, *key));
+                self.pending.uses.push(number << 1 | u32::from(token.spaced));
+            }
         }
         self.pending.uses.push(END);
         self.runs.resize((start + length).div_ceil(1 << RUN_BITS) as usize, self.starts.len() as u32);
@@ -112,8 +119,8 @@ impl Inverter {
         (length, xxh3_64(&wording.to_le_bytes()) as u32)
     }
 
-    /// Makes the two tables of the docs since the last call, and returns where each ends.
-    pub fn make_tables(&mut self) -> [u32; 2] {
+    /// Makes the two tables of the docs since the last call.
+    pub fn make_tables(&mut self) -> Tables {
         let mut pending =
             std::mem::replace(&mut self.pending, Pending { first_doc: self.starts.len(), ..Pending::default() });
         (pending.short, pending.long) = Default::default();
@@ -129,32 +136,44 @@ impl Inverter {
         order.sort_unstable_by(|one, other| {
             (one.0, one.1).cmp(&(other.0, other.1)).then_with(|| spelling(one.2).cmp(spelling(other.2)))
         });
-        let words_end = self.entries.len() + order.partition_point(|(is_cjk, ..)| !is_cjk);
-        for (.., number) in order {
-            self.end_entry();
+        let (words, pairs) = order.split_at(order.partition_point(|(is_cjk, ..)| !is_cjk));
+        let values_of = |number: u32| {
+            let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+            &values[start as usize..ends[number as usize] as usize]
+        };
+
+        let first = self.entries.len() as u32;
+        for &(.., number) in words {
+            self.entries.push(self.next_entry());
             self.spellings.extend_from_slice(spelling(number).as_bytes());
             self.spellings.extend_from_slice(SEPARATOR.as_bytes());
-            let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
-            let values = &values[start as usize..ends[number as usize] as usize];
-            postings::encode(values, &mut self.positions);
-            postings::encode_docs(
-                values.iter().map(|value| self.runs[(value >> 1 >> RUN_BITS) as usize]),
-                &mut self.docs,
-            );
+            self.add_lists(values_of(number));
         }
-        [words_end as u32, self.entries.len() as u32]
+        let words = [first, self.entries.len() as u32];
+        self.entries.push(self.next_entry());
+
+        let first = self.pairs.len() as u32;
+        for &(_, key, number) in pairs {
+            self.pairs.push(self.next_pair(key));
+            self.add_lists(values_of(number));
+        }
+        let pairs = [first, self.pairs.len() as u32];
+        self.pairs.push(self.next_pair(u64::MAX));
+        Tables { words, pairs }
     }
 
-    /// To be called after the last tables have been made.
-    pub fn finish(&mut self) {
-        self.end_entry();
-        self.positions.extend([0; PADDING]);
+    fn add_lists(&mut self, values: &[u32]) {
+        postings::encode(values, &mut self.positions);
+        postings::encode_docs(values.iter().map(|value| self.runs[(value >> 1 >> RUN_BITS) as usize]), &mut self.docs);
     }
 
-    /// An entry is the end of one token's lists, and the start of the next one's.
-    fn end_entry(&mut self) {
+    fn next_entry(&self) -> TokenEntry {
         let [spelling, docs, positions] =
             [self.spellings.len(), self.docs.len(), self.positions.len()].map(|at| at as u32);
-        self.entries.push(TokenEntry { spelling, docs, positions });
+        TokenEntry { spelling, docs, positions }
+    }
+
+    fn next_pair(&self, key: u64) -> PairEntry {
+        PairEntry { key, docs: self.docs.len() as u32, positions: self.positions.len() as u32 }
     }
 }

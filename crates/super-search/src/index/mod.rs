@@ -10,6 +10,7 @@ pub mod doc;
 pub mod exclusions;
 pub mod folder;
 mod inverter;
+mod memory;
 mod postings;
 mod refresh;
 pub mod segment;
@@ -101,6 +102,7 @@ pub struct Index {
 impl Index {
     pub fn new(home: &Path, source: Box<dyn Source>) -> Result<Self> {
         Folder::remove_earlier_formats(home);
+        memory::keep_large_blocks_apart();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()?;
         Ok(Self {

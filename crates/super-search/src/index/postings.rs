@@ -30,9 +30,9 @@ pub fn encode_docs(docs: impl Iterator<Item = u32>, entries: &mut Vec<u16>) {
 }
 
 /// Each doc of a list, and how often it has the token. A count of zero only bridges a long gap.
-pub fn decode_docs(entries: &[u16]) -> impl Iterator<Item = (usize, u16)> {
+pub fn decode_docs(bytes: &[u8]) -> impl Iterator<Item = (usize, u16)> {
     let mut doc = 0;
-    entries.iter().map(move |entry| {
+    bytes.as_chunks().0.iter().map(|&entry| u16::from_ne_bytes(entry)).map(move |entry| {
         doc += usize::from(entry >> COUNT_BITS);
         (doc, entry & MAX_COUNT)
     })
@@ -76,7 +76,7 @@ mod tests {
     fn docs_come_back_with_their_counts() {
         let mut entries = Vec::new();
         encode_docs([0, 0, 8191].into_iter().chain([30_000; 9]), &mut entries);
-        let docs: Vec<_> = decode_docs(&entries).filter(|(_, count)| *count > 0).collect();
+        let docs: Vec<_> = decode_docs(bytemuck::cast_slice(&entries)).filter(|(_, count)| *count > 0).collect();
         assert_eq!(docs, [(0, 2), (8191, 1), (30_000, 7)]);
     }
 

@@ -13,7 +13,7 @@ use super::conversation::Conversation;
 use super::doc::Layer;
 use super::segment::Origin;
 use super::view::{Session, View};
-use super::{Index, Pace, SEGMENT_WEIGHT, Work, stores};
+use super::{Index, Pace, SEGMENT_WEIGHT, Work, memory, stores};
 use crate::log::{Earlier, Entry, Message, Reading, Skipped, Summary, Transcript};
 
 /// How long a log that could not be read is left alone, unless it changes.
@@ -50,16 +50,6 @@ struct Read {
     trusted: Vec<u64>,
     /// Whether a log was read from its start again, so that the index may hold text that it has lost.
     has_replaced: bool,
-}
-
-/// glibc would keep what building the segments took for as long as the host runs.
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointer, and releases only memory that is not allocated.
-    #[allow(unsafe_code)]
-    unsafe {
-        libc::malloc_trim(0);
-    }
 }
 
 impl Index {
@@ -103,7 +93,7 @@ impl Index {
         self.other_folders().for_each(|other| stores::remove_if_abandoned(&other, &self.home));
         stores::mark_used(&self.folder, &self.home, self.source.root());
         if work.decoded_bytes > SEGMENT_WEIGHT as u64 {
-            return_free_memory();
+            memory::return_free();
         }
         books.is_in_step = true;
         Ok(Work { has_left_chores: books.unmerged > 0, ..work })

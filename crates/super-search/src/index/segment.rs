@@ -33,6 +33,8 @@ pub enum Section {
     Passed,
     Spellings,
     Tokens,
+    Fences,
+    Pairs,
     Holders,
     Positions,
     Text,
@@ -102,8 +104,16 @@ pub struct Counts {
     pub said_docs: u32,
     pub docs: u32,
     pub chinese_titles: u32,
-    /// Where each table of the [vocabulary](super::vocabulary) starts, and where the last ends.
-    pub tables: [u32; 5],
+    /// Of what was said, and of actions.
+    pub tables: [Tables; 2],
+}
+
+/// Where two tables of the [vocabulary](super::vocabulary) start and end.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Tables {
+    pub words: [u32; 2],
+    pub pairs: [u32; 2],
 }
 
 /// A title that can be found by pinyin.

@@ -62,17 +62,18 @@ impl Files {
 
     /// The folder's newest generation. The older ones are frozen copies.
     fn newest(&self, folder: &Path) -> io::Result<Option<Entry>> {
-        let names = children(folder)?.into_iter().map(|file| file.file_name());
-        let Some((_, name)) = names.filter_map(|name| Some((generation(name.to_str()?)?, name))).max() else {
-            return Ok(None);
-        };
-        let path = folder.join(&name);
-        let metadata = fs::metadata(&path)?;
+        let logs =
+            children(folder)?.into_iter().filter_map(|file| Some((generation(file.file_name().to_str()?)?, file)));
+        let Some((_, log)) = logs.max_by_key(|(generation, _)| *generation) else { return Ok(None) };
+        // Asking through the open folder spares the system a walk along the path, but follows no link.
+        // On Windows the folder's own record of a file that is being written lags.
+        let metadata =
+            if cfg!(windows) || log.file_type()?.is_symlink() { fs::metadata(log.path())? } else { log.metadata()? };
         if !metadata.is_file() {
             return Err(io::Error::other("its log is not a file"));
         }
         let recency = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64;
-        let path = self.below_root(&path).to_string_lossy().into_owned();
+        let path = self.below_root(folder).join(log.file_name()).to_string_lossy().into_owned();
         let stamp = stamp(&metadata, recency, &path);
         Ok(Some(Entry { key: self.key(folder), path, stamp, recency }))
     }

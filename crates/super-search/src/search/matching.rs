@@ -135,9 +135,9 @@ impl<'a> Matcher<'a> {
     }
 
     fn note_token(&mut self, token: &Spelled, once: Evidence) {
-        let docs = self.vocabulary.docs(token);
-        let all = self.all_evidence();
-        for (doc, count) in docs.filter(|(_, count)| *count > 0) {
+        self.all_evidence();
+        let all = self.evidence.as_mut_slice();
+        for (doc, count) in self.vocabulary.docs(token, &mut self.window).filter(|(_, count)| *count > 0) {
             all[doc].add(Evidence { worth: once.worth * count, ..once });
         }
     }
