@@ -56,7 +56,7 @@ fn main() -> Result<()> {
     rig.configure(ID, json!({"recallErrors": true}))?;
     rig.git("init -q")?;
     rig.put_on_path(&tools::npm_packages("checks")?.join(".bin"))?;
-    rig.put_on_path(tools::go()?.parent().context("a program is in a folder")?)?;
+    rig.put_on_path(&tools::go()?)?;
     rig.env("RUSTUP_HOME", env::var_os("RUSTUP_HOME").unwrap_or_default());
     rig.env("GOCACHE", rig.workspace().join(".go-cache"));
     let host = rig.boot()?;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use xtask::harness::{Host, Release, Reply, Rig, wait_until};
 
-use super::{ID, found, say, search, stop, texts};
+use super::{ID, command_line, found, index_holds, say, search, stop, texts};
 
 const BUDGET: usize = 12_000;
 
@@ -17,6 +17,10 @@ fn call(host: &Host, agent: &str, tool: &str, arguments: Value) -> Result<String
         text if text.contains("Indexing is not finished") => call(host, agent, tool, arguments),
         text => Ok(text.to_owned()),
     }
+}
+
+fn short_id(session: &str) -> &str {
+    &session.trim_start_matches("session-")[..8]
 }
 
 /// Also NousResearch/hermes-agent#113207: the bearer token is masked.
@@ -41,14 +45,20 @@ fn the_model_finds_an_earlier_session_and_reads_around_the_hit() -> Result<()> {
         Reply::call("super_search", json!({"query": "staging zebra"})),
         Reply::call("super_search", json!({"query": "zebra"})),
         Reply::call("super_search", json!({"query": "where did we deplyo?"})),
+        Reply::call("super_search", json!({"query": "release", "also": ["deploy", "places"]})),
         Reply::call("super_search", json!({})),
+        Reply::call("super_search_read", json!({"sessionId": short_id(&earlier)})),
         Reply::text("With a bearer token."),
     ];
     let turn = host.turn(&host.agent(&rig.workspace())?, "How does staging let a zebra in?", steps)?;
     let ours: Vec<_> = turn.requests[0].definitions.iter().filter(|tool| tool.name.starts_with("super_")).collect();
     insta::assert_snapshot!("definitions", serde_json::to_string_pretty(&ours)?);
-    let shown = turn.results().join("\n\n----\n\n").replace(&earlier, "[earlier]");
-    let varying = vec![(r"\d{4}-\d\d-\d\dT[\d:.]{12}Z", "[time]"), (r"seq \d+", "seq [n]")];
+    let shown = turn.results().join("\n\n----\n\n").replace(short_id(&earlier), "[earlier]");
+    let varying = vec![
+        (r"\d{4}-\d\d-\d\dT[\d:.]{12}Z", "[time]"),
+        (r"\d{4}-\d\d-\d\d", "[date]"),
+        (r"(seq|User|Answer|Assistant) \d+", "$1 [n]"),
+    ];
     insta::with_settings!({filters => varying}, {
         insta::assert_snapshot!("results", shown.replace(&rig.workspace().display().to_string(), "[workspace]"));
     });
@@ -128,16 +138,59 @@ fn the_tool_keeps_to_the_callers_workspace_its_page_and_its_budget() -> Result<(
     for workspace in ["all".to_owned(), format!("{}/", elsewhere.display()), "../别处 too".to_owned()] {
         assert!(ask(json!({"query": "over", "workspace": workspace}))?.contains("> kiln over there"), "{workspace}");
     }
-    assert!(ask(json!({"query": "kiln", "offset": 2}))?.contains("These are hits 3 to 4 of 40."));
+    assert!(ask(json!({"query": "kiln", "offset": 2}))?.contains("3 to 4 of 40 match(es)"));
     assert!(ask(json!({"query": "kiln", "after": "soon"}))?.contains("is not a date"));
     let overlong = ask(json!({"query": format!("kiln{}zebra", " ".repeat(600))}))?;
-    assert!(overlong.contains("of 40.") && overlong.contains("The query was cut"), "{overlong}");
+    assert!(overlong.contains("of 40 match") && overlong.contains("The query was cut"), "{overlong}");
 
     let page = ask(json!({"query": "kiln", "limit": 200}))?;
     let read = call(&host, &asker, "super_search_read", json!({"sessionId": here, "seq": 200, "after": 50}))?;
-    assert!(page.contains("for more.") && read.contains("has the rest)"));
+    assert!(page.contains("has more)") && read.contains("has the rest)"));
     for output in [page, read] {
         assert!((BUDGET / 2..=BUDGET).contains(&output.chars().count()), "{}", output.chars().count());
     }
+    stop(&rig, host)
+}
+
+#[test]
+fn an_error_that_comes_back_earns_one_note_unless_its_conversation_is_excluded() -> Result<()> {
+    let rig = Rig::new(&[ID])?;
+    rig.configure(ID, json!({"recallErrors": true}))?;
+    let host = rig.boot()?;
+    let run = |command: &str| Reply::call("bash", json!({"command": command, "description": "Run it"}));
+    let earlier = host.agent(&rig.workspace())?;
+    let mend = Reply::call("write", json!({"file_path": "kiln.ini", "content": "hot"}));
+    let first = host.turn(
+        &earlier,
+        "Fire the quince",
+        [run("cat kiln.ini"), mend, run("cat kiln.ini"), Reply::text("It was missing.")],
+    )?;
+    assert_eq!(first.notes(ID), [""; 0]);
+    let is_fixed = |results: Value| results["hits"][0]["fix"]["answer"] == "It was missing.";
+    wait_until("its log has the fix", || search(&host, json!({"query": "kiln", "role": "error"})).is_ok_and(is_fixed))?;
+    // The first use of the mask takes an unoptimised engine longer than a hook may wait.
+    call(&host, &earlier, "super_search", json!({"query": "quince"}))?;
+
+    let again = || {
+        [
+            run("cat other/kiln.ini"),
+            run("cat kiln.ini"),
+            run("cat more/kiln.ini"),
+            run("cat oven.ini"),
+            Reply::text("Done"),
+        ]
+    };
+    let turn = host.turn(&host.agent(&rig.workspace())?, "Once more", again())?;
+    let [note] = turn.notes(ID)[..] else { panic!("{:?}", turn.notes(ID)) };
+    assert!(
+        note.contains(short_id(&earlier)) && note.contains("Then changed > kiln.ini\nThe command then succeeded."),
+        "{note}"
+    );
+    assert_eq!(turn.requests.len(), 5, "it causes no model call");
+
+    rig.configure(ID, json!({"recallErrors": true, "exclude": [earlier]}))?;
+    wait_until("its text has gone", || index_holds(&rig, "quince").is_ok_and(|holds| !holds))?;
+    assert_eq!((found(&host, "quince")?.len(), &command_line(&rig, "quince")?["total"]), (0, &json!(0)));
+    assert_eq!(host.turn(&host.agent(&rig.workspace())?, "And again", again())?.notes(ID), [""; 0]);
     stop(&rig, host)
 }

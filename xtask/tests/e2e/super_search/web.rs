@@ -57,6 +57,7 @@ fn service_and_routes_work(release: Release) -> Result<()> {
 
     let get = |path: &str| host.get(&format!("/api/super-search{path}"), &[])?.json();
     assert_eq!(get("?q=%E7%BB%AD%E6%9C%9F+NGINX")?["hits"], results["hits"]);
+    assert_eq!(get("?q=zebra&also=Hello&also=renewed")?["total"], 2);
     let page = get("?q=nginx&limit=2x&text=0")?;
     assert_eq!((fields(&page, "total truncated"), &page["hits"][1]["text"]), (json!([3, true]), &Value::Null));
     assert_eq!(fields(&get("")?, "query hits sessions truncated loose"), json!(["", [], 0, false, false]));
