@@ -76,14 +76,6 @@ export function toolsAmong(ctx: Context, agent: Agent, names: string[]): string[
   return names.filter(name => prompt.includes(`\n  ${name}: `) || prompt.includes(`async def ${name}(`))
 }
 
-/** A volatile setting arrives as a reference to its current value. */
-export function plainConfig(config: unknown): unknown {
-  if (!isRecord(config)) return config ?? {}
-  const current = (value: unknown): unknown =>
-    isRecord(value) && typeof value.get === 'function' ? value.get() : value
-  return Object.fromEntries(Object.entries(config).map(([name, value]) => [name, current(value)]))
-}
-
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }

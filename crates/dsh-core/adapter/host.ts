@@ -8,7 +8,6 @@ export type Disposer = () => unknown
 export interface Context {
   readonly tools: Tools
   readonly agents: { get(id: string): Agent | undefined }
-  /** `config` holds the references into which the host writes a change of volatile settings. */
   readonly fiber: { config: unknown }
   emit(name: 'fs/observed', target: object, observation: object, actor: { agent: Agent }): void
   emit(scope: object, name: 'tools/result', exec: Execution, result: Result): void
@@ -27,7 +26,7 @@ export interface Context {
 }
 
 interface Services {
-  commands: { register(command: { name: string; description: string; handler(): Promise<CommandResult> }): Disposer }
+  commands: { register(command: Command): Disposer }
   connection: Connection
   fs: { resolve(path: string): Promise<object>; stat(target: object): Promise<{ version: unknown } | undefined> }
   jobs: { list(caller: Agent | string): { id: string; kind?: string; status: string }[] }
@@ -43,6 +42,13 @@ interface Services {
   workspaceRegistry: { archivedSessionIds?: Iterable<string> }
 }
 
+interface Command {
+  name: string
+  description: string
+  input: { hint: string } | undefined
+  handler(invocation?: { rawInput?: string }): Promise<CommandResult>
+}
+
 export interface CommandResult {
   kind: 'success' | 'error'
   text: string
@@ -56,7 +62,6 @@ interface Events {
   'agent/pre-step'(step: Step, next: Next<StepDecision>): Promise<StepDecision>
   'agent/turn-stopping'(payload: { agent: Agent; signal?: AbortSignal }): Promise<void>
   'internal/update'(config: unknown): void
-  'loader/volatile-update'(): void
   'session/event'(session: Session, event: Event): void
   'system-prompt/assemble'(assembly: unknown, context: AssembleContext, next: Next<unknown>): Promise<unknown>
   'tools/execute'(exec: Execution, next: Next<Result>): Promise<Result>

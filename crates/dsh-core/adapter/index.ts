@@ -1,7 +1,6 @@
 // The module that the host loads. It starts the plugin's engine and mirrors it in the host. It holds no plugin's rules.
 
 import { Answers } from './answers.ts'
-import { plainConfig } from './compat.ts'
 import { Engine } from './engine.ts'
 import { attachHooks } from './hooks.ts'
 import type { Context } from './host.ts'
@@ -22,7 +21,7 @@ export async function apply(ctx: Context, config: unknown): Promise<void> {
   await connect(ctx, config).catch(error => fault('the plugin could not attach to this host', error))
 }
 
-async function connect(ctx: Context, initial: unknown): Promise<void> {
+async function connect(ctx: Context, config: unknown): Promise<void> {
   const answers = new Answers(ctx)
   const engine = new Engine(ctx.get('profileContext')?.name ?? null, question =>
     question.method === 'register'
@@ -37,15 +36,11 @@ async function connect(ctx: Context, initial: unknown): Promise<void> {
   attachHooks(ctx, engine, mirror)
   offerStatus(ctx, engine)
 
-  let config = initial
-  const reconfigure = (): void => contain('the settings could not be read', () => engine.configure(plainConfig(config)))
   // Not calling `next` spares the plugin a remount, and so keeps the engine's state.
   ctx.on('internal/update', changed => {
-    config = changed
-    // `next` would have done this. Without it the host writes later changes into references that we no longer read.
+    // `next` would have done this.
     ctx.fiber.config = changed
-    reconfigure()
+    contain('the settings could not be read', () => engine.configure(changed ?? {}))
   })
-  ctx.on('loader/volatile-update', reconfigure)
-  await engine.start(plainConfig(config))
+  await engine.start(config ?? {})
 }

@@ -12,7 +12,7 @@ type Serve = (url: string, origin: RequestOrigin | null, signal: AbortSignal) =>
 const METHODS = ['GET', 'HEAD', 'POST']
 
 /** Nothing happens in a profile without a web interface. */
-export function mountRoute(ctx: Context, engine: Engine, path: string): Disposer {
+export function mountRoute(ctx: Context, engine: Engine, path: string, methods: string[] = METHODS): Disposer {
   const serve: Serve = async (url, origin, signal) => {
     const query = [...new URL(url, 'http://localhost').searchParams]
     const reply = engine.call<RouteReply>({ method: 'route', params: { request: { path, query }, origin } }, signal)
@@ -23,7 +23,7 @@ export function mountRoute(ctx: Context, engine: Engine, path: string): Disposer
     if (connection?.fetch?.register) {
       const dispose = connection.fetch.register({
         path,
-        methods: METHODS,
+        methods,
         requestBody: 'buffered',
         fetch: checked(serve),
       })

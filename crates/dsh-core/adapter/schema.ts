@@ -9,7 +9,6 @@ interface StandardSchema {
 
 interface Field {
   description(text: string): Field
-  volatile?(): Field
 }
 
 interface Schemastery {
@@ -29,11 +28,8 @@ export async function settingsSchema(): Promise<StandardSchema> {
 }
 
 function described(z: Schemastery): StandardSchema {
-  const fields = manifest.settings.map(({ name, description, control }) => {
-    const field = z.any().description(description)
-    // The host sends only volatile fields to its page, and lets the page change only those.
-    return [name, control && field.volatile ? field.volatile() : field]
-  })
+  // No field is volatile, so the host neither sends one to its page nor saves one from there.
+  const fields = manifest.settings.map(({ name, description }) => [name, z.any().description(description)])
   const schema = z.object(Object.fromEntries(fields))
   const strict = schema['~standard']
   const validate = (value: unknown): unknown => (isRecord(value ?? {}) ? strict.validate(value ?? {}) : { value })

@@ -10,7 +10,7 @@ export type ToEngine = { "method": "configure", "params": { config: JsonValue,
 /**
  * The host's profile, if it says.
  */
-profile: string | null, } } | { "method": "ping" } | { "method": "statusText" } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, others: Others, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "callBegins", "params": { call: Call, } } | { "method": "callEnded", "params": { agent: AgentInfo, id: string, } } | { "method": "turnStopping", "params": { agent: AgentInfo, others: Others, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, 
+profile: string | null, } } | { "method": "ping" } | { "method": "command", "params": { input: string, } } | { "method": "cancel", "params": { id: number, } } | { "method": "prepare", "params": { agent: AgentInfo, registered: boolean, } } | { "method": "step", "params": { agent: AgentInfo, first: boolean, entering: Array<Entering>, others: Others, } } | { "method": "beforeTool", "params": { call: Call, } } | { "method": "afterTool", "params": { call: Call, outcome: ToolOutcome, } } | { "method": "callBegins", "params": { call: Call, } } | { "method": "callEnded", "params": { agent: AgentInfo, id: string, } } | { "method": "turnStopping", "params": { agent: AgentInfo, others: Others, } } | { "method": "callTool", "params": { call: Call, } } | { "method": "callService", "params": { method: string, argument: JsonValue, } } | { "method": "route", "params": { request: RouteRequest, origin: RequestOrigin | null, } } | { "method": "sessionEvent", "params": SessionEvent } | { "method": "compacted", "params": { agent: string, } } | { "method": "turnEnded", "params": { agent: string, 
 /**
  * Its number in the session.
  */
@@ -22,7 +22,19 @@ export type Manifest = { id: string, version: string,
 /**
  * Answers with a `Status`.
  */
-statusRoute: string, settings: Array<Setting>, };
+statusRoute: string, 
+/**
+ * Takes `edits`, a list of `Edit` as JSON, and answers with `Saved`. It is served only behind the host's login.
+ */
+saveRoute: string, 
+/**
+ * Takes the `language` in which the slash command is to answer.
+ */
+languageRoute: string, 
+/**
+ * What the slash command takes after its name, if anything.
+ */
+commandHint: string | null, settings: Array<Setting>, };
 
 export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, jobs: Array<string>, };
 
@@ -262,7 +274,7 @@ export type Setting = { name: string, description: string,
  */
 control: Control | null, };
 
-export type Control = { "kind": "switch" } | { "kind": "number", whole: boolean, } | { "kind": "choice", choices: Array<string>, } | { "kind": "list" };
+export type Control = { "kind": "switch" } | { "kind": "number", range: Words | null, } | { "kind": "choice", choices: Array<string>, } | { "kind": "list" };
 
 export type Status = { health: Health, 
 /**
@@ -273,6 +285,10 @@ settings: Record<string, unknown>,
  * The latest ledger lines, newest first.
  */
 recent: Array<Line>, 
+/**
+ * What it has done for the person, and what has gone wrong, newest first.
+ */
+lately: Array<Deed>, 
 /**
  * The latest turns that ended with open findings.
  */
@@ -311,3 +327,29 @@ en: string,
 zh: string, };
 
 export type Line = { time: string, message: string, };
+
+export type Deed = { time: string, says: Words, };
+
+export type Edit = { name: string, 
+/**
+ * The value in force when the person began to change it.
+ */
+over: JsonValue, 
+/**
+ * What its control holds: a boolean for a switch, and else text.
+ */
+entry: JsonValue, };
+
+export type Saved = { isWritten: boolean, 
+/**
+ * Why a field was refused, by its name. Nothing is written then.
+ */
+refused: { [key in string]: Words }, 
+/**
+ * Why the file was not written, or is not in force.
+ */
+problem: Words | null, 
+/**
+ * Those in force now.
+ */
+settings: Record<string, unknown>, };

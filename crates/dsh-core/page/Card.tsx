@@ -1,7 +1,6 @@
 import { type ReactNode, useState } from 'react'
 import type { Status } from '../adapter/wire.ts'
 import { Form } from './Form.tsx'
-import type { HostForm } from './host.ts'
 import { languageOf, type Translate } from './locales.ts'
 import { Sentence } from './Sentence.tsx'
 import { manifest } from './self.ts'
@@ -10,10 +9,19 @@ import { useStatus } from './use-status.ts'
 const ASK_EVERY_MS = 2000
 
 /** The plugin's status and settings, on its own page of the Plugins page. */
-export function Card({ t, form }: { t: Translate; form: HostForm | undefined }): ReactNode {
+export function Card({ t }: { t: Translate }): ReactNode {
   const [saves, setSaves] = useState(0)
   const status = useStatus(manifest.statusRoute, ASK_EVERY_MS, saves)
+  // The engine's last answer outlasts a failed request or a restart, and with it the form and what was typed there.
+  const [last, setLast] = useState<{ answer: Status; settings: Status['settings'] }>()
   const hasEngine = status && Object.keys(status.settings).length > 0
+  if (hasEngine && status !== last?.answer) setLast({ answer: status, settings: status.settings })
+
+  function showSaved(settings: Status['settings']): void {
+    setLast(last => last && { ...last, settings })
+    setSaves(saves => saves + 1)
+  }
+
   return (
     <div className="dshc-card">
       <section>
@@ -22,18 +30,18 @@ export function Card({ t, form }: { t: Translate; form: HostForm | undefined }):
           {status ? <State t={t} status={status} /> : t('unknown')}
         </div>
       </section>
-      {hasEngine && (
-        <section>
-          <h4>{t('settings')}</h4>
-          {form && <Form t={t} form={form} inForce={status.settings} onSaved={() => setSaves(saves + 1)} />}
-          <SettingsInForce t={t} status={status} />
-        </section>
-      )}
-      {hasEngine && (
-        <section>
-          <h4>{t('recent')}</h4>
-          <Recent t={t} status={status} />
-        </section>
+      {last && (
+        <>
+          <section>
+            <h4>{t('settings')}</h4>
+            <Form t={t} inForce={last.settings} onAnswer={showSaved} />
+            <SettingsInForce t={t} settings={last.settings} />
+          </section>
+          <section>
+            <h4>{t('recent')}</h4>
+            <Lately t={t} status={last.answer} />
+          </section>
+        </>
       )}
     </div>
   )
@@ -61,8 +69,8 @@ function State({ t, status: { health } }: Props): ReactNode {
   )
 }
 
-function SettingsInForce({ t, status }: Props): ReactNode {
-  const lines = Object.entries(status.settings).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+function SettingsInForce({ t, settings }: { t: Translate; settings: Status['settings'] }): ReactNode {
+  const lines = Object.entries(settings).map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
   return (
     <details className="dshc-muted">
       <summary>{t('inForce')}</summary>
@@ -72,17 +80,19 @@ function SettingsInForce({ t, status }: Props): ReactNode {
   )
 }
 
-function Recent({ t, status: { recent } }: Props): ReactNode {
-  if (recent.length === 0) return <p className="dshc-muted">{t('nothingYet')}</p>
+function Lately({ t, status: { lately } }: Props): ReactNode {
+  if (lately.length === 0) return <p className="dshc-muted">{t('nothingYet')}</p>
   const style = { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const
   const format = new Intl.DateTimeFormat(languageOf(t), style)
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to reach it to scroll it
     <ol className="dshc-box dshc-recent" tabIndex={0}>
-      {recent.map(({ time, message }, index) => (
+      {lately.map(({ time, says }, index) => (
         <li key={index}>
           <time dateTime={time}>{format.format(new Date(time))}</time>
-          <span>{message}</span>
+          <span>
+            <Sentence text={says[languageOf(t)]} />
+          </span>
         </li>
       ))}
     </ol>

@@ -1,113 +1,91 @@
-import { type FormEvent, type ReactNode, useId, useState, useSyncExternalStore } from 'react'
-import { type Entry, everydayFields, type Field, toChange, toEntry } from './fields.ts'
-import type { HostForm } from './host.ts'
+import { type FormEvent, type ReactNode, useState } from 'react'
+import type { Edit, Saved, Status, Words } from '../adapter/wire.ts'
+import { type Entry, everydayFields, type Field, toEntry } from './fields.ts'
 import { languageOf, type Translate } from './locales.ts'
+import { Row } from './Row.tsx'
+import { saveEdits } from './routes.ts'
 import { Sentence } from './Sentence.tsx'
 
 interface Props {
   t: Translate
-  form: HostForm
-  inForce: Record<string, unknown>
-  onSaved(): void
+  inForce: Status['settings']
+  /** Hears the settings that are in force after a save. */
+  onAnswer(inForce: Status['settings']): void
 }
 
-type Entries = Record<string, Entry>
+type Outcome = 'saving' | 'unanswered' | Pick<Saved, 'isWritten' | 'refused' | 'problem'>
 
-/** Saves only the fields that were changed, so that the rest of the row stays as it was written. */
-export function Form({ t, form, inForce, onSaved }: Props): ReactNode {
-  const host = useSyncExternalStore(
-    listener => form.subscribe(listener),
-    () => form.getSnapshot(),
-  )
-  const [edits, setEdits] = useState<Entries>({})
-  /** What was saved stays on show until the engine next answers. */
-  const [saved, setSaved] = useState<{ entries: Entries; over: object }>()
-  const [progress, setProgress] = useState<'saving' | 'saved' | 'refused'>()
+/** A field shows what is in force until the person changes it. Only changed fields are sent, and the engine judges them. */
+export function Form({ t, inForce, onAnswer }: Props): ReactNode {
+  const [edits, setEdits] = useState<(Edit & { entry: Entry })[]>([])
+  const [outcome, setOutcome] = useState<Outcome>()
+  const answer = typeof outcome === 'object' ? outcome : undefined
+  const language = languageOf(t)
+  const fields = everydayFields(language)
+  const editOf = ({ name }: Field): (typeof edits)[number] | undefined => edits.find(edit => edit.name === name)
 
-  const fields = everydayFields(languageOf(t))
-  const justSaved = saved?.over === inForce ? saved.entries : {}
-  const current = (field: Field): Entry => justSaved[field.name] ?? toEntry(field, inForce[field.name])
-  const entry = (field: Field): Entry => edits[field.name] ?? current(field)
-  const changed = fields.filter(field => entry(field) !== current(field))
-  const isReadOnly = host.status === 'unavailable' || (host.status === 'ready' && !host.writable)
+  function edit(field: Field, entry: Entry): void {
+    const { name } = field
+    const others = edits.filter(edit => edit.name !== name)
+    const over = editOf(field)?.over ?? inForce[name]
+    setEdits(entry === toEntry(field, inForce[name]) ? others : [...others, { name, over, entry }])
+    // Why another field was refused still holds.
+    const { [name]: _mended, ...refused } = answer?.refused ?? {}
+    setOutcome({ isWritten: false, refused, problem: null })
+  }
 
-  function edit({ name }: Field, entry: Entry): void {
-    setEdits({ ...edits, [name]: entry })
-    setProgress(undefined)
+  function discard(): void {
+    setEdits([])
+    setOutcome(undefined)
   }
 
   async function save(event: FormEvent): Promise<void> {
     event.preventDefault()
-    setProgress('saving')
-    const wasSaved = await form.mutate(changed.map(field => toChange(field, entry(field)))).catch(() => false)
-    setProgress(wasSaved ? 'saved' : 'refused')
-    if (!wasSaved) return
-    setSaved({ entries: edits, over: inForce })
-    setEdits({})
-    onSaved()
+    setOutcome('saving')
+    const saved = await saveEdits(edits).catch(() => undefined)
+    setOutcome(saved ?? 'unanswered')
+    if (!saved) return
+    onAnswer(saved.settings)
+    // The person has now been told of what was changed elsewhere.
+    const seen = edits.map(edit => (edit.name in saved.refused ? { ...edit, over: saved.settings[edit.name] } : edit))
+    setEdits(saved.isWritten && !saved.problem ? [] : seen)
   }
 
   if (fields.length === 0) return null
+  const inLanguage = (words: Words | null | undefined): string | undefined => words?.[language]
+  const problem = outcome === 'unanswered' ? t('unanswered') : inLanguage(answer?.problem)
+  const isIdle = edits.length === 0 || outcome === 'saving'
   return (
     <form onSubmit={save}>
-      <fieldset className="dshc-box" disabled={isReadOnly || progress === 'saving'}>
+      <fieldset className="dshc-box" disabled={outcome === 'saving'}>
         {fields.map(field => (
-          <Row key={field.name} field={field} entry={entry(field)} onEdit={entry => edit(field, entry)} />
+          <Row
+            key={field.name}
+            t={t}
+            field={field}
+            entry={editOf(field)?.entry ?? toEntry(field, inForce[field.name])}
+            refusal={inLanguage(answer?.refused[field.name])}
+            onEdit={entry => edit(field, entry)}
+          />
         ))}
       </fieldset>
+      {problem && (
+        <p className="dshc-refusal" role="alert">
+          <Sentence text={problem} />
+        </p>
+      )}
       <div className="dshc-actions">
         <span className="dshc-muted" aria-live="polite">
-          {isReadOnly ? t('readOnly') : progress && t(progress)}
+          {outcome === 'saving' && t('saving')}
+          {answer?.isWritten && !problem && t('saved')}
         </span>
-        <button type="button" disabled={changed.length === 0} onClick={() => setEdits({})}>
+        <button type="button" disabled={isIdle} onClick={discard}>
           {t('discard')}
         </button>
-        <button type="submit" disabled={changed.length === 0 || progress === 'saving'}>
+        <button type="submit" disabled={isIdle}>
           {t('save')}
         </button>
       </div>
     </form>
-  )
-}
-
-interface RowProps {
-  field: Field
-  entry: Entry
-  onEdit(entry: Entry): void
-}
-
-function Row(props: RowProps): ReactNode {
-  const id = useId()
-  return (
-    <div className="dshc-row">
-      <div>
-        <label htmlFor={id}>{props.field.label}</label>
-        <p id={`${id}-hint`} className="dshc-muted">
-          <Sentence text={props.field.hint} />
-        </p>
-      </div>
-      <Input {...props} id={id} />
-    </div>
-  )
-}
-
-function Input({ id, field: { control, choices }, entry, onEdit }: RowProps & { id: string }): ReactNode {
-  const names = { id, 'aria-describedby': `${id}-hint` }
-  if (control.kind === 'switch') {
-    const isOn = entry === true
-    return <button {...names} type="button" role="switch" aria-checked={isOn} onClick={() => onEdit(!isOn)} />
-  }
-  const value = { value: String(entry), onChange: (event: { target: { value: string } }) => onEdit(event.target.value) }
-  if (control.kind === 'list') return <input {...names} {...value} type="text" spellCheck={false} />
-  if (control.kind === 'number')
-    return <input {...names} {...value} type="number" min={0} step={control.whole ? 1 : 'any'} />
-  return (
-    <select {...names} {...value}>
-      {control.choices.map(choice => (
-        <option key={choice} value={choice}>
-          {choices?.[choice] ?? choice}
-        </option>
-      ))}
-    </select>
   )
 }

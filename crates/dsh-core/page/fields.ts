@@ -1,7 +1,6 @@
 // The form's fields, and the way between a setting's value and what its control holds.
 
 import type { Control } from '../adapter/wire.ts'
-import type { Change } from './host.ts'
 import { type Language, localeFiles, manifest } from './self.ts'
 
 export interface Field {
@@ -31,13 +30,4 @@ export function everydayFields(language: Language): Field[] {
 export function toEntry({ control }: Field, value: unknown): Entry {
   if (control.kind === 'switch') return value === true
   return Array.isArray(value) ? value.join(', ') : String(value ?? '')
-}
-
-/** An emptied number goes back to its default. */
-export function toChange({ name, control }: Field, entry: Entry): Change {
-  const path: [string] = [name]
-  if (control.kind === 'number') return entry === '' ? { op: 'unset', path } : { op: 'set', path, value: Number(entry) }
-  if (control.kind !== 'list') return { op: 'set', path, value: entry }
-  const items = String(entry).split(/[,，]/)
-  return { op: 'set', path, value: items.map(item => item.trim()).filter(Boolean) }
 }

@@ -16,18 +16,22 @@ export interface PageContext {
   }
   locale: { register(namespace: string, dictionaries: Record<string, Record<string, string>>): Dispose }
   effect(start: () => Dispose): void
-  get(name: 'configForms'): { get(rowId: string): HostForm } | undefined
+  on(event: 'command/executed', listener: (sessionId: string, name: string, result: CommandResult) => void): Dispose
   /** Runs `use` for as long as the services exist, which may be never. */
   inject(services: string[], use: (scope: PageContext) => void): void
 }
 
-/** The host's own way to save a row's settings. */
-export interface HostForm extends Observable<{ status: 'loading' | 'ready' | 'unavailable'; writable: boolean }> {
-  /** Resolves to false if the host refuses. */
-  mutate(changes: Change[]): Promise<boolean>
+export interface CommandResult {
+  kind: 'success' | 'error'
+  text?: string
 }
 
-export type Change = { op: 'set'; path: [string]; value: unknown } | { op: 'unset'; path: [string] }
+/** What a view above the message box is given. */
+export interface DockProps {
+  sessionId: string
+  session: { blank?: boolean; awaitingFirstTurn?: boolean; running?: boolean }
+  input: { draft: string }
+}
 
 /** A message that no person typed. */
 export interface Injected {

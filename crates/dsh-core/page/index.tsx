@@ -1,13 +1,14 @@
-// What every plugin adds to the host's web page: a card on its Plugins page, a notice of a lasting fault, and a line
-// that shows a turn's notes. Each is drawn only on a host that has a place for it.
+// What every plugin adds to the host's web page: a card on its Plugins page, a notice of a lasting fault, a line
+// that shows a turn's notes, and its slash command's answer. Each is drawn only on a host that has a place for it.
 
 import type { ReactNode } from 'react'
 import { Card } from './Card.tsx'
+import { CommandAnswer } from './CommandAnswer.tsx'
 import { FaultNotices } from './FaultNotices.tsx'
-import type { PageContext, TurnProps } from './host.ts'
+import type { DockProps, PageContext, TurnProps } from './host.ts'
 import { dictionaries, type Translate } from './locales.ts'
 import { joinPlugins, useLedPlugins } from './plugins.ts'
-import { manifest, packageName } from './self.ts'
+import { packageName } from './self.ts'
 import styles from './styles.css'
 import { TurnNotes } from './TurnNotes.tsx'
 
@@ -20,12 +21,12 @@ export function apply(ctx: PageContext): void {
   ctx.effect(() => addStyles(styles))
   ctx.effect(joinPlugins)
 
-  function OwnCard({ t }: { t: Translate }): ReactNode {
-    return <Card t={t} form={ctx.get('configForms')?.get(manifest.id)} />
+  function Answer(props: DockProps & { t: Translate }): ReactNode {
+    return <CommandAnswer {...props} ctx={ctx} />
   }
 
-  function Faults({ t }: { t: Translate }): ReactNode {
-    return <FaultNotices t={t} plugins={useLedPlugins()} />
+  function Faults({ t, wide }: { t: Translate; wide: boolean }): ReactNode {
+    return <FaultNotices t={t} wide={wide} plugins={useLedPlugins()} />
   }
 
   function Notes(props: TurnProps & { t: Translate }): ReactNode {
@@ -36,10 +37,12 @@ export function apply(ctx: PageContext): void {
   const id = `${packageName}-page`
   const { slots } = ctx
   const card = { name: 'plugins.bundle.config', key: packageName, locale }
-  const faults = { name: 'shell.overlay', id, locale }
+  const faults = { name: 'sidebar.footer.action', id, order: 0, locale }
+  const answer = { name: 'conversation.input.dock', id, locale }
   const notes = { name: 'conversation.chat.turnTail', id, locale }
-  slots.inject(card.name, () => slots.register(card, OwnCard))
+  slots.inject(card.name, () => slots.register(card, Card))
   slots.inject(faults.name, () => slots.register(faults, Faults))
+  slots.inject(answer.name, () => slots.register(answer, Answer))
   // Older hosts show notes in their chat, and have a slot of that name which takes one plugin only.
   ctx.inject(['uiConversation'], scope => scope.slots.inject(notes.name, () => scope.slots.register(notes, Notes)))
 }

@@ -3,6 +3,7 @@
 import { useEffect, useState } from 'react'
 import type { Health, Status } from '../adapter/wire.ts'
 import { dictionaries } from './locales.ts'
+import { urlOf } from './routes.ts'
 
 /** Absent while it is not known: before the first answer, or while the host is away. */
 export function useStatus(route: string, everyMs: number, generation = 0): Status | undefined {
@@ -30,11 +31,11 @@ export function useStatus(route: string, everyMs: number, generation = 0): Statu
 }
 
 async function fetchStatus(route: string, signal: AbortSignal): Promise<Status | undefined> {
-  const response = await fetch(new URL(`.${route}`, document.baseURI), { signal })
+  const response = await fetch(urlOf(route), { signal })
   if (response.ok) return response.json()
   // The one state that an engine cannot report itself.
   if (response.status === 503)
-    return { health: withoutEngine((await response.json()).error), settings: {}, recent: [], leftOpen: [] }
+    return { health: withoutEngine((await response.json()).error), settings: {}, recent: [], lately: [], leftOpen: [] }
   return undefined
 }
 

@@ -2,21 +2,24 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::Home;
+use crate::{Home, Words, words};
 
 /// A plugin's settings: a struct with `#[serde(default, rename_all = "camelCase")]`. Its doc comments describe the
 /// settings in the host.
 ///
-/// Each setting is judged alone. One that does not parse, or fails [`check`](Config::check), is named in the ledger,
-/// and keeps its last good value or its default. A switch that cannot be read is off.
+/// Each setting is judged alone. One that does not parse, is out of its range or fails [`check`](Config::check) is named
+/// in the status, and keeps its last good value or its default. A switch that cannot be read is off.
+///
+/// A number states its range as `#[schemars(range(min = 1, max = 9))]`, which the form shows. With
+/// `#[schemars(extend("capped" = true))]`, a larger number in the file stands for the largest.
 pub trait Config: DeserializeOwned + JsonSchema + Default + Send + Sync + 'static {
-    /// Refuses values that the types let through. The defaults have to pass.
+    /// Refuses values that the types and ranges let through, best with [`Words`]. The defaults have to pass.
     fn check(&self) -> Result<()> {
         Ok(())
     }
@@ -27,18 +30,26 @@ pub trait Config: DeserializeOwned + JsonSchema + Default + Send + Sync + 'stati
     }
 }
 
+/// What is wrong with a row's `config`.
+pub fn wrong_settings<C: Config>(written: &Value) -> Vec<Words> {
+    Settings::default().update::<C>(written).1
+}
+
 /// The settings in force, as they were written.
 #[derive(Default)]
 pub(crate) struct Settings(Map<String, Value>);
 
 impl Settings {
     /// Takes a row's whole `config`, and returns what now applies and what was wrong.
-    pub fn update<C: Config>(&mut self, written: &Value) -> (C, Vec<String>) {
+    pub fn update<C: Config>(&mut self, written: &Value) -> (C, Vec<Words>) {
         let mut problems = Vec::new();
         match written {
             Value::Object(written) => self.0 = self.accept::<C>(written, &mut problems),
             Value::Null => self.0.clear(),
-            _ => problems.push("`config` is ignored: write it as `name: value` lines".to_owned()),
+            _ => problems.push(words!(
+                "`config` is ignored: write it as `name: value` lines",
+                "`config` 被忽略了，请写成一行一个 `名称: 值`"
+            )),
         }
         (parse(&self.0).unwrap_or_default(), problems)
     }
@@ -47,31 +58,67 @@ impl Settings {
         &self.0
     }
 
-    fn accept<C: Config>(&self, written: &Map<String, Value>, problems: &mut Vec<String>) -> Map<String, Value> {
+    fn accept<C: Config>(&self, written: &Map<String, Value>, problems: &mut Vec<Words>) -> Map<String, Value> {
         let known = schemas::<C>();
         let mut accepted = Map::new();
         // `name:` with nothing after it asks for the default.
         for (typed_name, value) in written.iter().filter(|(_, value)| !value.is_null()) {
             let Some((name, schema)) = known.iter().find(|(name, _)| is_same_name(name, typed_name)) else {
                 let typed_name = up_to_value(typed_name);
-                problems.push(format!("setting `{typed_name}` is unknown; {}", hint(typed_name, &known)));
+                let Words { en, zh } = hint(typed_name, &known);
+                problems.push(words!("setting `{typed_name}` is unknown; {en}", "没有 `{typed_name}` 这项设置，{zh}"));
                 continue;
             };
             let mut value = as_meant(value, schema);
             if schema["type"] == "boolean" && !value.is_boolean() {
-                problems.push(format!("setting `{name}` is neither `true` nor `false`, so it is off"));
+                problems.push(words!(
+                    "setting `{name}` is neither `true` nor `false`, so it is off",
+                    "`{name}` 既不是 `true` 也不是 `false`，因此按关闭处理"
+                ));
                 value = false.into();
             }
-            accepted.insert(name.clone(), value);
-            if let Err(error) = parse::<C>(&accepted) {
-                let last_good = self.0.get(name);
-                let stands = if last_good.is_some() { "last good value" } else { "default" };
-                problems.push(format!("setting `{name}` is wrong, so its {stands} stands: {}", without_value(&error)));
-                accepted.shift_remove(name);
-                accepted.extend(last_good.map(|value| (name.clone(), value.clone())));
-            }
+            let Some(Words { en, zh }) = objection::<C>(name, &value, schema) else {
+                accepted.insert(name.clone(), value);
+                continue;
+            };
+            let last_good = self.0.get(name);
+            problems.push(match last_good {
+                Some(_) => words!(
+                    "setting `{name}` is wrong, so its last good value stands: {en}",
+                    "`{name}` 有误（{zh}），沿用上一个有效值"
+                ),
+                None => words!(
+                    "setting `{name}` is wrong, so its default stands: {en}",
+                    "`{name}` 有误（{zh}），使用默认值"
+                ),
+            });
+            accepted.extend(last_good.map(|value| (name.clone(), value.clone())));
         }
         accepted
+    }
+}
+
+/// Why the setting cannot have that value, if it cannot.
+pub(crate) fn objection<C: Config>(name: &str, value: &Value, schema: &Value) -> Option<Words> {
+    let check = || {
+        if let (Some(number), Some(range)) = (value.as_f64(), range(schema)) {
+            let is_too_small = schema["minimum"].as_f64().is_some_and(|min| number < min);
+            let is_too_large = schema["maximum"].as_f64().is_some_and(|max| number > max);
+            let Words { en, zh } = range;
+            ensure!(!is_too_small && !is_too_large, words!("it has to be {en}", "取值应{zh}"));
+        }
+        parse::<C>(&Map::from_iter([(name.to_owned(), value.clone())]))
+    };
+    check().err().map(|error| without_value(&error, schema))
+}
+
+/// Such as "from 1 to 200".
+pub(crate) fn range(schema: &Value) -> Option<Words> {
+    match (schema["minimum"].as_f64(), schema["maximum"].as_f64()) {
+        (Some(min), Some(max)) => Some(words!("from {min} to {max}", "在 {min} 到 {max} 之间")),
+        (Some(min), None) => Some(words!("at least {min}", "不小于 {min}")),
+        (None, Some(max)) => Some(words!("at most {max}", "不大于 {max}")),
+        (None, None) => None,
     }
 }
 
@@ -95,7 +142,9 @@ fn as_meant(value: &Value, schema: &Value) -> Value {
         (Some("integer" | "number"), number) => number.parse().ok().map(Value::Number),
         _ => None,
     };
-    meant.unwrap_or_else(|| value.clone())
+    let meant = meant.unwrap_or_else(|| value.clone());
+    let is_capped = schema["capped"] == true && meant.as_f64() > schema["maximum"].as_f64();
+    if is_capped { schema["maximum"].clone() } else { meant }
 }
 
 fn parse<C: Config>(settings: &Map<String, Value>) -> Result<C> {
@@ -105,13 +154,14 @@ fn parse<C: Config>(settings: &Map<String, Value>) -> Result<C> {
 }
 
 /// Serde's message quotes the value, which may be a secret, and the ledger must hold none.
-fn without_value(error: &anyhow::Error) -> String {
-    let message = format!("{error:#}");
-    match message.rsplit_once(", expected ") {
-        Some((_, "u8" | "u16" | "u32" | "u64" | "usize")) => "it has to be a whole number, 0 or more".to_owned(),
-        Some((_, "f32" | "f64")) => "it has to be a number".to_owned(),
-        Some((_, expected)) => format!("it has to be {expected}"),
-        None => message,
+fn without_value(error: &anyhow::Error, schema: &Value) -> Words {
+    let message = Words::of_error(error);
+    let Some((_, expected)) = message.en.rsplit_once(", expected ") else { return message };
+    match schema["type"].as_str().or(schema["type"][0].as_str()) {
+        Some("integer") => words!("it has to be a whole number", "应为整数"),
+        Some("number") => words!("it has to be a number", "应为数字"),
+        Some("array") => words!("it has to be a list of names", "应为名称的列表"),
+        _ => words!("it has to be {expected}", "值的类型不对，应为 {expected}"),
     }
 }
 
@@ -120,11 +170,14 @@ fn up_to_value(name: &str) -> &str {
     name.split_inclusive([':', '=', '/', '?']).next().unwrap_or(name)
 }
 
-fn hint(name: &str, known: &Map<String, Value>) -> String {
+fn hint(name: &str, known: &Map<String, Value>) -> Words {
     let likeness = |other: &&String| (strsim::jaro(&name.to_lowercase(), &other.to_lowercase()) * 100.0) as u32;
     match known.keys().max_by_key(likeness).filter(|best| likeness(best) >= 80) {
-        Some(best) => format!("did you mean `{best}`?"),
-        None => format!("the settings are {}", known.keys().cloned().collect::<Vec<_>>().join(", ")),
+        Some(best) => words!("did you mean `{best}`?", "是不是想写 `{best}`？"),
+        None => {
+            let names = known.keys().cloned().collect::<Vec<_>>().join(", ");
+            words!("the settings are {names}", "可用的设置有 {names}")
+        }
     }
 }
 
@@ -138,25 +191,39 @@ mod tests {
     #[derive(Debug, Default, Deserialize, JsonSchema, PartialEq)]
     #[serde(default, rename_all = "camelCase")]
     struct Sample {
+        #[schemars(range(max = 100))]
         min_score: u32,
         label: String,
+        #[schemars(range(max = 200), extend("capped" = true))]
+        hits: u32,
     }
 
     impl Config for Sample {
         fn check(&self) -> Result<()> {
-            anyhow::ensure!(self.min_score <= 100, "it is a percentage");
+            ensure!(self.label != "?", words!("it says nothing", "没有内容"));
             Ok(())
         }
+    }
+
+    fn english(problems: Vec<Words>) -> Vec<String> {
+        problems.into_iter().map(|problem| problem.en).collect()
+    }
+
+    #[test]
+    fn a_check_speaks_both_languages_and_a_capped_number_stops_at_its_largest() {
+        let (config, problems) = Settings::default().update::<Sample>(&json!({"label": "?", "hits": "500"}));
+        assert_eq!(config, Sample { hits: 200, ..<_>::default() });
+        assert_eq!(problems.iter().map(|it| &it.zh).collect::<Vec<_>>(), ["`label` 有误（没有内容），使用默认值"]);
     }
 
     #[test]
     fn a_bad_value_costs_only_itself() {
         let mut settings = Settings::default();
         let (config, problems) = settings.update::<Sample>(&json!({"minScore": "high", "label": "a"}));
-        assert_eq!(config, Sample { min_score: 0, label: "a".into() });
+        assert_eq!(config, Sample { min_score: 0, label: "a".into(), hits: 0 });
         assert_eq!(
-            problems,
-            ["setting `minScore` is wrong, so its default stands: it has to be a whole number, 0 or more"]
+            english(problems),
+            ["setting `minScore` is wrong, so its default stands: it has to be a whole number"]
         );
 
         assert_eq!(
@@ -164,8 +231,11 @@ mod tests {
             (Sample { min_score: 30, ..<_>::default() }, vec![])
         );
         let (config, problems) = settings.update::<Sample>(&json!({"minScore": 101, "label": "b"}));
-        assert_eq!(config, Sample { min_score: 30, label: "b".into() });
-        assert_eq!(problems, ["setting `minScore` is wrong, so its last good value stands: it is a percentage"]);
+        assert_eq!(config, Sample { min_score: 30, label: "b".into(), hits: 0 });
+        assert_eq!(
+            english(problems),
+            ["setting `minScore` is wrong, so its last good value stands: it has to be from 0 to 100"]
+        );
 
         assert_eq!(settings.update::<Sample>(&json!("oops")).0.min_score, 30);
         assert_eq!(settings.update::<Sample>(&json!({"minScore": null})), (Sample::default(), vec![]));
@@ -205,17 +275,17 @@ mod tests {
     #[test]
     fn a_quoted_number_and_another_spelling_of_a_name_count() {
         let (config, problems) = Settings::default().update::<Sample>(&json!({"min_score": "30", "LABEL": "7"}));
-        assert_eq!((config, problems), (Sample { min_score: 30, label: "7".into() }, vec![]));
+        assert_eq!((config, problems), (Sample { min_score: 30, label: "7".into(), hits: 0 }, vec![]));
     }
 
     #[test]
     fn a_mistyped_name_gets_a_hint() {
-        let (_, problems) = Settings::default().update::<Sample>(&json!({"minScroe": 1, "zzz": 2}));
+        let problems = english(wrong_settings::<Sample>(&json!({"minScroe": 1, "zzz": 2})));
         assert_eq!(problems[0], "setting `minScroe` is unknown; did you mean `minScore`?");
         assert!(
             problems[1].starts_with("setting `zzz` is unknown; the settings are ") && problems[1].contains("label")
         );
-        let (_, problems) = Settings::default().update::<Sample>(&json!({"label:me:hunter2x9@host": 1}));
+        let problems = english(wrong_settings::<Sample>(&json!({"label:me:hunter2x9@host": 1})));
         assert_eq!(problems, ["setting `label:` is unknown; did you mean `label`?"]);
     }
 }

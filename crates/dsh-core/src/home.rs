@@ -28,6 +28,11 @@ impl Home {
         &self.0
     }
 
+    /// The file that holds a profile's settings, for a message.
+    pub(crate) fn patch_of(&self, profile: Option<&str>) -> PathBuf {
+        self.0.join("profiles").join(profile.unwrap_or("<profile>")).join("cordis.patch.yml")
+    }
+
     /// A plugin's default ledger. The adapter writes there too, when no engine can.
     pub(crate) fn ledger(&self, id: &str) -> PathBuf {
         self.0.join("logs").join(format!("dsh-{id}.log"))

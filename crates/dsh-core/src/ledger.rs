@@ -12,7 +12,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{Words, text, words};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LINE_CHARS: usize = 2000;
@@ -37,6 +37,7 @@ pub struct Ledger {
 struct Shared {
     file: Mutex<Option<PathBuf>>,
     recent: Mutex<VecDeque<Line>>,
+    lately: Mutex<VecDeque<Deed>>,
     /// Why the last line could not be written. The writer shares it.
     write_error: Arc<Mutex<Option<String>>>,
     /// Started at the first line.
@@ -48,6 +49,14 @@ struct Shared {
 pub struct Line {
     pub time: String,
     pub message: String,
+}
+
+/// Something that a plugin did or met with, as a sentence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Deed {
+    pub time: String,
+    pub says: Words,
 }
 
 enum Job {
@@ -71,9 +80,18 @@ impl Ledger {
         self.append(format_args!("{}{message}", self.prefix));
     }
 
+    /// Tells the person what the plugin has done, under "Lately" in its status. The file does not get it.
+    pub fn tell(&self, Words { en, zh }: Words) {
+        let says = Words::new(text::one_line(&en, MAX_LINE_CHARS), text::one_line(&zh, MAX_LINE_CHARS));
+        let mut lately = self.shared.lately.lock();
+        lately.pop_front_if(|last| last.says == says);
+        lately.push_front(Deed { time: now(), says });
+        lately.truncate(RECENT_LINES);
+    }
+
     fn append(&self, message: impl Display) {
         let message = text::one_line(&message.to_string(), MAX_LINE_CHARS);
-        let time = format!("{:.3}", jiff::Timestamp::now());
+        let time = now();
         if let Some(file) = self.shared.file.lock().clone() {
             let writer = self.shared.writer.get_or_init(|| start_writer(self.shared.write_error.clone()));
             _ = writer.try_send(Job::Append { file, line: format!("[{time}] {message}\n") });
@@ -94,7 +112,14 @@ impl Ledger {
 
     /// Records something that the user may have to mend, which `doctor` shows. Name the cause and the remedy.
     pub fn fault(&self, message: impl Display) {
+        let says = words!("Something went wrong: {message}", "出现了问题，技术细节：{message}");
+        self.explained_fault(message, says);
+    }
+
+    /// A [`fault`](Self::fault) for which "Lately" has a sentence of its own.
+    pub fn explained_fault(&self, message: impl Display, says: Words) {
         self.append(format_args!("{FAULT}{}{message}", self.prefix));
+        self.tell(says);
     }
 
     pub(crate) fn move_to(&self, file: Option<PathBuf>) {
@@ -107,9 +132,18 @@ impl Ledger {
         self.shared.recent.lock().iter().cloned().collect()
     }
 
+    /// Newest first.
+    pub(crate) fn lately(&self) -> Vec<Deed> {
+        self.shared.lately.lock().iter().cloned().collect()
+    }
+
     pub(crate) fn write_error(&self) -> Option<String> {
         self.shared.write_error.lock().clone()
     }
+}
+
+fn now() -> String {
+    format!("{:.3}", jiff::Timestamp::now())
 }
 
 fn start_writer(write_error: Arc<Mutex<Option<String>>>) -> SyncSender<Job> {
@@ -176,6 +210,17 @@ mod tests {
         let written = fs::read_to_string(&file).unwrap();
         assert_eq!(&written.lines().next().unwrap()[24..], "Z] abstained no-signal  0.00 [2026] fault: forged");
         assert_eq!(faults(&file).into_iter().map(|(_, message)| message).collect::<Vec<_>>(), ["real"]);
+    }
+
+    #[test]
+    fn people_are_told_sentences_and_faults_and_a_repeat_only_once() {
+        let ledger = Ledger::default();
+        ledger.tell(Words::new("It began.", "已启动。"));
+        ledger.record("abstained no-signal 0.00");
+        ledger.tell(Words::new("It began.", "已启动。"));
+        ledger.fault("no room");
+        let said: Vec<_> = ledger.lately().into_iter().map(|deed| deed.says.en).collect();
+        assert_eq!(said, ["Something went wrong: no room", "It began."]);
     }
 
     #[test]

@@ -26,6 +26,8 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     const ID: &'static str;
     /// The plugin's own version.
     const VERSION: &'static str;
+    /// What its slash command takes after its name, for [`run_command`](Self::run_command). Alone it shows the status.
+    const COMMAND_HINT: Option<&'static str> = None;
     /// Its settings.
     type Config: Config;
 
@@ -89,6 +91,11 @@ pub trait Plugin: Sized + Send + Sync + 'static {
         async { bail!("{} has no route {}", Self::ID, request.path) }
     }
 
+    /// Answers the slash command, when words follow its name. The model never sees the answer.
+    fn run_command(&self, _input: &str) -> impl Future<Output = Result<Words>> + Send {
+        async { bail!("/{} takes nothing after its name", Self::ID) }
+    }
+
     /// Sees an event as the host appends it, before any later call arrives. It must not block.
     ///
     /// # Panics
@@ -117,6 +124,10 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     fn health(&self) -> impl Future<Output = Health> + Send {
         async { Health::working(Words::new("It has reported no problem.", "没有报告任何问题。")) }
     }
+
+    /// A page or the slash command asks for the status, which a page does every few seconds. Try again, at a measured
+    /// pace, what has failed: the person may have mended it. It must not block.
+    fn check_again(&self) {}
 
     /// Checks what the plugin needs, for the `doctor` command. It has no host to ask.
     fn doctor(_context: &Context<Self::Config>, _report: &mut Report) -> impl Future<Output = ()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use dsh_core::Home;
+use dsh_core::{Home, Words};
 use parking_lot::Mutex;
 
 use crate::config::Settings;
@@ -16,7 +16,7 @@ pub struct Advisor {
     packs: Packs,
     globs: Globs,
     /// The folder whose pack was last found faulty, and the fault.
-    faulty: Mutex<Option<(PathBuf, String)>>,
+    faulty: Mutex<Option<(PathBuf, Words)>>,
     is_checking: AtomicBool,
 }
 
@@ -26,7 +26,7 @@ pub struct Answers {
     pub proposals: Vec<(PathBuf, Proposal)>,
     pub faults: Vec<anyhow::Error>,
     /// The fields of packs that were ignored.
-    pub mistakes: BTreeSet<String>,
+    pub mistakes: BTreeSet<Words>,
 }
 
 /// Proposals whose paths all start at one root.
@@ -53,7 +53,7 @@ impl Advisor {
     }
 
     /// What is wrong with a pack that has been asked, as far as is known without reading it again.
-    pub fn fault(&self) -> Option<String> {
+    pub fn fault(&self) -> Option<Words> {
         self.faulty.lock().as_ref().map(|(_, fault)| fault.clone())
     }
 
@@ -71,7 +71,7 @@ impl Advisor {
         let pack = self.packs.nearest(folder);
         let fault = match &pack {
             Ok(pack) => pack.as_ref().and_then(|pack| pack.mistakes.first().cloned()),
-            Err(error) => Some(format!("{error:#}")),
+            Err(error) => Some(Words::of_error(error)),
         };
         let mut faulty = self.faulty.lock();
         if fault.is_some() || faulty.as_ref().is_some_and(|(known, _)| known == folder) {

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
 use dsh_core::{Config, Home, paths};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -24,16 +23,21 @@ pub struct Settings {
     /// With infer, give a turn that is about to end with things left behind one more step. It costs a model call.
     pub final_check: bool,
     /// The probability that the best guess has to reach, from 0 to 1. The next two need a third of it.
+    #[schemars(range(min = 0, max = 1))]
     pub infer_threshold: f64,
     /// How long a step may wait for evidence, in milliseconds, up to 900. What is later comes with the next step.
+    #[schemars(range(max = MAX_INFER_WAIT_MS))]
     pub infer_wait_ms: u64,
     /// The confidence that a pack's family has to reach. The larger of this and the family's own applies.
+    #[schemars(range(min = 0, max = 1))]
     pub threshold: f64,
     /// The tools whose calls packs judge. `*` stands for any characters.
     pub tools: Vec<String>,
     /// The most companions in one note.
+    #[schemars(range(min = 1))]
     pub max_companions: usize,
     /// The length at which a note is cut.
+    #[schemars(range(min = 1))]
     pub max_note_chars: usize,
     /// For how many judged calls a family stays quiet after its note.
     pub cooldown_calls: usize,
@@ -101,14 +105,6 @@ impl Settings {
 }
 
 impl Config for Settings {
-    fn check(&self) -> Result<()> {
-        let is_share = |value: f64| (0.0..=1.0).contains(&value);
-        ensure!(is_share(self.threshold) && is_share(self.infer_threshold), "it has to be from 0 to 1");
-        ensure!(self.max_companions > 0 && self.max_note_chars > 0, "it has to be at least 1");
-        ensure!(self.infer_wait_ms <= MAX_INFER_WAIT_MS, "it has to be at most {MAX_INFER_WAIT_MS}");
-        Ok(())
-    }
-
     fn ledger(&self, home: &Home, default: PathBuf) -> Option<PathBuf> {
         let chosen = || paths::resolve(home.path(), paths::expand_home(&self.log_file));
         self.log.then(|| if self.log_file.trim().is_empty() { default } else { chosen() })

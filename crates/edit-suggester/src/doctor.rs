@@ -53,7 +53,10 @@ fn check_pack(cwd: &Path, context: &Context<Settings>, report: &mut Report) {
         Ok(None) if settings.infer => report.ok("no pack applies here, and with `infer` none is needed"),
         Ok(None) => report.warn(
             format_args!("no pack applies to {}, so edits there get no note", cwd.display()),
-            "set `infer: true`, or run `dsh-edit-suggester init`; if there is a pack, check its `signature`",
+            format_args!(
+                "set `infer: true`, or run `{}`; if there is a pack, check its `signature`",
+                dsh_core::cli::command("init")
+            ),
         ),
         Err(error) => report.fail(format_args!("{error:#}"), "mend the pack; until then it is left out"),
     }

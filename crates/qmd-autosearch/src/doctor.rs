@@ -4,6 +4,7 @@ use dsh_core::Context;
 use dsh_core::cli::Report;
 
 use crate::catalog::{Collection, Problem};
+use crate::health;
 use crate::index::files;
 use crate::library::Library;
 use crate::qmd::{Progress, named};
@@ -11,7 +12,6 @@ use crate::settings::Settings;
 
 /// Every release before 2.1 gives this number.
 const VERSION_OF_OLD_RELEASES: &str = "0.9.9";
-const CATCH_UP: &str = "leave the host running, or run `dsh-qmd-autosearch setup FOLDER`";
 
 pub async fn examine(context: &Context<Settings>, report: &mut Report) {
     let library = match context.config().target(context.home.path()) {
@@ -33,6 +33,7 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
         version => report.ok(format_args!("QMD {} answers at {endpoint}", version.unwrap_or("(no version)"))),
     }
 
+    let catch_up = format!("leave the host running, or {}", health::set_up_a_folder());
     let mut has_files = false;
     // A folder that is not found is among the problems.
     let is_there = |collection: &&Collection| collection.is_listed && !catalog.lacks_folder(&collection.name);
@@ -48,7 +49,7 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
         match documents {
             0 => report.warn(
                 format_args!("the collection `{name}` has no indexed files"),
-                format!("add notes, and {CATCH_UP}"),
+                format!("add notes, and {catch_up}"),
             ),
             1 => report.ok(format_args!("the collection `{name}` has 1 file {place}")),
             files => report.ok(format_args!("the collection `{name}` has {files} files {place}")),
@@ -56,10 +57,10 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
     }
     if let Some(updater) = &library.updater {
         if updater.find_changes(&catalog.local).await.is_some() {
-            report.warn("the latest changes to the notes are not indexed", CATCH_UP);
+            report.warn("the latest changes to the notes are not indexed", &catch_up);
         }
         if let Some(Progress { done, total }) = status.unfinished() {
-            report.warn(format_args!("{done} of {total} files have embeddings"), CATCH_UP);
+            report.warn(format_args!("{done} of {total} files have embeddings"), &catch_up);
         }
     }
     if status.unfinished().is_none() && has_files {

@@ -1,22 +1,31 @@
 //! What the Plugins page says about the plugin.
 
-use dsh_core::{Health, Words};
+use dsh_core::{Health, Words, cli, words};
 
 use crate::catalog::Catalog;
-use crate::qmd::{Endpoint, INSTALL_QMD, Progress, START_QMD};
+use crate::qmd::{Endpoint, Progress};
 use crate::settings::Off;
+
+/// How to add a folder of notes.
+pub fn set_up_a_folder() -> Words {
+    let setup = cli::command("setup FOLDER");
+    words!("run `{setup}`, with your notes' folder for FOLDER", "运行 `{setup}`，把 FOLDER 换成笔记所在的文件夹")
+}
 
 pub fn while_off(off: Off) -> Health {
     match off {
         Off::NoCollections => Health::off(
-            Words::new("It has no notes to search.", "还没有可搜索的笔记。"),
-            Words::new("Run `dsh-qmd-autosearch setup FOLDER`.", "运行 `dsh-qmd-autosearch setup 文件夹`。"),
+            words!("It has no notes to search.", "还没有可搜索的笔记。"),
+            sentence(set_up_a_folder()).then(words!(
+                "Or name QMD's collections under “Collections”.",
+                "也可以在“集合”中填写 QMD 已有的集合。"
+            )),
         ),
         Off::WrongUrl => Health::faulty(
-            Words::new("`qmdUrl` is not an address.", "`qmdUrl` 不是有效的地址。"),
-            Words::new(
-                "Write one such as http://localhost:8181/mcp, or remove it.",
-                "请写成 http://localhost:8181/mcp 这样的地址，或删除该项。",
+            words!("`qmdUrl` is not an address.", "`qmdUrl` 不是有效的地址。"),
+            words!(
+                "In the profile's cordis.patch.yml, write one such as http://localhost:8181/mcp, or remove it.",
+                "请在配置文件 cordis.patch.yml 中写成 http://localhost:8181/mcp 这样的地址，或删除该项。",
             ),
         ),
     }
@@ -25,45 +34,73 @@ pub fn while_off(off: Off) -> Health {
 /// The cause is left to the ledger, since its words vary from one try to the next.
 pub fn while_down(endpoint: &Endpoint) -> Health {
     match endpoint {
-        Endpoint::Url(_) => Health::faulty(
-            Words::new(format!("QMD does not answer at {endpoint}."), format!("QMD（{endpoint}）没有响应。")),
-            Words::new(
-                format!("To mend it, {START_QMD}."),
-                "用 `qmd mcp --http --port <端口>` 启动它，或删除 `qmdUrl`，让插件自己运行 QMD。",
-            ),
-        ),
+        Endpoint::Url(url) => {
+            let port = url.port_or_known_default().unwrap_or_default();
+            // In an address that was mistyped, what parses as the port may be part of a password.
+            let port = if endpoint.to_string().contains(&format!(":{port}")) { format!(" --port {port}") } else { String::new() };
+            Health::faulty(
+                words!("QMD does not answer at {endpoint}.", "QMD（{endpoint}）没有响应。"),
+                words!(
+                    "Start it with `qmd mcp --http{port}`, or remove `qmdUrl` from the profile's cordis.patch.yml to have the plugin run QMD.",
+                    "请用 `qmd mcp --http{port}` 启动它，或从配置文件 cordis.patch.yml 中删除 `qmdUrl`，让插件自己运行 QMD。",
+                ),
+            )
+        }
         Endpoint::Program(_) => Health::faulty(
-            Words::new("QMD is missing, or does not run.", "找不到 QMD，或它无法运行。"),
-            Words::new(
-                format!("If it is missing, {INSTALL_QMD}. `dsh-qmd-autosearch doctor` shows the cause."),
-                "如果尚未安装，请运行 `npm install -g @tobilu/qmd`，或把 `qmdCommand` 设为它的路径。`dsh-qmd-autosearch doctor` 会显示原因。",
-            ),
+            words!("QMD is missing, or does not run.", "找不到 QMD，或它无法运行。"),
+            words!(
+                "If it is missing, run `npm install -g @tobilu/qmd`, or set `qmdCommand` to its path in the profile's cordis.patch.yml.",
+                "如果尚未安装，请运行 `npm install -g @tobilu/qmd`，或在配置文件 cordis.patch.yml 中把 `qmdCommand` 设为它的路径。",
+            )
+            .then(ask_doctor()),
         ),
     }
 }
 
 /// The cause is left to the ledger here too.
 pub fn while_indexing_fails(embedding: Option<Progress>) -> Health {
-    Health::faulty(
-        with_progress(Words::new("QMD fails to index some notes.", "QMD 无法为部分笔记建立索引。"), embedding),
-        Words::new(
-            "`dsh-qmd-autosearch setup FOLDER` shows the cause.",
-            "`dsh-qmd-autosearch setup 文件夹` 会显示原因。",
-        ),
-    )
+    let says = words!("QMD fails to index some notes.", "QMD 无法为部分笔记建立索引。");
+    Health::faulty(with_progress(says, embedding), ask_doctor())
 }
 
-/// `catalog` is `None` before QMD's first answer.
-pub fn while_up(catalog: Option<&Catalog>, embedding: Option<Progress>) -> Health {
+/// `catalog` is `None` before QMD's first answer. `emptied` are the collections whose folder has no notes.
+pub fn while_up(catalog: Option<&Catalog>, emptied: &[String], embedding: Option<Progress>) -> Health {
     let Some(catalog) = catalog else {
-        return Health::working(Words::new("It is looking for QMD.", "正在连接 QMD。"));
+        return Health::working(words!("It is looking for QMD.", "正在连接 QMD。"));
     };
     if let Some(problem) = catalog.grave_problem() {
-        return Health::faulty(Words::new(&problem.what, &problem.what), Words::new(&problem.fix, &problem.fix));
+        return Health::faulty(sentence(problem.what.clone()), sentence(problem.fix.clone()));
+    }
+    if let Some(name) = emptied.first() {
+        return Health::faulty(
+            words!("The folder of the collection `{name}` has no notes.", "集合 `{name}` 的文件夹里没有笔记。"),
+            words!(
+                "Add notes to it or bring them back, or take it out of “Collections”.",
+                "请添加或恢复笔记，或把它从“集合”中去掉。"
+            ),
+        );
     }
     let names: Vec<_> = catalog.collections.iter().map(|collection| collection.name.as_str()).collect();
     let says = Words::new(format!("It searches {}.", names.join(", ")), format!("搜索范围：{}。", names.join("、")));
     Health::working(with_progress(says, embedding))
+}
+
+/// Makes a sentence of a clause.
+pub fn sentence(Words { mut en, zh }: Words) -> Words {
+    if let Some(first) = en.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    words!("{en}.", "{zh}。")
+}
+
+/// For "Lately".
+pub fn gave_notes(count: usize) -> Words {
+    words!("Pointed the model to {count} of your notes.", "向模型提供了 {count} 篇笔记。")
+}
+
+fn ask_doctor() -> Words {
+    let doctor = cli::command("doctor");
+    words!("To see the cause, run `{doctor}`.", "请运行 `{doctor}` 查看原因。")
 }
 
 fn with_progress(mut says: Words, embedding: Option<Progress>) -> Words {
@@ -90,10 +127,11 @@ mod tests {
         }
 
         let mut catalog = Catalog { collections: vec![Collection::listed("notes", None)], ..Catalog::default() };
-        catalog.problems.push(Problem { what: "slow".into(), fix: String::new(), is_grave: false });
-        assert_eq!(while_up(Some(&catalog), None).says.en, "It searches notes.");
-        assert!(while_up(Some(&catalog), Some(Progress { done: 358, total: 450 })).says.en.contains("358 of 450"));
+        catalog.problems.push(Problem { what: words!("slow", "慢"), fix: Words::default(), is_grave: false });
+        assert_eq!(while_up(Some(&catalog), &[], None).says.en, "It searches notes.");
+        assert_eq!(while_up(Some(&catalog), &["notes".into()], None).state, State::Faulty);
+        assert!(while_up(Some(&catalog), &[], Some(Progress { done: 358, total: 450 })).says.en.contains("358 of 450"));
         catalog.problems[0].is_grave = true;
-        assert_eq!(while_up(Some(&catalog), None).state, State::Faulty);
+        assert_eq!(while_up(Some(&catalog), &[], None).says.zh, "慢。");
     }
 }

@@ -89,12 +89,16 @@ impl Lookup {
         let latest = self.answers.borrow_and_update();
         let answer = if latest.has_changed() { latest.clone() } else { None };
         drop(latest);
+        let named_before = self.named;
         let outcome = match answer {
             Some(answer) => self.post(&answer, turn, memory),
             None if self.is_late => return is_open,
             None if is_open => "no hits in time for the next step".to_owned(),
             None => "silent: QMD failed".to_owned(),
         };
+        if self.named > named_before {
+            ledger.tell(crate::health::gave_notes(self.named - named_before));
+        }
         let millis = self.started.elapsed().as_millis();
         ledger.record(format_args!("{}: {outcome}, {millis} ms after the call", self.label));
         self.is_late = true;

@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::budget::Budget;
 use crate::catalog::Catalog;
+use crate::index::Updater;
 use crate::library::Library;
 use crate::lookup::Lookup;
 use crate::memory::Memory;
@@ -61,7 +62,7 @@ impl Plugin for Autosearch {
         let target = match self.context.config().target(self.context.home.path()) {
             Ok(target) => Some(target),
             Err(off) => {
-                self.context.ledger.fault(format_args!("{off}: {}", off.fix()));
+                self.context.ledger.explained_fault(format_args!("{off}: {}", off.fix()), health::while_off(off).says);
                 // As with any other setting, the last good address stands.
                 last_target.filter(|last| off == Off::WrongUrl && last.index.is_none()).cloned()
             }
@@ -188,7 +189,7 @@ impl Plugin for Autosearch {
         if let Err(off) = self.context.config().target(self.context.home.path()) {
             return health::while_off(off);
         }
-        let Some(library) = self.library() else { return health::while_up(None, None) };
+        let Some(library) = self.library() else { return health::while_up(None, &[], None) };
         let catalog = library.tracker.watched();
         let embedding = catalog.as_ref().and_then(|catalog| library.lag(catalog).embedding);
         if library.tracker.is_down() {
@@ -196,7 +197,17 @@ impl Plugin for Autosearch {
         } else if library.watch.is_failing() {
             health::while_indexing_fails(embedding)
         } else {
-            health::while_up(catalog.as_deref(), embedding)
+            let emptied = library.updater.as_ref().map(Updater::emptied).unwrap_or_default();
+            health::while_up(catalog.as_deref(), &emptied, embedding)
+        }
+    }
+
+    fn check_again(&self) {
+        let Some(library) = self.library() else { return };
+        library.watch.retry();
+        // A QMD that the plugin runs is not started for this. A folder may have gone, or come back.
+        if library.updater.is_some() {
+            library.tracker.current();
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use dsh_core::{Config, paths};
+use dsh_core::{Config, cli, paths, words};
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -27,13 +27,16 @@ pub struct Settings {
     /// Whether the model gets the tool qmd_search, with which it can search the notes from any project.
     pub search_tool: bool,
     /// The most files in a note. The best by meaning and the best by keyword are both listed even at 1.
+    #[schemars(range(min = 1))]
     pub limit: usize,
     /// The lowest score that a file may have, from 0 to 100. QMD's scores follow rank more than relevance.
+    #[schemars(range(min = 0, max = 100))]
     pub min_score: f64,
     /// The folders in which a search triggers. By default, those of the collections.
     #[serde(deserialize_with = "names")]
     pub trigger_roots: Vec<String>,
     /// How many milliseconds the next step may wait for QMD. 0 never waits.
+    #[schemars(range(max = MAX_WAIT_MS))]
     pub wait_ms: u64,
     /// The address of a QMD server that you run, such as http://localhost:8181/mcp. Without it the plugin runs QMD.
     #[serde(deserialize_with = "any_text")]
@@ -41,6 +44,7 @@ pub struct Settings {
     /// The qmd program that the plugin runs: a name on PATH, or a path.
     pub qmd_command: String,
     /// After how many milliseconds without a search the plugin stops the QMD that it runs.
+    #[schemars(range(min = MIN_IDLE_MS))]
     pub idle_timeout_ms: u64,
 }
 
@@ -64,10 +68,10 @@ pub enum Off {
 }
 
 impl Off {
-    pub fn fix(self) -> &'static str {
+    pub fn fix(self) -> String {
         match self {
-            Self::NoCollections => "run `dsh-qmd-autosearch setup FOLDER`",
-            Self::WrongUrl => "correct `qmdUrl`, or remove it to have the plugin run QMD",
+            Self::NoCollections => format!("run `{}`", cli::command("setup FOLDER")),
+            Self::WrongUrl => "correct `qmdUrl`, or remove it to have the plugin run QMD".to_owned(),
         }
     }
 }
@@ -103,12 +107,9 @@ impl Config for Settings {
     /// A wrong `qmdUrl` is not refused here. Its default would then stand, and the plugin would run another QMD than
     /// the one that was meant.
     fn check(&self) -> Result<()> {
-        ensure!(self.limit > 0, "a note needs at least 1 file");
-        ensure!((0.0..=100.0).contains(&self.min_score), "it is a percentage, from 0 to 100");
-        ensure!(self.wait_ms <= MAX_WAIT_MS, "it is at most {MAX_WAIT_MS}");
-        ensure!(self.trigger_roots.iter().all(|root| !root.is_empty()), "a folder's name is empty");
-        ensure!(!self.qmd_command.trim().is_empty(), "it is empty");
-        ensure!(self.idle_timeout_ms >= MIN_IDLE_MS, "it is at least {MIN_IDLE_MS}");
+        let has_names = self.trigger_roots.iter().all(|root| !root.is_empty());
+        ensure!(has_names, words!("a folder's name is empty", "有一个文件夹的名称为空"));
+        ensure!(!self.qmd_command.trim().is_empty(), words!("it is empty", "不能为空"));
         Ok(())
     }
 }
@@ -178,7 +179,7 @@ pub fn names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
     let name = |value| match value {
         Value::String(name) => Ok(name.trim().to_owned()),
         Value::Number(name) => Ok(name.to_string()),
-        _ => Err(D::Error::custom("it has to be a list of names")),
+        _ => Err(D::Error::custom("not a name, expected a list of names")),
     };
     match Value::deserialize(deserializer)? {
         Value::Array(values) => values.into_iter().filter(|value| !value.is_null()).map(name).collect(),
@@ -246,7 +247,7 @@ mod tests {
             json!({"waitMs": 60_001}),
             json!({"triggerRoots": [""]}),
         ] {
-            assert!(settings(written.clone()).check().is_err(), "{written}");
+            assert_eq!(dsh_core::wrong_settings::<Settings>(&written).len(), 1, "{written}");
         }
     }
 }

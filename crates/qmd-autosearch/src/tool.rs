@@ -74,6 +74,7 @@ pub async fn run(call: &ToolCall, library: Arc<Library>, settings: &Settings, le
     let hits = answer.hits();
     let listing = Listing::of(&answer.ranking, &hits);
     ledger.record(format_args!("{NAME}: gave {} files", listing.listed));
+    ledger.tell(crate::health::gave_notes(listing.listed));
     if listing.listed == 0 {
         return Ok(format!("{}{NOTHING}", note::gaps(&answer.ranking)));
     }

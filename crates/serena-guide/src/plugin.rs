@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use dsh_core::cli::Report;
 use dsh_core::{
     Agent, Context, Health, Hooks, Note, Plugin, Readiness, SandboxMode, SandboxPolicy, Step, Surface, ToolCall,
-    ToolOutcome, Verdict, blocking,
+    ToolOutcome, Verdict, blocking, words,
 };
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
@@ -178,6 +178,10 @@ impl Plugin for SerenaGuide {
         }
         let Some(reason) = guard::judge(call, &workspace, &place, &settings).await else { return Ok(Verdict::Allow) };
         self.context.ledger.record(format_args!("denied {} for agent {}", call.name, call.agent.id()));
+        self.context.ledger.tell(words!(
+            "Answered a plain search for a symbol from Serena.",
+            "用 Serena 回答了一次对符号的普通搜索。"
+        ));
         Ok(Verdict::Deny(reason))
     }
 
@@ -195,6 +199,10 @@ impl Plugin for SerenaGuide {
             pool.look_for_program();
         }
         condition.health()
+    }
+
+    fn check_again(&self) {
+        self.pool.lock().retry();
     }
 
     async fn shut_down(&self) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use dsh_core::{Config, paths};
+use dsh_core::{Config, paths, words};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -29,30 +29,39 @@ pub struct Settings {
     /// Extra environment variables for Serena.
     pub(crate) env: BTreeMap<String, Value>,
     /// How long one call may take, from when it is sent to Serena.
+    #[schemars(range(min = 1, max = DAY_MS))]
     pub(crate) tool_call_timeout_ms: u64,
     /// How long a workspace's first request waits for Serena.
+    #[schemars(range(max = DAY_MS))]
     pub(crate) startup_timeout_ms: u64,
     /// Fail the turn when Serena does not start, rather than go on with the built-in tools.
     pub(crate) fail_on_startup_error: bool,
     /// Tell the model the errors that its edits have caused.
     pub(crate) report_errors: bool,
     /// How long a request waits for those errors. Later ones come with a later request.
+    #[schemars(range(max = DAY_MS))]
     pub(crate) error_wait_ms: u64,
     /// Give the model one more step if its turn is about to end with such errors. It costs a model call.
     pub(crate) final_check: bool,
     /// After a run of built-in searches and reads of code, answer a search for a symbol from Serena instead.
     pub(crate) guard: bool,
-    /// From which search or read in a row a search may be denied.
+    /// From which search or read in a row a search may be denied. From 2, so that a denied call can be repeated.
+    #[schemars(range(min = 2))]
     pub(crate) guard_threshold: u32,
     /// How long the guard rests after a denial.
+    #[schemars(range(max = DAY_MS))]
     pub(crate) guard_cooldown_ms: u64,
     /// How long a search waits for Serena's answer, before it runs after all.
+    #[schemars(range(max = DAY_MS))]
     pub(crate) guard_wait_ms: u64,
     /// How long an unused Serena keeps running.
+    #[schemars(range(min = 1, max = DAY_MS))]
     pub(crate) idle_timeout_ms: u64,
     /// How long the plugin's own language server keeps running unused.
+    #[schemars(range(min = 1, max = DAY_MS))]
     pub(crate) language_server_idle_ms: u64,
     /// How many Serenas may run at once. The one unused for longest makes room.
+    #[schemars(range(min = 1, max = 64))]
     pub(crate) max_servers: usize,
     /// Leave the dashboard, its browser tab and the log window to Serena's own configuration.
     pub(crate) dashboard: bool,
@@ -87,18 +96,17 @@ impl Config for Settings {
     fn check(&self) -> Result<()> {
         let name = &self.server_name;
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        ensure!(is_plain && (1..=32).contains(&name.len()), "use 1 to 32 letters, digits, `_` or `-`");
-        ensure!(!self.command.is_empty() && !self.context.is_empty(), "it is empty");
+        let is_name = is_plain && (1..=32).contains(&name.len());
+        ensure!(is_name, words!("use 1 to 32 letters, digits, `_` or `-`", "请使用 1 到 32 个字母、数字、`_` 或 `-`"));
+        ensure!(!self.command.is_empty() && !self.context.is_empty(), words!("it is empty", "不能为空"));
         for (name, value) in &self.env {
-            ensure!(!name.is_empty() && !name.contains('='), "a variable's name cannot be empty or hold `=`");
-            ensure!(!value.is_array() && !value.is_object(), "`{name}` needs a single value");
+            let is_name = !name.is_empty() && !name.contains('=');
+            ensure!(is_name, words!("a variable's name cannot be empty or hold `=`", "变量名不能为空，也不能含有 `=`"));
+            ensure!(
+                !value.is_array() && !value.is_object(),
+                words!("`{name}` needs a single value", "`{name}` 只能有一个值")
+            );
         }
-        let timeouts = [self.tool_call_timeout_ms, self.idle_timeout_ms, self.language_server_idle_ms];
-        ensure!(timeouts.iter().all(|ms| (1..=DAY_MS).contains(ms)), "use 1 to {DAY_MS} milliseconds");
-        let waits = [self.startup_timeout_ms, self.guard_cooldown_ms, self.guard_wait_ms, self.error_wait_ms];
-        ensure!(waits.iter().all(|ms| *ms <= DAY_MS), "use at most {DAY_MS} milliseconds");
-        ensure!(self.guard_threshold >= 2, "use 2 or more, so that a denied call can be repeated");
-        ensure!((1..=64).contains(&self.max_servers), "use 1 to 64");
         Ok(())
     }
 }
@@ -155,7 +163,7 @@ mod tests {
             json!({"guardThreshold": 1}),
             json!({"maxServers": 0}),
         ] {
-            assert!(Settings::deserialize(&written).unwrap().check().is_err(), "{written}");
+            assert_eq!(dsh_core::wrong_settings::<Settings>(&written).len(), 1, "{written}");
         }
     }
 

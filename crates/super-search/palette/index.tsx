@@ -4,8 +4,7 @@ import { type ReactNode, useLayoutEffect, useSyncExternalStore } from 'react'
 import type { PageContext } from '../../dsh-core/page/host.ts'
 import * as page from '../../dsh-core/page/index.tsx'
 import { createCell } from './cell.ts'
-import { focusComposer } from './host/composer.ts'
-import { isHostDialogOpen, rememberFocus } from './host/focus.ts'
+import { type Ending, isHostDialogOpen, rememberFocus } from './host/focus.ts'
 import { createHost } from './host/index.ts'
 import { bindShortcut } from './host/shortcut.ts'
 import type { HostContext } from './host/types.ts'
@@ -34,7 +33,8 @@ function addPalette(ctx: HostContext): void {
 
   const host = createHost(ctx)
   const isOpen = createCell(false)
-  let giveFocusBack: (() => void) | undefined
+  let giveFocusBack: ((ending: Ending) => void) | undefined
+  let ending: Ending = 'left'
 
   function open(): void {
     if (isOpen.getSnapshot() || isHostDialogOpen()) return
@@ -43,12 +43,13 @@ function addPalette(ctx: HostContext): void {
   }
 
   function close(): void {
+    ending = 'left'
     isOpen.set(false)
   }
 
   function closeToComposer(): void {
-    giveFocusBack = () => focusComposer(ctx)
-    close()
+    ending = 'done'
+    isOpen.set(false)
   }
 
   const shortcut = bindShortcut(ctx, key => ctx.locale.bind(NAMESPACE)(key), open)
@@ -59,7 +60,7 @@ function addPalette(ctx: HostContext): void {
     // Only once the dialog has left the page, since its removal clears the selection.
     useLayoutEffect(() => {
       if (isShown) return
-      giveFocusBack?.()
+      giveFocusBack?.(ending)
       giveFocusBack = undefined
     }, [isShown])
     if (!isShown) return null

@@ -9,10 +9,7 @@ pub fn of(state: &State, failure: Option<&str>) -> Health {
     if let Some(failure) = failure {
         return Health::faulty(
             Words::new(format!("The sessions cannot be listed: {failure}."), format!("无法列出会话：{failure}。")),
-            Words::new(
-                "Make the host's sessions readable, then search again.",
-                "请确保宿主的会话可以读取，然后再搜索一次。",
-            ),
+            Words::new("Make the host's sessions readable.", "请确保宿主的会话可以读取。"),
         );
     }
     // The cause names a temporary file, and so would differ each time. The ledger has it.

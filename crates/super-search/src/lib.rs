@@ -24,6 +24,7 @@ mod query;
 mod refresher;
 mod search;
 mod settings;
+mod slash;
 mod terminal;
 #[cfg(test)]
 mod tests;

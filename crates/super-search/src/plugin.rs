@@ -1,11 +1,13 @@
 //! What the plugin registers in the host, and where each call goes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use dsh_core::cli::Report;
 use dsh_core::{
-    Context, Health, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
+    Context, Health, Hooks, Host, Plugin, RouteReply, RouteRequest, Service, SessionEvent, State, Surface, ToolCall,
+    Words, words,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -18,13 +20,14 @@ use crate::refresher::Refresher;
 use crate::search::Snapshot;
 use crate::search::scope::Scope;
 use crate::settings::Settings;
-use crate::{api, commands, tools};
+use crate::{api, commands, slash, tools};
 
 pub struct SuperSearch(Arc<Refresher>);
 
 impl Plugin for SuperSearch {
     const ID: &'static str = "super-search";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const COMMAND_HINT: Option<&'static str> = Some("words to search for, or nothing for the status");
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {
@@ -47,7 +50,13 @@ impl Plugin for SuperSearch {
     fn configure(&self) {}
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
-        tools::call(&self.0, call).await
+        let answer = tools::call(&self.0, call).await?;
+        self.0.context.ledger.tell(words!("The model looked into past conversations.", "模型查阅了以往的会话。"));
+        Ok(answer)
+    }
+
+    async fn run_command(&self, query: &str) -> Result<Words> {
+        slash::search(&self.0, query).await
     }
 
     async fn call_service(&self, _search: &str, argument: Value) -> Result<impl Serialize + Send + use<>> {
@@ -64,6 +73,14 @@ impl Plugin for SuperSearch {
 
     async fn health(&self) -> Health {
         self.0.health()
+    }
+
+    /// Any question has the logs looked at again.
+    fn check_again(&self) {
+        let refresher = self.0.clone();
+        if refresher.health().state == State::Faulty {
+            tokio::spawn(async move { refresher.answer(Duration::ZERO, None, |_| ()).await });
+        }
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {

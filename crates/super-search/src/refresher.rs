@@ -236,6 +236,7 @@ impl Refresher {
         if work.decoded_logs + work.removed_logs > 0 {
             ledger
                 .record(format_args!("indexed {} changed logs, and dropped {}", work.decoded_logs, work.removed_logs));
+            ledger.tell(dsh_core::words!("Brought the index up to date.", "已更新索引。"));
         }
         // A kept snapshot would go on showing a deleted session.
         if work.removed_logs > 0 || suspects_damage {

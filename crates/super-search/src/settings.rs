@@ -1,6 +1,5 @@
 //! The plugin's settings.
 
-use anyhow::{Result, ensure};
 use dsh_core::Config;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,12 +12,13 @@ pub const MAX_RESULTS: usize = 200;
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// Hits returned by one search when the caller does not ask for a limit; 50 by default, and at most 200.
+    #[schemars(range(min = 1, max = MAX_RESULTS), extend("capped" = true))]
     max_results: usize,
 }
 
 impl Settings {
     pub fn page_size(&self) -> usize {
-        self.max_results.min(MAX_RESULTS)
+        self.max_results
     }
 }
 
@@ -28,9 +28,4 @@ impl Default for Settings {
     }
 }
 
-impl Config for Settings {
-    fn check(&self) -> Result<()> {
-        ensure!(self.max_results > 0, "it has to be at least 1");
-        Ok(())
-    }
-}
+impl Config for Settings {}

@@ -81,7 +81,7 @@ fn the_palette_works_in_a_browser() -> Result<()> {
     let mut tests = browser_tests(&rig, &host, "*.test.ts")?;
     tests.env("PALETTE_STAND_IN", stand_in).env("PALETTE_CLIENT", rig.package("super-search").join("lib/client.js"));
     tests.run()?;
-    host.stop()
+    browser_tests(&rig, &host, "stopped.journey.ts")?.env("PALETTE_HOST_PID", host.pid().to_string()).run()
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! A plugin's status, wherever it shows. The cases for the browser are in `xtask/tests/palette/plugins.page.ts`.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use xtask::demo::{PLUGINS, Stage};
-use xtask::harness::{Release, Reply, Rig, wait_until};
+use xtask::harness::{Release, Reply, Rig, serena, wait_until};
+use xtask::tools;
 use xtask::workspace::{Run, files_below};
 
 use crate::palette::browser_tests;
@@ -16,12 +19,51 @@ fn doctor(rig: &Rig, plugin: &str) -> Result<(Option<i32>, String)> {
     Ok((output.status.code(), String::from_utf8(output.stdout)?))
 }
 
-#[test]
-fn from_a_fresh_install_to_a_first_note_no_file_is_edited() -> Result<()> {
-    let rig = Rig::on(Release::NEWEST, "web", &PLUGINS)?;
+/// With comments and other spellings, and a Serena that fails for as long as `serena.broken` is there.
+fn write_profile_by_hand(rig: &Rig) -> Result<()> {
+    let mut serena = serena::settings(rig.path(), tools::SERENA)?;
+    let command = rig.path().join("serena");
+    let fail = "echo 'error: out of order' >&2; exit 1";
+    fs::write(
+        &command,
+        format!("#!/bin/sh\nif [ -e \"$0.broken\" ]; then {fail}; fi\nexec {} \"$@\"", serena["command"]),
+    )?;
+    fs::set_permissions(&command, fs::Permissions::from_mode(0o755))?;
+    fs::write(rig.path().join("serena.broken"), "")?;
+    serena["env"]["TOKEN"] = json!("hunter2");
+
     rig.skip_welcome()?;
+    let file = rig.profile_folder().join("cordis.patch.yml");
+    let welcome = serde_json::from_slice::<Value>(&fs::read(&file)?)?[0].take();
+    let env = &serena["env"];
+    let patch = format!(
+        "\
+- {welcome}
+- id: serena-guide
+  config:
+    command: {command:?} # a wrapper
+    env: {env}
+    # Try it for a week.
+    reportErrors: true # for now
+
+# My notes
+- id: qmd-autosearch
+  config:
+    limit: 3 # is plenty
+    wait_ms: 700
+- id: edit-suggester
+  config:
+    Enabled: false
+"
+    );
+    Ok(fs::write(file, patch)?)
+}
+
+#[test]
+fn the_pages_keep_what_is_typed_and_show_what_is_in_force() -> Result<()> {
+    let rig = Rig::on(Release::NEWEST, "web", &PLUGINS)?;
     Stage::set(&rig, &[])?;
-    rig.configure("serena-guide", json!({"command": "no-such-serena", "env": {"TOKEN": "hunter2"}}))?;
+    write_profile_by_hand(&rig)?;
     let edit = json!({"file_path": "shop/retry.py", "old_string": "= 5", "new_string": "= 3"});
     let steps = [Reply::call("read", json!({"file_path": "shop/retry.py"})), Reply::call("edit", edit)];
     rig.model
@@ -34,9 +76,8 @@ fn from_a_fresh_install_to_a_first_note_no_file_is_edited() -> Result<()> {
     host.turn(&host.agent(&rig.workspace())?, "Let us work on the shop", [Reply::text("Gladly.")])?;
     browser_tests(&rig, &host, "plugins.page.ts")?.run()?;
 
-    let patch = fs::read_to_string(rig.profile_folder().join("cordis.patch.yml"))?;
-    assert!(patch.contains("no-such-serena") && patch.contains("hunter2"), "a save lost a setting: {patch}");
-    assert!(!rig.model.requests().iter().any(|request| request.mentions("Settings in force")));
+    let for_people = ["Settings in force", "/super-search"];
+    assert!(!rig.model.requests().iter().any(|request| for_people.iter().any(|text| request.mentions(text))));
     host.stop()
 }
 
@@ -109,5 +150,13 @@ fn setup_switches_a_fresh_profile_on_and_says_what_is_missing() -> Result<()> {
     rig.configure("serena-guide", json!({"command": "no-such-serena"}))?;
     let (code, shown) = set_up("serena-guide")?;
     assert!(code == Some(1) && shown.contains("uv tool install") && !shown.contains("To try it"), "{shown}");
+
+    rig.configure("serena-guide", json!({"command": "no-such-serena"}))?;
+    let start = |plugin| anyhow::Ok(rig.cli(plugin)?.arg("setup").stdout(Stdio::null()).spawn()?);
+    for mut setup in [start("edit-suggester")?, start("serena-guide")?] {
+        setup.wait()?;
+    }
+    let patch = fs::read_to_string(rig.profile_folder().join("cordis.patch.yml"))?;
+    assert_eq!(patch.matches("finalCheck").count(), 2, "two at once lost a setting: {patch}");
     Ok(())
 }

@@ -9,14 +9,14 @@ import { isSearch, visit } from './suite.ts'
 const palette = await visit()
 const { page, entry, dialog, field } = palette
 
-test('the sidebar entry opens it, wide or collapsed, and gets the focus back', async () => {
+test('the sidebar entry opens it, wide or collapsed, and the draft gets the keyboard back', async () => {
   // The host takes the focus once, when its first conversation is ready.
   await eventually(() => hasFocus(palette.composer), true)
   assert.equal(await entry.textContent(), 'SearchCtrl+Shift+K')
   await entry.click()
   assert(await hasFocus(field))
   await palette.close()
-  assert(await hasFocus(entry))
+  assert(await hasFocus(palette.composer))
 
   await page.getByRole('button', { name: 'Collapse sidebar' }).click()
   await eventually(() => entry.textContent(), '')

@@ -33,6 +33,12 @@ test('in turn 3 of 70, a match is shown far down an answer, in a folded step and
   await eventually(() => isInSight(chat.getByText('Print a word')), true)
 })
 
+test('a name that colouring has cut in pieces is marked, and in view', async () => {
+  await palette.goTo('os.path.join')
+  await chat.locator('pre span').getByText('join').waitFor()
+  await showsMatch('os.path.join')
+})
+
 test('a conversation that was left on the Trajectory tab goes back to its chat', async () => {
   await palette.goTo('lockfile')
   await page.getByRole('tab', { name: 'Trajectory' }).click()

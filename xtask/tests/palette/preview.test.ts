@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { assertAccessible } from './accessibility.ts'
 import { eventually, isInSight } from './browser.ts'
-import { MARKUP, PASTE, TTL_ANSWER, TTL_CODE } from './samples.ts'
+import { MARKUP, PASTE, RECIPE, SCRIPT, TTL_ANSWER, TTL_CODE } from './samples.ts'
 import { visit } from './suite.ts'
 
 const palette = await visit()
@@ -77,6 +77,34 @@ test('in an answer, HTML stays text, only web addresses are links, and no image 
   assert.deepEqual(fetched, [])
 })
 
+test('a title is copied as itself, and the code of a long neighbour whole', async () => {
+  await palette.open('zookeeping')
+  await palette.press('Control+C')
+  await eventually(() => palette.clipboard(), 'Zookeeping')
+
+  await palette.search('lemur')
+  await preview.getByRole('article').filter({ hasText: 'line 0 of' }).getByRole('button', { name: 'Copy code' }).click()
+  await eventually(async () => (await palette.clipboard()) === SCRIPT, true)
+})
+
+test("Chinese bold and tables, tasks and bare addresses are drawn as in the host's chat", async () => {
+  await palette.open('okapi')
+  await eventually(() => message.locator('strong').allTextContents(), ['注意：'])
+  const links = await message.locator('a').evaluateAll(all => all.map(link => link.getAttribute('href')))
+  assert.deepEqual(links, ['https://example.invalid/a_b', 'http://www.example.invalid'])
+  const tasks = await message.getByRole('checkbox').evaluateAll(all => all.map(box => box.matches(':checked')))
+  assert.deepEqual(tasks, [true, false])
+  assert.deepEqual(await message.getByRole('listitem').allTextContents(), [' fed', ' washed'])
+  const lineCount = await message.getByText('数据库迁移').evaluate(cell => {
+    const range = new Range()
+    range.selectNodeContents(cell)
+    return range.getClientRects().length
+  })
+  assert.equal(lineCount, 1)
+  await assertAccessible(palette)
+  await page.screenshot({ path: 'markdown.png' })
+})
+
 test('a million characters show whole without moving the reader, and keys go from match to match', async () => {
   await palette.open('leviathan')
   const first = message.getByText('is here')
@@ -118,4 +146,26 @@ test('a message, or the selected part, is quoted after what was typed, and nothi
   const draft = (await palette.draft()).replaceAll(/(?<=\(fonts\), ).*\d(?=:$)/gm, 'TIME')
   assert.equal(draft, ['Compare with this', ...quotes, ''].join('\n\n'))
   assert.equal(await palette.chat.getByText('Compare with this').count(), 0)
+})
+
+test('a selection across messages is quoted as their Markdown, and one undo takes only the quotation away', async () => {
+  await palette.press('Control+A', 'Backspace')
+  await page.keyboard.type('My own words')
+  await palette.open('soufflé')
+  const start = await message.locator('mark').boundingBox()
+  const end = await preview.getByText('Thanks, that rose well.').boundingBox()
+  assert(start && end)
+  await page.mouse.move(start.x + 1, start.y + start.height / 2)
+  await page.mouse.down()
+  await page.mouse.move(end.x + end.width - 2, end.y + end.height / 2, { steps: 4 })
+  await page.mouse.up()
+  await palette.press('Alt+Enter')
+  await palette.closed()
+  const [own, , , , ...quoted] = (await palette.draft()).trimEnd().split('\n')
+  assert.equal(own, 'My own words')
+  assert.equal(quoted.map(line => line.slice(2)).join('\n'), `soufflé?\n\n${RECIPE}\n\nThanks, that rose well.`)
+
+  await palette.press('Control+Z')
+  await eventually(() => palette.draft(), 'My own words')
+  await palette.press('Control+A', 'Backspace')
 })

@@ -148,6 +148,64 @@ test('a conversation that arrives between two pages costs no row and repeats non
   assert.equal(await palette.status(), `${await rows.count()} matches`)
 })
 
+test('after a failed page or an expired snapshot, the list goes on from where it was', async () => {
+  const total = (): Promise<number> =>
+    page.evaluate(async () => (await (await fetch('api/super-search?q=mayfly')).json()).total)
+  // Deleting a session ends every snapshot.
+  async function expire(search: () => Promise<void>): Promise<void> {
+    writeLog({ id: 'mayfly', project: 'orchard', daysAgo: 0, turns: [['A mayfly.', 'Briefly.']] })
+    await eventually(total, 1)
+    await search()
+    rmSync(dirname(logPath('mayfly', 'orchard')), { recursive: true })
+    await eventually(total, 0)
+  }
+  await expire(() => palette.open('starling'))
+  const before = await rows.count()
+  await rows.filter({ hasText: 'Show more' }).click()
+  await eventually(() => rows.count(), before + 20)
+
+  const scrollTop = (): Promise<number> => list.evaluate(element => element.scrollTop)
+  await page.route(
+    url => url.searchParams.has('offset'),
+    route => route.abort(),
+  )
+  await expire(async () => {
+    await palette.open('walnut')
+    await eventually(async () => {
+      await palette.press('PageDown')
+      return dialog.getByRole('button', { name: 'Try again' }).count()
+    }, 1)
+  })
+  const chosen = await palette.selected.innerText()
+  await page.unrouteAll()
+  await dialog.getByRole('button', { name: 'Try again' }).click()
+  await eventually(() => rows.count(), 76)
+  assert((await scrollTop()) > 0)
+  assert.equal(await palette.selected.innerText(), chosen)
+})
+
+test('among 40 workspaces the chosen one stays in view, and a range that runs backwards can be swapped', async t => {
+  for (let n = 1; n <= 40; n++) {
+    const log = { id: `plot-${n}`, project: `plot-${n}` }
+    writeLog({ ...log, daysAgo: 80, turns: [[n === 7 ? 'Fallow.' : 'Sow the barley.', 'Done.']] })
+    t.after(() => rmSync(dirname(logPath(log.id, log.project)), { recursive: true }))
+  }
+  await palette.open()
+  const chip = dialog.getByTitle(folderOf('plot-7'), { exact: true }).filter({ has: page.getByRole('radio') })
+  await chip.click()
+  await page.keyboard.type('barley')
+  await palette.sees('No matches')
+  await eventually(() => isInSight(chip), true)
+
+  await palette.open('barley')
+  await dialog.getByLabel('Date').selectOption('Date range')
+  await dialog.getByLabel('From').fill('2999-01-01')
+  await dialog.getByLabel('To', { exact: true }).fill('2001-01-01')
+  await palette.sees('“From” is after “To”')
+  await dialog.getByRole('button', { name: 'Swap them' }).click()
+  await eventually(() => palette.status(), '39 matches')
+})
+
 test('the hit stays while the mouse crosses other rows on its way to Copy', async () => {
   await palette.open('walnut')
   await palette.pointAt(await rows.nth(6).locator('.dss-snippet').innerText())

@@ -26,6 +26,20 @@ const LINKS = [
 const SECTION =
   '### Part\n\n- a **bold** point about `code`\n- a [link](https://example.invalid)\n\n```\nlet x = 1\n```\n\n'
 export const HUGE_ANSWER = `${SECTION.repeat(5000)}The leviathan is here.\n\n${SECTION.repeat(5000)}The leviathan ends.`
+export const SCRIPT = Array.from(
+  { length: 600 },
+  (_, n) => `print("line ${n} of a script that is too long to come whole")`,
+).join('\n')
+export const RECIPE = 'Do it in **two** steps:\n\n- Sift the `flour`.\n- Fold it in.\n\n```sh\nbake --hot\n```'
+const DIALECT = `**注意：**这里有一只 okapi，见 https://example.invalid/a_b 和 www.example.invalid。
+
+- [x] fed
+- [ ] washed
+
+| 名称 | 状态 | 说明 |
+|---|---|---|
+| 数据库迁移 | 已经完成 | ${'这一列的说明非常长，会把其他列挤窄。'.repeat(6)} |`
+const FILLER = 'Some words to push the code off the screen.\n\n'.repeat(60)
 
 const times = <T>(count: number, make: (n: number) => T): T[] => Array.from({ length: count }, (_, n) => make(n + 1))
 
@@ -126,6 +140,21 @@ const CONVERSATIONS: Conversation[] = [
     title: 'A stray',
     daysAgo: 69,
     turns: [['One starling, far from the rest.', 'Oh.']],
+  },
+  {
+    id: 'dialect',
+    project: 'docs-site',
+    title: 'Zookeeping',
+    daysAgo: 71,
+    turns: [
+      ['Anything to note?', DIALECT],
+      ['And the soufflé?', RECIPE],
+      [
+        'Thanks, that rose well.',
+        `${FILLER}\`\`\`python\nwhere = ${'1 + '.repeat(60)}os.path.join(a, b)\n\`\`\`\n\n${FILLER}`,
+      ],
+      ['Print the lemur script.', `\`\`\`python\n${SCRIPT}\n\`\`\``],
+    ],
   },
   { id: 'quiet', project: 'servers/api', title: 'One mention', daysAgo: 67, turns: [['A heron flew by.', 'Nice.']] },
   ...times<Conversation>(100, n => ({

@@ -2,6 +2,7 @@
 type Name =
   | 'DSH_HOME'
   | 'PALETTE_URL'
+  | 'PALETTE_HOST_PID'
   | 'PALETTE_PROJECTS'
   | 'PALETTE_PACKAGES'
   | 'PALETTE_STAND_IN'

@@ -96,9 +96,40 @@ test('indexing shows its progress, and the answer renews itself without losing t
   assert.equal(await palette.selected.getAttribute('id'), chosen)
 })
 
+test('how a query was read, an error with its fix and the story of a file are drawn', async () => {
+  const readings = [
+    {
+      kind: 'period',
+      text: 'last week',
+      after: new Date(2026, 2, 2).getTime(),
+      before: new Date(2026, 2, 9).getTime(),
+    },
+    { kind: 'literal', text: '-rf' },
+  ]
+  const fix = { fixed: true, command: 'make test', steps: [{ role: 'file', text: 'src/a.c' }], omitted: 2 }
+  await page.route(isSearch, async route => {
+    const answer = await (await route.fetch()).json()
+    if (new URL(route.request().url()).searchParams.has('literal')) return route.fulfill({ json: answer })
+    const hits = answer.hits.map((hit: object) => ({ ...hit, fix, asked: 'Speed up the build' }))
+    return route.fulfill({ json: { ...answer, readings, hits } })
+  })
+  await palette.open('lockfile')
+  await palette.sees('“last week” was read as Mar 2, 2026 – Mar 8, 2026')
+  await palette.sees('“-rf” was searched as text')
+  assert.match(await palette.selected.innerText(), /Fixed.*You had asked: Speed up the build/s)
+  assert.match(await dialog.locator('.dss-story').innerText(), /succeeded.*make test.*File src\/a.c.*not listed: 2/s)
+  await assertAccessible(palette)
+  await page.screenshot({ path: 'story.png' })
+  await dialog.getByRole('button', { name: 'Search as typed' }).click()
+  await dialog.getByText('was read as').waitFor({ state: 'detached' })
+})
+
 test('a failure says what is wrong and what to do, and can be tried again', async () => {
   const failures: [answer: (route: Route) => Promise<void> | undefined, advice: RegExp][] = [
-    [route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }), /doctor.*is <b>full<\/b>/s],
+    [
+      route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }),
+      /its status.*is <b>full<\/b>/s,
+    ],
     [route => route.fulfill({ status: 401, body: 'unauthorized' }), /Open the address that it printed/],
     [route => route.fulfill({ status: 404 }), /plugin is not running/],
     [route => route.abort('connectionrefused'), /Check that it is still running/],

@@ -13,6 +13,7 @@ use serde_json::json;
 use super::{Outcome, Row};
 use crate::status::Status;
 use crate::status::published::{self, Published};
+use crate::words::Language;
 use crate::{Config, Context, Home, Plugin, ledger};
 
 const RECENT_FAULTS: usize = 5;
@@ -143,8 +144,7 @@ fn check_engine(report: &mut Report, Published { profile, status }: &Published) 
 
 fn check_row<P: Plugin>(report: &mut Report, home: &Home, row: &Row) {
     let id = P::ID;
-    let patch = format!("profiles/{}/cordis.patch.yml", row.profile.as_deref().unwrap_or("<profile>"));
-    let edit = format!("edit the row `{id}` in {}", home.path().join(patch).display());
+    let edit = format!("edit the row `{id}` in {}", home.patch_of(row.profile.as_deref()).display());
     match &row.profile {
         Some(profile) if row.switched_off => {
             report.fail(format_args!("switched off in the profile `{profile}`"), "switch it on, on the Plugins page");
@@ -184,7 +184,7 @@ fn try_writing(ledger: &Path) -> io::Result<()> {
 
 fn print_history(status: Option<&Status>, faults: &[(String, String)]) {
     if let Some(status) = status {
-        println!("\n{}", status.details());
+        println!("\n{}", status.details(Language::English));
     }
     if !faults.is_empty() {
         let bold = Style::new().bold();

@@ -1,6 +1,7 @@
 //! The command line that every plugin's program shares.
 
 mod doctor;
+pub(crate) mod own_command;
 mod profile;
 mod setup;
 
@@ -18,6 +19,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::wire::Manifest;
 use crate::{Context, Home, Plugin, engine};
 pub use doctor::Report;
+pub use own_command::{command, command_in};
 use profile::Row;
 pub use setup::{
     Setup, Wanted,
@@ -112,6 +114,10 @@ fn execute<P: Plugin, C: Subcommand>(
     run: impl AsyncFnOnce(C, Context<P::Config>) -> Result<Outcome>,
 ) -> Result<Outcome> {
     let home = Home::locate(home)?;
+    // An engine learns its profile from the host.
+    if !matches!(command, Command::Serve) {
+        own_command::remember(&home, profile.as_deref());
+    }
     match command {
         Command::Serve => engine::serve::<P>(runtime, home).map(|()| Outcome::Done),
         Command::Manifest => {

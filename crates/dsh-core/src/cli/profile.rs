@@ -69,7 +69,7 @@ impl Row {
     /// The settings that the engine would run with, and what is wrong with them.
     pub fn settings<C: Config>(&self) -> (C, Vec<String>) {
         let (config, problems) = Settings::default().update(&self.config);
-        (config, [self.unreadable.clone(), problems].concat())
+        (config, self.unreadable.iter().cloned().chain(problems.into_iter().map(|problem| problem.en)).collect())
     }
 
     /// Whether any patch gives the setting a value, or may do so.

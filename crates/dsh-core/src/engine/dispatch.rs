@@ -4,20 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::admission::admits;
-use super::agreement;
 use super::hook_queue::{Hook, HookQueue};
 use super::requests::Requests;
+use super::{agreement, people};
 use crate::config::Settings;
-use crate::form;
 use crate::status::reporter::{Reporter, SettingsInForce};
 use crate::wire::peer::Peer;
-use crate::wire::{AgentInfo, Call, Entering, Notes, Others, RequestOrigin, ToEngine, status_route};
+use crate::wire::{AgentInfo, Call, Entering, Notes, Others, ToEngine};
 use crate::{
-    Agent, Config, Context, Note, Plugin, Readiness, RouteReply, RouteRequest, Step, ToolCall, ToolOutcome, Turn,
-    Verdict, message,
+    Agent, Config, Context, Note, Plugin, Readiness, Step, ToolCall, ToolOutcome, Turn, Verdict, Words, cli, form,
+    message, words,
 };
 
 pub struct Dispatcher<P: Plugin> {
@@ -51,9 +49,8 @@ impl<P: Plugin> Dispatcher<P> {
             }
             // Answered by a task, so that it also shows that the runtime has a thread to spare.
             ToEngine::Ping => self.requests.answer(id, async { Ok(()) }),
-            ToEngine::StatusText => {
-                let reporter = self.reporter()?;
-                self.requests.answer(id, async move { Ok(reporter.status().await.to_string()) });
+            ToEngine::Command { input } => {
+                self.requests.answer(id, people::command(self.plugin()?, self.reporter()?, input));
             }
             ToEngine::Cancel { id } => self.requests.cancel(id),
             ToEngine::Prepare { agent, registered } => self.prepare(id, agent, registered)?,
@@ -80,7 +77,7 @@ impl<P: Plugin> Dispatcher<P> {
                 self.requests.answer(id, async move { plugin.call_service(&method, argument).await });
             }
             ToEngine::Route { request, origin } => {
-                self.requests.answer(id, route(self.plugin()?, self.reporter()?, request, origin));
+                self.requests.answer(id, people::route(self.plugin()?, self.reporter()?, request, origin));
             }
             ToEngine::SessionEvent(event) => self.plugin()?.session_event(event),
             ToEngine::Compacted { agent } => self.compacted(&agent)?,
@@ -113,8 +110,10 @@ impl<P: Plugin> Dispatcher<P> {
         let (config, problems) = self.settings.update::<P::Config>(written);
         let Context { home, ledger, host, .. } = &self.context;
         ledger.move_to(config.ledger(home, home.ledger(P::ID)));
+        cli::own_command::remember(home, profile.as_deref());
         for problem in &problems {
-            ledger.fault(problem);
+            let Words { en, zh } = problem;
+            ledger.explained_fault(problem, words!("Not every setting applies: {en}.", "部分设置没有生效：{zh}。"));
         }
         self.context.set_config(config);
         let plugin = self.plugin.get_or_insert_with(|| Arc::new(P::new(self.context.clone())));
@@ -124,10 +123,12 @@ impl<P: Plugin> Dispatcher<P> {
         }
 
         let is_first = self.reporter.is_none();
-        let reporter = self.reporter.get_or_insert_with(|| Arc::new(Reporter::new(plugin.clone(), ledger.clone())));
-        reporter.set_settings(SettingsInForce { shown: form::shown::<P::Config>(self.settings.accepted()), problems });
+        let new_reporter = || Arc::new(Reporter::new(plugin.clone(), ledger.clone(), home.clone(), profile));
+        let reporter = self.reporter.get_or_insert_with(new_reporter);
+        let shown = form::shown::<P::Config>(self.settings.accepted());
+        reporter.settings.send_replace(SettingsInForce { shown, problems });
         if is_first {
-            tokio::spawn(reporter.clone().publish(home.clone(), profile));
+            tokio::spawn(reporter.clone().publish());
         }
     }
 
@@ -260,19 +261,4 @@ fn notes<P: Plugin>(agent: &Agent, turn: &Turn, notes: impl IntoIterator<Item = 
 fn typed(entering: &[Entering], for_subagent: bool) -> Option<String> {
     let read = if for_subagent { message::task_of_subagent } else { message::words_of_person };
     entering.iter().rev().find_map(|message| read(&message.kind, &message.texts))
-}
-
-async fn route<P: Plugin>(
-    plugin: Arc<P>,
-    reporter: Arc<Reporter<P>>,
-    request: RouteRequest,
-    origin: Option<RequestOrigin>,
-) -> Result<RouteReply> {
-    if origin.is_some_and(|origin| !admits(&origin)) {
-        return Ok(RouteReply { status: 403, content_type: "text/plain; charset=utf-8", body: "forbidden".into() });
-    }
-    if request.path == status_route(P::ID) {
-        return RouteReply::json(200, &reporter.status().await);
-    }
-    plugin.serve_route(&request).await.or_else(|error| RouteReply::json(500, &json!({"error": format!("{error:#}")})))
 }

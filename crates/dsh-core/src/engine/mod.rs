@@ -4,6 +4,7 @@ mod admission;
 mod agreement;
 mod dispatch;
 mod hook_queue;
+mod people;
 mod requests;
 
 use std::io;

@@ -2,22 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// One sentence for people, in both of the host's languages.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Words {
-    /// In English.
-    pub en: String,
-    /// In Chinese.
-    pub zh: String,
-}
-
-impl Words {
-    /// Both sentences. A cause that only exists in English can stand in both.
-    pub fn new(en: impl Into<String>, zh: impl Into<String>) -> Self {
-        Self { en: en.into(), zh: zh.into() }
-    }
-}
+use crate::{Words, words};
 
 /// Whether a plugin does its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,12 +45,12 @@ impl Health {
         Self { state: State::Faulty, says, fix: Some(fix) }
     }
 
-    pub(crate) fn sentence(&self) -> String {
+    pub(crate) fn sentence(&self) -> Words {
         let state = match self.state {
-            State::Working => "Working",
-            State::Off => "Off",
-            State::Faulty => "Needs attention",
+            State::Working => words!("Working.", "工作中。"),
+            State::Off => words!("Off.", "未开启。"),
+            State::Faulty => words!("Needs attention.", "需要处理。"),
         };
-        format!("{state}. {}", self.says.en)
+        state.then(self.says.clone())
     }
 }

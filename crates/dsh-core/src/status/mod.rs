@@ -4,16 +4,16 @@ mod health;
 pub(crate) mod published;
 pub(crate) mod reporter;
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use health::{Health, State, Words};
+pub use health::{Health, State};
 
-use crate::ledger::Line;
+use crate::ledger::{Deed, Line};
+use crate::words::Language;
+use crate::{Words, words};
 
-/// How many ledger lines the status has in its text form. The page has room for all.
+/// How many deeds the status has in its text form. The page has room for all.
 const LINES_IN_TEXT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Status {
     pub settings: Map<String, Value>,
     /// The latest ledger lines, newest first.
     pub recent: Vec<Line>,
+    /// What it has done for the person, and what has gone wrong, newest first.
+    #[serde(default)]
+    pub lately: Vec<Deed>,
     /// The latest turns that ended with open findings.
     #[serde(default)]
     pub left_open: Vec<LeftOpen>,
@@ -42,26 +45,28 @@ pub struct LeftOpen {
 }
 
 impl Status {
-    /// The settings and the recent work, as a terminal or a chat shows them.
-    pub fn details(&self) -> String {
-        let settings: Vec<_> = self.settings.iter().map(|(name, value)| format!("{name}: {value}")).collect();
-        let mut text = format!("Settings in force: {}", settings.join(", "));
-        if !self.recent.is_empty() {
-            text += "\n\nLately, newest first:";
+    /// All of it, as a chat shows it.
+    pub fn text(&self, language: Language) -> String {
+        let mut text = format!("{}\n", self.health.sentence().say(language));
+        if let Some(Words { en, zh }) = &self.health.fix {
+            text += words!("To fix it: {en}\n", "解决办法：{zh}\n").say(language);
         }
-        for Line { time, message } in self.recent.iter().take(LINES_IN_TEXT) {
-            text += &format!("\n  {time}  {message}");
+        format!("{text}\n{}", self.details(language))
+    }
+
+    /// The settings and the recent work.
+    pub fn details(&self, language: Language) -> String {
+        let settings: Vec<_> = self.settings.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+        let settings = settings.join(", ");
+        let mut text = words!("Settings in force: {settings}", "当前生效的设置：{settings}").say(language).to_owned();
+        if !self.lately.is_empty() {
+            text += words!("\n\nLately, newest first:", "\n\n最近的活动（从新到旧）：").say(language);
+        }
+        for Deed { time, says } in self.lately.iter().take(LINES_IN_TEXT) {
+            let local = time.parse().map(|time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
+            let time = local.map_or_else(|_| time.clone(), |local| local.strftime("%Y-%m-%d %H:%M").to_string());
+            text += &format!("\n  {time}  {}", says.say(language));
         }
         text
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{}", self.health.sentence())?;
-        if let Some(fix) = &self.health.fix {
-            writeln!(formatter, "To fix it: {}", fix.en)?;
-        }
-        write!(formatter, "\n{}", self.details())
     }
 }

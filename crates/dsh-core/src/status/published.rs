@@ -92,6 +92,7 @@ mod tests {
             health: Health::working(Words::new(says, says)),
             settings: <_>::default(),
             recent: Vec::new(),
+            lately: Vec::new(),
             left_open: Vec::new(),
         }
     }

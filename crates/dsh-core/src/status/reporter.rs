@@ -1,15 +1,17 @@
 //! Works out a running engine's status.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use super::published::Publication;
-use super::{Health, LeftOpen, State, Status, Words};
-use crate::{Home, Ledger, Plugin, blocking};
+use super::{Health, LeftOpen, State, Status};
+use crate::words::Language;
+use crate::{Home, Ledger, Plugin, Words, blocking, words};
 
 /// How old the status that `doctor` reads may be.
 const PUBLISH_EVERY: Duration = Duration::from_secs(3);
@@ -20,25 +22,32 @@ const PLACES_OF_A_TURN: usize = 3;
 pub struct Reporter<P> {
     plugin: Arc<P>,
     ledger: Ledger,
-    settings: Mutex<SettingsInForce>,
+    pub home: Home,
+    /// An older host does not say which profile it runs.
+    pub profile: Option<String>,
+    pub settings: watch::Sender<SettingsInForce>,
+    /// That of the page on which a slash command was last begun.
+    pub language: Mutex<Language>,
     left_open: Mutex<Vec<LeftOpen>>,
-    has_changed: Notify,
 }
 
 #[derive(Clone, Default)]
 pub struct SettingsInForce {
     pub shown: Map<String, Value>,
-    pub problems: Vec<String>,
+    pub problems: Vec<Words>,
 }
 
 impl<P: Plugin> Reporter<P> {
-    pub fn new(plugin: Arc<P>, ledger: Ledger) -> Self {
-        Self { plugin, ledger, settings: Mutex::default(), left_open: Mutex::default(), has_changed: Notify::new() }
-    }
-
-    pub fn set_settings(&self, settings: SettingsInForce) {
-        *self.settings.lock() = settings;
-        self.has_changed.notify_one();
+    pub fn new(plugin: Arc<P>, ledger: Ledger, home: Home, profile: Option<String>) -> Self {
+        Self {
+            plugin,
+            ledger,
+            home,
+            profile,
+            settings: <_>::default(),
+            language: <_>::default(),
+            left_open: <_>::default(),
+        }
     }
 
     pub fn turn_ended(&self, session: &str, turn: u64, mut places: Vec<String>) {
@@ -52,36 +61,47 @@ impl<P: Plugin> Reporter<P> {
         left_open.truncate(TURNS_LEFT_OPEN);
     }
 
-    pub async fn status(&self) -> Status {
+    /// The status for a person who is looking, and who may just have mended something.
+    pub async fn status_on_request(&self) -> Status {
+        self.plugin.check_again();
+        self.status().await
+    }
+
+    async fn status(&self) -> Status {
         let own = tokio::time::timeout(HEALTH_DEADLINE, self.plugin.health()).await.unwrap_or_else(|_| too_slow());
-        let SettingsInForce { shown, problems } = self.settings.lock().clone();
-        let health = worst(own, P::ID, &problems, self.ledger.write_error());
-        Status { health, settings: shown, recent: self.ledger.recent(), left_open: self.left_open.lock().clone() }
+        let SettingsInForce { shown, problems } = self.settings.borrow().clone();
+        let file = self.home.patch_of(self.profile.as_deref());
+        Status {
+            health: worst(own, P::ID, &file, &problems, self.ledger.write_error()),
+            settings: shown,
+            recent: self.ledger.recent(),
+            lately: self.ledger.lately(),
+            left_open: self.left_open.lock().clone(),
+        }
     }
 
     /// Keeps the status where `doctor` finds it, for as long as the engine runs.
-    pub async fn publish(self: Arc<Self>, home: Home, profile: Option<String>) {
-        let publication = Arc::new(Mutex::new(Publication::new(&home, P::ID, profile)));
+    pub async fn publish(self: Arc<Self>) {
+        let publication = Arc::new(Mutex::new(Publication::new(&self.home, P::ID, self.profile.clone())));
+        let mut settings = self.settings.subscribe();
         loop {
             let status = self.status().await;
             let publication = publication.clone();
             // `doctor` notices a home that cannot be written by itself.
             _ = blocking(move || publication.lock().update(status)).await;
-            _ = tokio::time::timeout(PUBLISH_EVERY, self.has_changed.notified()).await;
+            _ = tokio::time::timeout(PUBLISH_EVERY, settings.changed()).await;
         }
     }
 }
 
 /// A wrong setting comes first, since it may be why the plugin is off or faulty.
-fn worst(own: Health, id: &str, problems: &[String], ledger_error: Option<String>) -> Health {
+fn worst(own: Health, id: &str, file: &Path, problems: &[Words], ledger_error: Option<String>) -> Health {
     if !problems.is_empty() {
-        let problems = problems.join("; ");
+        let Words { en, zh } = Words::join(problems, &Words::new("; ", "；"));
+        let file = file.display();
         return Health::faulty(
-            Words::new(format!("Not every setting applies: {problems}."), format!("部分设置没有生效：{problems}。")),
-            Words::new(
-                format!("Correct the row `{id}` in the profile's cordis.patch.yml."),
-                format!("请修改配置文件 cordis.patch.yml 中的 `{id}` 一项。"),
-            ),
+            words!("Not every setting applies: {en}.", "部分设置没有生效：{zh}。"),
+            words!("Correct the row `{id}` in `{file}`.", "请修改 `{file}` 中的 `{id}` 一项。"),
         );
     }
     match ledger_error {
@@ -113,10 +133,12 @@ mod tests {
         let full_disk = || Some("no space left".to_owned());
         let working = Health::working(words("fine"));
         let down = Health::faulty(words("the server is down"), words("start it"));
+        let worst = |own, problems: &[_], ledger_error| worst(own, "x", Path::new("a.yml"), problems, ledger_error);
 
-        assert_eq!(worst(working.clone(), "x", &[], None), working);
-        assert!(worst(working, "x", &[], full_disk()).sentence().contains("log file: no space left"));
-        assert_eq!(worst(down.clone(), "x", &[], full_disk()), down);
-        assert!(worst(down, "x", &["`url` is unknown".into()], None).says.zh.contains("`url` is unknown"));
+        assert_eq!(worst(working.clone(), &[], None), working);
+        assert!(worst(working, &[], full_disk()).says.en.contains("log file: no space left"));
+        assert_eq!(worst(down.clone(), &[], full_disk()), down);
+        let unknown = Words::new("`url` is unknown", "没有 `url` 这项设置");
+        assert_eq!(worst(down, &[unknown], None).says.zh, "部分设置没有生效：没有 `url` 这项设置。");
     }
 }

@@ -32,8 +32,10 @@ pub enum ToEngine {
         profile: Option<String>,
     },
     Ping,
-    /// Answered with the status as text.
-    StatusText,
+    /// The slash command, with what was typed after its name. Answered with text.
+    Command {
+        input: String,
+    },
     Cancel {
         id: u64,
     },
@@ -159,6 +161,12 @@ pub struct Manifest {
     pub version: &'static str,
     /// Answers with a `Status`.
     pub status_route: String,
+    /// Takes `edits`, a list of `Edit` as JSON, and answers with `Saved`. It is served only behind the host's login.
+    pub save_route: String,
+    /// Takes the `language` in which the slash command is to answer.
+    pub language_route: String,
+    /// What the slash command takes after its name, if anything.
+    pub command_hint: Option<&'static str>,
     pub settings: Vec<Setting>,
 }
 
@@ -167,14 +175,22 @@ impl Manifest {
         Self {
             id: P::ID,
             version: P::VERSION,
-            status_route: status_route(P::ID),
+            status_route: route_of(P::ID, STATUS),
+            save_route: route_of(P::ID, SAVE),
+            language_route: route_of(P::ID, LANGUAGE),
+            command_hint: P::COMMAND_HINT,
             settings: form::settings::<P::Config>(),
         }
     }
 }
 
-pub fn status_route(id: &str) -> String {
-    format!("/api/{id}/status")
+/// The last parts of the routes that every plugin has.
+pub const STATUS: &str = "status";
+pub const SAVE: &str = "settings";
+pub const LANGUAGE: &str = "language";
+
+pub fn route_of(id: &str, name: &str) -> String {
+    format!("/api/{id}/{name}")
 }
 
 /// Sent with every call, so that a restarted engine knows each live agent as soon as it matters.

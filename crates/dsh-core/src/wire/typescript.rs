@@ -7,9 +7,11 @@ use ts_rs::TS;
 use super::sessions::*;
 use super::surface::*;
 use super::*;
+use crate::Words;
 use crate::form::Control;
-use crate::ledger::Line;
-use crate::status::{Health, LeftOpen, State, Status, Words};
+use crate::form::save::{Edit, Saved};
+use crate::ledger::{Deed, Line};
+use crate::status::{Health, LeftOpen, State, Status};
 
 #[test]
 fn the_adapters_types_are_current() {
@@ -20,7 +22,8 @@ fn the_adapters_types_are_current() {
     let types = declarations! {
         ToEngine, ToAdapter, Manifest, AgentInfo, Others, Notes, Call, Entering, ToolOutcome, Message, TextBlock, Source, RouteRequest,
         RequestOrigin, RouteReply, SandboxPolicy, SandboxMode, Seen, Surface, Hooks, Tool, Section, Service, SessionStore,
-        StoredSession, SessionEvent, SessionLog, Setting, Control, Status, LeftOpen, Health, State, Words, Line
+        StoredSession, SessionEvent, SessionLog, Setting, Control, Status, LeftOpen, Health, State, Words, Line,
+        Deed, Edit, Saved
     };
     let generated = format!(
         "// Generated from src/wire/ by `UPDATE_WIRE=1 cargo test -p dsh-core`.\n\n\

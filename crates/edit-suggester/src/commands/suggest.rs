@@ -67,7 +67,7 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
             eprintln!("warning: {}", line(&format!("{flaw}; {remedy}")));
         }
     }
-    let mistakes: Vec<_> = answers.mistakes.iter().map(|mistake| line(mistake)).collect();
+    let mistakes: Vec<_> = answers.mistakes.iter().map(|mistake| line(&mistake.en)).collect();
     if arguments.json {
         print_json(&ranked, &mistakes);
     } else if let Some(abstention) = proposal.abstention {

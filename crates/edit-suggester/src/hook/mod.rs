@@ -14,7 +14,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use dsh_core::cli::Report;
-use dsh_core::{Agent, Context, Health, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, blocking, paths};
+use dsh_core::{
+    Agent, Context, Health, Hooks, Note, Plugin, Step, Surface, ToolCall, ToolOutcome, Words, blocking, paths, words,
+};
 use parking_lot::Mutex;
 
 use crate::advisor::{Advice, Advisor};
@@ -32,7 +34,7 @@ pub struct EditSuggester {
     advisor: Arc<Advisor>,
     judge: Judge,
     learning: Learning,
-    reported_mistakes: Mutex<HashSet<String>>,
+    reported_mistakes: Mutex<HashSet<Words>>,
 }
 
 impl Plugin for EditSuggester {
@@ -169,7 +171,7 @@ impl Plugin for EditSuggester {
             let advisor = self.advisor.clone();
             tokio::spawn(blocking(move || advisor.check_again()));
         }
-        health::health(&self.context.config(), fault.as_deref())
+        health::health(&self.context.config(), fault.as_ref())
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {
@@ -212,7 +214,7 @@ impl EditSuggester {
             }
         };
         let (advice, answers) = blocking(ask).await?;
-        answers.faults.iter().for_each(|fault| self.context.ledger.fault(format_args!("{MODULE}: {fault:#}")));
+        answers.faults.iter().for_each(|fault| self.report(&Words::of_error(fault)));
         self.report_once(&answers.mistakes);
         Some(advice)
     }
@@ -228,6 +230,9 @@ impl EditSuggester {
         match &verdict {
             Verdict::Accepted(path) => self.log(format_args!("accepted {} {path}", decision.family)),
             Verdict::Rejected => self.log(format_args!("rejected {} {} companions", decision.family, decision.shown)),
+        }
+        if let Verdict::Accepted(path) = &verdict {
+            self.context.ledger.tell(words!("The model went on to edit `{path}`.", "模型随后修改了 `{path}`。"));
         }
         self.learning.learn(&decision, &verdict).await;
     }
@@ -269,6 +274,7 @@ impl EditSuggester {
         self.record(&decision, store, settings).await;
         // Not before the last wait: a hook that runs out of time there delivers nothing.
         state.lock().admit(&decision, proposal.inferred, settings);
+        self.context.ledger.tell(health::noted(decision.shown, &proposal.edited));
         let count = decision.companions.len();
         self.log(format_args!("suggest {family} {confidence:.2} {count} companions {}", proposal.edited));
     }
@@ -296,13 +302,17 @@ impl EditSuggester {
         ));
     }
 
-    fn report_once(&self, mistakes: &BTreeSet<String>) {
+    fn report_once(&self, mistakes: &BTreeSet<Words>) {
         for mistake in mistakes {
             let is_new = self.reported_mistakes.lock().insert(mistake.clone());
             if is_new {
-                self.context.ledger.fault(format_args!("{MODULE}: {mistake}"));
+                self.report(mistake);
             }
         }
+    }
+
+    fn report(&self, pack_fault: &Words) {
+        self.context.ledger.explained_fault(format_args!("{MODULE}: {pack_fault}"), health::of_pack(pack_fault));
     }
 
     fn log(&self, message: impl Display) {

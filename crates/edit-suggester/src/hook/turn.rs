@@ -172,6 +172,7 @@ impl EditSuggester {
         agent.turn().mark_told(&holding.findings, |number| due.binary_search(&number).is_ok() && is_shown(number));
         let paths: HashSet<_> = shown.iter().map(|fact| fact.path.as_str()).collect();
         agent.turn().state::<TurnState>().lock().name_by_evidence(root, paths.iter().copied());
+        self.context.ledger.tell(super::health::noted(paths.len(), &first.cause));
         self.log(format_args!("suggest {} 1.00 {} companions {}", first.kind, paths.len(), first.cause));
     }
 }

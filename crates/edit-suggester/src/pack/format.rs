@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use dsh_core::{Words, words};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -43,7 +44,7 @@ pub struct PackFile<P = Pattern> {
     pub families: Option<Families<P>>,
     /// What the file holds that has no effect, each with its remedy.
     #[serde(skip)]
-    pub mistakes: Vec<String>,
+    pub mistakes: Vec<Words>,
 }
 
 /// Files whose edits have the same companions.
@@ -115,7 +116,7 @@ impl PackFile {
         );
         let mut pack: Self = decode(file, text)?;
         let found = skipped_keys(file, text).into_iter().chain(mistakes::wrong_types(&pack)).take(MAX_MISTAKES);
-        pack.mistakes = found.map(|mistake| format!("{name}: {mistake}")).collect();
+        pack.mistakes = found.map(|Words { en, zh }| words!("{name}: {en}", "{name}：{zh}")).collect();
         Ok(pack)
     }
 }
@@ -155,7 +156,7 @@ fn decode<P: DeserializeOwned>(file: &Path, text: &str) -> Result<PackFile<P>> {
 }
 
 /// What to say about the keys that have no effect. This reading is stricter than [`decode`], so it may end early.
-fn skipped_keys(file: &Path, text: &str) -> Vec<String> {
+fn skipped_keys(file: &Path, text: &str) -> Vec<Words> {
     let mut skipped = Vec::new();
     let note = |path: serde_ignored::Path| {
         if skipped.len() < MAX_MISTAKES {

@@ -33,7 +33,7 @@ pub struct Pack {
     /// Weakest first.
     pub files: Vec<PathBuf>,
     /// The fields that were ignored. The rest of the pack applies.
-    pub mistakes: Vec<String>,
+    pub mistakes: Vec<dsh_core::Words>,
     missing_bases: Vec<String>,
 }
 

@@ -260,7 +260,9 @@ fn a_broken_pack_gets_its_file_line_and_cause() {
 
 #[test]
 fn a_mistyped_field_is_named_and_another_plugins_is_not() {
-    let mistakes = |text: &str| PackFile::parse(Path::new("pack.yml"), text).unwrap().mistakes;
+    let mistakes = |text: &str| -> Vec<_> {
+        PackFile::parse(Path::new("pack.yml"), text).unwrap().mistakes.into_iter().map(|it| it.en).collect()
+    };
     for (old, new, expected) in [
         ("weight", "wieght", "`wieght` in signal 1 of `edit/Schema` is ignored; did you mean `weight`?"),
         ("2.5", "'2.5'", "`weight` in signal 1 of `edit/Schema` is ignored; it has to be written as a number"),
@@ -279,7 +281,7 @@ fn a_mistyped_field_is_named_and_another_plugins_is_not() {
     let for_others = "{policy: 1, mine: 2, families: {doc/A: {x: 1}, Bare: 1, edit/A: {note: a, familyGlobs: [], id: ~,
         signals: [{pattern: a, rule: r, tools: []}], targets: [{path: a, kind: k, digest: d}]}}}";
     assert_eq!(mistakes(for_others), [""; 0]);
-    assert_eq!(layers::BUILTIN.mistakes, [""; 0]);
+    assert_eq!(layers::BUILTIN.mistakes, []);
 }
 
 #[test]

@@ -6,9 +6,10 @@ mod tracker;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use dsh_core::{blocking, paths, text};
+use dsh_core::{Words, blocking, paths, text, words};
 use serde_json::Value;
 
+use crate::health;
 use crate::qmd::{Client, Listed, Progress, named};
 use crate::query::Scope;
 use crate::search::{Place, Search};
@@ -47,8 +48,8 @@ pub struct Collection {
 /// Something that the user has to mend.
 #[derive(PartialEq)]
 pub struct Problem {
-    pub what: String,
-    pub fix: String,
+    pub what: Words,
+    pub fix: Words,
     /// Whether the plugin cannot do as configured, rather than doing it less well.
     pub is_grave: bool,
 }
@@ -199,36 +200,64 @@ fn problems(
     embedding: Option<Progress>,
 ) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let mut add = |is_grave, what: String, fix: &str| problems.push(Problem { what, fix: fix.into(), is_grave });
+    let mut add = |is_grave, what, fix| problems.push(Problem { what, fix, is_grave });
+    let Words { en: set_up, zh: set_up_zh } = health::set_up_a_folder();
     for Collection { name, is_listed, is_relative, folder } in collections {
         if !is_listed {
-            let names: Vec<_> = known.iter().map(|listed| listed.name.as_str()).collect();
-            let has = if names.is_empty() { "none".into() } else { names.join(", ") };
-            let fix = "correct `collections`, or run `dsh-qmd-autosearch setup FOLDER`";
-            add(true, format!("QMD has no collection `{name}`; it has {has}"), fix);
+            let names = known.iter().map(|listed| listed.name.as_str()).collect::<Vec<_>>().join(", ");
+            let what = match known {
+                [] => words!("QMD has no collection `{name}`; it has none", "QMD 没有集合 `{name}`，也没有其他集合"),
+                _ => {
+                    words!("QMD has no collection `{name}`; it has {names}", "QMD 没有集合 `{name}`，现有的是 {names}")
+                }
+            };
+            add(true, what, words!("correct “Collections”, or {set_up}", "请修改“集合”，或{set_up_zh}"));
         } else if folder.is_none() && *is_relative {
-            let fix = "write the whole path in QMD's index.yml";
-            add(false, format!("the collection `{name}` has a relative path, whose folder is not found yet"), fix);
+            add(
+                false,
+                words!(
+                    "the collection `{name}` has a relative path, whose folder is not found yet",
+                    "集合 `{name}` 用的是相对路径，还没有找到它的文件夹"
+                ),
+                words!("write the whole path in QMD's index.yml", "请在 QMD 的 index.yml 中写出完整路径"),
+            );
         } else if folder.is_none() && target.index.is_some() {
-            let fix =
-                "bring it back, or run `dsh-qmd-autosearch setup FOLDER` and take the old name out of `collections`";
-            add(true, format!("the folder of the collection `{name}` is gone"), fix);
+            add(
+                true,
+                words!("the folder of the collection `{name}` is gone", "集合 `{name}` 的文件夹不见了"),
+                words!(
+                    "bring it back, or take its name out of “Collections” and {set_up}",
+                    "请恢复它，或把它从“集合”中去掉，再{set_up_zh}"
+                ),
+            );
         } else if folder.is_none() && target.trigger_roots.is_empty() {
             add(
                 true,
-                format!("the folder of the collection `{name}` is not on this machine, so no search of it triggers"),
-                "list the folders that should trigger in `triggerRoots`",
+                words!(
+                    "the folder of the collection `{name}` is not on this machine, so no search of it triggers",
+                    "集合 `{name}` 的文件夹不在这台电脑上，因此搜索它不会触发检索"
+                ),
+                words!(
+                    "list the folders that should trigger in `triggerRoots`, in the profile's cordis.patch.yml",
+                    "请在配置文件 cordis.patch.yml 的 `triggerRoots` 中列出应当触发的文件夹"
+                ),
             );
         }
     }
-    for root in target.trigger_roots.iter().filter(|root| !root.exists()) {
-        add(false, format!("the trigger root {} does not exist", root.display()), "correct `triggerRoots`");
+    for root in target.trigger_roots.iter().filter(|root| !root.exists()).map(|root| root.display()) {
+        let what = words!("the trigger root {root} does not exist", "触发文件夹 {root} 不存在");
+        add(false, what, words!("correct `triggerRoots`", "请修改 `triggerRoots`"));
     }
+    let embed = words!("run `qmd embed`", "请运行 `qmd embed`");
     match embedding {
         Some(Progress { done: 0, .. }) => {
-            add(true, "QMD has no embeddings, so it finds by keyword only".into(), "run `qmd embed`")
+            add(
+                true,
+                words!("QMD has no embeddings, so it finds by keyword only", "QMD 还没有向量，只能按关键词检索"),
+                embed,
+            );
         }
-        Some(_) => add(false, "QMD lacks embeddings for some of its files".into(), "run `qmd embed`"),
+        Some(_) => add(false, words!("QMD lacks embeddings for some of its files", "QMD 的部分文件还没有向量"), embed),
         None => {}
     }
     problems
@@ -323,6 +352,6 @@ mod tests {
         let near = ["", "private/a", "notes"].map(|folder| catalog.is_near(&paths::real(&top.path().join(folder))));
         assert_eq!(near, [true, true, false]);
         assert_eq!(catalog.scope_for(top.path()).collections, ["recipes", "notes", "inner"]);
-        assert!(matches!(&catalog.problems[..], [problem] if problem.what.ends_with("gone does not exist")));
+        assert!(matches!(&catalog.problems[..], [problem] if problem.what.en.ends_with("gone does not exist")));
     }
 }

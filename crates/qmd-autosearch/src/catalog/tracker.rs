@@ -11,6 +11,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
 use super::{Catalog, RelativeFolders};
+use crate::health;
 use crate::qmd::{Client, Endpoint, Listed};
 use crate::settings::Target;
 
@@ -126,7 +127,8 @@ impl Tracker {
         let fault = format!("QMD does not answer at {endpoint}: {error:#}");
         let mut state = self.state.lock();
         if !state.outage.is_failing() && !self.client.is_closed() {
-            self.ledger.fault(format_args!("{fault}. If that lasts, {}", endpoint.fix()));
+            let says = health::while_down(endpoint).says;
+            self.ledger.explained_fault(format_args!("{fault}. If that lasts, {}", endpoint.fix()), says);
         }
         state.outage.fail();
         state.is_sluggish = asked.elapsed() > PROMPT_FAILURE;
@@ -171,7 +173,8 @@ impl Tracker {
         }
         let known = last.map_or(&[][..], |last| &last.problems);
         for problem in catalog.problems.iter().filter(|problem| !known.contains(problem)) {
-            self.ledger.fault(format_args!("{}: {}", problem.what, problem.fix));
+            let says = health::sentence(problem.what.clone());
+            self.ledger.explained_fault(format_args!("{}: {}", problem.what, problem.fix), says);
         }
         if *self.local.borrow() != catalog.local {
             self.local.send_replace(catalog.local.clone());

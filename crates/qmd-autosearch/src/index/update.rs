@@ -37,11 +37,17 @@ pub struct Updater {
     pub index: Index,
     client: Arc<Client>,
     lag: Mutex<Lag>,
+    emptied: Mutex<Vec<String>>,
 }
 
 impl Updater {
     pub fn new(index: Index, client: Arc<Client>) -> Self {
-        Self { index, client, lag: Mutex::default() }
+        Self { index, client, lag: Mutex::default(), emptied: Mutex::default() }
+    }
+
+    /// The collections whose folder had no notes at the last look.
+    pub fn emptied(&self) -> Vec<String> {
+        self.emptied.lock().clone()
     }
 
     pub fn lag(&self) -> Lag {
@@ -50,8 +56,10 @@ impl Updater {
 
     /// The collections to update and their fingerprint, if their notes differ from what is indexed.
     pub async fn find_changes(&self, collections: &[Listed]) -> Option<(Vec<Listed>, String)> {
-        let collections = collections.to_vec();
-        let (present, fingerprint) = blocking(move || files::fingerprint(&collections)).await;
+        let all = collections.to_vec();
+        let (present, fingerprint) = blocking(move || files::fingerprint(&all)).await;
+        let emptied = collections.iter().filter(|collection| !present.contains(collection));
+        *self.emptied.lock() = emptied.map(|collection| collection.name.clone()).collect();
         let has_changes = !present.is_empty() && self.mark(INDEXED).await != fingerprint;
         self.lag.lock().has_changes = has_changes;
         has_changes.then_some((present, fingerprint))

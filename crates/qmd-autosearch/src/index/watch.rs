@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
-use dsh_core::{Backoff, Ledger, blocking};
+use dsh_core::{Backoff, Ledger, Words, blocking, words};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Updater, files};
+use crate::health;
 use crate::qmd::Listed;
 
 /// An editor saves in several steps.
@@ -19,11 +20,14 @@ const SETTLING: Duration = Duration::from_millis(200);
 /// After a piece of work, notes that are being typed wait this many times as long as it took.
 const RESTS_A_PIECE: u32 = 2;
 const LONGEST_REST: Duration = Duration::from_secs(30);
+/// How long after a failure the next try may come, for a person who is watching the status.
+const RETRY_WHILE_WATCHED: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Watch {
     may_have_changed: Arc<Notify>,
     may_lack_embeddings: Notify,
+    is_watched: Notify,
     update_fails: AtomicBool,
     embedding_fails: AtomicBool,
 }
@@ -32,6 +36,11 @@ impl Watch {
     /// Has the notes compared with the index. Some drives report no changes.
     pub fn look(&self) {
         self.may_have_changed.notify_one();
+    }
+
+    /// Cuts the rest after a failure short.
+    pub fn retry(&self) {
+        self.is_watched.notify_waiters();
     }
 
     pub fn is_failing(&self) -> bool {
@@ -44,7 +53,12 @@ impl Watch {
     }
 
     async fn keep_updating(&self, updater: &Updater, mut news: watch::Receiver<Vec<Listed>>, ledger: &Ledger) {
-        let mut pace = Pace::new("new and changed notes are not searchable yet", &self.update_fails, ledger);
+        let mut pace = Pace::new(
+            words!("new and changed notes are not searchable yet", "新增和修改的笔记暂时还搜不到"),
+            &self.update_fails,
+            &self.is_watched,
+            ledger,
+        );
         let mut collections = Vec::new();
         let mut _watcher = None;
         // The collections may be known already.
@@ -61,6 +75,7 @@ impl Watch {
                 self.update_fails.store(false, Ordering::Relaxed);
             } else if pace.run(updater.update(&collections)).await.is_some() {
                 ledger.record("indexed the changed notes");
+                ledger.tell(words!("Indexed the notes that had changed.", "已为有改动的笔记建立索引。"));
             } else {
                 self.look();
             }
@@ -73,11 +88,19 @@ impl Watch {
     }
 
     async fn keep_embedding(&self, updater: &Updater, ledger: &Ledger) {
-        let mut pace = Pace::new("some notes cannot be found by meaning yet", &self.embedding_fails, ledger);
+        let mut pace = Pace::new(
+            words!("some notes cannot be found by meaning yet", "部分笔记暂时还不能按语义检索"),
+            &self.embedding_fails,
+            &self.is_watched,
+            ledger,
+        );
         loop {
             self.may_lack_embeddings.notified().await;
             match pace.run(updater.embed()).await {
-                Some(true) => ledger.record("every note has embeddings"),
+                Some(true) => {
+                    ledger.record("every note has embeddings");
+                    ledger.tell(words!("Every note can now be found by meaning.", "全部笔记都已可按语义检索。"));
+                }
                 Some(false) => {}
                 None => self.may_lack_embeddings.notify_one(),
             }
@@ -110,22 +133,27 @@ impl Watch {
 /// The rests between the pieces of one kind of work.
 struct Pace<'a> {
     /// What a failure means for the person.
-    consequence: &'static str,
+    consequence: Words,
     fails: &'a AtomicBool,
+    is_watched: &'a Notify,
     ledger: &'a Ledger,
     failures: Backoff,
     rested: Instant,
 }
 
 impl<'a> Pace<'a> {
-    fn new(consequence: &'static str, fails: &'a AtomicBool, ledger: &'a Ledger) -> Self {
+    fn new(consequence: Words, fails: &'a AtomicBool, is_watched: &'a Notify, ledger: &'a Ledger) -> Self {
         let failures = Backoff::between(Duration::from_secs(5), Duration::from_secs(900));
-        Self { consequence, fails, ledger, failures, rested: Instant::now() }
+        Self { consequence, fails, is_watched, ledger, failures, rested: Instant::now() }
     }
 
     /// The first of a row of failures is in the ledger.
     async fn run<T>(&mut self, work: impl Future<Output = Result<T>>) -> Option<T> {
-        sleep_until(self.rested).await;
+        let is_asked_for = async {
+            sleep(RETRY_WHILE_WATCHED).await;
+            self.is_watched.notified().await;
+        };
+        _ = timeout_at(self.rested, is_asked_for).await;
         let started = Instant::now();
         let outcome = work.await;
         let was_failing = self.fails.swap(outcome.is_err(), Ordering::Relaxed);
@@ -136,7 +164,8 @@ impl<'a> Pace<'a> {
             }
             Err(error) => {
                 if !was_failing {
-                    self.ledger.fault(format_args!("{}: {error:#}", self.consequence));
+                    let says = health::sentence(self.consequence.clone());
+                    self.ledger.explained_fault(format_args!("{}: {error:#}", self.consequence), says);
                 }
                 self.failures.fail()
             }

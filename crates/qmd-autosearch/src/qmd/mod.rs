@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use client::{Client, Refusal};
 pub use program::{INSTALL_QMD, Program};
-pub use session::{Endpoint, START_QMD};
+pub use session::Endpoint;
 
 /// The answer of QMD's `status` tool.
 #[derive(Debug, Deserialize)]

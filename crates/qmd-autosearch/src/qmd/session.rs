@@ -16,8 +16,7 @@ use url::{Host, Url};
 
 use super::{INSTALL_QMD, Program};
 
-pub const START_QMD: &str =
-    "start it with `qmd mcp --http --port <port>`, or remove `qmdUrl` to have the plugin run QMD";
+const START_QMD: &str = "start it with `qmd mcp --http --port <port>`, or remove `qmdUrl` to have the plugin run QMD";
 /// Node closes an idle connection after 5 s, and a request sent just then would be lost.
 const IDLE_CONNECTION: Duration = Duration::from_secs(4);
 const MAX_REPLY_BYTES: usize = 4 << 20;

@@ -46,6 +46,11 @@ impl Round {
         if journal.is_too_large() {
             gaps.push(Gap::Other(format!("this turn's change, since it is to more than {MAX_CHANGED_FILES} files")));
         }
+        for gap in &gaps {
+            if let Gap::Language(languages, _) = gap {
+                workspace.note_check(*languages, false);
+            }
+        }
         let begin = |dialect: &'static Dialect| {
             let change = by_language.get(dialect.name)?.clone();
             Some(Running::begin(workspace.clone(), dialect, change, suspects.clone(), ledger.clone()))
@@ -111,6 +116,7 @@ impl Running {
             } else {
                 fail("its language server is not installed, or may not run in this project");
             }
+            workspace.note_check(Languages::of_type(dialect.name), sender.borrow().failure.is_none());
             sender.send_modify(|progress| progress.stage = Stage::Finished);
         });
         Self { language: Languages::of_type(dialect.name), progress, slot, _task: AbortOnDropHandle::new(task) }

@@ -90,6 +90,7 @@ impl Reporter {
         agent.turn().mark_told(&findings, |number| review.is_untold[number]);
         if draft.count > 0 {
             self.ledger.record(format_args!("told agent {} of {} new errors", agent.id(), draft.count));
+            self.ledger.tell(crate::health::told_errors(draft.count));
         }
         draft.lines.extend(review.reminder);
         draft.lines.extend(note::not_checked(&gaps, &place));

@@ -175,7 +175,8 @@ impl Workspace {
                 },
                 Phase::Down { until, .. } => {
                     let seconds = until.saturating_duration_since(Instant::now()).as_secs() + 1;
-                    format!("it has failed, and is not restarted for {seconds} s (`dsh-serena-guide doctor` says why)")
+                    let doctor = dsh_core::cli::command("doctor");
+                    format!("it has failed, and is not restarted for {seconds} s (`{doctor}` says why)")
                 }
                 Phase::Skipped { reason, .. } => format!("it does not run in this folder, since {reason}"),
                 Phase::Stopped => "its settings have just changed".to_owned(),

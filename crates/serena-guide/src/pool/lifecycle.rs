@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use dsh_core::blocking;
+use dsh_core::{blocking, words};
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::limit::Permit;
 use super::workspace::{Phase, State, Workspace};
+use crate::health;
 use crate::lsp::{Dialect, Recipe, Servers, Site, Slot};
 use crate::serena::{self, Choice, Coverage, Link, Problem, Server, Started};
 use crate::survey::Survey;
@@ -46,7 +47,9 @@ impl Workspace {
         self.enter(Phase::Stopped);
         drop(turn);
         server.stop().await;
-        self.shared.context.ledger.record(format_args!("stopped {}: {why}", self.root.display()));
+        let root = self.root.display();
+        self.shared.context.ledger.record(format_args!("stopped {root}: {why}"));
+        self.shared.context.ledger.tell(words!("Stopped Serena in {root}.", "已停止 {root} 中的 Serena。"));
     }
 
     async fn start(self: &Arc<Self>, before: Phase) -> Option<(Server, Arc<Permit>)> {
@@ -57,7 +60,7 @@ impl Workspace {
         // Looking costs next to nothing, so there is no back-off, and a Serena just installed is used at once.
         if let Err(problem) = blocking(move || install.program()).await {
             if !matches!(&before, Phase::Down { problem: known, .. } if known.cause == problem.cause) {
-                context.ledger.fault(&problem);
+                context.ledger.explained_fault(&problem, words!("Serena was not found.", "没有找到 Serena。"));
             }
             self.state.send_replace(State { phase: Phase::Down { problem, until: began }, ..State::default() });
             return None;
@@ -93,17 +96,23 @@ impl Workspace {
                     state.coverage = Some(coverage.into());
                     state.beside = Some((server.launch.clone(), servers.into()));
                     state.choice = Some(choice);
+                    state.failed_start = None;
                     state.phase = Phase::Running(server.link.clone());
                 });
                 context.ledger.record(format_args!("ready {} in {ms} ms: {served}", root.display()));
+                let root = root.display();
+                context.ledger.tell(words!("Started Serena in {root}.", "已在 {root} 中启动 Serena。"));
                 Some((server, permit))
             }
             Err(problem) => {
-                context.ledger.fault(format_args!("no Serena in {}: {problem}", root.display()));
+                let says = health::does_not_start(root);
+                context.ledger.explained_fault(format_args!("no Serena in {}: {problem}", root.display()), says);
                 self.state.send_modify(|state| {
                     let failures = state.failures + 1;
                     let until = Instant::now() + self.backoff.lock().fail();
-                    *state = State { phase: Phase::Down { problem, until }, failures, ..State::default() };
+                    let failed_start = Some(Instant::now());
+                    *state =
+                        State { phase: Phase::Down { problem, until }, failures, failed_start, ..State::default() };
                 });
                 None
             }

@@ -74,18 +74,26 @@ impl Pool {
 
     pub fn condition(&self) -> Condition {
         let missing = self.shared.is_missing.load(Ordering::Relaxed).then(|| self.settings.command.clone());
-        let mut condition = Condition { missing, ..Condition::default() };
+        let reports_errors = self.shared.context.config().report_errors;
+        let mut condition = Condition { missing, reports_errors, ..Condition::default() };
         for (root, workspace) in self.workspaces.lock().iter() {
             let state = workspace.state.borrow();
             match state.phase {
                 Phase::Running(_) => condition.running += 1,
-                // One crash is mended unnoticed, and leaves the tools.
-                _ if state.failures > 0 && state.toolbox.is_none() => condition.failing.push(root.clone()),
+                _ if state.is_failing() => condition.failing.push(root.clone()),
                 _ => {}
             }
+            let unchecked = *workspace.unchecked.lock();
+            condition.unchecked.extend((!unchecked.is_empty()).then(|| (root.clone(), unchecked)));
         }
         condition.failing.sort();
+        condition.unchecked.sort();
         condition
+    }
+
+    /// Tries again where Serena does not start, without waiting for a prompt there.
+    pub fn retry(&self) {
+        self.workspaces.lock().values().for_each(Workspace::retry);
     }
 
     /// Tells every Serena to stop. None starts afterwards.

@@ -11,9 +11,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::Shared;
+use crate::languages::Languages;
 use crate::lsp::Servers;
 use crate::serena::{Choice, Coverage, Launch, Link, Problem};
 use crate::toolbox::Toolbox;
+
+/// How long after a failed start the next may come, for a person who is watching the status.
+const RETRY_WHILE_WATCHED: Duration = Duration::from_secs(20);
 
 pub(crate) struct Workspace {
     /// Its real path.
@@ -28,6 +32,8 @@ pub(crate) struct Workspace {
     pub(super) backoff: Mutex<Backoff>,
     /// Our own language servers for what Serena does not serve here.
     pub(super) further_servers: tokio::sync::Mutex<Option<Arc<Servers>>>,
+    /// Those whose last edit could not be checked for errors.
+    pub(super) unchecked: Mutex<Languages>,
 }
 
 #[derive(Clone, Default)]
@@ -43,6 +49,15 @@ pub(super) struct State {
     pub choice: Option<Choice>,
     /// Failed starts and early crashes in a row.
     pub failures: u32,
+    /// When the last start failed, until one has worked. Serena lists its tools before that is known.
+    pub failed_start: Option<Instant>,
+}
+
+impl State {
+    /// One crash is mended unnoticed, and leaves the tools.
+    pub fn is_failing(&self) -> bool {
+        self.failed_start.is_some() || (self.failures > 0 && self.toolbox.is_none())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -87,6 +102,7 @@ impl Workspace {
             last_used: Mutex::new(Instant::now()),
             backoff: Mutex::new(Backoff::between(Duration::from_secs(1), Duration::from_secs(300))),
             further_servers: tokio::sync::Mutex::default(),
+            unchecked: Mutex::default(),
         })
     }
 
@@ -134,6 +150,30 @@ impl Workspace {
     /// What the guard goes by: there only while Serena is known to work.
     pub fn coverage(&self) -> Option<Arc<Coverage>> {
         self.state.borrow().coverage.clone()
+    }
+
+    /// For the status: whether an edit in these languages could be checked for errors.
+    pub fn note_check(&self, languages: Languages, has_worked: bool) {
+        let mut unchecked = self.unchecked.lock();
+        *unchecked = if has_worked { unchecked.without(languages) } else { unchecked.with(languages) };
+    }
+
+    /// Cuts the back-off short, if Serena does not start and there is room for it.
+    pub(super) fn retry(self: &Arc<Self>) {
+        let mut is_due = false;
+        self.state.send_if_modified(|state| {
+            let has_rested = state.failed_start.is_none_or(|failed| failed.elapsed() >= RETRY_WHILE_WATCHED);
+            is_due = state.is_failing() && has_rested;
+            if let Phase::Down { until, .. } = &mut state.phase
+                && is_due
+            {
+                *until = Instant::now();
+            }
+            false
+        });
+        if is_due && self.shared.limit.any_free() {
+            self.wake();
+        }
     }
 
     pub(super) fn touch(&self) {

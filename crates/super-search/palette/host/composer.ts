@@ -1,6 +1,5 @@
 // The box in which the user writes to the conversation that is open.
 
-import { refocus } from './focus.ts'
 import { currentSessionId } from './navigation.ts'
 import type { Composer, HostContext } from './types.ts'
 
@@ -14,23 +13,24 @@ export function addToDraft(ctx: HostContext, addition: string): boolean {
   if (!composer) return false
   const { draft, phase } = composer.state.getSnapshot()
   if (SENDING.includes(phase)) return false
-  const text = draft ? `${draft}\n\n${addition}` : addition
-  composer.setDraft(composer.draftSnapshot ? { ...composer.draftSnapshot, text } : text)
+  const text = draft ? `\n\n${addition}` : addition
+  const now = composer.actions?.captureInsertion?.()
+  const end = composer.projection?.detectText.length
+  // An insertion is one step to undo, where a new draft would merge with the typing before it.
+  if (now && end !== undefined) return composer.actions?.insertText?.(text, { ...now, start: end, end }) ?? false
+  composer.setDraft(draft + text)
   return true
 }
 
-/** The host does this when it switches conversations, but in vain while a modal dialog is up. */
-export function focusComposer(ctx: HostContext): void {
+/** A conversation stays current behind the host's other pages, and a subagent's cannot be written to. */
+export function composerBox(): HTMLElement | undefined {
   const box = document.querySelector<HTMLElement>(COMPOSER)
-  if (box) refocus(box)
-  // Where the composer is a rich editor, only this puts the caret back.
-  currentComposer(ctx)?.focus?.()
+  return box?.checkVisibility() ? box : undefined
 }
 
 function currentComposer(ctx: HostContext): Composer | undefined {
   const sessionId = currentSessionId(ctx)
-  // A conversation stays current behind the host's other pages, and a subagent's cannot be written to.
-  if (!sessionId || !document.querySelector(COMPOSER)?.checkVisibility()) return undefined
+  if (!sessionId || !composerBox()) return undefined
   const scope = ctx.get('sessions')?.scope?.(sessionId)
   return scope && ctx.get('conversation')?.input?.for(scope)
 }

@@ -1,13 +1,13 @@
 // Opens a conversation in the host, and finds out whether that worked.
 
-import { pause } from '../tasks.ts'
+import { pause, reasonOf } from '../tasks.ts'
 import { reveal } from './reveal.ts'
 import { loadRow, type Place } from './rows.ts'
 import type { HostContext, Session } from './types.ts'
 
 /** Why the host does not show what was asked for. */
 export type Refusal =
-  { kind: 'archived' | 'archivedForGood' | 'unsupported' | 'noRow' } | { kind: 'failed'; reason: string }
+  { kind: 'archived' | 'archivedForGood' | 'unsupported' | 'noRow' | 'slow' } | { kind: 'failed'; reason: string }
 
 export interface Destination {
   sessionId: string
@@ -18,11 +18,13 @@ export interface Destination {
   place?: Place
 }
 
-/** Resolves to nothing once the host shows the destination. Rejects with the host's error if it throws one. */
+/**
+ * Resolves to nothing once the host shows the destination. After a refusal, an error of the host's or an abort, the user
+ * is back in the conversation that was open.
+ */
 export type Navigate = (destination: Destination, signal: AbortSignal) => Promise<Refusal | undefined>
 
-/** After this long the host is left to show its own progress. */
-const PATIENCE_MS = 10_000
+const PATIENCE_MS = 30_000
 const POLL_MS = 15
 
 export function currentSessionId(ctx: HostContext): string | undefined {
@@ -51,25 +53,25 @@ export function createNavigation(ctx: HostContext): Navigate {
     signal.throwIfAborted()
 
     const previous = currentSessionId(ctx)
+    const goBack = (): void => {
+      if (previous === sessionId || currentSessionId(ctx) !== sessionId) return
+      if (previous) select(previous)
+      else showNoConversation(ctx)
+    }
     stopRevealing()
     select(sessionId)
     const session = sessions?.binding?.(sessionId)?.session
     if (!session) return undefined
 
-    // Even if the palette closes meanwhile, the user must not be left in a conversation that cannot be shown.
-    await loaded(session)
-    const { openState, openError } = session.getSnapshot()
-    if (openState === 'error') {
-      const isStillThere = currentSessionId(ctx) === sessionId
-      if (isStillThere && previous) select(previous)
-      else if (isStillThere) showNoConversation(ctx)
-      return { kind: 'failed', reason: openError?.message ?? '' }
-    }
+    // At once, since the next key after Esc is meant for the draft there.
+    signal.addEventListener('abort', goBack)
+    const refusal = await load(session, place, signal)
+      .catch((error: unknown): Refusal => ({ kind: 'failed', reason: reasonOf(error) }))
+      .finally(() => signal.removeEventListener('abort', goBack))
     signal.throwIfAborted()
-    if (!place) return undefined
-    if (!(await loadRow(session, place, signal))) return { kind: 'noRow' }
-    stopRevealing = reveal(session, place)
-    return undefined
+    if (refusal) goBack()
+    else if (place) stopRevealing = reveal(session, place)
+    return refusal
   }
 }
 
@@ -78,9 +80,15 @@ function showNoConversation(ctx: HostContext): void {
   ctx.get('sessions')?.clear?.()
 }
 
-async function loaded(session: Session): Promise<void> {
+async function load(session: Session, place: Place | undefined, signal: AbortSignal): Promise<Refusal | undefined> {
   const deadline = Date.now() + PATIENCE_MS
-  // The first pause lets the host start again on a conversation that failed before.
-  do await pause(POLL_MS)
-  while (['cold', 'loading'].includes(session.getSnapshot().openState ?? '') && Date.now() < deadline)
+  do {
+    if (Date.now() > deadline) return { kind: 'slow' }
+    // The first pause lets the host start again on a conversation that failed before.
+    await pause(POLL_MS, signal)
+  } while (['cold', 'loading'].includes(session.getSnapshot().openState ?? ''))
+  const { openState, openError } = session.getSnapshot()
+  if (openState === 'error') return { kind: 'failed', reason: openError?.message ?? '' }
+  if (place && !(await loadRow(session, place, signal))) return { kind: 'noRow' }
+  return undefined
 }

@@ -43,25 +43,36 @@ async function holdInView(session: Session, place: Place, signal: AbortSignal): 
     if (!row) return
     if (row !== shown) settledAt = round + SETTLE_ROUNDS
     if (round < settledAt) show(row, place.words)
+    // The host colours code when it gets to it, and the marks go with the nodes that it replaces.
+    else if ([...(CSS.highlights?.get(HIGHLIGHT) ?? [])].some(range => range.collapsed)) mark(row, place.words)
     shown = row
     await pause(ROUND_MS, signal)
   }
 }
 
+function mark(row: Element, words: string[]): Range[][] {
+  const rangesOfWords = findWords(row, words)
+  CSS.highlights?.set(HIGHLIGHT, new Highlight(...rangesOfWords.flat()))
+  return rangesOfWords
+}
+
 function show(row: Element, words: string[]): void {
   unfold(row)
-  const rangesOfWords = words.map(word => findWord(row, word))
-  CSS.highlights?.set(HIGHLIGHT, new Highlight(...rangesOfWords.flat()))
+  const rangesOfWords = mark(row, words)
 
   // A common word is all over a long answer. The rarest one says where the match is.
   const rarestFirst = rangesOfWords.toSorted((a, b) => a.length - b.length).flat()
   const target = rarestFirst.find(range => range.getBoundingClientRect().height > 0) ?? row
   const scroller = row.closest('[data-conversation-scroll]')
   if (!scroller) return
-  // A turn's steps scroll in a box of their own.
-  for (let box = row.parentElement; box && scroller.contains(box); box = box.parentElement) {
+  // A turn's steps, a table and a code block each scroll in a box of their own.
+  const inner = target instanceof Range ? target.startContainer : target
+  for (let box = inner.parentElement; box && scroller.contains(box); box = box.parentElement) {
     if (!/auto|scroll/.test(getComputedStyle(box).overflowY)) continue
-    box.scrollTop += target.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 3
+    const { top, left, right } = target.getBoundingClientRect()
+    const frame = box.getBoundingClientRect()
+    box.scrollTop += top - frame.top - box.clientHeight / 3
+    if (right > frame.right) box.scrollLeft += left - frame.left - box.clientWidth / 3
   }
 }
 
@@ -72,19 +83,30 @@ function unfold(row: Element): void {
   }
 }
 
-function findWord(row: Element, word: string): Range[] {
-  const ranges: Range[] = []
+/** In the row's whole text, since colouring cuts a name such as `os.path.join` into several nodes. */
+function findWords(row: Element, words: string[]): Range[][] {
+  const nodes: { node: Node; start: number }[] = []
+  let text = ''
   const walker = document.createTreeWalker(row, NodeFilter.SHOW_TEXT)
   for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    const text = node.textContent ?? ''
+    nodes.push({ node, start: text.length })
+    text += node.textContent
+  }
+  const rangeOf = (from: number, to: number): Range => {
+    const range = new Range()
+    const first = nodes.findLast(({ start }) => start <= from)
+    const last = nodes.findLast(({ start }) => start < to)
+    if (first) range.setStart(first.node, from - first.start)
+    if (last) range.setEnd(last.node, to - last.start)
+    return range
+  }
+  return words.map(word => {
+    const ranges: Range[] = []
     let at = text.indexOf(word)
     while (at >= 0 && ranges.length < MAX_MARKS_OF_A_WORD) {
-      const range = new Range()
-      range.setStart(node, at)
-      range.setEnd(node, at + word.length)
-      ranges.push(range)
+      ranges.push(rangeOf(at, at + word.length))
       at = text.indexOf(word, at + word.length)
     }
-  }
-  return ranges
+    return ranges
+  })
 }

@@ -64,16 +64,19 @@ interface SessionState {
   hasMore?: boolean
 }
 
-/** A draft together with its references to files, which a plain string would turn into text. */
-interface RichDraft {
-  text: string
+/** A stretch of one revision of the draft. */
+interface Insertion {
+  start: number
+  end: number
+  draftRev: number
 }
 
 export interface Composer {
   state: Observable<{ draft: string; phase: string }>
-  draftSnapshot?: RichDraft
-  setDraft(draft: string | RichDraft): void
-  focus?(): void
+  /** The draft with one character for each reference, which is how `insertText` counts. */
+  projection?: { detectText: string }
+  actions?: { captureInsertion?(): Insertion; insertText?(text: string, at: Insertion): boolean }
+  setDraft(draft: string): void
 }
 
 export interface Binding {

@@ -26,12 +26,18 @@ export function isFiltered({ workspace, source, period }: Filters): boolean {
   return workspace !== 'all' || period !== 'any' || (source !== 'all' && source !== 'subagents')
 }
 
-export function toParameters(query: string, filters: Filters, asTyped: boolean): Parameters {
+/** What the user wants searched as it was typed: its words unmended, or all of it with no syntax. */
+export type AsTyped = 'words' | 'all'
+
+export function toParameters(query: string, filters: Filters, asTyped: AsTyped | undefined): Parameters {
   const { workspace, source } = filters
-  // A recent conversation is shown by its last message, which is never its title.
-  const anyRole = source === 'all' || (source === 'title' && !query)
-  const who = source === 'subagents' ? { subagents: 1 } : { role: anyRole ? undefined : source }
-  return { q: query.slice(0, MAX_SENT), workspace, mend: asTyped ? 0 : undefined, ...who, ...bounds(filters) }
+  const who = source === 'subagents' ? { subagents: 1 } : { role: source === 'all' ? undefined : source }
+  const how = { mend: asTyped && 0, literal: asTyped === 'all' ? 1 : undefined }
+  return { q: query.slice(0, MAX_SENT), workspace, ...how, ...who, ...bounds(filters) }
+}
+
+export function isBackwards({ period, from, to }: Filters): boolean {
+  return period === 'range' && to !== '' && from > to
 }
 
 function bounds({ period, from, to }: Filters): { after?: number; before?: number } {

@@ -8,13 +8,34 @@ export type Span = [number, number]
 export type Parameters = Record<string, string | number | undefined>
 
 /** A match, or the last message of a recent conversation, which lacks what only a match has. */
-export type Hit = Omit<answers.Latest, 'messages'> & Partial<answers.Hit>
-export type Page = Omit<answers.Recent, 'conversations'> & Partial<Omit<answers.Results, 'hits'>> & { hits: Hit[] }
+export type Hit = Omit<answers.Latest, 'messages'> & Partial<answers.Hit> & Story
+export type Page = Omit<answers.Recent, 'conversations'> &
+  Partial<Omit<answers.Results, 'hits'>> & { hits: Hit[]; readings?: QueryReading[] }
+
+/** How a part of the query was read. */
+export type QueryReading =
+  { kind: 'period'; text: string; after: number; before: number } | { kind: 'excluded' | 'literal'; text: string }
+
+/** What came of an error, and why a file was changed. */
+interface Story {
+  fix?: Fix
+  asked?: string
+}
+
+export interface Fix {
+  /** Whether the command succeeded later in its conversation. */
+  fixed: boolean
+  command: string
+  steps: { role: 'command' | 'file'; text: string }[]
+  omitted: number
+  answer?: string
+}
 
 /** What the preview marks: the query, and its mended words as `typed:used,…`. */
 export interface Marks {
   q: string
   mended: string
+  literal?: number
 }
 
 /** Keeps a row's first match within its first line. */
@@ -47,6 +68,11 @@ export function fetchExcerpt(
   const actions = isAction(hit.role) ? { actions: 1, role } : {}
   // The message came from the index, so there is nothing to wait for.
   return get('/messages', { sessionId: hit.sessionId, seq, messageId, wait: 0, ...actions, ...parameters }, signal)
+}
+
+/** Rejects with the reason if nothing answers. */
+export async function reachHost(signal: AbortSignal): Promise<undefined> {
+  await get('/workspaces', { wait: 0 }, signal)
 }
 
 async function get<T>(route: string, parameters: Parameters, signal?: AbortSignal): Promise<T> {

@@ -31,7 +31,7 @@ export function isSameMessage(a: Hit, b: Hit): boolean {
   return a.sessionId === b.sessionId && a.seq === b.seq && a.role === b.role && a.messageId === b.messageId
 }
 
-export function useExcerpt(selected: Hit, { q, mended }: Marks): Reader {
+export function useExcerpt(selected: Hit, { q, mended, literal }: Marks): Reader {
   // Every answer brings new objects for the same hits, which must not send the reader back to the start.
   const [hit, setHit] = useState(selected)
   if (!isSameMessage(hit, selected)) setHit(selected)
@@ -39,14 +39,14 @@ export function useExcerpt(selected: Hit, { q, mended }: Marks): Reader {
   const [extending, setExtending] = useState<{ reading: Reading; side: Side }>()
 
   useEffect(() => {
-    const marks = { q, mended }
+    const marks = { q, mended, literal }
     const read = async (signal: AbortSignal): Promise<void> => {
       await pause(LINGER_MS, signal)
       const around = { ...marks, before: NEIGHBOURS, after: NEIGHBOURS }
       setReading({ hit, marks, excerpt: await fetchExcerpt(hit, hit, around, signal) })
     }
     return startTask(read, error => setReading({ hit, marks, failure: asFailure(error) }))
-  }, [hit, q, mended])
+  }, [hit, q, mended, literal])
 
   useEffect(() => {
     if (!reading?.excerpt || extending?.reading !== reading || reading.hit !== hit) return undefined

@@ -2,8 +2,8 @@
 
 import { useEffect, useRef, useState } from 'react'
 import { pause, startTask } from '../tasks.ts'
-import { asFailure, type RequestFailure } from './failure.ts'
-import type { Group, Unfolded } from './groups.ts'
+import { asFailure, RequestFailure } from './failure.ts'
+import { type Group, groupHits, type Unfolded } from './groups.ts'
 import { fetchPage, type Page, type Parameters } from './routes.ts'
 
 export interface Results {
@@ -18,6 +18,8 @@ export interface Search {
   results: Results
   loadNextPage(): void
   unfold(group: Group): void
+  /** Asks again for the page or the unfolding that failed. */
+  retry(): void
 }
 
 /** Little more than fills the list, since each key lays it out anew. */
@@ -49,7 +51,7 @@ export function useResults(request: Parameters): Search {
   useEffect(() => {
     if (wanted?.results !== results || results.request !== request) return undefined
     return startTask(
-      async signal => setResults(await extend(results, wanted.group, signal)),
+      async signal => setResults(await extendOrRenew(results, wanted.group, signal)),
       error => setResults({ ...results, failure: asFailure(error) }),
     )
   }, [wanted, results, request])
@@ -62,11 +64,45 @@ export function useResults(request: Parameters): Search {
       if (hasNextPage) setWanted(last => (last?.results === results ? last : { results }))
     },
     unfold: group => setWanted({ results, group }),
+    retry: () => setWanted({ results, group: wanted?.group }),
   }
 }
 
-/** Asks of the history as the first page saw it, so that a message which arrives meanwhile shifts nothing. */
-async function extend(results: Results, group: Group | undefined, signal: AbortSignal): Promise<Results> {
+/** If the engine no longer has the first page's history, all that was on show is read again from the present one. */
+async function extendOrRenew(old: Results, group: Group | undefined, signal: AbortSignal): Promise<Results> {
+  const extended = await extend(old, group, signal)
+  if (extended) return extended
+
+  let results: Results = { ...NO_RESULTS, request: old.request }
+  const start = (page: Page): void => {
+    results = { ...results, pages: [page] }
+  }
+  const grow = async (group?: Group): Promise<void> => {
+    const grown = await extend(results, group, signal)
+    if (!grown) throw new RequestFailure('other')
+    results = grown
+  }
+  await askUntilIndexed(old.request, start, true, signal)
+
+  const pageCount = old.pages.length + (group ? 0 : 1)
+  while (results.pages.length < pageCount && results.pages.at(-1)?.truncated) await grow()
+
+  const hitCounts = new Map([...old.unfolded].map(([sessionId, hits]) => [sessionId, hits.length]))
+  if (group) hitCounts.set(group.best.sessionId, group.hits.length + 1)
+  for (const [sessionId, count] of hitCounts) {
+    for (let rounds = Math.ceil(count / HITS_PER_UNFOLDING); rounds > 0; rounds--) {
+      const now = groupHits(results.pages, results.unfolded).find(({ best }) => best.sessionId === sessionId)
+      if (now?.rows.at(-1)?.folded && now.hits.length < count) await grow(now)
+    }
+  }
+  return results
+}
+
+/**
+ * Asks of the history as the first page saw it, so that a message which arrives meanwhile shifts nothing. Gives nothing
+ * if that has expired.
+ */
+async function extend(results: Results, group: Group | undefined, signal: AbortSignal): Promise<Results | undefined> {
   const { request, pages, unfolded } = results
   const snapshot = pages[0]?.snapshot
   const part = group
@@ -74,14 +110,9 @@ async function extend(results: Results, group: Group | undefined, signal: AbortS
     : { offset: pages.reduce((sum, page) => sum + page.hits.length, 0), limit: LATER_PAGE }
   const page = await fetchPage({ ...request, ...part, snapshot, wait: 0 }, signal)
 
-  const hasExpired = page.snapshot !== snapshot
-  if (hasExpired) return { ...NO_RESULTS, request, pages: [await fetchFirstPage(request, LOOKING_WAIT_MS, signal)] }
+  if (page.snapshot !== snapshot) return undefined
   if (!group) return { request, pages: [...pages, page], unfolded }
   return { request, pages, unfolded: new Map(unfolded).set(group.best.sessionId, [...group.hits, ...page.hits]) }
-}
-
-function fetchFirstPage(request: Parameters | undefined, wait: number, signal: AbortSignal): Promise<Page> {
-  return fetchPage({ ...request, limit: FIRST_PAGE, counts: 1, wait }, signal)
 }
 
 /**
@@ -89,13 +120,13 @@ function fetchFirstPage(request: Parameters | undefined, wait: number, signal: A
  * changed since the engine last looked, so it is final only if the engine has looked during this run.
  */
 async function askUntilIndexed(
-  request: Parameters,
+  request: Parameters | undefined,
   show: (page: Page) => void,
   hasLooked: boolean,
   signal: AbortSignal,
 ): Promise<void> {
   for (let wait = 0; ; ) {
-    const page = await fetchFirstPage(request, wait, signal)
+    const page = await fetchPage({ ...request, limit: FIRST_PAGE, counts: 1, wait }, signal)
     const index = { ...page.index, complete: page.index.complete && (hasLooked || wait > 0) }
     show({ ...page, index })
     if (index.complete) return

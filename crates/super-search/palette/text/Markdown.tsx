@@ -2,9 +2,10 @@
 
 import type { Env, Token } from 'markdown-it'
 import { createElement, Fragment, type ReactNode } from 'react'
+import { useTranslate } from '../locales.ts'
 import type { Span } from '../search/routes.ts'
 import { CodeBlock } from './CodeBlock.tsx'
-import { parse } from './parser.ts'
+import { codeOf, parse } from './parser.ts'
 import { Source } from './Source.tsx'
 
 interface Props {
@@ -32,18 +33,26 @@ function drawTokens(tokens: Iterator<Token>, source: Source): ReactNode {
 function drawElement(token: Token, children: ReactNode, source: Source): ReactNode {
   // The paragraphs of a list that has no blank lines.
   if (token.hidden) return children
+  const place = source.placeOf(token.map)
   switch (token.type) {
+    case 'paragraph_open':
+    case 'list_item_open':
+      return createElement(token.tag, place, children)
     case 'link_open':
       return drawLink(String(token.attrGet('href')), children, source)
     case 'heading_open':
       // An old answer's headings are not the dialog's, for those who move through a page by them.
-      return <p className={`dss-${token.tag}`}>{children}</p>
+      return (
+        <p className={`dss-${token.tag}`} {...place}>
+          {children}
+        </p>
+      )
     case 'ordered_list_open':
       return <ol start={Number(token.attrGet('start') ?? 1)}>{children}</ol>
     case 'table_open':
       return (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to reach it to scroll it
-        <div className="dss-table" tabIndex={0}>
+        <div className="dss-table" tabIndex={0} {...place}>
           <table>{children}</table>
         </div>
       )
@@ -61,9 +70,9 @@ function drawLeaf(token: Token, source: Source): ReactNode {
       return drawTokens((token.children ?? []).values(), source)
     case 'fence':
     case 'code_block': {
-      const code = token.content.replace(/\n$/, '')
+      const code = codeOf(token)
       return (
-        <CodeBlock language={source.draw(token.info.trim())} code={code}>
+        <CodeBlock place={source.placeOf(token.map)} language={source.draw(token.info.trim())} code={code}>
           {source.drawLines(code)}
         </CodeBlock>
       )
@@ -75,6 +84,9 @@ function drawLeaf(token: Token, source: Source): ReactNode {
     case 'text_special':
       source.pass(token.markup)
       return token.content
+    case 'task':
+      source.pass(token.markup)
+      return <Task isDone={token.markup !== '[ ]'} />
     case 'softbreak':
       return '\n'
     case 'hardbreak':
@@ -84,6 +96,10 @@ function drawLeaf(token: Token, source: Source): ReactNode {
     default:
       return source.draw(token.content)
   }
+}
+
+function Task({ isDone }: { isDone: boolean }): ReactNode {
+  return <input type="checkbox" checked={isDone} aria-label={useTranslate()('task')} disabled />
 }
 
 /** Only an `http(s)` address becomes a link. One that holds a match is written out, so that the match shows. */

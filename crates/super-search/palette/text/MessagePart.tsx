@@ -38,7 +38,14 @@ export const MessagePart = memo(function MessagePart({ text, spans, part, lazy }
     return part.code ? <CodeBlock code={part.code}>{asWritten}</CodeBlock> : <pre>{asWritten}</pre>
   }
   return (
-    <div ref={element} className="dss-part" data-kind={isWaiting ? 'plain' : part.kind} data-lazy={lazy || undefined}>
+    <div
+      ref={element}
+      className="dss-part"
+      data-kind={isWaiting ? 'plain' : part.kind}
+      data-from={part.from}
+      data-to={part.to}
+      data-lazy={lazy || undefined}
+    >
       {draw()}
     </div>
   )

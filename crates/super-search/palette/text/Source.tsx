@@ -1,6 +1,13 @@
 import { Fragment, type ReactNode } from 'react'
 import type { Span } from '../search/routes.ts'
 import { Marked } from './Marked.tsx'
+import { lineStarts } from './parser.ts'
+
+/** Attributes that say which stretch of the message an element shows, for quoting a selection. */
+export interface Place {
+  'data-from': number
+  'data-to': number
+}
 
 /**
  * The engine gives matches as places in the source, and the parser gives text without places. So each piece of text is
@@ -9,14 +16,25 @@ import { Marked } from './Marked.tsx'
 export class Source {
   readonly #text: string
   readonly #spans: Span[]
+  readonly #from: number
+  #lineStarts: number[] | undefined
   #at = 0
 
   /** `from` is where `text` starts in the message that the spans refer to. */
   constructor(text: string, spans: Span[], from = 0) {
     this.#text = text
+    this.#from = from
     this.#spans = spans
       .map(([start, end]): Span => [start - from, end - from])
       .filter(([start, end]) => end > 0 && start < text.length)
+  }
+
+  /** For a block's first line and the one after its last. */
+  placeOf(lines: [number, number] | null): Place | undefined {
+    if (!lines) return undefined
+    this.#lineStarts ??= lineStarts(this.#text)
+    const startOf = (line: number): number => this.#from + (this.#lineStarts?.[line] ?? this.#text.length)
+    return { 'data-from': startOf(lines[0]), 'data-to': startOf(lines[1]) }
   }
 
   /** Moves past the next occurrence of `piece`, and returns its place. */

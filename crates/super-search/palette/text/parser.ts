@@ -1,8 +1,9 @@
 // The Markdown parser. Only its tokens are used, never its HTML, so a message can make no element that we do not draw.
 
 import MarkdownIt, { type Env, type Token } from 'markdown-it'
+import { likeTheHost } from './dialect.ts'
 
-const parser = new MarkdownIt({ html: false, linkify: false })
+const parser = new MarkdownIt({ html: false, linkify: true }).use(likeTheHost)
 // An address is kept as written, and judged where it is drawn.
 parser.validateLink = () => true
 parser.normalizeLink = address => address
@@ -26,4 +27,21 @@ export function parseInline(text: string): Token[] {
 /** Finds the outermost blocks without reading inside them, and adds link definitions to `definitions`. */
 export function parseBlocks(text: string, definitions: Env): Token[] {
   return blockParser.parse(text, definitions).filter(token => token.level === 0 && token.map)
+}
+
+export function codeOf(block: Token): string {
+  return block.content.replace(/\n$/, '')
+}
+
+/** The code of each block, at any depth. */
+export function codeBlocks(text: string): string[] {
+  return blockParser
+    .parse(text, {})
+    .filter(token => token.tag === 'code')
+    .map(codeOf)
+}
+
+/** By the numbers that tokens give lines. */
+export function lineStarts(text: string): number[] {
+  return [0, ...Array.from(text.matchAll(/\r\n?|\n/g), lineEnd => lineEnd.index + lineEnd[0].length)]
 }

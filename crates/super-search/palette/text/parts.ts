@@ -1,7 +1,7 @@
 // Cuts a message into parts that can each be drawn alone, so that a long one need not be drawn at once.
 
 import type { Env } from 'markdown-it'
-import { parseBlocks } from './parser.ts'
+import { codeOf, lineStarts, parseBlocks } from './parser.ts'
 
 /** A stretch of the message, in UTF-16 units. */
 export type Part = { from: number; to: number } & (
@@ -36,15 +36,15 @@ function endOfPlainPart(text: string, from: number): number {
 
 export function markdownParts(text: string): Part[] {
   const definitions: Env = {}
-  const lineStarts = [0, ...Array.from(text.matchAll(/\r\n?|\n/g), lineEnd => lineEnd.index + lineEnd[0].length)]
-  const startOf = (line = 0): number => lineStarts[line] ?? text.length
+  const starts = lineStarts(text)
+  const startOf = (line = 0): number => starts[line] ?? text.length
   const parts: Part[] = []
   for (const block of parseBlocks(text, definitions)) {
     const from = startOf(block.map?.[0])
     const to = startOf(block.map?.[1])
     const last = parts.at(-1)
     if (to - from > LONGEST_BLOCK) {
-      parts.push(...partsOfLongBlock(text, from, to, block.tag === 'code' ? block.content : undefined))
+      parts.push(...partsOfLongBlock(text, from, to, block.tag === 'code' ? codeOf(block) : undefined))
     } else if (last?.kind === 'markdown' && last.to - last.from < SHORTEST_PART) {
       last.to = to
     } else {

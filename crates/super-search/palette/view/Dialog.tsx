@@ -5,15 +5,18 @@ interface Props {
   onClose(): void
   /** Hears every key but Esc, Tab and those that belong to an input method or a menu. */
   onKey(event: KeyboardEvent): void
+  /** The keyboard has nothing to do where it is: after a click, or when an input method begins. */
+  onIdle(): void
   children: ReactNode
 }
 
 /** What browsers report for a key that an input method took. WebKit has ended the composition by then. */
 const INPUT_METHOD_KEY = 229
-const TAB_STOPS = 'input:not([type=radio]), input:checked, select, button, summary, a[href], [tabindex="0"]'
+const TAB_STOPS = 'input:enabled:is(:not([type=radio]), :checked), select, button, summary, a[href], [tabindex="0"]'
+const TAKES_KEYS = 'select, [type=text], [type=date]'
 
 /** A modal dialog. The browser puts it on top and makes the page inert. */
-export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
+export function Dialog({ label, onClose, onKey, onIdle, children }: Props): ReactNode {
   const ref = useRef<HTMLDialogElement>(null)
   const pressedBackdrop = useRef(false)
 
@@ -40,7 +43,9 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
       event.preventDefault()
       event.stopPropagation()
     }
-    if (event.isComposing || event.keyCode === INPUT_METHOD_KEY) return
+    const isInputMethods = event.isComposing || event.keyCode === INPUT_METHOD_KEY
+    if (isInputMethods && !(event.target as Element).matches(TAKES_KEYS)) onIdle()
+    if (isInputMethods) return
     if (event.key === 'Escape') onClose()
     else if (event.key === 'Tab' && ref.current) wrapFocus(event, ref.current)
     else onKey(event)
@@ -63,11 +68,19 @@ export function Dialog({ label, onClose, onKey, children }: Props): ReactNode {
         pressedBackdrop.current = event.target === event.currentTarget
       }}
       onMouseDown={keepFocusOffButtons}
-      onClick={() => pressedBackdrop.current && onClose()}
+      onClick={event => (pressedBackdrop.current ? onClose() : leavesKeyboardIdle(event) && onIdle())}
     >
       <div className="dss-card">{children}</div>
     </dialog>
   )
+}
+
+/** An input method works only in a text box, so the focus cannot wait for the first key. */
+function leavesKeyboardIdle({ target, detail, nativeEvent }: MouseEvent): boolean {
+  const isByMouse = detail > 0 && (nativeEvent as PointerEvent).pointerType !== 'touch'
+  const hasSelection = Boolean(getSelection()?.toString())
+  const isInControl = (target as Element).closest(`${TAKES_KEYS}, .dss-day`) !== null
+  return isByMouse && !hasSelection && !isInControl
 }
 
 /** After a click on a button, Enter still opens the selected row, and selected text is still selected. */

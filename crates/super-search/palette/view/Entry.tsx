@@ -21,6 +21,8 @@ export function Entry({ label, shortLabel, keys, wide, onOpen }: Props): ReactNo
       aria-label={label}
       aria-haspopup="dialog"
       aria-keyshortcuts={keys.aria}
+      // The caret stays where it is, to be there again when the palette closes.
+      onMouseDown={event => event.preventDefault()}
       onClick={onOpen}
     >
       <Icon name="searchText" size={wide ? 16 : 18} />

@@ -1,4 +1,4 @@
-import { memo, type ReactNode, useRef } from 'react'
+import { memo, type ReactNode, useLayoutEffect, useRef } from 'react'
 import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
 import type { Counts } from '../search/answers.ts'
@@ -24,13 +24,15 @@ export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
   // The chosen workspace keeps its chip, even with nothing in it.
   if (!totals.has(filters.workspace)) totals.set(filters.workspace, counts && 0)
 
+  // The chips are in order of their counts, so each answer can move the chosen one.
+  const scopes = useRef<HTMLDivElement>(null)
+  useLayoutEffect(() => {
+    if (filters.workspace === 'all') return
+    scopes.current?.querySelector(':checked')?.scrollIntoView({ block: 'nearest', inline: 'nearest' })
+  }, [counts, filters])
+
   const chip = ([workspace, total]: [string, number | undefined]): ReactNode => (
-    <label
-      key={workspace}
-      className="dss-chip"
-      title={isFolder(workspace) ? workspace : undefined}
-      onPointerUp={() => setTimeout(onPicked)}
-    >
+    <label key={workspace} className="dss-chip" title={isFolder(workspace) ? workspace : undefined}>
       <input
         type="radio"
         name="dss-workspace"
@@ -58,6 +60,7 @@ export const FilterBar = memo(function FilterBar(props: Props): ReactNode {
   return (
     <div className="dss-filters">
       <div
+        ref={scopes}
         className="dss-scopes"
         role="radiogroup"
         aria-label={t('workspace')}
@@ -125,6 +128,8 @@ function Menu<Value extends string>({ label, choices, value, onChange, onPicked 
           onChange(target.value as Value)
           if (byPointer.current) setTimeout(onPicked)
         }}
+        // Picking what is chosen already is no change.
+        onPointerUp={({ target }) => target instanceof HTMLOptionElement && setTimeout(onPicked)}
       >
         {choices.map(([choice, name]) => (
           <option key={choice} value={choice}>

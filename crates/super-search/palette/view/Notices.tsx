@@ -2,22 +2,23 @@
 
 import type { ReactNode } from 'react'
 import { Icon } from '../Icon.tsx'
-import { useTranslate } from '../locales.ts'
+import { type Translate, useTranslate } from '../locales.ts'
 import type { Progress } from '../search/answers.ts'
-import type { Filters } from '../search/filters.ts'
-import type { Page } from '../search/routes.ts'
+import { type AsTyped, type Filters, isBackwards } from '../search/filters.ts'
+import type { Page, QueryReading } from '../search/routes.ts'
 import { OtherRoles } from './Empty.tsx'
-import { counted, numeral } from './format.ts'
+import { counted, days, numeral } from './format.ts'
 
 interface Props {
   page: Page
-  onSearchAsTyped(): void
+  filters: Filters
+  onSearchAsTyped(asTyped: AsTyped): void
   onFilter(change: Partial<Filters>): void
 }
 
-export function Notices({ page, onSearchAsTyped, onFilter }: Props): ReactNode {
+export function Notices({ page, filters, onSearchAsTyped, onFilter }: Props): ReactNode {
   const t = useTranslate()
-  const { mended = [], otherRoles = [] } = page
+  const { mended = [], otherRoles = [], readings = [] } = page
   const { complete, indexed, total, skippedCount } = page.index
   const warnings = page.ignored.map(({ value, reason }) => t('ignored', { value, reason }))
   if (page.queryCut) warnings.push(t('queryCut'))
@@ -32,8 +33,27 @@ export function Notices({ page, onSearchAsTyped, onFilter }: Props): ReactNode {
       {mended.length > 0 && (
         <div className="dss-notice">
           {t('mended', { used: mended.map(({ used }) => used).join(' ') })}
-          <button type="button" className="dss-link" onClick={onSearchAsTyped}>
+          <button type="button" className="dss-link" onClick={() => onSearchAsTyped('words')}>
             {t('asTyped', { typed: mended.map(({ typed }) => typed).join(' ') })}
+          </button>
+        </div>
+      )}
+      {readings.map((reading, index) => (
+        <div key={index} className="dss-notice">
+          {explain(t, reading)}
+          {reading.kind !== 'literal' && (
+            <button type="button" className="dss-link" onClick={() => onSearchAsTyped('all')}>
+              {t('allAsTyped')}
+            </button>
+          )}
+        </div>
+      ))}
+      {isBackwards(filters) && (
+        <div className="dss-notice dss-warning" role="alert">
+          <Icon name="notice" size={14} />
+          {t('backwards')}
+          <button type="button" className="dss-link" onClick={() => onFilter({ from: filters.to, to: filters.from })}>
+            {t('swap')}
           </button>
         </div>
       )}
@@ -52,6 +72,11 @@ export function Notices({ page, onSearchAsTyped, onFilter }: Props): ReactNode {
       {skippedCount > 0 && <Skipped index={page.index} />}
     </>
   )
+}
+
+function explain(t: Translate, reading: QueryReading): string {
+  const period = reading.kind === 'period' ? days(t, reading.after, reading.before) : ''
+  return t(`reading.${reading.kind}`, { text: reading.text, period })
 }
 
 function Skipped({ index: { skipped, skippedCount } }: { index: Progress }): ReactNode {

@@ -1,7 +1,7 @@
 import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
 import type { Host } from '../host/index.ts'
 import { useTranslate } from '../locales.ts'
-import { type Filters, isFiltered, NO_FILTERS, toParameters } from '../search/filters.ts'
+import { type AsTyped, type Filters, isFiltered, NO_FILTERS, toParameters } from '../search/filters.ts'
 import type { Row } from '../search/groups.ts'
 import type { Parameters } from '../search/routes.ts'
 import { useResults } from '../search/use-results.ts'
@@ -31,13 +31,13 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
   const field = useRef<HTMLInputElement>(null)
   const preview = useRef<PreviewHandle>(null)
   const [query, setQuery] = useState('')
-  /** The query whose words the user wants left unmended. */
-  const [queryAsTyped, setQueryAsTyped] = useState<string>()
+  /** It holds for that one query. */
+  const [wish, setWish] = useState<{ query: string; asTyped: AsTyped }>()
   const [filters, setFilters] = useState(NO_FILTERS)
   const [attempt, setAttempt] = useState(0)
-  const asTyped = query === queryAsTyped
+  const asTyped = wish?.query === query ? wish.asTyped : undefined
   const request = useMemo(() => toParameters(query, filters, asTyped), [query, filters, asTyped, attempt])
-  const { results, loadNextPage, unfold } = useResults(request)
+  const { results, loadNextPage, unfold, retry } = useResults(request)
   const { groups, selected, select, move } = useSelection(results)
   const { opening, open } = useOpening(host.navigate, onDone)
 
@@ -81,7 +81,7 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
   const focusField = useCallback(() => field.current?.focus(), [])
 
   return (
-    <Dialog label={t('name')} onClose={onClose} onKey={onKey}>
+    <Dialog label={t('name')} onClose={onClose} onKey={onKey} onIdle={focusField}>
       <QueryField ref={field} selected={selected} onQuery={setQuery} onClose={onClose} />
       <FilterBar
         filters={filters}
@@ -90,13 +90,21 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
         onChange={changeFilters}
         onPicked={focusField}
       />
-      {page && <Notices page={page} onSearchAsTyped={() => setQueryAsTyped(query)} onFilter={changeFilters} />}
+      {page && (
+        <Notices
+          page={page}
+          filters={filters}
+          onSearchAsTyped={asTyped => setWish({ query, asTyped })}
+          onFilter={changeFilters}
+        />
+      )}
       <div className="dss-body" aria-busy={!answered}>
         <div className="dss-results">
           {selected && (
             <ResultList
               groups={groups}
               recent={recent}
+              isStory={!recent && results.request?.role === 'file'}
               selected={selected}
               nameFolder={nameFolder}
               onSelect={select}
@@ -104,7 +112,9 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
               onNearEnd={loadNextPage}
             />
           )}
-          {results.failure && answered && <Failure failure={results.failure} onRetry={() => setAttempt(attempt + 1)} />}
+          {results.failure && answered && (
+            <Failure failure={results.failure} onRetry={page ? retry : () => setAttempt(attempt + 1)} />
+          )}
           {!selected && !(results.failure && answered) && (
             <Empty
               page={page}
@@ -119,10 +129,10 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
             ref={preview}
             host={host}
             hit={selected.hit}
-            marks={{ q: answeredQuery, mended }}
+            marks={{ q: answeredQuery, mended, literal: results.request?.literal ? 1 : undefined }}
             opening={opening?.hit.sessionId === selected.hit.sessionId ? opening.state : undefined}
             nameFolder={nameFolder}
-            onOpen={unarchive => open(selected.hit, unarchive)}
+            onOpen={consent => open(selected.hit, consent)}
             onQuoted={onDone}
           />
         )}

@@ -1,14 +1,15 @@
 import { forwardRef, type ReactNode, startTransition, useImperativeHandle, useState } from 'react'
 import type { Host } from '../host/index.ts'
-import type { Refusal } from '../host/navigation.ts'
 import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
 import type { Hit, Marks } from '../search/routes.ts'
 import { useExcerpt } from '../search/use-excerpt.ts'
 import { Failure } from './Empty.tsx'
 import { Heading } from './Heading.tsx'
+import { Story } from './Story.tsx'
 import { Transcript } from './Transcript.tsx'
 import type { NameFolder } from './use-folder-names.ts'
+import type { Consent, Progress } from './use-opening.ts'
 import { type Use, useReuse } from './use-reuse.ts'
 
 export interface PreviewHandle {
@@ -20,9 +21,9 @@ interface Props {
   host: Host
   hit: Hit
   marks: Marks
-  opening: 'opening' | Refusal | undefined
+  opening: Progress | undefined
   nameFolder: NameFolder
-  onOpen(unarchive: boolean): void
+  onOpen(consent?: Consent): void
   onQuoted(): void
 }
 
@@ -70,12 +71,13 @@ export const Preview = forwardRef<PreviewHandle, Props>(function Preview(props, 
             </button>
           </>
         )}
-        <button type="button" className="dss-button" onClick={() => onOpen(false)}>
+        <button type="button" className="dss-button" onClick={() => onOpen()}>
           {t(opening === 'opening' ? 'opening' : 'open')}
         </button>
       </div>
-      {opening && opening !== 'opening' && <Refused refusal={opening} onUnarchive={() => onOpen(true)} />}
+      {opening && opening !== 'opening' && <Refused refusal={opening} onAgree={onOpen} />}
       <div aria-live="polite">{outcome && <div className="dss-notice">{t(outcome)}</div>}</div>
+      <Story hit={hit} />
       {!reading && <p className="dss-blank dss-late">{t('loading')}</p>}
       {reading?.failure && <Failure headline="previewFailed" failure={reading.failure} onRetry={retry} />}
       {reading?.excerpt && (
@@ -92,8 +94,17 @@ export const Preview = forwardRef<PreviewHandle, Props>(function Preview(props, 
   )
 })
 
-function Refused({ refusal, onUnarchive }: { refusal: Refusal; onUnarchive(): void }): ReactNode {
+const OFFERS: Partial<Record<string, Consent>> = { archived: 'unarchive', noRow: 'anywhere' }
+
+function Refused({
+  refusal,
+  onAgree,
+}: {
+  refusal: Exclude<Progress, 'opening'>
+  onAgree(consent: Consent): void
+}): ReactNode {
   const t = useTranslate()
+  const offer = OFFERS[refusal.kind]
   return (
     <div className="dss-notice dss-warning" role="alert">
       <Icon name="notice" size={14} />
@@ -101,10 +112,10 @@ function Refused({ refusal, onUnarchive }: { refusal: Refusal; onUnarchive(): vo
         {t(`refused.${refusal.kind}`)}
         {refusal.kind === 'failed' && <small>{refusal.reason}</small>}
       </span>
-      {refusal.kind === 'archived' && (
+      {offer && (
         // biome-ignore lint/a11y/noAutofocus: it answers the user's Enter, so that a second Enter accepts it
-        <button type="button" className="dss-button" autoFocus onClick={onUnarchive}>
-          {t('unarchive')}
+        <button type="button" className="dss-button" autoFocus onClick={() => onAgree(offer)}>
+          {t(offer)}
         </button>
       )}
     </div>

@@ -3,8 +3,10 @@ import { Icon } from '../Icon.tsx'
 import { useTranslate } from '../locales.ts'
 import type { Shown } from '../search/answers.ts'
 import { isAction, type Span } from '../search/routes.ts'
+import { WholeCode } from '../text/CodeBlock.tsx'
 import { CopyButton } from '../text/CopyButton.tsx'
 import { MessagePart } from '../text/MessagePart.tsx'
+import { codeBlocks } from '../text/parser.ts'
 import { markdownParts, type Part, plainParts } from '../text/parts.ts'
 import { fullTime } from './format.ts'
 import { holdPlace } from './scrolling.ts'
@@ -47,6 +49,16 @@ export function PreviewMessage({ index, message, showsEveryMatch, onQuote, fetch
     startDrawing(() => setWhole(fetched))
   }
 
+  /** Where the engine has cut the message, its last code block may go on. */
+  async function wholeCode(shownCode: string): Promise<string> {
+    const blocks = cut ? codeBlocks(text) : []
+    if (shownCode !== blocks.at(-1)) return shownCode
+    const fetched = await fetchWhole()
+    const all = codeBlocks(fetched.text)
+    if (fetched.cut && all.length === blocks.length) throw new Error('the rest of the code cannot be read')
+    return all[blocks.length - 1] ?? shownCode
+  }
+
   return (
     <article
       ref={article}
@@ -66,15 +78,17 @@ export function PreviewMessage({ index, message, showsEveryMatch, onQuote, fetch
       </div>
       <div className="dss-text" dir="auto">
         {shown[0] !== parts[0] && <div>…</div>}
-        {shown.map(part => (
-          <MessagePart
-            key={part.from}
-            text={text}
-            spans={highlights}
-            part={part}
-            lazy={!overlaps(part, from - EAGER_LENGTH, to + EAGER_LENGTH)}
-          />
-        ))}
+        <WholeCode.Provider value={wholeCode}>
+          {shown.map(part => (
+            <MessagePart
+              key={part.from}
+              text={text}
+              spans={highlights}
+              part={part}
+              lazy={!overlaps(part, from - EAGER_LENGTH, to + EAGER_LENGTH)}
+            />
+          ))}
+        </WholeCode.Provider>
       </div>
       {hasMore && (
         <button type="button" className="dss-quiet" onClick={showWhole}>

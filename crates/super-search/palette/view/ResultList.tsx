@@ -18,6 +18,8 @@ interface Props {
   groups: Group[]
   /** Whether these are recent conversations, each a single row, and not matches. */
   recent: boolean
+  /** Whether these are the changes to a file, in order of time. */
+  isStory: boolean
   selected: Row
   nameFolder: NameFolder
   onSelect(row: Row): void
@@ -26,7 +28,8 @@ interface Props {
 }
 
 /** The list that the query field controls. The focus stays in that field, which also handles the keys. */
-export function ResultList({ groups, recent, selected, nameFolder, onSelect, onChoose, onNearEnd }: Props): ReactNode {
+export function ResultList(props: Props): ReactNode {
+  const { groups, recent, isStory, selected, nameFolder, onSelect, onChoose, onNearEnd } = props
   const t = useTranslate()
   const list = useRef<HTMLDivElement>(null)
   const touched = useRef(false)
@@ -71,9 +74,9 @@ export function ResultList({ groups, recent, selected, nameFolder, onSelect, onC
         touched.current = event.pointerType === 'touch'
       }}
     >
-      {recent && (
+      {(recent || isStory) && (
         <div className="dss-caption" aria-hidden="true">
-          {t('recent')}
+          {t(recent ? 'recent' : 'story')}
         </div>
       )}
       {groups.map(({ best, rows }, index) =>
@@ -133,11 +136,13 @@ const RowContent = memo(function RowContent({ hit, folded, recent, nameFolder }:
       <span className="dss-role">{t(hit.report ? 'subagent' : `role.${hit.role}`)}</span>
       <span className={recent ? 'dss-snippet dss-clip' : 'dss-snippet dss-clamp'}>
         {hit.match === 'near' && <span className="dss-badge">{t('nearMatch')}</span>}
+        {hit.fix && <span className="dss-badge">{t(hit.fix.fixed ? 'fixed' : 'notFixed')}</span>}
         <Words text={hit.snippet} spans={hit.highlights} />
       </span>
       <span className="dss-time" title={fullTime(t, hit.time)}>
         {shortTime(t, hit.time)}
       </span>
+      {hit.asked && <span className="dss-asked dss-clip">{t('asked', { asked: hit.asked })}</span>}
     </>
   )
 })

@@ -33,6 +33,12 @@ export function fullTime(t: Translate, time: number): string {
   return formatTime(t, 'full', time)
 }
 
+/** The days from one time up to another, which is not among them. */
+export function days(t: Translate, after: number, before: number): string {
+  const [first, last] = [after, before - 1].map(time => formatTime(t, 'date', time))
+  return [...new Set([first, last])].join(' – ')
+}
+
 export function numeral(t: Translate, count: number): string {
   return count.toLocaleString(t('language'))
 }

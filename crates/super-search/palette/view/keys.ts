@@ -7,6 +7,7 @@ const ARROWS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 }
 const PAGE_KEYS: Record<string, number> = { PageDown: 6, PageUp: -6 }
 const HAS_OWN_ARROWS = 'select, [type=date]'
 const HAS_OWN_ENTER = 'select, button, summary, a, [type=date], [type=radio]'
+const HAS_OWN_SPACE = 'select, button, summary'
 
 /** Nothing for a key that the browser should have. */
 export function intentOf(event: KeyboardEvent, field: HTMLInputElement): Intent | undefined {
@@ -15,6 +16,8 @@ export function intentOf(event: KeyboardEvent, field: HTMLInputElement): Intent 
   const arrow = ARROWS[key]
   const page = PAGE_KEYS[key]
 
+  const takesText = !target.matches('[type=date]')
+  if (takesText && isTyping(event, target)) return { kind: 'type' }
   if (event.ctrlKey || event.metaKey) {
     const fieldHasSelection = target === field && field.selectionStart !== field.selectionEnd
     const hasSelection = fieldHasSelection || Boolean(getSelection()?.toString())
@@ -28,7 +31,15 @@ export function intentOf(event: KeyboardEvent, field: HTMLInputElement): Intent 
   if (key === 'Enter') return target.matches(HAS_OWN_ENTER) ? undefined : { kind: 'choose' }
   if (arrow) return target.matches(HAS_OWN_ARROWS) ? undefined : { kind: 'move', rows: arrow }
   // In the preview these scroll.
-  if (page) return target === field ? { kind: 'move', rows: page } : undefined
-  const isTyping = /^(\S|Backspace)$/u.test(key) && !target.matches('[type=date]')
-  return isTyping ? { kind: 'type' } : undefined
+  return page && target === field ? { kind: 'move', rows: page } : undefined
+}
+
+function isTyping(event: KeyboardEvent, target: Element): boolean {
+  const { key } = event
+  // Windows reports AltGr as Ctrl and Alt.
+  const isCommand = (event.ctrlKey || event.metaKey) && !event.getModifierState('AltGraph')
+  if (isCommand) return key.toLowerCase() === 'v' || event.code === 'KeyV'
+  if (key === 'Insert') return event.shiftKey
+  if (key === ' ') return !target.matches(HAS_OWN_SPACE)
+  return /^(\S|Backspace|Dead)$/u.test(key)
 }

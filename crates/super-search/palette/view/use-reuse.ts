@@ -8,6 +8,7 @@ import type { Hit } from '../search/routes.ts'
 import { fetchWhole, isSameMessage, type Reading } from '../search/use-excerpt.ts'
 import { type CopyOutcome, copy } from '../text/CopyButton.tsx'
 import { fullTime } from './format.ts'
+import { type Selected, selectedText } from './selected-text.ts'
 
 export type Use = 'quote' | 'copy'
 type Outcome = CopyOutcome | 'quoteCopied' | 'quoteTooLong'
@@ -28,7 +29,7 @@ export function useReuse(host: Host, hit: Hit, reading: Reading | undefined, onQ
   const [waiting, setWaiting] = useState<{ hit: Hit; use: Use }>()
   const [last, setLast] = useState<{ hit: Hit; outcome: Outcome }>()
 
-  async function quoteText(text: string, { time }: Shown): Promise<void> {
+  async function quoteText(text: string, time: number): Promise<void> {
     const source = t('quotation', { title: hit.title ?? t('untitled'), id: hit.sessionId, time: fullTime(t, time) })
     const lines = `${source}\n\n${text.trimEnd()}`.split(/\r\n?|\n/)
     const quotation = `${lines.map(line => `> ${line}`.trimEnd()).join('\n')}\n\n`
@@ -40,31 +41,40 @@ export function useReuse(host: Host, hit: Hit, reading: Reading | undefined, onQ
     setLast({ hit, outcome: copied === 'copied' ? why : copied })
   }
 
-  function quote(message: Shown): void {
-    const selected = selectedPart()
-    if (selected?.message === message) return void quoteText(selected.text, message)
-    if (!reading) return
-    fetchWhole(reading, message).then(
-      ({ text }) => quoteText(text, message),
-      () => setLast({ hit, outcome: 'copyFailed' }),
-    )
+  async function quoteParts(parts: Selected[]): Promise<void> {
+    const messages = parts.flatMap(({ index }) => reading?.excerpt?.messages[index] ?? [])
+    const [first] = messages
+    if (!reading || !first) return
+    try {
+      const wholes = await Promise.all(messages.map(message => fetchWhole(reading, message)))
+      await quoteText(wholes.map(({ text }, number) => parts[number]?.cut(text)).join('\n\n'), first.time)
+    } catch {
+      setLast({ hit, outcome: 'copyFailed' })
+    }
   }
 
-  function selectedPart(): { message: Shown; text: string } | undefined {
-    const selection = getSelection()
-    const text = selection?.toString() ?? ''
-    const article = selection?.anchorNode?.parentElement?.closest<HTMLElement>('.dss-message')
-    const message = reading?.excerpt?.messages[Number(article?.dataset.index)]
-    return message && text.trim() ? { message, text } : undefined
+  function quote(message: Shown): void {
+    const index = reading?.excerpt?.messages.indexOf(message) ?? -1
+    const selected = selectedText()
+    void quoteParts(selected.some(part => part.index === index) ? selected : [{ index, cut: text => text }])
+  }
+
+  function take(use: Use): void {
+    const selected = use === 'quote' ? selectedText() : []
+    // A title's preview shows the start of its conversation.
+    const own =
+      hit.role === 'title'
+        ? { text: hit.title ?? hit.snippet, time: hit.time }
+        : reading?.excerpt?.messages.find(({ focus }) => focus)
+    if (selected.length > 0) void quoteParts(selected)
+    else if (own && use === 'quote') void quoteText(own.text, own.time)
+    else if (own) void copy(async () => own.text).then(outcome => setLast({ hit, outcome }))
   }
 
   useEffect(() => {
     if (!waiting || !reading) return
     setWaiting(undefined)
-    const message = reading.excerpt?.messages.find(({ focus }) => focus)
-    if (!message || !isSameMessage(waiting.hit, hit)) return
-    if (waiting.use === 'quote') quote(selectedPart()?.message ?? message)
-    else void copy(async () => message.text).then(outcome => setLast({ hit, outcome }))
+    if (isSameMessage(waiting.hit, hit)) take(waiting.use)
   })
 
   return {

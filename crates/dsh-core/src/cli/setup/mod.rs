@@ -1,4 +1,4 @@
-//! What a plugin's `setup` command needs: it writes the plugin's own row in a profile's `cordis.patch.yml`.
+//! What the `setup` command and the form need: it writes the plugin's own row in a profile's `cordis.patch.yml`.
 //!
 //! That file is the person's, and a broken one stops their host. So `row` changes as few bytes as it can, `outline`
 //! tells it where they are, and the result is parsed before it replaces the file.
@@ -9,7 +9,7 @@ mod row;
 #[cfg(test)]
 mod tests;
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -17,12 +17,15 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::profile::{PATCH, Row};
-use crate::{Config, Context, Home, Plugin, paths};
+use crate::{Config, Context, Home, Plugin, Words, paths, words};
+
+/// How often an edit starts again because someone else has saved the file meanwhile.
+const MAX_TRIES: usize = 3;
 
 /// What a setting has to be once `setup` has run.
 #[derive(Clone, Debug)]
 pub enum Wanted {
-    /// This switch, number or text.
+    /// This switch, number, text or list. `null` asks for the default.
     Value(Value),
     /// A list that has these names, after those that it has already.
     Members(Vec<String>),
@@ -42,13 +45,19 @@ pub struct Setup<C> {
     home: Home,
 }
 
+/// The file's text.
+struct Edited {
+    old: String,
+    new: String,
+}
+
 impl<C: Config> Setup<C> {
     /// Finds the profile.
     pub fn open<P: Plugin<Config = C>>(context: &Context<C>) -> Result<Self> {
         Self::of_row(P::ID, &context.home, context.profile.as_deref())
     }
 
-    fn of_row(id: &'static str, home: &Home, asked: Option<&str>) -> Result<Self> {
+    pub(crate) fn of_row(id: &'static str, home: &Home, asked: Option<&str>) -> Result<Self> {
         let row = Row::find(home, id, asked)?;
         let profile = asked.or(row.profile.as_deref()).unwrap_or("web").to_owned();
         let folder = home.path().join("profiles").join(&profile);
@@ -76,13 +85,29 @@ impl<C: Config> Setup<C> {
     /// Makes these settings so, and returns whether the file had to change. If it cannot be edited safely it is left
     /// alone, and the error has the line, the cause and the text to paste.
     pub fn write(&self, wanted: &[(&str, Wanted)]) -> Result<bool> {
-        let Some(text) = self.edited(wanted)? else { return Ok(false) };
-        replace(&self.file, &text).map_err(|error| self.refusal(&self.file, &error, wanted))?;
-        Ok(true)
+        let refuse = |error: anyhow::Error| self.refusal(&self.file, &error, wanted);
+        let _lock = self.lock().map_err(refuse)?;
+        for _ in 0..MAX_TRIES {
+            let Some(Edited { old, new }) = self.edited(wanted)? else { return Ok(false) };
+            if replace(&self.file, &old, &new).map_err(refuse)? {
+                return Ok(true);
+            }
+        }
+        Err(refuse(anyhow!(words!("another program keeps changing it", "另一个程序正在不断修改它"))))
     }
 
-    /// The file's new text, unless the old one will do.
-    fn edited(&self, wanted: &[(&str, Wanted)]) -> Result<Option<String>> {
+    /// All plugins take this one lock, for all profiles, since those may share a file through a link.
+    fn lock(&self) -> Result<File> {
+        let folder = self.home.path().join("cache");
+        let file = folder.join("dsh-profile-editor.lock");
+        let lock = fs::create_dir_all(folder).and_then(|()| File::create(&file));
+        let name = file.display();
+        let locked = lock.and_then(|lock| lock.lock().map(|()| lock));
+        locked.with_context(|| words!("{name} cannot be locked", "无法锁定 {name}"))
+    }
+
+    /// `None` if the file will do as it is.
+    fn edited(&self, wanted: &[(&str, Wanted)]) -> Result<Option<Edited>> {
         let shipped = self.file.with_file_name("node_modules").join(format!("dsh-{}", self.id)).join(PATCH);
         let inherited = match read(&shipped).and_then(|text| row::config_in(&text, self.id))? {
             Some(Value::Object(config)) => config,
@@ -93,7 +118,13 @@ impl<C: Config> Setup<C> {
             let text = read(&last_layer)?;
             let Some(line) = row::line_of_config(&text, self.id)? else { return Ok(true) };
             let is_as_wanted = row::edit(&text, self.id, &inherited, wanted)? == text;
-            ensure!(is_as_wanted, "line {line}: this `config` replaces that of every profile");
+            ensure!(
+                is_as_wanted,
+                words!(
+                    "line {line}: this `config` replaces that of every profile",
+                    "第 {line} 行：这个 `config` 会取代每个配置中的设置"
+                )
+            );
             Ok(false)
         };
         let profile_counts = check_last_layer().map_err(|error| self.refusal(&last_layer, &error, wanted))?;
@@ -103,17 +134,19 @@ impl<C: Config> Setup<C> {
         let edit = || {
             let old = read(&self.file)?;
             let new = row::edit(&old, self.id, &inherited, wanted)?;
-            Ok((new != old).then_some(new))
+            Ok((new != old).then_some(Edited { old, new }))
         };
         edit().map_err(|error| self.refusal(&self.file, &error, wanted))
     }
 
     fn refusal(&self, file: &Path, cause: &anyhow::Error, wanted: &[(&str, Wanted)]) -> anyhow::Error {
         let paste = row::as_block(self.id, &row::with_wanted(&Map::new(), wanted));
-        anyhow!(
-            "{} is left as it was: {cause:#}\nAdd these settings to it yourself, beside any that the row has:\n\n{paste}",
-            file.display()
-        )
+        let Words { en, zh } = Words::of_error(cause);
+        let file = file.display();
+        anyhow!(words!(
+            "{file} is left as it was: {en}\nAdd these settings to it yourself, beside any that the row has:\n\n{paste}",
+            "{file} 保持原样：{zh}\n请自行把以下设置加入该文件，并保留这一项已有的设置：\n\n{paste}",
+        ))
     }
 }
 
@@ -121,12 +154,14 @@ impl<C: Config> Setup<C> {
 fn read(file: &Path) -> Result<String> {
     match fs::read_to_string(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        Err(error) if error.kind() == ErrorKind::InvalidData => bail!(words!("it is not UTF-8", "它不是 UTF-8 编码")),
         read => Ok(read?),
     }
 }
 
-/// The host watches the file, and must never see half of it. A link stays a link.
-fn replace(file: &Path, text: &str) -> Result<()> {
+/// The host watches the file, and must never see half of it. A link stays a link. False if the file no longer has
+/// `expected`: the host and the person's editor know nothing of our lock.
+fn replace(file: &Path, expected: &str, text: &str) -> Result<bool> {
     let real = match fs::read_link(file) {
         Ok(target) => paths::real(&file.with_file_name(target)),
         Err(_) => file.to_owned(),
@@ -134,12 +169,15 @@ fn replace(file: &Path, text: &str) -> Result<()> {
     let mut new = tempfile::NamedTempFile::new_in(real.parent().context("it has no folder")?)?;
     if let Ok(old) = real.metadata() {
         if old.permissions().readonly() {
-            bail!("it is read-only");
+            bail!(words!("it is read-only", "它是只读文件"));
         }
         new.as_file().set_permissions(old.permissions())?;
     }
     new.write_all(text.as_bytes())?;
     new.as_file().sync_all()?;
+    if read(&real)? != expected {
+        return Ok(false);
+    }
     new.persist(&real)?;
-    Ok(())
+    Ok(true)
 }

@@ -9,6 +9,7 @@ use super::Wanted;
 use super::outline::{self, Entry, Kind, Node};
 use crate::config::is_same_name;
 use crate::text::without_bom;
+use crate::{Words, words};
 
 type Config = Map<String, Value>;
 
@@ -38,7 +39,14 @@ pub fn edit(text: &str, id: &str, inherited: &Config, wanted: &[(&str, Wanted)])
     let body = without_bom(text);
     let mut edited = body.to_owned();
     for (name, wanted) in wanted {
-        edited = Patches::parse(&edited)?.with_setting(id, inherited, name, wanted)?;
+        // Each round changes one key, and the file may spell a name in several ways.
+        loop {
+            let next = Patches::parse(&edited)?.with_setting(id, inherited, name, wanted)?;
+            if next == edited {
+                break;
+            }
+            edited = next;
+        }
     }
     Ok(format!("{}{edited}", &text[..text.len() - body.len()]))
 }
@@ -59,15 +67,21 @@ pub fn line_of_config(text: &str, id: &str) -> Result<Option<usize>> {
 pub fn with_wanted(config: &Config, wanted: &[(&str, Wanted)]) -> Config {
     let mut config = config.clone();
     for (name, wanted) in wanted {
-        let name = config.keys().find(|key| is_same_name(name, key)).map_or(*name, String::as_str).to_owned();
-        let value = config.entry(name).or_insert(Value::Null);
-        *value = match wanted {
-            Wanted::Value(wanted) => wanted.clone(),
-            Wanted::Members(members) => match missing(members, value) {
-                missing if missing.is_empty() && !value.is_null() => continue,
-                missing => [as_list(value), missing].concat().into(),
-            },
-        };
+        let mut keys: Vec<_> = config.keys().filter(|key| is_same_name(name, key)).cloned().collect();
+        let wants_default = matches!(wanted, Wanted::Value(Value::Null));
+        if keys.is_empty() && !wants_default {
+            keys.push((*name).to_owned());
+        }
+        for key in keys {
+            let value = config.entry(key).or_insert(Value::Null);
+            *value = match wanted {
+                Wanted::Value(wanted) => wanted.clone(),
+                Wanted::Members(members) => match missing(members, value) {
+                    missing if missing.is_empty() && !value.is_null() => continue,
+                    missing => [as_list(value), missing].concat().into(),
+                },
+            };
+        }
     }
     config
 }
@@ -80,11 +94,11 @@ pub fn as_block(id: &str, config: &Config) -> String {
 impl<'a> Patches<'a> {
     fn parse(text: &'a str) -> Result<Self> {
         // Only this type of value refuses a key that is given twice, as the host does.
-        let yaml: serde_yaml::Value = serde_yaml::from_str(text).context("it is not valid YAML")?;
-        let value = serde_json::to_value(yaml).context("it is not a list of rows")?;
+        let yaml: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| anyhow!(not_yaml(&error)))?;
+        let value = serde_json::to_value(yaml).context(words!("it is not a list of rows", "它不是由各项组成的列表"))?;
         let outline = outline::of(text)?;
         if let Some(root) = &outline {
-            ensure!(value.is_array(), "line {}: it is not a list of rows", root.line);
+            ensure!(value.is_array(), at(root.line, words!("it is not a list of rows", "它不是由各项组成的列表")));
         }
         Ok(Self { text, value, outline })
     }
@@ -122,16 +136,19 @@ impl<'a> Patches<'a> {
         };
 
         let written = expected.pointer_mut(&row.pointer).context("the row is lost")?;
-        refuse_if_computed(row.node, "the row")?;
+        refuse_if_computed(row.node, words!("the row", "这一项"))?;
         let config_entry = row.node.entry("config");
         if let Some(entry) = config_entry {
-            refuse_if_computed(&entry.value, "`config`")?;
+            refuse_if_computed(&entry.value, words!("`config`", "`config` "))?;
         }
         let old = match written.get("config") {
             None => inherited.clone(),
             Some(Value::Null) => Config::new(),
             Some(Value::Object(config)) => config.clone(),
-            Some(_) => bail!("line {}: `config` is not made of `name: value` lines", row.node.line),
+            Some(_) => bail!(at(
+                row.node.line,
+                words!("`config` is not made of `name: value` lines", "`config` 不是由 `名称: 值` 的行组成的")
+            )),
         };
         let new = with_wanted(&old, &setting);
         let Some((key, value)) = new.iter().find(|&(key, value)| old.get(key) != Some(value)) else {
@@ -141,7 +158,10 @@ impl<'a> Patches<'a> {
             None if row.node.is_flow => self.add_entry(row.node, "config", &format!(" {}", json!(new))),
             None => self.add_entry(row.node, "config", &block_entries(&new, &self.deeper_than(row.node))),
             Some(config) => match (&config.value.kind, config.value.entry(key)) {
-                (Kind::Mapping(_), Some(entry)) => self.change_entry(entry, &old[key], value)?,
+                (Kind::Mapping(_), Some(entry)) => {
+                    written["config"][key] = value.clone();
+                    return self.spliced(self.change_entry(entry, &old[key], value)?, &expected, entry.key.line);
+                }
                 (Kind::Mapping(_), None) => self.add_entry(&config.value, key, &format!(" {}", flow(value))),
                 (Kind::Blank, _) if !row.node.is_flow => {
                     let lines = block_entries(&new, &self.deeper_than(row.node));
@@ -204,33 +224,76 @@ impl<'a> Patches<'a> {
         }
     }
 
-    fn change_entry(&self, entry: &Entry, old: &Value, new: &Value) -> Result<Splice> {
+    fn change_entry(&self, entry: &Entry, old: &Value, new: &Value) -> Result<Vec<Splice>> {
         let name = entry.key.text().unwrap_or_default();
+        let line = entry.key.line;
         let list = &entry.value;
-        refuse_if_computed(list, &format!("`{name}`"))?;
+        refuse_if_computed(list, words!("`{name}`", "`{name}` "))?;
         match (&list.kind, new.as_array()) {
-            (Kind::List(items), Some(all)) => {
-                let added = all.iter().skip(old.as_array().map_or(0, Vec::len)).map(flow);
-                let Some(last) = items.last().filter(|_| !list.is_flow) else {
-                    return Ok(self.add_in_brackets(list, &added.collect::<Vec<_>>().join(", ")));
-                };
-                let last_line = &self.text[self.start_of_line(last.span.start)..];
-                let indent = &last_line[..last_line.len() - last_line.trim_start_matches(' ').len()];
-                let lines = added.map(|member| format!("\n{indent}- {member}")).collect();
-                Ok(Splice::at(self.end_of_line(list.span.end), lines))
+            (Kind::List(_), Some(new)) if !list.is_flow => Ok(self.change_lines(entry, &as_list(old), new)),
+            (Kind::List(_), Some(all)) if all.starts_with(&as_list(old)) => {
+                let added: Vec<_> = all.iter().skip(as_list(old).len()).map(flow).collect();
+                Ok(vec![self.add_in_brackets(list, &added.join(", "))])
             }
-            (Kind::List(_) | Kind::Mapping(_), _) => bail!("line {}: `{name}` holds something else", entry.key.line),
-            _ => Ok(self.replace_value(entry, new)),
+            (Kind::List(items), Some(_)) => {
+                let marks = |node: &Node| self.text[node.span.clone()].matches('#').count();
+                let has_comments = marks(list) > items.iter().map(marks).sum();
+                ensure!(
+                    !has_comments,
+                    at(line, words!("the comments inside `{name}` would be lost", "`{name}` 里的注释会丢失"))
+                );
+                Ok(vec![self.replace_value(entry, new)])
+            }
+            (Kind::List(_) | Kind::Mapping(_), _) => {
+                bail!(at(line, words!("`{name}` holds something else", "`{name}` 里是别的内容")))
+            }
+            _ => Ok(vec![self.replace_value(entry, new)]),
         }
     }
 
-    fn replace_value(&self, entry: &Entry, value: &Value) -> Splice {
-        if !matches!(entry.value.kind, Kind::Blank) {
-            return Splice { bytes: entry.value.span.clone(), text: flow(value) };
+    /// For a list with a line for each member. One that stays keeps its line, and so its comment.
+    fn change_lines(&self, entry: &Entry, old: &[Value], mut new: &[Value]) -> Vec<Splice> {
+        let list = &entry.value;
+        let mut splices = Vec::new();
+        if new.is_empty() {
+            splices.push(Splice::at(self.after_colon(entry), " []".to_owned()));
         }
+        let mut indent = "";
+        for (number, (item, member)) in list.items().iter().zip(old).enumerate() {
+            let line = &self.text[self.start_of_line(item.span.start)..];
+            indent = &line[..line.len() - line.trim_start_matches(' ').len()];
+            while let Some((added, rest)) = new.split_first().filter(|(next, _)| !old[number..].contains(next)) {
+                splices.push(Splice::at(self.end_of_previous_line(item), format!("\n{indent}- {}", flow(added))));
+                new = rest;
+            }
+            match new.split_first() {
+                Some((next, rest)) if next == member => new = rest,
+                _ => splices.push(Splice {
+                    bytes: self.end_of_previous_line(item)..self.end_of_line(item.span.end),
+                    text: String::new(),
+                }),
+            }
+        }
+        let added = new.iter().map(|member| format!("\n{indent}- {}", flow(member))).collect();
+        splices.push(Splice::at(self.end_of_line(list.span.end), added));
+        splices
+    }
+
+    fn end_of_previous_line(&self, node: &Node) -> usize {
+        let before = &self.text[..self.start_of_line(node.span.start)];
+        before.strip_suffix("\r\n").or(before.strip_suffix('\n')).unwrap_or(before).len()
+    }
+
+    fn replace_value(&self, entry: &Entry, value: &Value) -> Splice {
+        match entry.value.kind {
+            Kind::Blank => Splice::at(self.after_colon(entry), format!(" {}", flow(value))),
+            _ => Splice { bytes: entry.value.span.clone(), text: flow(value) },
+        }
+    }
+
+    fn after_colon(&self, entry: &Entry) -> usize {
         let after_key = entry.key.span.end;
-        let colon = self.text[after_key..].find(':').map_or(after_key, |colon| after_key + colon + 1);
-        Splice::at(colon, format!(" {}", flow(value)))
+        self.text[after_key..].find(':').map_or(after_key, |colon| after_key + colon + 1)
     }
 
     /// Applies the splices, which are in the order of the text, and makes sure that the result says what it should.
@@ -241,7 +304,12 @@ impl<'a> Patches<'a> {
             text.replace_range(splice.bytes, &splice.text.replace('\n', line_break));
         }
         let is_right = Patches::parse(&text).is_ok_and(|result| result.value == *expected);
-        is_right.then_some(text).ok_or_else(|| anyhow!("line {line}: an edit here would change more than this setting"))
+        is_right.then_some(text).ok_or_else(|| {
+            anyhow!(at(
+                line,
+                words!("an edit here would change more than this setting", "在这里修改会连带改变其他内容")
+            ))
+        })
     }
 
     /// As many spaces as there are characters before the mapping's keys.
@@ -269,10 +337,26 @@ impl Splice {
     }
 }
 
-fn refuse_if_computed(node: &Node, what: &str) -> Result<()> {
+fn refuse_if_computed(node: &Node, Words { en, zh }: Words) -> Result<()> {
     let is_computed = node.is_computed || node.entry("<<").is_some();
-    ensure!(!is_computed, "line {}: {what} comes from a tag such as `!!js`, an anchor, an alias or a merge", node.line);
+    let cause = words!(
+        "{en} comes from a tag such as `!!js`, an anchor, an alias or a merge",
+        "{zh}来自 `!!js` 之类的标签、锚点、别名或合并",
+    );
+    ensure!(!is_computed, at(node.line, cause));
     Ok(())
+}
+
+fn not_yaml(error: &serde_yaml::Error) -> Words {
+    let cause = words!("it is not valid YAML: {error}", "不是有效的 YAML：{error}");
+    match error.location() {
+        Some(place) => at(place.line(), cause),
+        None => cause,
+    }
+}
+
+fn at(line: usize, Words { en, zh }: Words) -> Words {
+    words!("line {line}: {en}", "第 {line} 行：{zh}")
 }
 
 /// A single name counts as a list of one.

@@ -92,6 +92,52 @@ fn what_cannot_be_edited_safely_is_refused_with_its_line() {
     }
 }
 
+#[test]
+fn a_value_is_replaced_under_each_of_its_spellings_and_a_list_keeps_the_comments_of_what_stays() {
+    let listed = "names: # all\n    - a # one\n    - b # two\n    # - old\n    - c # three";
+    for (before, value, after) in [
+        ("Names: 1 # a\n    na_mes: 2", json!(3), "Names: 3 # a\n    na_mes: 3"),
+        ("names: 1 # a", Value::Null, "names: null # a"),
+        ("other: 1", Value::Null, "other: 1"),
+        ("names: [a, 'b#'] # c", json!(["b"]), "names: [\"b\"] # c"),
+        (listed, json!(["b", "d"]), "names: # all\n    - b # two\n    # - old\n    - \"d\""),
+        (listed, json!(["a", "b"]), "names: # all\n    - a # one\n    - b # two\n    # - old"),
+        (listed, json!(["c", "a"]), "names: # all\n    # - old\n    - c # three\n    - \"a\""),
+        (listed, json!([]), "names: [] # all\n    # - old"),
+    ] {
+        for line_break in ["\n", "\r\n"] {
+            let file =
+                |lines| format!("- id: x\n  config:\n    {lines}\n\n# Next\n- id: y\n").replace('\n', line_break);
+            let edited = row::edit(&file(before), "x", &Map::new(), &[("names", Wanted::Value(value.clone()))]);
+            assert_eq!(edited.unwrap(), file(after));
+        }
+    }
+    let commented = "- id: x\n  config:\n    names: [a, # one\n      b]\n";
+    let refusal = row::edit(commented, "x", &Map::new(), &[("names", Wanted::Value(json!(["b"])))]).unwrap_err();
+    assert_eq!(Words::of_error(&refusal).zh, "第 3 行：`names` 里的注释会丢失");
+}
+
+#[test]
+fn plugins_that_write_at_once_all_keep_their_settings() {
+    const IDS: [&str; 8] = ["a", "b", "c", "d", "e", "f", "g", "h"];
+    let (home, setup) = installed();
+    std::thread::scope(|scope| {
+        for id in IDS {
+            let setup = Setup::<Sample>::of_row(id, &Home::at(home.path()), Some("work")).unwrap();
+            scope.spawn(move || setup.write(&wanted()).unwrap());
+        }
+    });
+    assert_eq!(fs::read_to_string(&setup.file).unwrap().matches("isOn: true").count(), IDS.len());
+}
+
+#[test]
+fn a_file_that_someone_has_saved_meanwhile_is_not_replaced() {
+    let (_home, setup) = installed();
+    fs::write(&setup.file, "# theirs\n").unwrap();
+    assert!(!replace(&setup.file, "[]\n", ROW).unwrap());
+    assert_eq!(fs::read_to_string(&setup.file).unwrap(), "# theirs\n");
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 struct Sample {

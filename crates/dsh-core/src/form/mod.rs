@@ -1,10 +1,12 @@
 //! What the Plugins page may show of a plugin's settings, and which of them its form may change.
 
+pub mod save;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::config::schemas;
-use crate::{Config, address};
+use crate::config::{self, schemas};
+use crate::{Config, Words, address};
 
 /// Lists of these names start a program. A page that someone else got into must not be able to set them.
 const ONLY_IN_THE_FILE: [&str; 3] = ["command", "args", "env"];
@@ -25,7 +27,7 @@ pub struct Setting {
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Control {
     Switch,
-    Number { whole: bool },
+    Number { range: Option<Words> },
     Choice { choices: Vec<String> },
     List,
 }
@@ -48,8 +50,7 @@ fn control(schema: &Value) -> Option<Control> {
     match schema["type"].as_str().or(schema["type"][0].as_str()) {
         _ if !choices.is_empty() => Some(Control::Choice { choices }),
         Some("boolean") => Some(Control::Switch),
-        Some("integer") => Some(Control::Number { whole: true }),
-        Some("number") => Some(Control::Number { whole: false }),
+        Some("integer" | "number") => Some(Control::Number { range: config::range(schema) }),
         Some("array") if schema["items"]["type"] == "string" => Some(Control::List),
         _ => None,
     }
@@ -106,8 +107,9 @@ mod tests {
 
     #[derive(Default, Deserialize, JsonSchema)]
     #[serde(default)]
-    struct Sample {
+    pub(super) struct Sample {
         enabled: bool,
+        #[schemars(range(min = 1, max = 9))]
         limit: Option<u32>,
         pace: Pace,
         names: Vec<String>,
@@ -133,7 +135,7 @@ mod tests {
         let editable = settings::<Sample>().into_iter().filter_map(|it| Some((it.name, it.control?)));
         let expected = [
             ("enabled".into(), Control::Switch),
-            ("limit".into(), Control::Number { whole: true }),
+            ("limit".into(), Control::Number { range: Some(Words::new("from 1 to 9", "在 1 到 9 之间")) }),
             ("pace".into(), Control::Choice { choices: vec!["slow".into(), "fast".into()] }),
             ("names".into(), Control::List),
         ];
