@@ -74,6 +74,8 @@ fn the_pages_keep_what_is_typed_and_show_what_is_in_force() -> Result<()> {
 
     let host = rig.boot()?;
     host.turn(&host.agent(&rig.workspace())?, "Let us work on the shop", [Reply::text("Gladly.")])?;
+    // The page begins a new conversation only in a workspace.
+    host.eval("await ctx.get('workspaceRegistry').create(input)", json!(rig.workspace()))?;
     browser_tests(&rig, &host, "plugins.page.ts")?.run()?;
 
     let for_people = ["Settings in force", "/super-search"];

@@ -112,7 +112,7 @@ test('a value out of range is refused beside its field, and a key is changed as 
   const before = patch()
   const row = (label: string): Locator => card.locator('.dshc-row').filter({ hasText: label })
   await openCard(page, 'super-search')
-  await row('Hits for each search').getByText('It can be from 1 to 200.').waitFor()
+  await row('Hits for each search').getByText('It has to be from 1 to 200.').waitFor()
   await card.getByLabel('Hits for each search').fill('500')
   await pressSave()
   await row('Hits for each search').getByText('Not saved: it has to be from 1 to 200.').waitFor()

@@ -130,5 +130,13 @@ fn a_setup_that_cannot_embed_says_so_and_the_host_goes_on_from_there() -> Result
     rig.wait_for_ledger(ID, "every note has embeddings")?;
     let result = search(&host, &agent, json!({"query": QUESTION}));
     assert!(listed(&rig, &result).starts_with(&[POOL.into()]) && !result.contains("behind"), "{result}");
+
+    let notes = files_below(&rig.workspace().join("notes"))?;
+    notes.iter().try_for_each(fs::remove_file)?;
+    wait_until("the status has the fault", || {
+        says("Needs attention. The folder of the collection `notes` has no notes")
+    })?;
+    rig.write("notes/kiln.md", "Fire the pots.\n")?;
+    wait_until("the fault has gone", || says("Working. It searches notes"))?;
     host.stop()
 }
