@@ -118,7 +118,8 @@ export class Palette {
       const ranges = [...(CSS.highlights.get('super-search') ?? [])] as Range[]
       const box = ranges[0]?.getBoundingClientRect()
       const found = box && document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2)
-      return { words: [...new Set(ranges.map(String))], inView: Boolean(found?.contains(ranges[0].startContainer)) }
+      const inView = Boolean(found?.closest('[data-chat-anchor-key]') && ranges[0].intersectsNode(found))
+      return { words: [...new Set(ranges.map(String))], inView }
     })
   }
 

@@ -13,12 +13,12 @@ export function addToDraft(ctx: HostContext, addition: string): boolean {
   if (!composer) return false
   const { draft, phase } = composer.state.getSnapshot()
   if (SENDING.includes(phase)) return false
-  const text = draft ? `\n\n${addition}` : addition
-  const now = composer.actions?.captureInsertion?.()
-  const end = composer.projection?.detectText.length
-  // An insertion is one step to undo, where a new draft would merge with the typing before it.
-  if (now && end !== undefined) return composer.actions?.insertText?.(text, { ...now, start: end, end }) ?? false
-  composer.setDraft(draft + text)
+  const text = draft ? `${draft}\n\n${addition}` : addition
+  const next = composer.draftSnapshot ? { ...composer.draftSnapshot, text } : text
+  // The host merges a new draft into the last step to undo. An insertion begins a step, so the typing stays out of it.
+  const caret = composer.actions?.captureInsertion?.()
+  if (caret) composer.actions?.insertText?.(' ', { ...caret, start: caret.end })
+  composer.setDraft(next)
   return true
 }
 

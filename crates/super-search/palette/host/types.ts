@@ -64,6 +64,11 @@ interface SessionState {
   hasMore?: boolean
 }
 
+/** A draft together with its references to files, which a plain string would turn into text. */
+interface RichDraft {
+  text: string
+}
+
 /** A stretch of one revision of the draft. */
 interface Insertion {
   start: number
@@ -73,10 +78,9 @@ interface Insertion {
 
 export interface Composer {
   state: Observable<{ draft: string; phase: string }>
-  /** The draft with one character for each reference, which is how `insertText` counts. */
-  projection?: { detectText: string }
+  draftSnapshot?: RichDraft
   actions?: { captureInsertion?(): Insertion; insertText?(text: string, at: Insertion): boolean }
-  setDraft(draft: string): void
+  setDraft(draft: string | RichDraft): void
 }
 
 export interface Binding {

@@ -31,7 +31,9 @@ export type AsTyped = 'words' | 'all'
 
 export function toParameters(query: string, filters: Filters, asTyped: AsTyped | undefined): Parameters {
   const { workspace, source } = filters
-  const who = source === 'subagents' ? { subagents: 1 } : { role: source === 'all' ? undefined : source }
+  // A recent conversation is shown by its last message, which is never its title.
+  const anyRole = source === 'all' || (source === 'title' && !query)
+  const who = source === 'subagents' ? { subagents: 1 } : { role: anyRole ? undefined : source }
   const how = { mend: asTyped && 0, literal: asTyped === 'all' ? 1 : undefined }
   return { q: query.slice(0, MAX_SENT), workspace, ...how, ...who, ...bounds(filters) }
 }
