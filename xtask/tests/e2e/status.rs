@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 use xtask::demo::{PLUGINS, Stage};
 use xtask::harness::{Release, Reply, Rig, serena, wait_until};
 use xtask::tools;
-use xtask::workspace::{Run, files_below};
+use xtask::workspace::{Run, files_below, root};
 
 use crate::palette::browser_tests;
 
@@ -160,5 +161,24 @@ fn setup_switches_a_fresh_profile_on_and_says_what_is_missing() -> Result<()> {
     }
     let patch = fs::read_to_string(rig.profile_folder().join("cordis.patch.yml"))?;
     assert_eq!(patch.matches("finalCheck").count(), 2, "two at once lost a setting: {patch}");
+    Ok(())
+}
+
+#[test]
+fn a_label_that_advice_quotes_is_on_the_form() -> Result<()> {
+    let mut quoted = 0;
+    for plugin in PLUGINS {
+        let folder = root().join("crates").join(plugin);
+        let locales = ["en", "zh"].map(|language| fs::read_to_string(folder.join(format!("locale/{language}.json"))));
+        let locales = locales.into_iter().collect::<Result<String, _>>()?;
+        let gives_advice = |file: &PathBuf| file.ends_with("health.rs") || file.ends_with("catalog/mod.rs");
+        for file in files_below(&folder.join("src"))?.into_iter().filter(gives_advice) {
+            for label in fs::read_to_string(&file)?.split(['“', '”']).skip(1).step_by(2) {
+                assert!(locales.contains(&format!(r#""label": "{label}""#)), "{}: {label}", file.display());
+                quoted += 1;
+            }
+        }
+    }
+    assert!(quoted > 0);
     Ok(())
 }

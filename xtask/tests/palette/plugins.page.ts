@@ -7,7 +7,7 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 import type { Locator, Page } from 'playwright-core'
 import { assertAccessible } from './accessibility.ts'
-import { eventually, isInSight, type Palette } from './browser.ts'
+import { eventually, type Palette } from './browser.ts'
 import { setting } from './settings.ts'
 import { visit } from './suite.ts'
 
@@ -73,7 +73,7 @@ test('a lasting fault is announced beside the controls, with a command that runs
   assert.equal(await notice.count(), 1, 'a plugin that is only off is no fault')
   await assertAccessible({ page, dialog: notice })
   await page.screenshot({ path: 'plugins-notice.png' })
-  for (const control of [page.getByRole('switch').first(), palette.entry]) assert(await isInSight(control))
+  for (const control of [page.getByRole('switch').first(), palette.entry]) await control.click({ trial: true })
 
   const command = await notice.locator('code').innerText()
   const { stdout } = spawnSync('/bin/sh', ['-c', command], {
