@@ -16,8 +16,8 @@ export function CommandAnswer({ t, ctx, sessionId, session, input }: Props): Rea
 
   // The host does not tell a command which page it came from, and another tab may have spoken since we last did.
   const language = languageOf(t)
-  const isTypingCommand = input.draft.startsWith('/')
-  useEffect(() => tellLanguage(language), [language, isTypingCommand])
+  const typedCommand = input.draft.match(/^\/[\w-]*/)?.[0]
+  useEffect(() => tellLanguage(language), [language, typedCommand])
 
   const isNew = (session.blank || session.awaitingFirstTurn) && !session.running
   if (!isNew || last?.sessionId !== sessionId || last.name !== manifest.id) return null

@@ -10,8 +10,8 @@ export async function assertAccessible({ page, dialog }: Pick<Palette, 'page' | 
   const { violations, passes, incomplete } = await dialog.evaluate(element => axe.run(element))
   const faults = violations.flatMap(({ id, nodes }) => nodes.map(node => `${id}: ${node.html}\n${node.failureSummary}`))
   assert.deepEqual(faults, [])
-  // Over the background of the host's Plugins page or sidebar, axe looks at the contrast and cannot work it out.
-  const isOnPluginsPage = await dialog.evaluate(element => element.matches('[data-plugin-detail] *, .dshc-notice'))
-  const judged = isOnPluginsPage ? [...passes, ...incomplete] : passes
+  // Over the background of the host's own page, axe looks at the contrast and cannot work it out.
+  const isOnHostsPage = await dialog.evaluate(element => !element.matches('dialog'))
+  const judged = isOnHostsPage ? [...passes, ...incomplete] : passes
   assert(judged.some(({ id }) => id === 'color-contrast'))
 }

@@ -51,6 +51,7 @@ async function sendCommand({ page, composer }: Palette, name: string, words?: st
 
 test("in a new conversation a slash command answers, in the page's language, and /super-search searches", async () => {
   const answer = page.locator('.dshc-answer')
+  for (const { page } of [palette, chinese]) await page.locator('[data-composer-input][contenteditable=true]').waitFor()
   await sendCommand(palette, 'edit-suggester')
   await answer.getByText(/^Off\..*Switch on “Suggest companion files”/s).waitFor()
   await sendCommand(palette, 'super-search', 'gladly')
