@@ -127,7 +127,12 @@ fn a_linked_folder_has_settings_that_the_page_can_save() -> Result<()> {
     let rig = Rig::on(Release::NEWEST, "web", &[])?;
     link(&rig, BUILT)?;
     let host = rig.boot()?;
-    host.eval("await ctx.get('settings').update(input, {maxCompanions: 2})", BUILT.into())?;
+    let save = "const url = `${input.url}?${new URLSearchParams({ edits: JSON.stringify(input.edits) })}`
+        return (await fetch(url, { method: 'POST', headers: { cookie: input.cookie } })).json()";
+    let url = format!("{}/api/{BUILT}/settings", host.url()?);
+    let edits = serde_json::json!([{"name": "maxCompanions", "over": 7, "entry": "2"}]);
+    let saved = host.eval(save, serde_json::json!({"url": url, "cookie": host.cookie()?, "edits": edits}))?;
+    assert_eq!(saved["isWritten"], true, "{saved}");
     let status = || host.get(&format!("/api/{BUILT}/status"), &[])?.json();
     wait_until("the setting applies", || status().is_ok_and(|status| status["settings"]["maxCompanions"] == 2))?;
     host.stop()

@@ -229,7 +229,7 @@ for (const { on, look, note } of [
     const card = await openCard(on, 'edit-suggester')
     await card.getByRole('listitem').getByText(note).waitFor()
     await assertAccessible({ page: on, dialog: card })
-    await on.screenshot({ path: `plugins-${look}.png` })
+    await card.screenshot({ path: `plugins-${look}.png` })
   })
 }
 

@@ -43,6 +43,8 @@ fn the_shells_breaks_are_told_and_followed_but_not_gits_or_the_persons() -> Resu
     let notes = notes_by_step(&play(&host, &agent, steps.map(bash))?);
     let shown = steps.iter().zip(&notes).map(|(step, note)| format!("$ {step}\n{note}\n"));
     insta::assert_snapshot!("shell", shown.collect::<String>());
+    let status = host.command(&agent, "/serena-guide")?.to_string();
+    assert!(status.contains("New errors in ruby are not being checked") && status.contains("Told the"), "{status}");
 
     let saved = rig.workspace().join("bill.py");
     let person_saves = Reply::with(move |_| {
