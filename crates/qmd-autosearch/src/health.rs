@@ -1,6 +1,6 @@
 //! What the Plugins page says about the plugin.
 
-use dsh_core::{Health, Words, cli, words};
+use dsh_core::{Health, Words, address, cli, words};
 
 use crate::catalog::Catalog;
 use crate::qmd::{Endpoint, Progress};
@@ -35,9 +35,9 @@ pub fn while_off(off: Off) -> Health {
 pub fn while_down(endpoint: &Endpoint) -> Health {
     match endpoint {
         Endpoint::Url(url) => {
-            let port = url.port_or_known_default().unwrap_or_default();
-            // In an address that was mistyped, what parses as the port may be part of a password.
-            let port = if endpoint.to_string().contains(&format!(":{port}")) { format!(" --port {port}") } else { String::new() };
+            // Of an address that may not be shown, what parses as the port may be part of a password.
+            let shown_port = address::server(url.as_str()).and(url.port_or_known_default());
+            let port = shown_port.map(|port| format!(" --port {port}")).unwrap_or_default();
             Health::faulty(
                 words!("QMD does not answer at {endpoint}.", "QMD（{endpoint}）没有响应。"),
                 words!(

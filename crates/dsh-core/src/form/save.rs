@@ -65,8 +65,8 @@ pub async fn save<P: Plugin>(reporter: &Reporter<P>, edits: Vec<Edit>) -> Saved 
     let is_applied = is_applied(reporter, &values).await;
     let problem = (!is_applied).then(|| {
         words!(
-            "The file has it, but the app has not applied it yet. If that lasts, restart the app, without any `--patch` that sets this plugin.",
-            "已写入文件，但应用尚未采用。如果一直如此，请重启应用，并去掉设置了本插件的 `--patch`。",
+            "It is in the file, but not in force yet. If that lasts, restart the app, with no `--patch` for this plugin.",
+            "已写入文件，但尚未生效。如果一直如此，请重启应用，且不要用 `--patch` 设置本插件。",
         )
     });
     Saved { is_written: true, refused, problem, settings: in_force() }

@@ -12,6 +12,8 @@ mod tests;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
@@ -21,6 +23,8 @@ use crate::{Config, Context, Home, Plugin, Words, paths, words};
 
 /// How often an edit starts again because someone else has saved the file meanwhile.
 const MAX_TRIES: usize = 3;
+/// The host's watcher drops a change that comes within 50 ms of another.
+const BETWEEN_SAVES: Duration = Duration::from_millis(150);
 
 /// What a setting has to be once `setup` has run.
 #[derive(Clone, Debug)]
@@ -88,6 +92,8 @@ impl<C: Config> Setup<C> {
         let refuse = |error: anyhow::Error| self.refusal(&self.file, &error, wanted);
         let _lock = self.lock().map_err(refuse)?;
         for _ in 0..MAX_TRIES {
+            let age = self.file.metadata().and_then(|file| file.modified()).ok().and_then(|saved| saved.elapsed().ok());
+            thread::sleep(BETWEEN_SAVES.saturating_sub(age.unwrap_or(BETWEEN_SAVES)));
             let Some(Edited { old, new }) = self.edited(wanted)? else { return Ok(false) };
             if replace(&self.file, &old, &new).map_err(refuse)? {
                 return Ok(true);
