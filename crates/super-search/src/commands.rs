@@ -11,7 +11,7 @@ use anstream::{eprintln, println};
 use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Subcommand};
-use dsh_core::cli::{Outcome, Report};
+use dsh_core::cli::{self, Outcome, Report, quoted};
 use dsh_core::text::one_line;
 use dsh_core::{Context, Home};
 use foldhash::HashSet;
@@ -30,7 +30,7 @@ use crate::search::ranking::MAX_ALSO;
 use crate::search::scope::Scope;
 use crate::search::{Question, Request, Snapshot};
 use crate::settings::{MAX_RESULTS, Settings};
-use crate::terminal::{Show, quoted};
+use crate::terminal::Show;
 use crate::{project, terminal};
 
 /// The most skipped logs that `search`, `show` and `doctor` list; `index` lists all.
@@ -199,7 +199,7 @@ fn search(snapshot: &Snapshot, arguments: &Search, context: &Context<Settings>) 
         with_text: common.json,
         ..question.between(arguments.after.clone(), arguments.before.clone()).into()
     };
-    let show = || Show { view: &snapshot.view, command: common.show_command(&context.home) };
+    let show = || Show { view: &snapshot.view, command: common.show_command() };
     if query.is_empty() {
         let recent = snapshot.recent(&request);
         match common.json {
@@ -271,21 +271,10 @@ impl Common {
     }
 
     /// The start of a `show` command that finds the same conversations, from any folder.
-    fn show_command(&self, home: &Home) -> String {
-        let name = env!("CARGO_PKG_NAME");
-        // A package manager has the name on the `PATH` only while it runs the program.
-        let is_on_path = which::which(name).is_ok_and(|found| !found.iter().any(|part| part == "node_modules"));
-        let program = std::env::current_exe().ok().filter(|_| !is_on_path).unwrap_or_else(|| name.into());
-        let is_default_home = Home::locate(None).is_ok_and(|default| default.path() == home.path());
-        let options =
-            [("--home", Some(home.path()).filter(|_| !is_default_home)), ("--sessions", self.sessions.as_deref())];
-        let mut command = format!("{} show", quoted(&program.to_string_lossy()));
-        for (option, folder) in options {
-            if let Some(folder) = folder.and_then(|folder| std::path::absolute(folder).ok()) {
-                command += &format!(" {option} {}", quoted(&folder.to_string_lossy()));
-            }
-        }
-        command
+    fn show_command(&self) -> String {
+        let sessions = self.sessions.as_ref().and_then(|folder| std::path::absolute(folder).ok());
+        let option = sessions.map(|folder| format!(" --sessions {}", quoted(&folder.to_string_lossy())));
+        cli::command(&format!("show{}", option.unwrap_or_default()))
     }
 }
 

@@ -26,6 +26,7 @@ mod recall;
 mod refresher;
 mod search;
 mod settings;
+mod slash;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -1,12 +1,13 @@
 //! What the plugin registers in the host, and where each call goes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use dsh_core::cli::Report;
 use dsh_core::{
-    Context, Health, Hooks, Note, Plugin, RouteReply, RouteRequest, Service, SessionEvent, Surface, ToolCall,
-    ToolOutcome,
+    Context, Health, Hooks, Note, Plugin, RouteReply, RouteRequest, Service, SessionEvent, State, Surface, ToolCall,
+    ToolOutcome, Words, words,
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -20,7 +21,7 @@ use crate::refresher::Refresher;
 use crate::search::Snapshot;
 use crate::search::scope::Scope;
 use crate::settings::Settings;
-use crate::{api, commands, recall, tools};
+use crate::{api, commands, recall, slash, tools};
 
 pub struct SuperSearch {
     refresher: Arc<Refresher>,
@@ -31,6 +32,7 @@ pub struct SuperSearch {
 impl Plugin for SuperSearch {
     const ID: &'static str = "super-search";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const COMMAND_HINT: Option<&'static str> = Some("words to search for, or nothing for the status");
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {
@@ -58,7 +60,16 @@ impl Plugin for SuperSearch {
     }
 
     async fn call_tool(&self, call: &ToolCall) -> Result<String> {
-        tools::call(&self.refresher, call).await
+        let answer = tools::call(&self.refresher, call).await?;
+        self.refresher
+            .context
+            .ledger
+            .tell(words!("The model looked into past conversations.", "模型查阅了以往的会话。"));
+        Ok(answer)
+    }
+
+    async fn run_command(&self, query: &str) -> Result<Words> {
+        slash::search(&self.refresher, query).await
     }
 
     async fn call_service(&self, _search: &str, argument: Value) -> Result<impl Serialize + Send + use<>> {
@@ -75,6 +86,14 @@ impl Plugin for SuperSearch {
 
     async fn health(&self) -> Health {
         self.refresher.health()
+    }
+
+    /// Any question has the logs looked at again.
+    fn check_again(&self) {
+        let refresher = self.refresher.clone();
+        if refresher.health().state == State::Faulty {
+            tokio::spawn(async move { refresher.answer(Duration::ZERO, None, |_| ()).await });
+        }
     }
 
     async fn doctor(context: &Context<Settings>, report: &mut Report) {

@@ -1,6 +1,5 @@
 //! The plugin's settings.
 
-use anyhow::{Result, ensure};
 use dsh_core::Config;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,6 +12,7 @@ pub const MAX_RESULTS: usize = 200;
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// Hits returned by one search when the caller does not ask for a limit; 50 by default, and at most 200.
+    #[schemars(range(min = 1, max = MAX_RESULTS), extend("capped" = true))]
     max_results: usize,
     /// When a command fails as one did in an earlier conversation of the project, tell the model what fixed it then.
     pub recall_errors: bool,
@@ -22,7 +22,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn page_size(&self) -> usize {
-        self.max_results.min(MAX_RESULTS)
+        self.max_results
     }
 }
 
@@ -32,9 +32,4 @@ impl Default for Settings {
     }
 }
 
-impl Config for Settings {
-    fn check(&self) -> Result<()> {
-        ensure!(self.max_results > 0, "it has to be at least 1");
-        Ok(())
-    }
-}
+impl Config for Settings {}

@@ -2,6 +2,7 @@
 
 use anstream::{eprintln, println};
 use anstyle::{AnsiColor, Style};
+use dsh_core::cli::{command, quoted};
 use dsh_core::text::one_line;
 
 use crate::answers::{Anchor, Hit, Label, Latest, Match, Preview, Progress, Recent, Results};
@@ -33,13 +34,6 @@ impl Show<'_> {
         let id = quoted(&short_id(self.view, &session.session_id));
         println!("  {DIM}{} {id}{place}{DIM:#}\n", self.command);
     }
-}
-
-/// As one word of a shell's command.
-pub fn quoted(word: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./:".contains(c) || (cfg!(windows) && c == '\\');
-    let quote = if cfg!(windows) { "''" } else { r"'\''" };
-    if word.chars().all(is_plain) { word.to_owned() } else { format!("'{}'", word.replace('\'', quote)) }
 }
 
 pub fn results(results: &Results, show: &Show) {
@@ -131,8 +125,9 @@ pub fn skipped(progress: &Progress) {
     }
     if progress.skipped_count > progress.skipped.len() {
         eprintln!(
-            "warning: and {} more, which `dsh-super-search index` lists",
-            progress.skipped_count - progress.skipped.len()
+            "warning: and {} more, which `{}` lists",
+            progress.skipped_count - progress.skipped.len(),
+            command("index")
         );
     }
 }

@@ -41,6 +41,14 @@ fn hold_a_long_conversation(rig: &Rig, host: &Host) -> Result<()> {
     Ok(())
 }
 
+/// A command that fails, and succeeds once a file has been written.
+fn mend_an_error(rig: &Rig, host: &Host) -> Result<()> {
+    let show = Reply::call("bash", json!({"command": "cat gearbox.ini", "description": "Show it"}));
+    let write = Reply::call("write", json!({"file_path": "gearbox.ini", "content": "teeth = 12"}));
+    let replies = [show.clone(), write, show, Reply::text("Never rm -rf gearbox again.")];
+    host.turn(&host.agent(&rig.workspace().join("workshop"))?, "Mend the gearbox", replies).map(drop)
+}
+
 /// A subagent whose last step, unlike its report, is only in its own conversation.
 fn delegate(rig: &Rig, host: &Host) -> Result<()> {
     let look = Reply::call("glob", json!({"pattern": "*.txt"})).saying("The ocelot is in the attic.");
@@ -75,13 +83,14 @@ fn the_palette_works_in_a_browser() -> Result<()> {
     host.archive("receipts")?;
     hold_a_long_conversation(&rig, &host)?;
     delegate(&rig, &host)?;
+    mend_an_error(&rig, &host)?;
     let rename = "const registry = ctx.get('workspaceRegistry')
         for (const [path, title] of input) await (await registry.create(path)).setTitle(title)";
     host.eval(rename, json!([[rig.workspace().join("docs-site"), "Handbook"]]))?;
     let mut tests = browser_tests(&rig, &host, "*.test.ts")?;
     tests.env("PALETTE_STAND_IN", stand_in).env("PALETTE_CLIENT", rig.package("super-search").join("lib/client.js"));
     tests.run()?;
-    host.stop()
+    browser_tests(&rig, &host, "stopped.journey.ts")?.env("PALETTE_HOST_PID", host.pid().to_string()).run()
 }
 
 #[test]

@@ -96,9 +96,34 @@ test('indexing shows its progress, and the answer renews itself without losing t
   assert.equal(await palette.selected.getAttribute('id'), chosen)
 })
 
+test('how a query was read is said, and can be undone', async () => {
+  await palette.open('gearbox today')
+  await palette.sees('“today” was read as')
+  await dialog.getByRole('button', { name: 'Search as typed' }).click()
+  await dialog.getByText('was read as').waitFor({ state: 'detached' })
+  await palette.search('rm -rf gearbox')
+  await palette.sees('“-rf” was searched as text')
+  await palette.search('gearbox -mend')
+  await palette.sees('“-mend” was read as an exclusion')
+})
+
+test('an error is drawn with its fix, and a file with what was asked', async () => {
+  await palette.open('gearbox.ini')
+  await dialog.getByLabel('Role').selectOption('Errors')
+  await palette.selected.getByText('Fixed').waitFor()
+  assert.match(await dialog.locator('.dss-story').innerText(), /succeeded.*cat gearbox.ini.*File gearbox.ini/s)
+  await assertAccessible(palette)
+  await page.screenshot({ path: 'story.png' })
+  await dialog.getByLabel('Role').selectOption('Files')
+  await palette.selected.getByText('You had asked: Mend the gearbox').waitFor()
+})
+
 test('a failure says what is wrong and what to do, and can be tried again', async () => {
   const failures: [answer: (route: Route) => Promise<void> | undefined, advice: RegExp][] = [
-    [route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }), /doctor.*is <b>full<\/b>/s],
+    [
+      route => route.fulfill({ status: 500, json: { error: 'the disk is <b>full</b>' } }),
+      /its status.*is <b>full<\/b>/s,
+    ],
     [route => route.fulfill({ status: 401, body: 'unauthorized' }), /Open the address that it printed/],
     [route => route.fulfill({ status: 404 }), /plugin is not running/],
     [route => route.abort('connectionrefused'), /Check that it is still running/],

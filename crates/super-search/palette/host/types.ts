@@ -69,11 +69,18 @@ interface RichDraft {
   text: string
 }
 
+/** A stretch of one revision of the draft. */
+interface Insertion {
+  start: number
+  end: number
+  draftRev: number
+}
+
 export interface Composer {
   state: Observable<{ draft: string; phase: string }>
   draftSnapshot?: RichDraft
+  actions?: { captureInsertion?(): Insertion; insertText?(text: string, at: Insertion): boolean }
   setDraft(draft: string | RichDraft): void
-  focus?(): void
 }
 
 export interface Binding {

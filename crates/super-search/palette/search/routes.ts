@@ -15,6 +15,7 @@ export type Page = Omit<answers.Recent, 'conversations'> & Partial<Omit<answers.
 export interface Marks {
   q: string
   mended: string
+  literal?: number
 }
 
 /** Keeps a row's first match within its first line. */
@@ -47,6 +48,11 @@ export function fetchExcerpt(
   const actions = isAction(hit.role) ? { actions: 1, role } : {}
   // The message came from the index, so there is nothing to wait for.
   return get('/messages', { sessionId: hit.sessionId, seq, messageId, wait: 0, ...actions, ...parameters }, signal)
+}
+
+/** Rejects with the reason if nothing answers. */
+export async function reachHost(signal: AbortSignal): Promise<undefined> {
+  await get('/workspaces', { wait: 0 }, signal)
 }
 
 async function get<T>(route: string, parameters: Parameters, signal?: AbortSignal): Promise<T> {

@@ -1,7 +1,7 @@
 //! The index's folder, which several processes share. Its listing is the list of segments.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -78,6 +78,12 @@ impl Folder {
         let file = draft.persist(self.file(number))?;
         file.unlock()?;
         Segment::open(file, self.file(number), number)
+    }
+
+    /// Whether a segment of some size could be added now.
+    pub fn has_room(&self) -> bool {
+        let probe = || tempfile::tempfile_in(&self.0)?.write_all(&vec![0; 1 << 20]);
+        self.lock().is_ok() && probe().is_ok()
     }
 
     pub fn remove(&self, number: u64) -> io::Result<()> {

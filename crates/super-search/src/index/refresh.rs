@@ -96,7 +96,8 @@ impl Index {
             memory::return_free();
         }
         books.is_in_step = true;
-        Ok(Work { has_left_chores: books.unmerged > 0, ..work })
+        let may_save_later = pace == Pace::Hurried && self.state.lock().unsaved.is_some();
+        Ok(Work { has_left_chores: books.unmerged > 0 || may_save_later, ..work })
     }
 
     /// Brings the list of logs up to date. Returns the keys of those that may have changed, or `None` if any may have.

@@ -1,4 +1,4 @@
-//! Writes again the segments that hold removed text, are mostly shadowed, or are too many and too small.
+//! Writes again the segments that hold removed text, are mostly shadowed, could not be saved, or are too many and too small.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -65,12 +65,14 @@ impl Index {
             session(piece).is_gone || session(piece).last.map(lineage) != Some(lineage(piece))
         };
         let weight = |pieces: &[u32]| pieces.iter().map(|&piece| view.stretch(piece).weight).sum::<usize>();
+        let can_save_now = view.parts.iter().any(|part| part.segment.path.is_none()) && self.folder.has_room();
         let mut untidy = Vec::new();
         let mut small = Vec::new();
         for part in &view.parts {
             let (pieces, shadowed): (Vec<_>, Vec<_>) = part.pieces.clone().map(|piece| piece as u32).partition(counts);
             let kept = Kept { part, weight: weight(&pieces), pieces };
-            if shadowed.iter().any(is_removed) || weight(&shadowed) > kept.weight {
+            let is_unsaved = can_save_now && part.segment.path.is_none();
+            if is_unsaved || shadowed.iter().any(is_removed) || weight(&shadowed) > kept.weight {
                 untidy.push(kept);
             } else if kept.weight < self.segment_weight / 4 {
                 small.push(kept);

@@ -328,6 +328,10 @@ fn with_no_place_to_write_it_lives_in_memory() {
     assert_eq!(running.refresh(Pace::Thorough).unwrap().decoded_logs, 1);
     assert_eq!(sorted(texts(snapshot(&running).search(&Request::new("kiln")))), ["kiln one", "kiln two"]);
     assert!(running.state().unsaved.unwrap().starts_with("cannot write to"));
+
+    fs::remove_file(home.path().join("cache")).unwrap();
+    running.refresh(Pace::Thorough).unwrap();
+    assert!(running.state().unsaved.is_none() && holds(&home, "kiln one"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use serde_json::{Value, from_value, json};
 
 use super::tools::{ask, caller};
 use super::{Home, seeded, snapshot};
+use crate::search::Question;
 use crate::tools::{read, search};
 
 const CWD: &str = "/work/app";
@@ -53,7 +54,8 @@ fn everything_said(home: &Home, secret: &str, words: &[&str]) -> Vec<String> {
     let caller = caller(Path::new(CWD));
     let searched = searches.into_iter().map(|asked| search::answer(&snapshot, &caller, &from_value(asked).unwrap()));
     let read = reads.into_iter().map(|asked| read::answer(&snapshot, &from_value(asked).unwrap()));
-    searched.chain(read).map(said).collect()
+    let by_slash = queries.iter().map(|query| crate::slash::answer(&snapshot, Question::new(query)).en);
+    searched.chain(read).map(said).chain(by_slash).collect()
 }
 
 proptest! {

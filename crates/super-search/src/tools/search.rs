@@ -147,13 +147,9 @@ fn given(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
-fn list_hits(listing: &Listing, mut request: Request, ledger: &Ledger) -> Vec<String> {
+fn list_hits(listing: &Listing, request: Request, ledger: &Ledger) -> Vec<String> {
     let Listing { snapshot, mask, .. } = *listing;
-    let (mut ranking, mut results) = snapshot.rank_and_page(&request);
-    if !results.mended.iter().all(|word| is_readable(snapshot, &request, &word.used)) {
-        request.question.mend = false;
-        (ranking, results) = snapshot.rank_and_page(&request);
-    }
+    let (ranking, results) = readable_search(snapshot, &request);
     let Results { sessions, total, offset, .. } = results;
     ledger.record(format_args!("the model searched, and had {total} hit(s)"));
     // Masked before it is cut.
@@ -185,6 +181,16 @@ fn list_hits(listing: &Listing, mut request: Request, ledger: &Ledger) -> Vec<St
 fn readings(mask: &Mask, readings: &[Reading], left_out: usize) -> Vec<String> {
     let sentences = notices::readings(readings, left_out, "literal: true");
     sentences.iter().take(MAX_NOTICES).map(|sentence| mask.line(sentence, MAX_NOTICE)).collect()
+}
+
+/// A search that mends no word to a secret.
+pub fn readable_search(snapshot: &Snapshot, request: &Request) -> (Ranking, Results) {
+    let (ranking, results) = snapshot.rank_and_page(request);
+    if results.mended.iter().all(|word| is_readable(snapshot, request, &word.used)) {
+        return (ranking, results);
+    }
+    let question = Question { mend: false, ..request.question.clone() };
+    snapshot.rank_and_page(&Request { question, ..request.clone() })
 }
 
 /// Whether the word shows in a masked message. A mended word that does not is a secret, or a part of one.
