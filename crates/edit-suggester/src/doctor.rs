@@ -6,7 +6,7 @@ use dsh_core::Context;
 use dsh_core::cli::Report;
 
 use crate::config::Settings;
-use crate::git::Git;
+use crate::git::{self};
 use crate::heuristics::HEURISTICS;
 use crate::infer::History;
 use crate::pack::Packs;
@@ -60,7 +60,7 @@ fn check_pack(cwd: &Path, context: &Context<Settings>, report: &mut Report) {
 }
 
 fn check_history(cwd: &Path, report: &mut Report) {
-    let Some(git) = Git::containing(cwd) else {
+    let Some(git) = git::containing(cwd) else {
         return report.warn(
             "this is not a git repository, so there are facts, and no guesses from history",
             "run it in your repository",

@@ -1,25 +1,13 @@
 //! What we ask of the `git` program. Nothing here writes to a repository or reaches a remote.
 
-use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
-pub use dsh_core::disk::git::Blobs;
+pub use dsh_core::disk::git::{Blobs, Git};
 use regex::Regex;
 
 use crate::files;
-
-/// The core's way to run git, with the questions about history.
-pub struct Git(dsh_core::disk::git::Git);
-
-impl Deref for Git {
-    type Target = dsh_core::disk::git::Git;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Commit {
@@ -46,64 +34,47 @@ impl FileChange {
     }
 }
 
-impl Git {
-    pub fn at(root: PathBuf) -> Self {
-        Self(dsh_core::disk::git::Git(root))
-    }
+pub fn is_ancestor(git: &Git, older: &str, newer: &str) -> bool {
+    git.run(&["merge-base", "--is-ancestor", older, newer]).is_ok()
+}
 
-    pub fn root(&self) -> &Path {
-        &self.0.0
-    }
+/// The last commits of a range, without merges, oldest first.
+pub fn log(git: &Git, range: &str, limit: usize) -> Result<Vec<Commit>> {
+    let limit = format!("--max-count={limit}");
+    // The person's settings may ask for another encoding, which would recode the separators too.
+    let format = ["--encoding=UTF-8", "--format=%x00%x01%H %ct %P%x02%an", "-z", "--name-status"];
+    let order = ["log", "--no-merges", "--date-order", "--reverse", "--no-show-signature", "--no-color", "--root"];
+    let is_partial = is_partial_clone(git);
+    // To tell an edited file's rename, git compares contents, which a partial clone would have to download.
+    let renames = if is_partial { "-M100%" } else { "-M" };
+    let log = git.run(&[&order[..], &format, &[&limit, renames, "-l400", range, "--"]].concat());
+    let lacks_trees = "this partial clone lacks the file lists of its commits, which one with --filter=blob:none has";
+    let log = if is_partial { log.context(lacks_trees)? } else { log? };
+    Ok(log.split("\0\x01").filter_map(parse_commit).collect())
+}
 
-    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        self.run(&["merge-base", "--is-ancestor", older, newer]).is_ok()
-    }
+pub fn files_at(git: &Git, commit: &str) -> Result<Vec<String>> {
+    git.list(&["ls-tree", "-r", "-z", "--name-only", commit])
+}
 
-    /// The last commits of a range, without merges, oldest first.
-    pub fn log(&self, range: &str, limit: usize) -> Result<Vec<Commit>> {
-        let limit = format!("--max-count={limit}");
-        // The person's settings may ask for another encoding, which would recode the separators too.
-        let format = ["--encoding=UTF-8", "--format=%x00%x01%H %ct %P%x02%an", "-z", "--name-status"];
-        let order = ["log", "--no-merges", "--date-order", "--reverse", "--no-show-signature", "--no-color", "--root"];
-        let is_partial = self.is_partial_clone();
-        // To tell an edited file's rename, git compares contents, which a partial clone would have to download.
-        let renames = if is_partial { "-M100%" } else { "-M" };
-        let log = self.run(&[&order[..], &format, &[&limit, renames, "-l400", range, "--"]].concat());
-        let lacks_trees =
-            "this partial clone lacks the file lists of its commits, which one with --filter=blob:none has";
-        let log = if is_partial { log.context(lacks_trees)? } else { log? };
-        Ok(log.split("\0\x01").filter_map(parse_commit).collect())
-    }
+pub fn paths_changed_between(git: &Git, from: &str, to: &str) -> Result<Vec<String>> {
+    git.list(&["diff-tree", "-r", "-z", "--name-only", from, to])
+}
 
-    pub fn files_at(&self, commit: &str) -> Result<Vec<String>> {
-        self.list(&["ls-tree", "-r", "-z", "--name-only", commit])
-    }
+/// Staged, unstaged and untracked, with both paths of a move. `git diff` would rewrite the index to tell them.
+pub fn uncommitted(git: &Git) -> Result<Vec<String>> {
+    let rows =
+        git.list(&["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules"])?;
+    let paths = rows.iter().filter_map(|row| row.get(3..)).filter(|path| !path.ends_with('/'));
+    Ok(paths.map(String::from).collect())
+}
 
-    pub fn paths_changed_between(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.list(&["diff-tree", "-r", "-z", "--name-only", from, to])
-    }
+fn is_partial_clone(git: &Git) -> bool {
+    git.run(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok()
+}
 
-    /// Staged, unstaged and untracked, with both paths of a move. `git diff` would rewrite the index to tell them.
-    pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let rows = self.list(&[
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules",
-        ])?;
-        let paths = rows.iter().filter_map(|row| row.get(3..)).filter(|path| !path.ends_with('/'));
-        Ok(paths.map(String::from).collect())
-    }
-
-    fn is_partial_clone(&self) -> bool {
-        self.run(&["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"]).is_ok()
-    }
-
-    pub fn containing(folder: &Path) -> Option<Self> {
-        files::git_root(folder).map(|root| Self::at(root.to_owned()))
-    }
+pub fn containing(folder: &Path) -> Option<Git> {
+    files::git_root(folder).map(|root| Git(root.to_owned()))
 }
 
 fn parse_commit(record: &str) -> Option<Commit> {

@@ -11,7 +11,7 @@ use dsh_core::text;
 
 use crate::config::Settings;
 use crate::files;
-use crate::git::Git;
+use crate::git::{self};
 use crate::infer::{Evidence, History, Index, Paths, Texts};
 use crate::proposal::Proposal;
 
@@ -29,7 +29,7 @@ pub fn run(cwd: &Path, settings: &Settings) -> Result<Outcome> {
         bail!("{} is already there; edit it, or move it away first", existing.display());
     }
     let spinner = super::spinner("Reading the history");
-    let history = Git::containing(root).map(|git| History::read(&git)).transpose();
+    let history = git::containing(root).map(|git| History::read(&git)).transpose();
     spinner.finish_and_clear();
     let history = history.unwrap_or_else(|error| {
         eprintln!("warning: the history is left out: {error:#}");

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::advisor::{Advice, Advisor};
 use crate::config::Settings;
 use crate::files;
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::infer::{Evidence, History, Index, MAX_JUDGED_FILES, Texts};
 use crate::pack::Packs;
 use crate::proposal::{Abstention, Proposal};
@@ -116,8 +116,8 @@ fn explain(abstention: Abstention, settings: &Settings) -> &'static str {
 }
 
 fn uncommitted(cwd: &Path) -> Result<Vec<PathBuf>> {
-    let git = Git::containing(cwd).context("this is not a git repository, so name the files: suggest PATH...")?;
-    Ok(git.uncommitted()?.iter().map(|path| git.root().join(path)).collect())
+    let git = git::containing(cwd).context("this is not a git repository, so name the files: suggest PATH...")?;
+    Ok(git::uncommitted(&git)?.iter().map(|path| git.0.join(path)).collect())
 }
 
 fn named(given: &[PathBuf], cwd: &Path) -> Result<Vec<PathBuf>> {
@@ -148,7 +148,7 @@ fn infer(root: &Path, paths: &[String], settings: &Settings) -> Proposal {
         return Proposal::silent(Abstention::Excluded);
     }
     let spinner = super::spinner("Reading the repository");
-    let git = root.join(".git").exists().then(|| Git::at(root.to_owned()));
+    let git = root.join(".git").exists().then(|| Git(root.to_owned()));
     let change = git.as_ref().map(|git| since_head(git, &paths)).transpose();
     let history = git.as_ref().map(History::read).transpose();
     let index = Index::read(root, &settings.exclude);
@@ -173,7 +173,7 @@ fn since_head(git: &Git, paths: &[&str]) -> Result<Change> {
     let mut blobs = git.blobs()?;
     let mut change = Change::default();
     for path in paths {
-        change.record(path, blobs.bytes("HEAD", path), files::read(git.root(), path).map(|(_, bytes)| bytes));
+        change.record(path, blobs.bytes("HEAD", path), files::read(&git.0, path).map(|(_, bytes)| bytes));
     }
     Ok(change)
 }

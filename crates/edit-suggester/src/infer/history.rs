@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::conventions::{Paths, Rule};
 use super::role::stem_and_extension;
 use crate::files;
-use crate::git::{Commit, FileChange, Git};
+use crate::git::{self, Commit, FileChange, Git};
 
 pub const MAX_COMMITS: usize = 10_000;
 /// A larger commit is a reformatting, a licence header or a vendor drop: it says nothing about its files.
@@ -116,12 +116,12 @@ impl History {
     /// An empty history with the files that there were before these commits.
     pub fn before(commits: &[Commit], git: &Git) -> Result<Self> {
         let parent = commits.first().map(|commit| &commit.parent).filter(|parent| !parent.is_empty());
-        Ok(Self::starting_from(&parent.map(|parent| git.files_at(parent)).transpose()?.unwrap_or_default()))
+        Ok(Self::starting_from(&parent.map(|parent| git::files_at(git, parent)).transpose()?.unwrap_or_default()))
     }
 
     pub fn read(git: &Git) -> Result<Self> {
         let Some(head) = git.head()? else { return Ok(Self::default()) };
-        let commits = git.log(&head, MAX_COMMITS)?;
+        let commits = git::log(git, &head, MAX_COMMITS)?;
         let mut history = Self { head, ..Self::before(&commits, git)? };
         commits.iter().for_each(|commit| history.apply(commit));
         Ok(history)

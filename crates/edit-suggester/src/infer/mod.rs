@@ -23,6 +23,7 @@ pub use edit::Texts;
 use facts::Fact;
 pub use history::{History, MAX_COMMITS};
 pub use index::Index;
+pub use role::{Role, is_doc};
 use search::Search;
 pub use syntax::compile_patterns;
 

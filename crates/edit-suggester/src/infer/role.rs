@@ -8,6 +8,11 @@ const CODE: [&str; 35] = [
     "ex", "sql",
 ];
 const PROSE: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
+const DOC_FOLDERS: [&str; 3] = ["doc", "docs", "man"];
+const MARKUP: [&str; 4] = ["yml", "yaml", "html", "xml"];
+/// Completions for zsh have no extension.
+const SHELLS: [&str; 9] = ["", "sh", "bash", "zsh", "fish", "ps1", "nu", "elv", "csh"];
+const SAMPLE_MARKS: [&str; 3] = ["example", "sample", "dist"];
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
 const FOREIGN_FOLDERS: [&str; 7] = ["fixtures", "__fixtures__", "testdata", "vendor", "third_party", "bundled", "deps"];
 const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "samples", "bench", "benches", "benchmarks"];
@@ -65,6 +70,31 @@ impl Role {
     pub fn is_prose(self) -> bool {
         matches!(self, Self::Prose | Self::Changelog)
     }
+}
+
+/// Whether a file shows people how to use the code: a page, a man page, a shell's completions or a sample of settings.
+pub fn is_doc(path: &str) -> bool {
+    let (folder, name) = files::split(path);
+    let extension = stem_and_extension(name).1;
+    let is_in = |known: &[&str]| folder.split('/').any(|folder| known.contains(&folder));
+    let role = Role::of(path);
+    let is_completion = SHELLS.contains(&extension) && path.to_ascii_lowercase().contains("complet");
+    let is_sample = name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
+    let is_in_manual = is_in(&DOC_FOLDERS) && MARKUP.contains(&extension);
+    let is_written_for_people = match role {
+        Role::Prose => true,
+        Role::Source => is_completion,
+        Role::Other => is_completion || is_sample || is_in_manual || is_man_page(name),
+        _ => false,
+    };
+    is_written_for_people && !is_foreign(path)
+}
+
+/// Such as `kiln.1` or `kilnrc.5.in`, but not `libkiln.so.1.2`.
+fn is_man_page(name: &str) -> bool {
+    let (stem, section) = stem_and_extension(name.trim_end_matches(".in"));
+    let is_section = matches!(section.as_bytes(), [b'1'..=b'9']) && !stem.ends_with(|c: char| c.is_ascii_digit());
+    is_section || ["man", "ronn", "scd", "pod", "texi"].contains(&section)
 }
 
 /// Whether a file is test data or other people's code, which need not agree with the rest of the repository.

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 
 use super::background::Background;
-use crate::git::Git;
+use crate::git::{self, Git};
 use crate::infer::{History, MAX_COMMITS};
 
 const MAX_REPOSITORIES: usize = 8;
@@ -50,12 +50,12 @@ impl Histories {
 }
 
 fn read(root: &Path, history: &RwLock<History>, ledger: &Ledger) -> Result<()> {
-    let git = Git::at(root.to_owned());
+    let git = Git(root.to_owned());
     let head = if root.join(".git").exists() { git.head()? } else { None };
     let known = history.read().head.clone();
     let Some(head) = head.filter(|head| *head != known) else { return Ok(()) };
-    if !known.is_empty() && history.read().len() < 2 * MAX_COMMITS && git.is_ancestor(&known, &head) {
-        let commits = git.log(&format!("{known}..{head}"), MAX_COMMITS)?;
+    if !known.is_empty() && history.read().len() < 2 * MAX_COMMITS && git::is_ancestor(&git, &known, &head) {
+        let commits = git::log(&git, &format!("{known}..{head}"), MAX_COMMITS)?;
         let mut history = history.write();
         commits.iter().for_each(|commit| history.apply(commit));
         history.head = head;

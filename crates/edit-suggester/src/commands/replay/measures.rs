@@ -1,6 +1,13 @@
 //! How well a replay went.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
+
+use crate::infer::facts::{Kind, Row};
+
+/// A note is right only by its first files, since a reader stops there.
+pub const SCORED_NAMES: usize = 3;
 
 /// Of a replay that shows one file of each commit.
 #[derive(Default)]
@@ -75,19 +82,36 @@ impl EditMeasures {
     }
 }
 
-/// The files that a note would name.
+/// What a note would say.
 #[derive(Default)]
 pub struct Notes {
+    pub rows: Vec<Row>,
+    /// The files that it names, in its order.
     pub facts_alone: Vec<String>,
     pub with_history: Vec<String>,
 }
 
-/// Of a replay that shows each commit with one file left out, and then whole.
+impl Notes {
+    /// As if it named only the wanted files.
+    pub fn only(mut self, is_wanted: fn(&str) -> bool) -> Self {
+        self.rows.retain(|row| row.facts.iter().any(|fact| is_wanted(&fact.path)));
+        self.facts_alone.retain(|path| is_wanted(path));
+        self.with_history.retain(|path| is_wanted(path));
+        self
+    }
+}
+
+pub fn names_any(row: &Row, paths: &[&str]) -> bool {
+    row.facts.iter().any(|fact| paths.contains(&fact.path.as_str()))
+}
+
+/// Of a replay that shows each commit with a part left out, and then whole.
 #[derive(Default)]
 pub struct TurnMeasures {
     commits: u32,
     facts_alone: TurnCounts,
     with_history: TurnCounts,
+    kinds: BTreeMap<Kind, KindCounts>,
 }
 
 #[derive(Default)]
@@ -97,46 +121,76 @@ struct TurnCounts {
     false_alarms: u32,
 }
 
+/// The rows of one kind of fact, in the notes for commits with a part left out.
+#[derive(Default)]
+struct KindCounts {
+    rows: u32,
+    right: u32,
+}
+
 impl TurnMeasures {
-    pub fn add(&mut self, left_out: &str, for_part: &Notes, for_whole: &Notes) {
+    pub fn add(&mut self, left_out: &[&str], for_part: &Notes, for_whole: &Notes) {
         self.commits += 1;
         self.facts_alone.add(left_out, &for_part.facts_alone, &for_whole.facts_alone);
         self.with_history.add(left_out, &for_part.with_history, &for_whole.with_history);
+        for row in &for_part.rows {
+            let counts = self.kinds.entry(row.facts[0].kind).or_default();
+            counts.rows += 1;
+            counts.right += u32::from(names_any(row, left_out));
+        }
     }
 
     pub fn json(&self) -> Value {
         let measures = |counts: &TurnCounts| {
-            let [speaks, right, false_alarms] = counts.shares(self.commits);
-            json!({"speaks": speaks, "right": right, "falseAlarms": false_alarms})
+            let [speaks, right, false_alarms, named] = counts.shares(self.commits);
+            json!({"speaks": speaks, "right": right, "falseAlarms": false_alarms, "named": named})
         };
-        json!({"commits": self.commits, "factsAlone": measures(&self.facts_alone), "withHistory": measures(&self.with_history)})
+        let of_kind = |(kind, counts): (&Kind, &KindCounts)| {
+            let KindCounts { rows, right } = *counts;
+            (kind.to_string(), json!({"count": rows, "right": right, "precision": share(right, rows)}))
+        };
+        json!({
+            "commits": self.commits,
+            "factsAlone": measures(&self.facts_alone),
+            "withHistory": measures(&self.with_history),
+            "kinds": self.kinds.iter().map(of_kind).collect::<Value>(),
+        })
     }
 
-    pub fn table(&self) -> String {
+    /// `commits` says which commits were shown, and `part` what was left out of each.
+    pub fn table(&self, commits: &str, part: &str) -> String {
         let rows = [
-            ("speaks", "of commits get a note when a file is left out"),
-            ("right", "of those notes name that file"),
-            ("false alarms", "of whole commits get a note"),
+            ("speaks", format!("of commits get a note with {part} left out")),
+            ("right", "of those notes have what was left out in their first three files".into()),
+            ("false alarms", "of whole commits get a note".into()),
+            ("named", "of commits get a right note".into()),
         ];
         let facts_alone = self.facts_alone.shares(self.commits).map(percent);
         let with_history = self.with_history.shares(self.commits).map(percent);
-        let mut table = format!("{} commits of several files.\n\n{:13}facts alone  with history", self.commits, "");
+        let mut table = format!("{} commits of {commits}.\n\n{:13}facts alone  with history", self.commits, "");
         for (number, (label, meaning)) in rows.iter().enumerate() {
             table += &format!("\n{label:<13}{:>11}{:>14}  {meaning}", facts_alone[number], with_history[number]);
+        }
+        if !self.kinds.is_empty() {
+            table += &format!("\n\n{:<13}{:>11}{:>14}", "kind of fact", "count", "precision");
+        }
+        for (kind, &KindCounts { rows, right }) in &self.kinds {
+            table += &format!("\n{:<13}{rows:>11}{:>14}", kind.to_string(), percent(share(right, rows)));
         }
         table
     }
 }
 
 impl TurnCounts {
-    fn add(&mut self, left_out: &str, for_part: &[String], for_whole: &[String]) {
+    fn add(&mut self, left_out: &[&str], for_part: &[String], for_whole: &[String]) {
         self.spoke += u32::from(!for_part.is_empty());
-        self.right += u32::from(for_part.iter().any(|path| path == left_out));
+        self.right += u32::from(for_part.iter().take(SCORED_NAMES).any(|path| left_out.contains(&path.as_str())));
         self.false_alarms += u32::from(!for_whole.is_empty());
     }
 
-    fn shares(&self, commits: u32) -> [Option<f64>; 3] {
-        [share(self.spoke, commits), share(self.right, self.spoke), share(self.false_alarms, commits)]
+    fn shares(&self, commits: u32) -> [Option<f64>; 4] {
+        let Self { spoke, right, false_alarms } = *self;
+        [share(spoke, commits), share(right, spoke), share(false_alarms, commits), share(right, commits)]
     }
 }
 

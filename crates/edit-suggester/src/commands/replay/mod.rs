@@ -9,25 +9,31 @@ use anstream::println;
 use anyhow::{Context, Result};
 use clap::Args;
 use dsh_core::cli::Outcome;
+use dsh_core::text;
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::config::Settings;
-use crate::git::{Commit, FileChange, Git};
-use crate::infer::{Evidence, History, Index, MAX_COMMITS, Texts};
+use crate::git::{self, Commit, FileChange};
+use crate::infer::{Evidence, History, Index, MAX_COMMITS, Role, Texts, is_doc};
 use crate::score::{self, Rates};
-use measures::{EditMeasures, Notes, TurnMeasures};
+use measures::{EditMeasures, Notes, SCORED_NAMES, TurnMeasures};
 use past::Past;
 
 const MAX_QUERY_FILES: usize = 12;
-const SCORED_NAMES: usize = 3;
 
 #[derive(Args)]
 pub struct Arguments {
     /// Show it each commit with one file left out, and then whole, in place of one of its files
-    #[arg(long, conflicts_with_all = ["paths_only", "history"])]
+    #[arg(long, group = "part", conflicts_with_all = ["paths_only", "history"])]
     turn: bool,
+    /// Show it each commit of code and docs with the docs left out, and then whole. Only the docs that it names count
+    #[arg(long, group = "part", conflicts_with_all = ["paths_only", "history"])]
+    docs: bool,
+    /// With --turn or --docs, list the facts that name nothing which was left out. A commit may have left them stale
+    #[arg(long, requires = "part", conflicts_with = "json")]
+    misses: bool,
     /// How many commits to score. Those of bots, and those of over 12 files, are passed over
     #[arg(long, value_name = "N", default_value_t = 300)]
     last: usize,
@@ -54,7 +60,7 @@ struct Replay<'a> {
     /// `None` if only paths are shown.
     past: Option<Past>,
     settings: &'a Settings,
-    prints_examples: bool,
+    arguments: &'a Arguments,
 }
 
 pub fn run(arguments: &Arguments, cwd: &Path, settings: &Settings) -> Result<Outcome> {
@@ -63,38 +69,40 @@ pub fn run(arguments: &Arguments, cwd: &Path, settings: &Settings) -> Result<Out
     let (history, commits) = match &arguments.history {
         Some(file) => past::listed_history(file)?,
         None => {
-            let git = Git::containing(cwd).context("this is not a git repository, so there is nothing to replay")?;
+            let git = git::containing(cwd).context("this is not a git repository, so there is nothing to replay")?;
             let limit =
                 MAX_COMMITS.saturating_add(arguments.last).saturating_add(arguments.skip).min(i32::MAX as usize);
-            let commits = git.head()?.map(|head| git.log(&head, limit)).transpose()?.unwrap_or_default();
+            let commits = git.head()?.map(|head| git::log(&git, &head, limit)).transpose()?.unwrap_or_default();
             let history = History::before(&commits, &git)?;
             past = (!arguments.paths_only).then(|| Past::new(git)).transpose()?;
             (history, commits)
         }
     };
     spinner.finish_and_clear();
-    let is_asked = |commit: &Commit| is_query(commit) && (!arguments.turn || left_out(commit).is_some());
+    let is_of_turns = arguments.turn || arguments.docs;
+    let is_asked = |commit: &Commit| is_query(commit) && (!is_of_turns || !left_out(commit, arguments).is_empty());
     let queries: Vec<_> = (0..commits.len()).rev().filter(|&number| is_asked(&commits[number])).collect();
     let queries = queries.into_iter().skip(arguments.skip).take(arguments.last).rev();
     let count = queries.len();
 
-    let mut replay = Replay { history, past, settings, prints_examples: arguments.examples };
+    let mut replay = Replay { history, past, settings, arguments };
     let mut of_edits = EditMeasures::default();
     let mut of_turns = TurnMeasures::default();
     let mut applied = 0;
     for number in ProgressBar::new(count as u64).wrap_iter(queries) {
         commits[applied..number].iter().for_each(|commit| replay.history.apply(commit));
         applied = number;
-        if arguments.turn {
+        if is_of_turns {
             replay.ask_about_turn(&commits[number], &mut of_turns)?;
         } else {
             replay.ask_about_edit(&commits[number], &mut of_edits)?;
         }
     }
-    match (arguments.turn, arguments.json) {
+    match (is_of_turns, arguments.json) {
         _ if arguments.examples => {}
         (true, true) => println!("{}", of_turns.json()),
-        (true, false) => println!("{}", of_turns.table()),
+        (true, false) if arguments.docs => println!("{}", of_turns.table("code and docs", "the docs")),
+        (true, false) => println!("{}", of_turns.table("several files", "a file")),
         (false, true) => println!("{}", of_edits.json()),
         (false, false) => println!("{}", of_edits.table()),
     }
@@ -112,9 +120,15 @@ fn pick(commit: &Commit, is_eligible: fn(&FileChange) -> bool) -> Option<&FileCh
     eligible.min_by_key(|file| Sha256::digest(format!("{}:{}", commit.time, file.path())).to_vec())
 }
 
-/// Only a file that was there before, and stayed, can be left behind.
-fn left_out(commit: &Commit) -> Option<&FileChange> {
-    pick(commit, |file| file.old == file.new).filter(|_| commit.files.len() > 1)
+/// Only a file that was there before, and stayed, can be left behind. Empty if the commit makes no question.
+fn left_out<'a>(commit: &'a Commit, arguments: &Arguments) -> Vec<&'a str> {
+    let stays: fn(&FileChange) -> bool = |file| file.old == file.new;
+    if arguments.docs {
+        let has_code = commit.files.iter().any(|file| Role::of(file.path()) == Role::Source && !is_doc(file.path()));
+        let docs = commit.files.iter().filter(|file| has_code && stays(file) && is_doc(file.path()));
+        return docs.map(FileChange::path).collect();
+    }
+    pick(commit, stays).filter(|_| commit.files.len() > 1).map(FileChange::path).into_iter().collect()
 }
 
 impl Replay<'_> {
@@ -129,19 +143,26 @@ impl Replay<'_> {
     }
 
     fn ask_about_turn(&mut self, commit: &Commit, measures: &mut TurnMeasures) -> Result<()> {
-        let missing = left_out(commit).context("the commit has a file to leave out")?;
+        let missing = left_out(commit, self.arguments);
         let whole: Vec<_> = commit.files.iter().collect();
-        let part: Vec<_> = commit.files.iter().filter(|file| *file != missing).collect();
-        let for_part = self.ask(commit, &part, &[missing.path()])?;
-        measures.add(missing.path(), &for_part, &self.ask(commit, &whole, &[])?);
+        let part: Vec<_> = commit.files.iter().filter(|file| !missing.contains(&file.path())).collect();
+        let counts: fn(&str) -> bool = if self.arguments.docs { is_doc } else { |_| true };
+        let for_part = self.ask(commit, &part, &missing)?.only(counts);
+        let for_whole = self.ask(commit, &whole, &[])?.only(counts);
+        measures.add(&missing, &for_part, &for_whole);
+        if self.arguments.misses {
+            for row in for_part.rows.iter().filter(|row| !measures::names_any(row, &missing)) {
+                println!("{:.10} {} {}", commit.id, row.facts[0].kind, text::one_line(&row.text, usize::MAX));
+            }
+        }
         Ok(())
     }
 
     /// What a note would name after a change of these of the commit's files. `right` is only for printing examples.
     fn ask(&mut self, commit: &Commit, files: &[&FileChange], right: &[&str]) -> Result<Notes> {
-        let Self { history, settings, prints_examples, .. } = self;
+        let Self { history, settings, arguments, .. } = self;
         let examine = |evidence: &Evidence, changed: &[Texts]| {
-            if *prints_examples {
+            if arguments.examples {
                 let mut example = example(evidence, changed, right, settings);
                 example["commit"] = json!(commit.id);
                 example["files"] = json!(commit.files.len());
@@ -163,15 +184,15 @@ impl Replay<'_> {
 /// The files that one note has room for, in its order.
 fn notes(evidence: &Evidence, changed: &[Texts], settings: &Settings) -> Notes {
     let findings = evidence.judge(changed, settings);
-    let rows = crate::infer::facts::rows(findings.facts);
-    let shown = &rows[..rows.len().min(settings.max_companions)];
+    let mut rows = crate::infer::facts::rows(findings.facts);
+    rows.truncate(settings.max_companions);
     let facts_alone: indexmap::IndexSet<_> =
-        shown.iter().flat_map(|row| &row.facts).map(|fact| fact.path.clone()).collect();
+        rows.iter().flat_map(|row| &row.facts).map(|fact| fact.path.clone()).collect();
     let guessed = if findings.guess.abstention.is_none() { findings.guess.companions } else { Vec::new() };
     let guessed =
-        score::rank(guessed, &Rates::neutral(), settings).into_iter().take(settings.max_companions - shown.len());
+        score::rank(guessed, &Rates::neutral(), settings).into_iter().take(settings.max_companions - rows.len());
     let with_history = facts_alone.iter().cloned().chain(guessed.map(|row| row.path)).collect();
-    Notes { facts_alone: facts_alone.into_iter().collect(), with_history }
+    Notes { rows, facts_alone: facts_alone.into_iter().collect(), with_history }
 }
 
 fn example(evidence: &Evidence, changed: &[Texts], right: &[&str], settings: &Settings) -> Value {

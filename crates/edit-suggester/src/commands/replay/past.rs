@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::config::Settings;
 use crate::files;
-use crate::git::{Blobs, Commit, FileChange, Git};
+use crate::git::{self, Blobs, Commit, FileChange, Git};
 use crate::infer::{Evidence, History, Index, Texts};
 
 pub struct Past {
@@ -58,8 +58,8 @@ impl Past {
     fn move_to(&mut self, commit: &str, settings: &Settings) -> Result<()> {
         let paths = match self.commit.replace(commit.to_owned()) {
             Some(last) if last == commit => Vec::new(),
-            Some(last) => self.git.paths_changed_between(&last, commit)?,
-            None => self.git.files_at(commit)?,
+            Some(last) => git::paths_changed_between(&self.git, &last, commit)?,
+            None => git::files_at(&self.git, commit)?,
         };
         for path in paths.iter().filter(|path| !settings.excludes(path)) {
             self.put(path, &self.bytes(commit, path));
