@@ -23,7 +23,7 @@ pub struct Settings {
     pub infer: bool,
     /// With infer, give a turn that is about to end with things left behind one more step. It costs a model call.
     pub final_check: bool,
-    /// The probability that the best guess has to reach, from 0 to 1. The next two need a third of it.
+    /// The probability that a guess has to reach, from 0 to 1.
     pub infer_threshold: f64,
     /// How long a step may wait for evidence, in milliseconds, up to 900. What is later comes with the next step.
     pub infer_wait_ms: u64,
@@ -45,7 +45,7 @@ pub struct Settings {
     pub learn: bool,
     /// After how many judged calls a note that was not followed counts as rejected.
     pub learn_window: usize,
-    /// The heuristics that rank companions: any of scope, graph, prior, literal, history and accept.
+    /// The heuristics that rank a pack's companions: any of scope, graph, prior, literal, history and accept.
     pub heuristics: Vec<String>,
     /// The weight of each heuristic. Those left out keep their default.
     pub weights: Table,

@@ -1,12 +1,14 @@
 //! A repository's files on disk.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 pub use dsh_core::disk::files::{Stamp, git_root, is_excluded, is_within, join, modified, read, relative, walk};
 use dsh_core::paths;
+use regex::Regex;
 
-use crate::secrets;
+use crate::{infer, secrets};
 
 pub fn current_folder() -> Result<PathBuf> {
     Ok(paths::real(&std::env::current_dir().context("cannot tell the current folder")?))
@@ -31,7 +33,14 @@ pub fn text(root: &Path, path: &str) -> Option<String> {
 /// The one way from a file's bytes to its text, which is UTF-8 or has a BOM. A file of secrets loses its values here.
 pub fn decode(path: &str, bytes: &[u8]) -> Option<String> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    (!text.contains('\0')).then(|| secrets::without_values(path, text.into_owned()))
+    (!text.contains('\0')).then(|| without_escapes(path, secrets::without_values(path, text.into_owned())))
+}
+
+/// A man page writes `--max-wait` as `\fB\-\-max\-wait\fR`, and Markdown may write `max\_wait`.
+fn without_escapes(path: &str, text: String) -> String {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\(?:([-_])|f[BIRP]|f\[[A-Z]*\]|f\([A-Z]{2}|[&%])").expect("it is fixed"));
+    if text.contains('\\') && infer::is_doc(path) { ESCAPE.replace_all(&text, "$1").into_owned() } else { text }
 }
 
 /// The folder and the name of a path with `/`.

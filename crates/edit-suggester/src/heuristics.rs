@@ -1,4 +1,4 @@
-//! The six heuristics that rank companions.
+//! The six heuristics that rank a pack's companions.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub const HEURISTICS: [&str; 6] = ["scope", "graph", "prior", "literal", "history", "accept"];
-/// The value of `graph` and `literal` where there is no evidence either way.
+/// The value of `graph` and `literal` for every companion, as in the original. They can add to a score, and change no order.
 pub const NO_EVIDENCE: f64 = 0.5;
 
 /// One number for each heuristic: its weight, or its value for a companion. The default is the default weights.

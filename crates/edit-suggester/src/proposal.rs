@@ -4,25 +4,23 @@ use std::fmt;
 
 use globset::GlobBuilder;
 
-use crate::heuristics::NO_EVIDENCE;
-
 /// A file that may need the same change.
 #[derive(Clone, Debug)]
 pub struct Companion {
     /// From the repository's root, with `/`. A pack may also name a folder, or an example such as `docs/<name>.md`.
     pub path: String,
     pub reason: String,
+    pub ground: Ground,
+    /// A pack's prior, a guess's probability, or 1 for a fact.
     pub prior: f64,
-    pub graph: f64,
-    pub literal: f64,
-    /// Too weak to be named alone.
-    pub is_runner_up: bool,
 }
 
-impl Companion {
-    pub fn new(path: String, reason: String, prior: f64) -> Self {
-        Self { path, reason, prior, graph: NO_EVIDENCE, literal: NO_EVIDENCE, is_runner_up: false }
-    }
+/// What names a companion. The surest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ground {
+    Fact,
+    Pack,
+    Guess,
 }
 
 /// Whether editing any of these files follows a suggestion of `companion`.
@@ -97,11 +95,10 @@ impl Proposal {
         Self { abstention: Some(abstention), ..Self::default() }
     }
 
-    /// Drops companions. If that leaves none that could stand alone, it abstains for this reason.
+    /// Drops companions. If that leaves none, it abstains for this reason.
     pub fn drop_companions(&mut self, reason: Abstention, mut unwanted: impl FnMut(&str) -> bool) {
         self.companions.retain(|companion| !unwanted(&companion.path));
-        if self.companions.iter().all(|companion| companion.is_runner_up) {
-            self.companions.clear();
+        if self.companions.is_empty() {
             self.abstention.get_or_insert(reason);
         } else if self.inferred {
             self.confidence = self.companions.iter().map(|companion| companion.prior).fold(0.0, f64::max);
@@ -116,24 +113,22 @@ impl Proposal {
         let mut proposals = proposals.into_iter();
         let mut leader = proposals.next().unwrap_or_else(|| Self::silent(Abstention::NoSignal));
         for other in proposals.filter(|other| other.abstention.is_none()) {
-            let backs_a_pack = other.inferred && !leader.inferred;
-            let strong = other.companions.into_iter().filter(|companion| !companion.is_runner_up);
-            strong.for_each(|companion| leader.add(companion, backs_a_pack));
+            other.companions.into_iter().for_each(|companion| leader.add(companion));
         }
         leader
     }
 
-    fn add(&mut self, companion: Companion, backs_a_pack: bool) {
+    fn add(&mut self, companion: Companion) {
         let Some(known) = self.companions.iter_mut().find(|known| known.path == companion.path) else {
             return self.companions.push(companion);
         };
-        let has_no_evidence = known.graph == NO_EVIDENCE && known.literal == NO_EVIDENCE;
-        if backs_a_pack && has_no_evidence && known.reason != companion.reason {
+        let backs_a_pack = known.ground == Ground::Pack && companion.ground != Ground::Pack;
+        if backs_a_pack && known.reason != companion.reason {
             known.reason = format!("{}; {}", known.reason, companion.reason);
-            known.graph = companion.graph;
-            known.literal = companion.literal;
-        } else if known.is_runner_up || companion.literal > known.literal {
-            *known = companion;
+        }
+        if companion.ground == Ground::Fact {
+            known.ground = Ground::Fact;
+            known.prior = companion.prior;
         }
     }
 }

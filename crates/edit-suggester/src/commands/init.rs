@@ -74,7 +74,7 @@ fn family(habit: &Proposal) -> String {
     } else {
         format!("'{}'", pattern.replace('\'', "''"))
     };
-    let targets = habit.companions.iter().filter(|row| !row.is_runner_up).take(MAX_TARGETS).map(|companion| {
+    let targets = habit.companions.iter().take(MAX_TARGETS).map(|companion| {
         let path = quoted(&format!("/{}", companion.path));
         let reason = quoted(&companion.reason);
         format!("      - path: {path}\n        prior: {:.2}\n        reason: {reason}\n", companion.prior)

@@ -5,6 +5,7 @@ mod health;
 mod learning;
 mod noise;
 mod note;
+mod told;
 mod turn;
 
 use std::collections::{BTreeSet, HashSet};
@@ -81,7 +82,7 @@ impl Plugin for EditSuggester {
     async fn before_step(&self, agent: &Agent, step: &Step) -> Result<()> {
         let state = agent.turn().state::<TurnState>();
         if step.typed.is_some() {
-            *state.lock() = TurnState::default();
+            state.lock().hear_person();
         }
         if let Some(cwd) = agent.cwd().filter(|_| step.first) {
             let advisor = self.advisor.clone();

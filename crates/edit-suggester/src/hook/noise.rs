@@ -1,28 +1,25 @@
-//! What one agent has edited and been told since the user last spoke.
+//! What one agent has edited and been told in a turn.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::learning::{Decision, Suggestion, Verdict};
+use super::told::{Moment, Told};
 use crate::config::Settings;
-use crate::proposal::covers;
+use crate::proposal::{Ground, covers};
 
 #[derive(Default)]
 pub struct TurnState {
-    calls: usize,
+    now: Moment,
+    told: Told,
     /// By repository.
     touched: HashMap<PathBuf, HashSet<String>>,
-    /// For each family of a repository, the call that got its last note.
-    last_notes: HashMap<(PathBuf, String), usize>,
-    /// The id of each note's decision.
-    notes: HashSet<String>,
+    /// The note that awaits a verdict.
     open: Option<OpenNote>,
     /// What passed the gate in this turn, whether or not a note named it.
     watched: HashSet<Suggestion>,
-    /// The files that packs have named, each with the step in which that last happened.
-    named_by_pack: HashMap<PathBuf, usize>,
-    named_by_evidence: HashSet<PathBuf>,
-    steps: usize,
+    /// The last step that changed a file.
+    last_change: usize,
     /// How many judged calls there had been when the last request went out.
     calls_at_request: usize,
 }
@@ -36,38 +33,49 @@ struct OpenNote {
 impl TurnState {
     /// Counts a judged call, whether or not it is in a repository that we know.
     pub fn count_call(&mut self) {
-        self.calls += 1;
+        self.now.calls += 1;
     }
 
     /// A step that changed files without a judged call, as through `bash`, counts as one.
     pub fn count_step_with_changes(&mut self) {
-        self.calls = self.calls.max(self.calls_at_request + 1);
+        self.now.calls = self.now.calls.max(self.calls_at_request + 1);
+        self.last_change = self.now.steps;
     }
 
     /// A request is going out, with the notes of the step before it.
     pub fn deliver(&mut self) {
-        self.steps += 1;
-        self.calls_at_request = self.calls;
+        self.now.steps += 1;
+        self.calls_at_request = self.now.calls;
         if let Some(open) = &mut self.open {
-            open.delivered.get_or_insert(self.calls);
+            open.delivered.get_or_insert(self.now.calls);
         }
     }
 
-    pub fn name_by_evidence<'a>(&mut self, root: &Path, paths: impl Iterator<Item = &'a str>) {
-        self.named_by_evidence.extend(paths.map(|path| root.join(path)));
+    /// The person has spoken within the turn. Packs start afresh, while the model still knows what it was told.
+    pub fn hear_person(&mut self) {
+        self.now.messages += 1;
+        self.touched.clear();
+        self.watched.clear();
+        self.open = None;
+    }
+
+    pub fn tell_facts(&mut self, root: &Path, paths: Vec<String>) {
+        self.told.add_facts(root, paths, self.now);
     }
 
     pub fn was_named_by_evidence(&self, root: &Path, path: &str) -> bool {
-        self.named_by_evidence.contains(&root.join(path))
+        self.told.namings(&root.join(path)).any(|(ground, _)| ground != Ground::Pack)
     }
 
     pub fn was_named(&self, root: &Path, path: &str) -> bool {
-        self.was_named_by_evidence(root, path) || self.named_by_pack.contains_key(&root.join(path))
+        self.told.namings(&root.join(path)).next().is_some()
     }
 
-    /// The files in the packs' notes that the model has yet to read.
-    pub fn named_in_this_step(&self) -> HashSet<PathBuf> {
-        self.named_by_pack.iter().filter(|(_, step)| **step == self.steps).map(|(file, _)| file.clone()).collect()
+    /// Whether a pack named the file for the last change. Its facts then wait for the next, so it is not named twice.
+    pub fn was_just_named_by_pack(&self, root: &Path, path: &str) -> bool {
+        self.told
+            .namings(&root.join(path))
+            .any(|(ground, when)| ground == Ground::Pack && when.steps == self.last_change)
     }
 
     pub fn touch(&mut self, root: &Path, paths: impl IntoIterator<Item = String>) {
@@ -84,7 +92,7 @@ impl TurnState {
         let is_followed = |companion: &&str| decision.root == root && covers(companion, edited);
         let verdict = match decision.paths().find(is_followed) {
             Some(companion) => Verdict::Accepted(companion.to_owned()),
-            None if delivered.is_some_and(|call| self.calls - call >= window) => Verdict::Rejected,
+            None if delivered.is_some_and(|call| self.now.calls - call >= window) => Verdict::Rejected,
             None => return None,
         };
         Some((self.open.take()?.decision, verdict))
@@ -92,10 +100,7 @@ impl TurnState {
 
     /// After a compaction the model has lost this turn's notes: they may come again, and cannot be held against it.
     pub fn forget_notes(&mut self) {
-        self.last_notes.clear();
-        self.notes.clear();
-        self.named_by_pack.clear();
-        self.named_by_evidence.clear();
+        self.told = Told::default();
         self.open = None;
     }
 
@@ -111,29 +116,40 @@ impl TurnState {
 
     /// The rule that holds a note back, if any does.
     pub fn check(&self, decision: &Decision, settings: &Settings) -> Result<(), &'static str> {
-        let family = (decision.root.clone(), decision.family.clone());
-        if self.last_notes.get(&family).is_some_and(|call| self.calls - call <= settings.cooldown_calls) {
-            return Err("cooldown");
-        }
-        if self.notes.contains(&decision.id()) {
-            return Err("dedupe");
-        }
-        if self.notes.len() >= settings.max_notes_per_turn {
-            return Err("cap");
-        }
-        Ok(())
+        self.told.check(decision, self.now, settings)
     }
 
     /// Takes a note into account.
     pub fn admit(&mut self, decision: &Decision, is_inferred: bool, settings: &Settings) {
-        self.last_notes.insert((decision.root.clone(), decision.family.clone()), self.calls);
-        self.notes.insert(decision.id());
+        self.told.add_decision(decision, if is_inferred { Ground::Guess } else { Ground::Pack }, self.now);
         self.open = settings.learn.then(|| OpenNote { decision: decision.clone(), delivered: None });
-        let shown = decision.paths().take(decision.shown);
-        if is_inferred {
-            self.name_by_evidence(&decision.root, shown);
-        } else {
-            self.named_by_pack.extend(shown.map(|path| (decision.root.join(path), self.steps)));
-        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::proposal::{Companion, Proposal};
+    use crate::score::{self, Rates};
+
+    #[test]
+    fn what_was_told_outlasts_a_message_and_ends_with_a_compaction() {
+        let root = Path::new("/shop");
+        let settings = Settings::default();
+        let companion = Companion { path: "a.md".into(), reason: String::new(), ground: Ground::Pack, prior: 0.5 };
+        let ranked = score::rank(vec![companion], &Rates::neutral(), &settings);
+        let decision = Decision::new(root, &Proposal::default(), ranked, &settings);
+        let mut state = TurnState::default();
+        state.admit(&decision, false, &settings);
+        state.count_step_with_changes();
+        state.tell_facts(root, vec!["b.md".into()]);
+        state.deliver();
+        let knows =
+            |state: &TurnState| [state.was_just_named_by_pack(root, "a.md"), state.was_named_by_evidence(root, "b.md")];
+        assert_eq!((knows(&state), state.check(&decision, &settings)), ([true, true], Err("cooldown")));
+        state.hear_person();
+        assert_eq!((knows(&state), state.check(&decision, &settings)), ([true, true], Ok(())));
+        state.forget_notes();
+        assert_eq!(knows(&state), [false, false]);
     }
 }

@@ -16,16 +16,12 @@ use crate::config::{MAX_INFER_WAIT_MS, Settings};
 use crate::files;
 use crate::infer::Index;
 use crate::infer::facts::{self, Fact};
-use crate::judge::{CheckedFact, News};
+use crate::judge::{CheckedFact, News, Wait};
 use crate::proposal::Abstention;
 
 /// The agent's folder, when its repository was last looked for.
 #[derive(Default)]
 struct LastCwd(Option<PathBuf>);
-
-/// Files that a pack has named since the last change. Their facts wait for the next one, so none is named twice.
-#[derive(Default)]
-struct Waiting(HashSet<PathBuf>);
 
 /// The facts that are true on disk now, in all of the turn's repositories.
 #[derive(Default)]
@@ -45,11 +41,11 @@ impl EditSuggester {
     pub(super) async fn judge_turn(&self, agent: &Agent, settings: &Arc<Settings>) -> Result<()> {
         self.judge.follower.before_step(agent);
         self.follow_cwd(agent, settings).await?;
-        let mut holding = self.holding(agent, settings, Duration::from_millis(settings.infer_wait_ms)).await;
+        let mut holding =
+            self.holding(agent, settings, Wait::Step(Duration::from_millis(settings.infer_wait_ms))).await;
         let review = agent.turn().review(&holding.findings, holding.is_all);
         let mut reminder = review.reminder;
         let state = agent.turn().state::<TurnState>();
-        let waiting = agent.turn().state::<Waiting>();
         let cwd = agent.cwd();
         for (root, news) in std::mem::take(&mut holding.repositories) {
             if let Some(news) = &news {
@@ -57,11 +53,10 @@ impl EditSuggester {
                 state.lock().count_step_with_changes();
                 state.lock().touch(&root, edited.clone());
                 self.follow_through(&root, &edited, &state, settings).await;
-                waiting.lock().0 = state.lock().named_in_this_step();
             }
             let mut draft = Draft::new(note::HEADING, settings);
             let is_due = |number: usize| {
-                review.is_untold[number] && !waiting.lock().0.contains(&root.join(&holding.facts[number].1.path))
+                review.is_untold[number] && !state.lock().was_just_named_by_pack(&root, &holding.facts[number].1.path)
             };
             self.add_facts(agent, &mut draft, &root, &holding, is_due);
             // Where there are facts, the lack of a guess is no silence.
@@ -83,7 +78,7 @@ impl EditSuggester {
 
     /// Before the turn ends: the facts that are still open, told or not, unless another plugin has told them.
     pub(super) async fn check_finally(&self, agent: &Agent, settings: &Arc<Settings>) -> Option<Note> {
-        let holding = self.holding(agent, settings, Duration::from_millis(MAX_INFER_WAIT_MS)).await;
+        let holding = self.holding(agent, settings, Wait::Final(Duration::from_millis(MAX_INFER_WAIT_MS))).await;
         let review = agent.turn().review(&holding.findings, holding.is_all);
         let mut draft = Draft::new(note::FINAL_HEADING, settings);
         for (root, _) in &holding.repositories {
@@ -123,16 +118,14 @@ impl EditSuggester {
     }
 
     /// All repositories share one wait.
-    async fn holding(&self, agent: &Agent, settings: &Arc<Settings>, wait: Duration) -> Holding {
+    async fn holding(&self, agent: &Agent, settings: &Arc<Settings>, wait: Wait) -> Holding {
         let cases = self.judge.cases(agent);
         let pending: Vec<_> = cases.iter().map(|case| case.judge(settings.clone(), wait)).collect();
         let mut holding = Holding { is_all: true, ..Holding::default() };
-        for judging in pending {
-            holding.is_all &= judging.await;
-        }
         let mut judged = Vec::new();
-        for case in cases {
-            let judgement = case.take_judgement();
+        for (case, judging) in cases.iter().zip(pending) {
+            let judgement = judging.await;
+            holding.is_all &= judgement.is_current;
             holding.repositories.push((case.root().to_owned(), judgement.news));
             judged.push((case.root().to_owned(), judgement.facts));
         }
@@ -170,9 +163,9 @@ impl EditSuggester {
         let Some(first) = shown.first() else { return };
         let is_shown = |number: usize| shown.iter().any(|fact| fact.is_alike(&holding.facts[number].1));
         agent.turn().mark_told(&holding.findings, |number| due.binary_search(&number).is_ok() && is_shown(number));
-        let paths: HashSet<_> = shown.iter().map(|fact| fact.path.as_str()).collect();
-        agent.turn().state::<TurnState>().lock().name_by_evidence(root, paths.iter().copied());
+        let paths: HashSet<_> = shown.iter().map(|fact| fact.path.clone()).collect();
         self.log(format_args!("suggest {} 1.00 {} companions {}", first.kind, paths.len(), first.cause));
+        agent.turn().state::<TurnState>().lock().tell_facts(root, paths.into_iter().collect());
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a change did to each of its files, line by line.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use imara_diff::{Algorithm, Diff, InternedInput};
 use super::cosmetic::{is_cosmetic, with_one_kind_of_quote};
 use super::index::MAX_LINE_BYTES;
 use super::role::Role;
+use super::syntax::options::{self, Declared, Sort};
 use super::syntax::symbols::Language;
 use super::syntax::tokens::{holds, is_comment, tokens};
 use crate::{files, secrets};
@@ -102,6 +104,21 @@ pub struct Edit<'a> {
     pub rewritten: Vec<(usize, usize)>,
     /// Whether only its layout or spelling changed. It then has no removed or added lines.
     pub is_cosmetic: bool,
+    options: OnceCell<Options>,
+}
+
+/// What a changed file declares for its users.
+#[derive(Default)]
+pub struct Options {
+    before: Vec<Declared>,
+    pub after: Vec<Declared>,
+    names_before: HashSet<(Sort, String)>,
+}
+
+impl Options {
+    pub fn had(&self, option: &Declared) -> bool {
+        self.names_before.contains(&(option.sort, option.name.clone()))
+    }
 }
 
 impl<'a> Edit<'a> {
@@ -123,6 +140,7 @@ impl<'a> Edit<'a> {
             added: Vec::new(),
             rewritten: Vec::new(),
             is_cosmetic: false,
+            options: OnceCell::new(),
         };
         // A generated file's lines say nothing that its source does not.
         let is_generated = edit.role == Role::Lock || edit.old.len().max(edit.new.len()) > MAX_COMPARED_LINES;
@@ -161,6 +179,28 @@ impl<'a> Edit<'a> {
 
     pub fn is_added(&self, number: usize) -> bool {
         self.added.binary_search(&number).is_ok()
+    }
+
+    pub fn options(&self) -> &Options {
+        self.options.get_or_init(|| {
+            if self.removed.is_empty() && self.added.is_empty() {
+                return Options::default();
+            }
+            let before = options::declared(self.known_path(), self.before);
+            let names_before = before.iter().map(|option| (option.sort, option.name.clone())).collect();
+            Options { before, after: options::declared(self.path, self.after), names_before }
+        })
+    }
+
+    /// Those that it declared on a removed line, and no longer does.
+    pub fn lost_options(&self) -> impl Iterator<Item = &Declared> {
+        let Options { before, after, .. } = self.options();
+        let stays = |old: &Declared| after.iter().any(|new| new.sort == old.sort && new.name == old.name);
+        before.iter().filter(move |old| self.removed.binary_search(&old.line).is_ok() && !stays(old))
+    }
+
+    pub fn new_options(&self) -> impl Iterator<Item = &Declared> {
+        self.options().after.iter().filter(|new| !self.options().had(new))
     }
 
     /// Where the change wrote this token, as `path:line`. It stands for a token that may not be quoted.

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::conventions::Paths;
-use super::role::Role;
-use super::syntax::tokens::{comma_version, dotted_names, tokens};
+use super::role::{Role, is_doc};
+use super::syntax::tokens::{comma_version, dotted_names, tokens, without_prefix};
 use crate::files;
 
 pub const MIN_TOKEN_BYTES: usize = 3;
@@ -53,10 +53,14 @@ fn hashes(path: &str, text: &str) -> Vec<u32> {
     if matches!(role, Role::Changelog | Role::Lock) {
         return Vec::new();
     }
+    let is_doc = is_doc(path);
     let mut hashes = Vec::new();
     for line in text.lines().map(str::trim).filter(|line| line.len() <= MAX_LINE_BYTES) {
         let names = tokens(line).flat_map(|(_, token)| token.strip_prefix("--").into_iter().chain([token]));
         hashes.extend(names.filter(|name| name.len() >= MIN_TOKEN_BYTES).map(hash));
+        if is_doc && line.contains('_') {
+            hashes.extend(tokens(line).filter_map(|(_, token)| without_prefix(token)).map(hash));
+        }
         hashes.extend((line.len() >= MIN_LINE_BYTES).then(|| hash(line)));
         // In code, a dotted name outside a string is a method call, and there are too many of those.
         let is_key = |at: usize| !role.is_code() || line[..at].ends_with(['"', '\'', '`', '{']);

@@ -9,6 +9,8 @@ pub mod facts;
 pub mod guesses;
 mod history;
 mod index;
+mod mentions;
+mod packages;
 mod role;
 #[cfg(test)]
 mod sample;
@@ -16,7 +18,7 @@ mod search;
 mod syntax;
 
 use crate::config::Settings;
-use crate::proposal::{Companion, Proposal};
+use crate::proposal::{Companion, Ground, Proposal};
 pub use conventions::Paths;
 use edit::Edit;
 pub use edit::Texts;
@@ -51,10 +53,12 @@ impl Findings {
     /// Facts and guesses as one list, with one row for each file.
     pub fn into_proposal(self) -> Proposal {
         let mut companions: Vec<Companion> = Vec::new();
-        for row in facts::rows(self.facts) {
+        for row in facts::rows_by_path(self.facts) {
             match companions.iter_mut().find(|known| known.path == row.path) {
                 Some(known) => known.reason = format!("{}; {}", known.reason, row.text),
-                None => companions.push(Companion { literal: 1.0, ..Companion::new(row.path, row.text, 1.0) }),
+                None => {
+                    companions.push(Companion { path: row.path, reason: row.text, ground: Ground::Fact, prior: 1.0 })
+                }
             }
         }
         if companions.is_empty() {
@@ -86,10 +90,8 @@ impl Evidence<'_> {
 
     fn examine<T>(&self, changed: &[Texts], settings: &Settings, conclude: impl FnOnce(&Search, Vec<Fact>) -> T) -> T {
         let edits: Vec<_> = changed.iter().take(MAX_JUDGED_FILES).map(Edit::new).collect();
-        let no_history = History::default();
-        let history = if settings.uses("graph") { self.history } else { &no_history };
-        let search = Search::new(&edits, &Evidence { history, ..*self });
-        let mut facts = if settings.uses("literal") { facts::all(&search) } else { facts::declared(&search) };
+        let search = Search::new(&edits, self);
+        let mut facts = facts::all(&search);
         facts.retain(|fact| !settings.excludes(&fact.path));
         conclude(&search, facts)
     }

@@ -10,6 +10,7 @@ use super::edit::Edit;
 use super::history::History;
 use super::index::{Index, MAX_LINE_BYTES};
 use super::syntax::naming;
+use super::syntax::options::{self, Declared};
 use super::syntax::tokens::holds;
 
 /// A change, and the repository around it. It does no IO of its own, so `replay` can put it back in time.
@@ -22,13 +23,24 @@ pub struct Search<'a> {
     edits_by_path: HashMap<&'a str, &'a Edit<'a>>,
     texts: RefCell<HashMap<String, Rc<str>>>,
     names: RefCell<HashMap<String, HashSet<String>>>,
+    options: RefCell<HashMap<String, Rc<[Declared]>>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(edits: &'a [Edit<'a>], evidence: &Evidence<'a>) -> Self {
         let Evidence { history, index, paths, read } = *evidence;
         let edits_by_path = edits.iter().flat_map(|edit| [(edit.known_path(), edit), (edit.path, edit)]).collect();
-        Self { edits, index, history, paths, read, edits_by_path, texts: RefCell::default(), names: RefCell::default() }
+        Self {
+            edits,
+            index,
+            history,
+            paths,
+            read,
+            edits_by_path,
+            texts: RefCell::default(),
+            names: RefCell::default(),
+            options: RefCell::default(),
+        }
     }
 
     /// What the change did to this file, if anything.
@@ -57,6 +69,14 @@ impl<'a> Search<'a> {
             [&*now, before].into_iter().flat_map(|text| naming::quotable(path, text)).map(str::to_owned).collect()
         };
         self.names.borrow_mut().entry(path.to_owned()).or_insert_with(read).contains(token)
+    }
+
+    /// What a file declares for its users now.
+    pub fn options(&self, path: &str) -> Rc<[Declared]> {
+        let read = || {
+            if options::may_declare(path) { options::declared(path, &self.text(path)).into() } else { Rc::default() }
+        };
+        self.options.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
     /// Whether the change wrote this line, counted from 0.

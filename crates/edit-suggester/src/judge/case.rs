@@ -58,9 +58,21 @@ pub struct News {
     pub guess: Proposal,
 }
 
+#[derive(Default)]
 pub struct Judgement {
     pub facts: Arc<[CheckedFact]>,
     pub news: Option<News>,
+    /// Whether it has taken in all that the turn has changed.
+    pub is_current: bool,
+}
+
+/// How long a judgement is waited for, and what stands in for one that is late.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    /// The last one that was finished serves, and the late one comes with the next step.
+    Step(Duration),
+    /// Nothing does, since an old fact must not hold up the end of a turn.
+    Final(Duration),
 }
 
 impl CheckedFact {
@@ -79,20 +91,24 @@ impl Case {
         self.followed.tree.root()
     }
 
-    /// Brings the judgement up to date, and gives whether that was done within the wait. What is late stays for the
-    /// next step.
-    pub fn judge(self: &Arc<Self>, settings: Arc<Settings>, wait: Duration) -> impl Future<Output = bool> + use<> {
-        let deadline = self.followed.tree.deadline(wait);
-        let case = Arc::downgrade(self);
+    /// Brings the judgement up to date, behind whatever else the tree's thread has to do.
+    pub fn judge(self: &Arc<Self>, settings: Arc<Settings>, wait: Wait) -> impl Future<Output = Judgement> + use<> {
+        let deadline = match wait {
+            Wait::Step(wait) => self.followed.tree.deadline(wait),
+            Wait::Final(wait) => Instant::now() + wait,
+        };
+        let weak = Arc::downgrade(self);
         let judged =
-            self.followed.tree.then(move |tree| case.upgrade().map(|case| case.weigh(tree, &settings, deadline)));
-        async move { tokio::time::timeout_at(deadline.into(), judged).await.is_ok() }
-    }
-
-    /// The latest judgement that has been finished.
-    pub fn take_judgement(&self) -> Judgement {
-        let mut last = self.last.lock();
-        Judgement { facts: last.facts.clone(), news: last.news.take() }
+            self.followed.tree.then(move |tree| weak.upgrade().map(|case| case.weigh(tree, &settings, deadline)));
+        let case = self.clone();
+        async move {
+            let is_current = matches!(tokio::time::timeout_at(deadline.into(), judged).await, Ok(Ok(_)));
+            if !is_current && matches!(wait, Wait::Final(_)) {
+                return Judgement::default();
+            }
+            let mut last = case.last.lock();
+            Judgement { facts: last.facts.clone(), news: last.news.take(), is_current }
+        }
     }
 
     fn weigh(&self, tree: &WorkingTree<Index>, settings: &Settings, deadline: Instant) {

@@ -12,7 +12,7 @@ use super::format::Target;
 use super::globs::{GLOB_MARKS, Globs, with_literal_routes};
 use crate::config::Settings;
 use crate::files;
-use crate::proposal::{Companion, is_example};
+use crate::proposal::{Companion, Ground, is_example};
 
 const DEFAULT_PRIOR: f64 = 0.6;
 const MAX_COMPANIONS: usize = 200;
@@ -49,7 +49,8 @@ pub fn resolve(
         let reason = substitute(reason, captures, |text| text.into()).unwrap_or_else(|| reason.clone());
         for path in found.into_iter().filter(|path| !settings.excludes(path)) {
             if companions.len() < MAX_COMPANIONS && companions.iter().all(|known| known.path != path) {
-                companions.push(Companion::new(path, reason.clone(), target.prior.value.unwrap_or(DEFAULT_PRIOR)));
+                let prior = target.prior.value.unwrap_or(DEFAULT_PRIOR);
+                companions.push(Companion { path, reason: reason.clone(), ground: Ground::Pack, prior });
             }
         }
     }

@@ -17,7 +17,6 @@ use sha2::{Digest, Sha256};
 use crate::config::Settings;
 use crate::git::{self, Commit, FileChange};
 use crate::infer::{Evidence, History, Index, MAX_COMMITS, Role, Texts, is_doc};
-use crate::score::{self, Rates};
 use measures::{EditMeasures, Notes, SCORED_NAMES, TurnMeasures};
 use past::Past;
 
@@ -189,8 +188,7 @@ fn notes(evidence: &Evidence, changed: &[Texts], settings: &Settings) -> Notes {
     let facts_alone: indexmap::IndexSet<_> =
         rows.iter().flat_map(|row| &row.facts).map(|fact| fact.path.clone()).collect();
     let guessed = if findings.guess.abstention.is_none() { findings.guess.companions } else { Vec::new() };
-    let guessed =
-        score::rank(guessed, &Rates::neutral(), settings).into_iter().take(settings.max_companions - rows.len());
+    let guessed = guessed.into_iter().take(settings.max_companions - rows.len());
     let with_history = facts_alone.iter().cloned().chain(guessed.map(|row| row.path)).collect();
     Notes { rows, facts_alone: facts_alone.into_iter().collect(), with_history }
 }

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use super::rows::MIN_FOLDED_OTHERS;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::role::{Role, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::calls::{Call, Signature};
+use crate::infer::syntax::members::{opens_type, owner_of};
 use crate::infer::syntax::symbols::Language;
-use crate::infer::syntax::tokens::{holds, indentation, is_comment, is_distinctive, offset_in, tokens};
+use crate::infer::syntax::tokens::{holds, is_comment, is_distinctive, offset_in, tokens};
 
-const MAX_HOLDERS: usize = 60;
+/// Of the files that have a function's name, so many are read.
+const MAX_HOLDERS: usize = 4000;
+const MAX_OVERLOADS: usize = 60;
 /// A list of parameters starts at most this many lines above a changed one.
 const MAX_SIGNATURE_LINES: usize = 20;
 const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
@@ -69,9 +73,13 @@ fn functions_above<'a>(language: Language, lines: &[&'a str], changed: &[usize])
 fn definitions<'t>(language: Language, text: &'t str, name: &str) -> Vec<(usize, Signature<'t>)> {
     let definition = |(number, line): (usize, &'t str)| {
         let found = language.symbol(line).filter(|found| *found == name)?;
+        // What follows the name of a Python class is its bases.
+        if language == Language::Python && opens_type(line) {
+            return None;
+        }
         Some((number, Signature::parse(language, &text[offset_in(text, found) + found.len()..])?))
     };
-    lines_with(text, name).filter_map(definition).take(MAX_HOLDERS).collect()
+    lines_with(text, name).filter_map(definition).take(MAX_OVERLOADS).collect()
 }
 
 /// JavaScript has no mark for an optional parameter, other than that the code tests for it.
@@ -91,30 +99,6 @@ fn with_guards<'a>(edit: &Edit, signature: &Signature<'a>) -> Signature<'a> {
         }
     }
     signature
-}
-
-fn owner_of<'a>(language: Language, lines: &[&'a str], number: usize) -> Option<&'a str> {
-    let line = lines[number];
-    if language == Language::Go {
-        let receiver = line.strip_prefix("func (")?.split([')', '[']).next()?;
-        return tokens(receiver).last().map(|(_, name)| name);
-    }
-    if let Some((head, _)) = line.split('(').next()?.rsplit_once("::") {
-        return tokens(head).last().map(|(_, name)| name);
-    }
-    let is_outer = |outer: &&&str| {
-        let is_heading = outer.contains(char::is_alphabetic)
-            && !matches!(outer.trim(), "public:" | "private:" | "protected:" | "where");
-        indentation(outer) < indentation(line) && is_heading && !is_comment(outer) && !outer.starts_with('#')
-    };
-    let outer = lines[..number].iter().rev().find(is_outer)?;
-    if language == Language::Rust && outer.trim_start().starts_with("impl") {
-        let of_type = outer.rsplit(" for ").next()?;
-        return tokens(of_type)
-            .map(|(_, name)| name)
-            .find(|name| name.len() > 1 && name.starts_with(char::is_uppercase));
-    }
-    language.symbol(outer)
 }
 
 impl Function<'_> {
@@ -144,13 +128,25 @@ impl Function<'_> {
                 }
             }
         }
+        let mut callers = Vec::new();
         for (path, text) in texts.iter().filter(|(path, text)| !is_plain || self.is_in_reach(path, text)) {
             let misfits: Vec<_> = self.calls(text).filter(|(_, call)| self.no_longer_fits(call, &namesakes)).collect();
             let Some((_, first)) = misfits.first() else { continue };
-            let arguments = if first.len() == 1 { "argument" } else { "arguments" };
-            let says = format!("calls {} with {} {arguments}; {}", self.name, first.len(), self.now_takes());
-            let mut lines: Vec<_> = misfits.iter().map(|(number, _)| *number).collect();
+            let mut lines: Vec<_> =
+                misfits.iter().map(|(number, call)| number + self.new[0].lines_to_mistake(call)).collect();
+            lines.sort_unstable();
             lines.dedup();
+            callers.push((path, lines, first.len()));
+        }
+        // Many are folded into one line, which has to be true of all.
+        let is_mixed = callers.len() >= MIN_FOLDED_OTHERS && callers.iter().any(|(.., count)| *count != callers[0].2);
+        for (path, lines, count) in callers {
+            let arguments = match count {
+                _ if is_mixed => "arguments that no longer fit".to_owned(),
+                1 => "1 argument".to_owned(),
+                _ => format!("{count} arguments"),
+            };
+            let says = format!("calls {} with {arguments}; {}", self.name, self.now_takes());
             facts.push(Fact::new(Kind::Caller, self.edit, self.name, path, &lines, says));
         }
         facts

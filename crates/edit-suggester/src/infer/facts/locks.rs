@@ -4,6 +4,7 @@ use super::versions::{Bump, bumps};
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
+use crate::infer::packages::lock_of;
 use crate::infer::role::Role;
 use crate::infer::search::Search;
 use crate::infer::syntax::keys::{keys, setting};
@@ -15,7 +16,7 @@ const ENTRY_LINES: usize = 3;
 pub fn find(search: &Search) -> Vec<Fact> {
     let mut facts = Vec::new();
     for edit in search.edits.iter().filter(|edit| edit.role == Role::Manifest && edit.stays_in_place()) {
-        let Some(path) = search.paths.lock_of(edit.path).filter(|_| !edit.added.is_empty()) else { continue };
+        let Some(path) = lock_of(edit.path, search).filter(|_| !edit.added.is_empty()) else { continue };
         let text = search.text(path);
         let lock = Lock { name: files::split(path).1, lines: text.lines().collect() };
         let outdated = bumps(edit).find_map(|bump| lock.outdated_by(&bump));

@@ -1,12 +1,18 @@
 //! What a change has left behind, as far as that can be checked on disk. Each kind has a module with a `find`.
 
 mod callers;
+mod defaults;
+#[cfg(test)]
+mod docs_tests;
+mod gone_options;
 mod keys;
 mod locks;
 mod markers;
 mod names;
+mod new_options;
 mod paths;
 mod peers;
+mod relatives;
 mod rows;
 mod siblings;
 #[cfg(test)]
@@ -21,7 +27,7 @@ use std::fmt;
 use super::edit::Edit;
 use super::role::is_foreign;
 use super::search::Search;
-pub use rows::{Row, rows};
+pub use rows::{Row, rows, rows_by_path};
 
 /// One file is searched for at most this many names, lines or functions of one kind.
 const MAX_CLUES: usize = 16;
@@ -32,12 +38,17 @@ pub enum Kind {
     Marker,
     Caller,
     Path,
+    Relative,
     Key,
     Name,
+    GoneOption,
     Version,
     Lock,
+    NewOption,
     Peer,
+    Sibling,
     Value,
+    Default,
     Twin,
 }
 
@@ -97,27 +108,28 @@ impl Fact {
     }
 }
 
-/// The facts that a file's authors have asked for.
-pub fn declared(search: &Search) -> Vec<Fact> {
-    distinct(markers::find(search))
-}
-
 pub fn all(search: &Search) -> Vec<Fact> {
     let finders = [
         markers::find,
         callers::find,
         paths::find,
+        relatives::find,
         names::find,
+        gone_options::find,
         keys::find,
         versions::find,
         locks::find,
+        new_options::find,
         peers::find,
         siblings::find,
+        defaults::find,
         values::find,
         twins::find,
     ];
     let mut facts: Vec<_> = finders.iter().flat_map(|find| find(search)).collect();
-    for fact in facts.iter_mut().filter(|fact| !matches!(fact.kind, Kind::Marker | Kind::Path | Kind::Lock)) {
+    for fact in
+        facts.iter_mut().filter(|fact| !matches!(fact.kind, Kind::Marker | Kind::Path | Kind::Relative | Kind::Lock))
+    {
         fact.is_certain &= !is_foreign(&fact.path) && !is_foreign(&fact.cause);
     }
     distinct(facts)
@@ -128,14 +140,18 @@ fn distinct(mut facts: Vec<Fact>) -> Vec<Fact> {
     facts.sort_by_key(|fact| (!fact.is_certain, fact.kind));
     let mut ids = HashSet::new();
     let mut places = HashSet::new();
+    let mut lack_options = HashSet::new();
     let mut kept = Vec::new();
     for fact in facts {
         let lines: Vec<_> = fact.lines.iter().map(|&line| (fact.path.clone(), line)).collect();
         let is_repeated = ids.contains(&fact.id()) || lines.iter().all(|line| places.contains(line));
-        if !is_repeated {
+        // Options are peers too, and the doc that lacks them has been named for that.
+        let is_named = fact.kind == Kind::Peer && lack_options.contains(&fact.path);
+        if !is_repeated && !is_named {
+            lack_options.extend((fact.kind == Kind::NewOption).then(|| fact.path.clone()));
             ids.insert(fact.id());
             // A list may lack several members, all at one line.
-            if fact.kind != Kind::Peer {
+            if !matches!(fact.kind, Kind::NewOption | Kind::Peer | Kind::Sibling) {
                 places.extend(lines);
             }
             kept.push(fact);

@@ -10,6 +10,7 @@ use crate::infer::index::MIN_TOKEN_BYTES;
 use crate::infer::role::{Role, is_leaf, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
+use crate::infer::syntax::members::{owner_of, type_with_field};
 use crate::infer::syntax::symbols::{Language, is_import};
 use crate::infer::syntax::tokens::{
     holds, is_comment, is_distinctive, is_quoted, is_version, speaks_of_the_past, stands_for, tokens,
@@ -28,6 +29,8 @@ enum Origin {
     Symbol,
     /// It declared a configuration key or a flag.
     Setting,
+    /// It declared a field of a type, or an attribute, and renamed it.
+    Field,
     /// It had the name on a line where another now stands.
     Use,
 }
@@ -39,6 +42,8 @@ struct Gone<'a> {
     origin: Origin,
     /// The line that it was on.
     line: &'a str,
+    /// The type that it was a method or a field of.
+    owner: Option<&'a str>,
     successor: Option<&'a str>,
 }
 
@@ -61,15 +66,23 @@ fn gone_names<'a>(edit: &'a Edit<'a>) -> Vec<Gone<'a>> {
     let written: HashSet<_> = edit.added_lines().flat_map(tokens).map(|(_, name)| name).collect();
     let mut seen = HashSet::new();
     let mut found = Vec::new();
-    for line in edit.removed_lines().filter(|_| edit.role != Role::Changelog) {
+    for &number in edit.removed.iter().filter(|_| edit.role != Role::Changelog) {
+        let line = edit.old[number];
         let symbol = edit.language.symbol(line).filter(|_| edit.role.is_code());
         let key = defined_key(line).filter(|_| edit.is_code(line));
         for (_, name) in tokens(line).filter(|(_, name)| name.len() >= MIN_TOKEN_BYTES && !is_version(name)) {
             let successor = successors.get(name).copied();
-            let is_flag = edit.role == Role::Source && is_distinctive(name) && declares_flag(name, line);
+            let is_flag = edit.role == Role::Source
+                && is_quoted(name, line)
+                && name.strip_prefix("--").is_some_and(is_distinctive);
+            let of_field = successor
+                .filter(|_| edit.role.is_code())
+                .and_then(|_| type_with_field(edit.language, &edit.old, number, name));
             let is_key = edit.role == Role::Other && key == Some(name) && (is_distinctive(name) || successor.is_some());
             let origin = if symbol == Some(name) {
                 Origin::Symbol
+            } else if of_field.is_some() {
+                Origin::Field
             } else if written.contains(name) {
                 continue;
             } else if is_flag || is_key {
@@ -81,7 +94,9 @@ fn gone_names<'a>(edit: &'a Edit<'a>) -> Vec<Gone<'a>> {
             };
             let is_first = seen.insert((name, origin));
             if is_first {
-                found.push(Gone { edit, name, origin, line, successor });
+                let owner =
+                    if origin == Origin::Symbol { owner_of(edit.language, &edit.old, number) } else { of_field };
+                found.push(Gone { edit, name, origin, line, owner, successor });
             }
         }
     }
@@ -90,23 +105,9 @@ fn gone_names<'a>(edit: &'a Edit<'a>) -> Vec<Gone<'a>> {
     of_each_origin.filter(|gone| gone.has_left_its_file()).copied().collect()
 }
 
-fn declares_flag(name: &str, line: &str) -> bool {
-    is_quoted(name, line)
-        && (name.starts_with("--") || ["flag", "Flag", "long("].iter().any(|sign| line.contains(sign)))
-}
-
 /// Whether the line holds nothing but the name, as an enum's member stands.
 fn is_member(name: &str, line: &str) -> bool {
     line.trim().trim_end_matches([',', ';']) == name && name.starts_with(|c: char| c.is_ascii_uppercase())
-}
-
-/// Whether the line declares a field or a key of this name, or has it as a string.
-fn is_field(name: &str, line: &str) -> bool {
-    let line = line.trim_start();
-    let line = ["self.", "this."].iter().find_map(|owner| line.strip_prefix(owner)).unwrap_or(line);
-    let ends_with_it =
-        line.trim_end().strip_suffix(';').is_some_and(|rest| rest.ends_with(name)) && !line.contains('=');
-    line.starts_with(name) || defined_key(line) == Some(name) || is_quoted(name, line) || ends_with_it
 }
 
 /// Whether the line gives the file a variable of its own by this name.
@@ -134,7 +135,9 @@ impl Gone<'_> {
     fn has_left_its_file(&self) -> bool {
         let mut lines = lines_with(self.edit.after, self.name).map(|(_, line)| line);
         match self.origin {
-            Origin::Symbol => !lines.any(|line| self.edit.language.symbol(line) == Some(self.name)),
+            Origin::Symbol | Origin::Field => {
+                !self.owners_in(self.edit.path, self.edit.after, true).contains(&self.owner)
+            }
             Origin::Setting | Origin::Use => {
                 !lines.any(|line| holds(line, self.name) && (self.edit.role.is_prose() || !is_comment(line)))
             }
@@ -145,27 +148,48 @@ impl Gone<'_> {
         let limit = if is_distinctive(self.name) { MAX_HOLDERS } else { MAX_HOLDERS_OF_A_WORD };
         // A key's translations are told as keys, and do not make it common.
         let translations: HashSet<_> = translations(self.edit.path, search).collect();
-        let mut holders = search.index.holders(self.name, limit + translations.len()).unwrap_or_default();
+        // A method or a field with a common name is still found where its type is named too.
+        let with_owner = || search.index.holders_of_all(&[self.name, self.owner?], MAX_HOLDERS);
+        let mut holders =
+            search.index.holders(self.name, limit + translations.len()).or_else(with_owner).unwrap_or_default();
         holders.retain(|path| !translations.contains(path));
-        if holders.is_empty() {
-            return Vec::new();
-        }
+        let namesakes: Vec<_> = holders.iter().map(|path| (*path, search.text(path))).collect();
+        let namesakes: Vec<_> =
+            namesakes.iter().flat_map(|(path, text)| self.owners_in(path, text, search.edit(path).is_some())).collect();
         // Patterns miss some definitions, but a name that the change itself has written is surely still in use.
-        let lives_on = search.wrote_name(self.name) || holders.iter().any(|path| self.is_defined_in(path, search));
+        let is_common = search.index.holders(self.name, limit + translations.len()).is_none();
+        let lives_on = is_common || !namesakes.is_empty() || search.wrote_name(self.name);
+        let has_moved = namesakes.contains(&self.owner);
         let mut facts = Vec::new();
         for path in holders {
             let text = search.text(path);
             let is_stale = |&(number, line): &(usize, &str)| self.is_stale(path, number, line, search);
-            let (numbers, lines): (Vec<_>, Vec<_>) = lines_with(&text, self.name).filter(is_stale).unzip();
-            if !lines.is_empty() {
-                let is_certain = !lives_on && self.is_meant_in(path, &lines, search);
-                facts.push(Fact {
-                    is_certain,
-                    ..Fact::new(Kind::Name, self.edit, self.name, path, &numbers, self.says(path, search))
-                });
+            let mut stale: Vec<_> = lines_with(&text, self.name).filter(is_stale).collect();
+            let lines: Vec<_> = stale.iter().map(|(_, line)| *line).collect();
+            let mut is_certain = !lives_on && self.is_meant_in(path, &lines, search);
+            // `Kiln.fire` means this one, whatever else has that name. A removed one may be inherited.
+            let is_qualified = |line: &&str| self.is_qualified_on(line);
+            if !is_certain && !has_moved && self.successor.is_some() && lines.iter().any(is_qualified) {
+                stale.retain(|(_, line)| is_qualified(line));
+                is_certain = true;
+            }
+            let numbers: Vec<_> = stale.iter().map(|(number, _)| *number).collect();
+            if !numbers.is_empty() && (is_certain || !is_common) {
+                let says = self.says(path, search);
+                facts.push(Fact { is_certain, ..Fact::new(Kind::Name, self.edit, self.name, path, &numbers, says) });
             }
         }
         facts
+    }
+
+    fn is_qualified_on(&self, line: &str) -> bool {
+        let follows = |head: &str, owner| {
+            [".", "::", "#"].iter().filter_map(|joint| head.strip_suffix(joint)).any(|rest| {
+                tokens(rest).last().is_some_and(|(at, last)| last == owner && at + last.len() == rest.len())
+            })
+        };
+        tokens(line)
+            .any(|(at, token)| token == self.name && self.owner.is_some_and(|owner| follows(&line[..at], owner)))
     }
 
     /// The strict rule: whether these lines of a file mean the very thing that is gone.
@@ -177,17 +201,28 @@ impl Gone<'_> {
         if self.origin != Origin::Setting && lines.iter().any(|line| declares_variable(self.name, line)) {
             return false;
         }
+        let is_used = lines.iter().any(|line| is_used_as_member(self.name, line));
+        let has_new_name = self.successor.is_some_and(|successor| search.is_new(successor));
         match self.origin {
             Origin::Symbol => self.reaches(path, search),
-            Origin::Setting => is_renamed || Role::of(path) != Role::Other,
-            // A renamed local variable has namesakes in other files, which have nothing to do with it.
+            // A key that is only dropped, or that another file of settings has too, is mostly some tool's and lives on.
+            Origin::Setting if self.edit.role == Role::Other => match Role::of(path) {
+                Role::Other => is_renamed && is_distinctive(self.name),
+                role => is_renamed || (role.is_code() && is_used),
+            },
+            Origin::Setting => true,
+            Origin::Field => {
+                let is_passed = lines.iter().any(|line| line.contains(&format!("{}=", self.name)));
+                let names_owner = self.owner.is_some_and(|owner| holds(&search.text(path), owner));
+                let is_in_reach = if is_distinctive(self.name) { has_new_name || names_owner } else { names_owner };
+                (is_used || is_passed) && is_in_reach && (!is_leaf(self.edit.path) || path == self.edit.path)
+            }
+            // A renamed local variable has namesakes in other files, and a replaced call renames nothing.
             Origin::Use => {
-                let history = search.history;
-                let source = self.edit.known_path();
-                let is_shared =
-                    is_field(self.name, self.line) && lines.iter().any(|line| is_used_as_member(self.name, line));
-                let is_tied = !history.is_young(source) && history.tie(source, path) >= MIN_TIE;
-                self.successor.is_some_and(|successor| search.is_new(successor)) && (is_shared || is_tied)
+                let is_declared = is_member(self.name, self.line)
+                    || defined_key(self.line) == Some(self.name)
+                    || is_quoted(self.name, self.line);
+                has_new_name && is_declared && is_used && !self.edit.role.is_prose()
             }
         }
     }
@@ -223,15 +258,19 @@ impl Gone<'_> {
         format!("still {what}, which was replaced at {}", edit.place_of(successor))
     }
 
-    /// A name that lives on elsewhere was not taken away.
-    fn is_defined_in(&self, path: &str, search: &Search) -> bool {
+    /// For each definition that a file has of this name, the type that it belongs to. Such a name lives on.
+    fn owners_in<'t>(&self, path: &str, text: &'t str, is_edited: bool) -> Vec<Option<&'t str>> {
         // A page may define it in an example of its own.
         let language = if Role::of(path).is_prose() { self.edit.language } else { Language::of(path) };
-        let is_edited = search.edit(path).is_some();
-        let defines = |(_, line): (usize, &str)| {
-            language.symbol(line) == Some(self.name) && (is_edited || !language.is_prototype(line))
+        let lines: Vec<_> = text.lines().collect();
+        let definition = |(number, line): (usize, &str)| {
+            if language.symbol(line) == Some(self.name) && (is_edited || !language.is_prototype(line)) {
+                return Some(owner_of(language, &lines, number));
+            }
+            let is_member = matches!(self.origin, Origin::Field | Origin::Use) && Role::of(path).is_code();
+            is_member.then(|| type_with_field(language, &lines, number, self.name))?.map(Some)
         };
-        Role::of(path) != Role::Other && lines_with(&search.text(path), self.name).any(defines)
+        lines_with(text, self.name).filter(|_| Role::of(path) != Role::Other).filter_map(definition).collect()
     }
 
     /// Whether a file that has this plain word is likely to mean the changed file's symbol by it.
@@ -245,7 +284,9 @@ impl Gone<'_> {
         let is_its_class = self.name == module && Language::of(path) == self.edit.language;
         let is_top_level = !self.line.starts_with([' ', '\t']);
         let shares_package = self.edit.language == Language::Go && files::split(path).0 == folder;
-        let is_method_user = !is_top_level && self.successor.is_some() && holds(text, module);
+        let is_method_user = !is_top_level
+            && self.successor.is_some()
+            && (holds(text, module) || self.owner.is_some_and(|owner| holds(text, owner)));
         is_qualified(module)
             || (!package.is_empty() && is_qualified(package))
             || (is_top_level && (imports(self.name) || imports(module) || is_its_class || shares_package))

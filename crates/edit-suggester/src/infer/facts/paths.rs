@@ -25,8 +25,10 @@ struct GonePath<'a> {
 }
 
 pub fn find(search: &Search) -> Vec<Fact> {
-    let gone = search.edits.iter().filter_map(|edit| GonePath::of(edit, search));
-    gone.take(2 * MAX_CLUES).flat_map(|gone| gone.references(search)).collect()
+    let mut gone: Vec<_> = search.edits.iter().filter_map(|edit| GonePath::of(edit, search)).collect();
+    // A line is told once, and a package says more of it than one of its files does.
+    gone.sort_by_key(|gone| (gone.module != Some(files::split(gone.path).0), gone.module.map(str::len)));
+    gone.iter().take(2 * MAX_CLUES).flat_map(|gone| gone.references(search)).collect()
 }
 
 fn module_of(path: &str) -> &str {
@@ -45,7 +47,11 @@ impl<'a> GonePath<'a> {
         let module = module_of(path);
         let language = Language::of(path);
         let mut alike = search.paths.starting_with(module);
-        let lives_on = alike.any(|other| module_of(other) == module && Language::of(other) == language);
+        // A Python package needs no `__init__.py`.
+        let is_part = |other: &str| {
+            module_of(other) == module || (path.ends_with("__init__.py") && files::is_within(other, module))
+        };
+        let lives_on = alike.any(|other| is_part(other) && Language::of(other) == language);
         let is_importable = !matches!(language, Language::Other | Language::C) && !module.is_empty();
         Some(Self { edit, path, module: (is_importable && !lives_on).then_some(module) })
     }
@@ -59,6 +65,7 @@ impl<'a> GonePath<'a> {
             holders.extend(search.paths.within(files::split(self.path).0).take(MAX_READ));
         }
         let fate = if self.edit.is_deleted { "was deleted".into() } else { format!("moved to {}", self.edit.path) };
+        let import = self.package(search).unwrap_or_else(|| format!("{}, which {fate}", self.path));
         let mut imports = Vec::new();
         let mut mentions = Vec::new();
         for path in holders.into_iter().filter(|path| !path.ends_with("ignore")) {
@@ -75,13 +82,37 @@ impl<'a> GonePath<'a> {
             let Some(&(_, first)) = found.first() else { continue };
             let lines: Vec<_> = found.iter().map(|(number, _)| *number).collect();
             let imports_it = is_import(first) && Role::of(path).is_code();
-            let says = format!("still {} {}, which {fate}", if imports_it { "imports" } else { "mentions" }, self.path);
+            let says = if imports_it {
+                format!("still imports {import}")
+            } else {
+                format!("still mentions {}, which {fate}", self.path)
+            };
             let fact = Fact::new(Kind::Path, self.edit, self.path, path, &lines, says);
             if imports_it { imports.push(fact) } else { mentions.push(fact) }
         }
         let is_certain = mentions.len() <= MAX_MENTIONS;
         imports.extend(mentions.into_iter().map(|fact| Fact { is_certain, ..fact }));
         imports
+    }
+
+    /// If the file stood for a folder that has gone as a whole: that, and what became of it. An import may mean any of its files.
+    fn package(&self, search: &Search) -> Option<String> {
+        let folder = self.module.filter(|module| *module == files::split(self.path).0)?;
+        let had_others = search.edits.iter().filter(|edit| files::is_within(edit.known_path(), folder)).count() > 1;
+        if !had_others || search.paths.within(folder).next().is_some() {
+            return None;
+        }
+        let destination = |edit: &Edit<'_>| {
+            let rest = edit.old_path?.strip_prefix(folder).filter(|rest| rest.starts_with('/') && !edit.is_deleted)?;
+            edit.path.strip_suffix(rest).map(String::from)
+        };
+        // Empty files are all alike, so they do not tell where they went.
+        let with_text = search.edits.iter().filter(|edit| !edit.before.trim().is_empty());
+        let destinations: Vec<_> = with_text.filter_map(destination).collect::<BTreeSet<_>>().into_iter().collect();
+        Some(match &destinations[..] {
+            [only] => format!("from {folder}/, which moved to {only}/"),
+            _ => format!("from {folder}/, which is gone"),
+        })
     }
 
     /// Whether a path written in the file `holder` leads to this one, and to none that exists.
@@ -177,7 +208,7 @@ fn imported_names(line: &str) -> Vec<String> {
 }
 
 /// The stretches of a line that could be paths.
-fn runs(line: &str) -> impl Iterator<Item = &str> {
+pub fn runs(line: &str) -> impl Iterator<Item = &str> {
     let runs = line.split(|letter: char| !letter.is_alphanumeric() && !"_-./@~".contains(letter));
     // The rest of a web address is another site's path.
     let is_address = |run: &&str| line[..offset_in(line, run)].ends_with(':') && run.starts_with("//");

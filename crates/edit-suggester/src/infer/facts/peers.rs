@@ -7,8 +7,9 @@ use crate::infer::edit::Edit;
 use crate::infer::index::MIN_TOKEN_BYTES;
 use crate::infer::role::{Role, is_leaf};
 use crate::infer::search::{Search, lines_with};
+use crate::infer::syntax::members::{outer_line, owner_of, type_with_field};
 use crate::infer::syntax::symbols::is_import;
-use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_version, spellings, tokens};
+use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_quoted, is_version, spellings, tokens};
 
 const MIN_PEERS: usize = 2;
 const MAX_PEERS: usize = 4;
@@ -155,21 +156,44 @@ impl Member<'_> {
     fn belongs_in(&self, path: &str, holders: usize, search: &Search) -> bool {
         let source = self.edit.known_path();
         // Each package has dependencies of its own.
-        if is_leaf(source) || self.edit.role == Role::Manifest {
+        if is_leaf(source) || self.edit.role == Role::Manifest || !self.is_in_list {
             return false;
         }
         let has_many_peers = self.peers.len() > MIN_PEERS;
         if search.history.is_young(source) {
             let is_telling = search.is_new(self.name) && (has_many_peers || holders <= FEW_HOLDERS);
-            return self.is_in_list && (is_telling || search.history.is_short());
+            return is_telling || search.history.is_short();
         }
         let tie = search.history.tie(source, path);
         if !search.is_new(self.name) {
-            return has_many_peers && self.is_in_list && tie >= FIRM_TIE;
+            return has_many_peers && tie >= FIRM_TIE;
         }
         // If few files have these peers, a commit that changed both has most likely brought one of them.
-        let got_a_peer = self.is_in_list && holders <= FEW_HOLDERS && search.history.together(source, path) > 0;
-        if has_many_peers { tie >= MIN_TIE || got_a_peer } else { self.is_in_list && tie >= FIRM_TIE }
+        let got_a_peer = holders <= FEW_HOLDERS && search.history.together(source, path) > 0;
+        if has_many_peers { tie >= MIN_TIE || got_a_peer } else { tie >= FIRM_TIE }
+    }
+
+    /// Whether code that has the peers alike lists them, and neither just uses them nor has members of the same names.
+    fn is_list_in_code(&self, text: &str, number: usize, peer: &str) -> bool {
+        let line = text.lines().nth(number).unwrap_or_default();
+        let Some((at, _)) = tokens(line).find(|(_, token)| *token == peer) else { return false };
+        let head = &line[..at];
+        let is_item = !head.contains(char::is_alphanumeric) || !peers_in_line(line, at).is_empty();
+        // `Status::Paid` and `case PAID` are cases of a type, while `order.paid` is the use of a field.
+        let is_case = self.edit.language.symbol(self.edit.new[self.line - 1]) != Some(self.name)
+            && !(head.ends_with('.') && self.is_field());
+        // In another spelling it is the same thing only as a string, or where the type's name stands too.
+        let owner = owner_of(self.edit.language, &self.edit.new, self.line - 1);
+        let is_same = peer == self.peers[0]
+            || is_quoted(peer, line)
+            || owner
+                .is_none_or(|owner| holds(text, owner) && (!self.is_field() || peer.starts_with(char::is_lowercase)));
+        !is_comment(line) && (is_item || is_case || is_quoted(peer, line)) && is_same
+    }
+
+    fn is_field(&self) -> bool {
+        let is_constant = !self.name.contains(char::is_lowercase);
+        !is_constant && type_with_field(self.edit.language, &self.edit.new, self.line - 1, self.name).is_some()
     }
 
     fn lists_without_it(&self, search: &Search) -> Vec<Fact> {
@@ -190,9 +214,8 @@ impl Member<'_> {
                 }
                 let text = search.text(path);
                 let Some(line) = list_in(&text, &wanted) else { continue };
-                let is_comment =
-                    text.lines().nth(line).is_some_and(|line| Role::of(path).is_code() && is_comment(line));
-                let is_certain = !is_comment && self.belongs_in(path, holders.len(), search);
+                let is_list = !Role::of(path).is_code() || self.is_list_in_code(&text, line, wanted[0]);
+                let is_certain = is_list && self.belongs_in(path, holders.len(), search);
                 let source = self.edit.path;
                 let says = if self.peers.iter().chain([&self.name]).all(|member| search.may_quote(member, source)) {
                     format!("lists {} but not {name}, which {source} added", wanted.join(", "))
@@ -212,8 +235,14 @@ impl Member<'_> {
 
 /// The line of the first peer, where all stand near each other in like positions, or in one list.
 fn list_in(text: &str, peers: &[&str]) -> Option<usize> {
+    let all: Vec<_> = text.lines().collect();
+    // An import may have each name on a line of its own.
+    let is_imported = |number| {
+        is_import(all[number])
+            || outer_line(&all, number).is_some_and(|outer| is_import(all[outer]) && !all[outer].contains("mod "))
+    };
     let places_of = |peer: &str| -> Vec<_> {
-        let lines = lines_with(text, peer).filter(|(_, line)| !is_import(line)).take(LIST_REACH);
+        let lines = lines_with(text, peer).take(LIST_REACH).filter(|(number, _)| !is_imported(*number));
         let places = lines.flat_map(|(number, line)| {
             tokens(line).filter(|(_, word)| *word == peer).map(move |(at, _)| (number, line, at))
         });

@@ -73,7 +73,7 @@ impl<'a> NewFile<'a> {
             let Some(lines) = siblings.iter().map(line_of).collect::<Option<Vec<_>>>() else { continue };
             let names: Vec<_> = siblings.iter().take(MAX_QUOTED).map(|stem| format!("{stem}{}", self.ending)).collect();
             let says = format!("lists {} but not the new {}", names.join(", "), self.edit.path);
-            let fact = Fact::new(Kind::Peer, self.edit, &self.stem.to_lowercase(), path, &[lines[0].0], says);
+            let fact = Fact::new(Kind::Sibling, self.edit, &self.stem.to_lowercase(), path, &[lines[0].0], says);
             facts.push(Fact { is_certain: self.may_be_listed_in(path), ..fact });
         }
         facts

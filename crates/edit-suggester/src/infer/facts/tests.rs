@@ -85,7 +85,7 @@ fn a_renamed_or_removed_symbol_key_or_flag_is_found_where_it_is_still_used() {
         ("a.yml", "a: 1\nmax_retries: 3", "a: 1", "config['max_retries']", "max_retries"),
         ("a.py", "add('--dry-run')", "add('--simulate')", "run('kiln --dry-run')", "--dry-run"),
         ("a.py", "add('-v')\nadd('--dry-run')", "add('-v')", "run('kiln --dry-run')", "--dry-run"),
-        ("a.go", "a()\nflag.Bool(\"dry-run\")", "a()", "run('kiln --dry-run')", "dry-run"),
+        ("a.go", "a()\nflag.Bool(\"dry-run\")", "a()", "run('kiln --dry-run')", "--dry-run"),
         ("a.go", "flag.Bool(\"dry-run\")", "flag.Bool(\"simulate\")", "run('kiln --dry-run')", "dry-run"),
         ("a.properties", "cache.ttl.seconds=3", "cache.ttl.secs=3", "get('cache.ttl.seconds')", "cache.ttl.seconds"),
         ("a.yml", "cache:\n  ttl:\n    max: 3", "cache:\n  life:\n    max: 3", "get('cache.ttl.max')", "cache.ttl.max"),
@@ -414,6 +414,113 @@ fn a_marker_speaks_when_its_block_changes() {
         assert_eq!(sample().replace("src/a.rs", "b()", "c()").write("src/codes.md", "c").places(), ["web/codes.ts:2"]);
         assert_eq!(sample().replace("src/a.rs", "a()", "c()").facts(), NOTHING);
     }
+}
+
+#[test]
+fn only_a_member_of_a_workspace_has_the_roots_lock() {
+    let nested = "{\n  \"dependencies\": {\n    \"chalk\": \"^5.0.1\"\n  }\n}";
+    for (path, text, is_member) in [
+        ("package.json", "{}", false),
+        ("package.json", "{\"workspaces\": [\"packages/*\"]}", false),
+        ("package.json", "\u{feff}{\"workspaces\": [\"./tools/*\"]}", true),
+        ("package.json", "{\"workspaces\": {\"packages\": [\"tools/site\"]}}", true),
+        ("pnpm-workspace.yaml", "packages:\r\n  - 'tools/**'", true),
+        ("pnpm-workspace.yaml", "packages:\n  - tools/*\n  - '!**/site/**'", false),
+    ] {
+        let mut sample =
+            Sample::with(&[(path, text), ("pnpm-lock.yaml", "chalk: 5.0.1"), ("tools/site/package.json", nested)]);
+        sample.replace("tools/site/package.json", "    \"chalk", "    \"acorn\": \"^8.1.0\",\n    \"chalk");
+        assert_eq!(sample.places().len(), usize::from(is_member), "{text}");
+    }
+    for (listed, count) in [("fuzz", 1), ("kiln", 0)] {
+        let manifest = "[package]\nname = \"fuzz\"\n[dependencies]\n";
+        let mut sample =
+            Sample::with(&[("Cargo.lock", &format!("name = \"{listed}\"")), ("fuzz/Cargo.toml", manifest)]);
+        assert_eq!(sample.write("fuzz/Cargo.toml", &format!("{manifest}itoa = \"1.0\"")).places().len(), count);
+    }
+}
+
+#[test]
+fn many_callers_are_one_line_with_their_count() {
+    let mut sample = Sample::with(&[("cart.py", "def sum_up(a, b=1):")]);
+    (0..75).for_each(|number| {
+        sample.put(&format!("app/{number}.py"), ["sum_up(1)", "sum_up(1, 2)"][number % 2].as_bytes())
+    });
+    let facts = sample.replace("cart.py", "b=1", "b, c").facts();
+    assert!(facts.len() == 1 && facts[0].starts_with("app/ has 75 files ("), "{facts:?}");
+}
+
+#[test]
+fn a_call_of_several_lines_is_named_where_its_compiler_names_it() {
+    let call = "sumUp(\n\t1,\n\t2,\n)";
+    for (extension, before, after, line) in [
+        ("go", "func sumUp(a, b int) {", "func sumUp(a, b, c int) {", 4),
+        ("go", "func sumUp(a, b int) {", "func sumUp(a int) {", 3),
+        ("ts", "function sumUp(a, b) {", "function sumUp(a, b, c) {", 1),
+        ("py", "def sumUp(a, b):", "def sumUp(a):", 3),
+    ] {
+        let [edited, caller] = ["a", "b"].map(|stem| format!("{stem}.{extension}"));
+        let places = Sample::with(&[(&edited, before), (&caller, call)]).write(&edited, after).places();
+        assert_eq!(places, [format!("{caller}:{line}")], "{after}");
+    }
+}
+
+#[test]
+fn a_moved_files_own_relative_paths_are_named() {
+    for (extension, text, line) in [
+        ("ts", "import a from 'money'\nimport b from './money.js'\nimport c from './never'", 2),
+        ("py", "import money\nfrom .money import cents", 2),
+        ("py", "from . import money as m", 1),
+        ("md", "See [it](money.md#top), or [this](https://example.com/money.md).", 1),
+    ] {
+        let [old, new, other, other_moved] =
+            ["a/cart", "a/b/cart", "a/money", "a/b/money"].map(|stem| format!("{stem}.{extension}"));
+        let mut sample = Sample::with(&[(&old, text), (&other, "cents")]);
+        let facts = sample.delete(&old).write(&new, text).judge().facts;
+        assert_eq!(facts.iter().map(|fact| (&fact.path, &fact.lines[..])).collect::<Vec<_>>(), [(&new, &[line][..])]);
+        assert_eq!(sample.delete(&other).write(&other_moved, "cents").facts(), NOTHING);
+    }
+}
+
+#[test]
+fn a_moved_file_or_package_is_said_once_for_all_that_import_it() {
+    let mut sample = Sample::with(&[("src/shop/__init__.py", ""), ("src/shop/cart.py", "one")]);
+    (1..=7).for_each(|number| sample.put(&format!("{number}.py"), b"from shop.cart import x"));
+    let places = "1.py:1, 2.py:1, 3.py:1, 4.py:1, 5.py:1, 6.py:1, 7.py:1: each still imports";
+    sample.delete("src/shop/cart.py").write("src/store/cart.py", "one");
+    assert_eq!(sample.facts(), [format!("{places} src/shop/cart.py, which moved to src/store/cart.py")]);
+    sample.delete("src/shop/__init__.py").write("src/store/__init__.py", "");
+    assert_eq!(sample.facts(), [format!("{places} from src/shop/, which moved to src/store/")]);
+}
+
+#[test]
+fn a_method_with_a_common_name_is_found_after_its_type() {
+    let class = |name| format!("class {name}:\n    def allows(self):\n        pass\n");
+    let page = "It allows much.\nAsk `RetryPolicy.allows`.";
+    let mut sample = Sample::with(&[("kiln/retry.py", &class("RetryPolicy")), ("README.md", page)]);
+    assert_eq!(sample.replace("kiln/retry.py", "allows", "permits").places(), ["README.md:2"]);
+    sample.put("kiln/acl.py", class("Acl").as_bytes());
+    sample.put("acl.md", b"`Acl.allows`");
+    assert_eq!(sample.places(), ["README.md:2"]);
+    (0..40).for_each(|number| sample.put(&format!("{number}.md"), b"It allows"));
+    assert_eq!(sample.places(), ["README.md:2"]);
+}
+
+#[test]
+fn a_new_field_is_not_missing_from_an_enum_with_such_names() {
+    let fields = "struct Stats {\n    files: u8,\n    lines: u8,\n    bytes: u8,\n}";
+    let cases = "use crate::Stats;\nenum Unit {\n    Files,\n    Lines,\n    Bytes,\n}";
+    let mut sample = Sample::with(&[("a.rs", fields), ("b.rs", cases)]);
+    assert_eq!(sample.replace("a.rs", "}", "    words: u8,\n}").facts(), NOTHING);
+}
+
+#[test]
+fn a_replaced_call_or_a_tools_dropped_key_renames_nothing() {
+    let mut call = Sample::with(&[("a.rs", "    path.is_dir()"), ("b.rs", "other.is_dir()")]);
+    call.commit(9, &["a.rs", "b.rs"]);
+    assert_eq!(call.replace("a.rs", "is_dir", "is_folder").facts(), NOTHING);
+    let mut key = Sample::with(&[("setup.cfg", "a = 1\nzip_safe = no"), ("a.md", "Set `zip_safe` in your own.")]);
+    assert_eq!(key.write("setup.cfg", "a = 1").facts(), NOTHING);
 }
 
 proptest! {

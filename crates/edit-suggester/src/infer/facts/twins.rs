@@ -5,7 +5,8 @@ use crate::infer::edit::{Edit, likeness};
 use crate::infer::history::History;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
-use crate::infer::syntax::symbols::is_import;
+use crate::infer::syntax::symbols::{Language, is_import};
+use crate::infer::syntax::tokens::is_comment;
 
 /// A shorter line is often the same by chance.
 const MIN_CHARS: usize = 30;
@@ -53,7 +54,9 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
         // A line that a file has several times is an idiom, and tests repeat each other's lines without being copies.
         let may_be_chance = copies.len() > 1 || Role::of(path) == Role::Test;
         let is_twin = (rewrites == 2 || (holders.len() == 1 && neighbours > 0)) && !may_be_chance;
-        let is_certain = rewrites > 2 || (is_twin && is_tied);
+        // Code repeats a signature or a statement by chance, but seldom with the lines on both of its sides.
+        let is_code = Language::of(path) != Language::Other && !is_comment(line);
+        let is_certain = (rewrites > 2 || (is_twin && is_tied)) && (!is_code || neighbours == 2);
         let says = format!("still has a copy of the line that was changed at {}:{}", edit.path, new + 1);
         facts.push(Fact { is_certain, ..Fact::new(Kind::Twin, edit, line, path, &copies, says) });
     }

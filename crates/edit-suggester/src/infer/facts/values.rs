@@ -5,7 +5,7 @@ use crate::infer::edit::Edit;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
-use crate::infer::syntax::tokens::{holds, is_distinctive, speaks_of_the_past, spellings};
+use crate::infer::syntax::tokens::{has_value, holds, is_distinctive, speaks_of_the_past, spellings};
 
 const MAX_HOLDERS_OF_A_KEY: usize = 24;
 /// A value that more files give is each file's own choice.
@@ -80,15 +80,4 @@ impl NewValue<'_> {
         }
         facts
     }
-}
-
-/// `30` is not in `300`, `1.30` or `30.5`.
-fn has_value(line: &str, value: &str) -> bool {
-    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
-    line.match_indices(value).any(|(at, _)| {
-        let head = &line[..at];
-        let tail = &line[at + value.len()..];
-        let has_fraction = tail.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_part));
-        !head.ends_with(is_part) && !head.ends_with('.') && !tail.starts_with(is_part) && !has_fraction
-    })
 }

@@ -3,10 +3,13 @@
 use std::collections::HashSet;
 
 use super::{Fact, Kind, MAX_CLUES};
+use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::role::Role;
+use crate::infer::role::{Role, is_leaf};
 use crate::infer::search::Search;
-use crate::infer::syntax::tokens::{comma_version, is_version, pinned_package, speaks_of_the_past, tokens};
+use crate::infer::syntax::keys::setting;
+use crate::infer::syntax::symbols::is_import;
+use crate::infer::syntax::tokens::{comma_version, is_comment, is_version, pinned_package, speaks_of_the_past, tokens};
 
 /// A version may well be in every manifest of a monorepo.
 const MAX_HOLDERS: usize = 48;
@@ -45,7 +48,8 @@ pub fn bumps<'a>(edit: &'a Edit<'a>) -> impl Iterator<Item = Bump<'a>> {
     };
     let bump =
         move |(line, new_line)| Some(Bump { edit, line, old: only_in(line, new_line)?, new: only_in(new_line, line)? });
-    edit.rewritten_lines().filter_map(bump).filter(|bump| !bump.is_respelling()).take(MAX_CLUES)
+    let keeps_package = |(old, new): &(&str, &str)| pinned_package(old) == pinned_package(new);
+    edit.rewritten_lines().filter(keeps_package).filter_map(bump).filter(|bump| !bump.is_respelling()).take(MAX_CLUES)
 }
 
 /// Such as `127.0.0.1`.
@@ -67,6 +71,12 @@ impl<'a> Bump<'a> {
     pub fn package(&self) -> Option<&'a str> {
         let role = self.edit.role;
         pin(self.line, matches!(role, Role::Manifest | Role::Other)).filter(|_| !role.is_prose())
+    }
+
+    /// The name that its manifest gives the package.
+    fn own_name(&self) -> Option<&'a str> {
+        let (_, name) = self.edit.new.iter().filter_map(|line| setting(line)).find(|(key, _)| *key == "name")?;
+        tokens(name).last().map(|(_, name)| name)
     }
 
     /// Such as `1.0.0` to `1.0`.
@@ -125,20 +135,28 @@ impl<'a> Bump<'a> {
         // `version = "0.1.8"` asks for at least that, so a later patch satisfies it.
         let is_patch = self.old.rsplit_once('.').map(|parts| parts.0) == self.new.rsplit_once('.').map(|parts| parts.0);
         let is_satisfied = to == Role::Manifest && line.contains("path =") && self.is_exact() && is_patch;
-        if path == self.edit.path || (to == Role::Prose && starts_development) || is_satisfied {
+        let is_in_remark = !from.is_prose()
+            && (is_comment(self.line) || self.line.split(" #").next().is_some_and(|code| !code.contains(self.old)));
+        if path == self.edit.path || (to == Role::Prose && starts_development) || is_satisfied || is_in_remark {
             return false;
         }
         let sets_version = self.package().is_none() && self.line.to_ascii_lowercase().contains("version");
         let is_version_file = self.edit.path.to_ascii_lowercase().trim_end_matches(".txt").ends_with("version");
         let is_own = is_version_file || (sets_version && matches!(from, Role::Manifest | Role::Source));
-        if is_own && self.is_exact() && to != Role::Manifest {
+        // A package in a folder of its own has no say over the rest of the repository.
+        let folder = files::split(self.edit.path).0;
+        let is_in_scope = from != Role::Manifest
+            || folder.is_empty()
+            || files::is_within(path, folder)
+            || self.own_name().is_some_and(|name| has_word(line, name));
+        if is_own && self.is_exact() && to != Role::Manifest && is_in_scope && !is_leaf(self.edit.path) {
             return true;
         }
         let source = self.edit.known_path();
         let tie = search.history.tie(source, path);
         let is_listed = matches!(from, Role::Manifest | Role::Other) && !to.is_code();
         let same_bumps = search.edits.iter().filter(|edit| edit.removed_lines().any(|old| old.trim() == line.trim()));
-        let is_likely = search.history.is_young(source) || same_bumps.count() >= MIN_SAME_BUMPS;
+        let is_likely = search.history.is_short() || same_bumps.count() >= MIN_SAME_BUMPS;
         let needed = if from == Role::Manifest && to == Role::Manifest { MIN_TIE_OF_MANIFESTS } else { MIN_TIE };
         (tie >= needed && !search.history.is_young(source)) || (is_likely && (self.is_exact() || is_listed))
     }
@@ -146,7 +164,10 @@ impl<'a> Bump<'a> {
     /// Two packages may happen to have the same version, `0.5` may be any number, and `Added in 1.4.2` stays true.
     fn is_meant_by(&self, line: &str, role: Role) -> bool {
         let their_package = pin(line, role == Role::Manifest).filter(|_| !role.is_prose());
-        let is_our_name = |name| self.edit.new.iter().take(20).any(|own| has_word(own, name) && !own.contains('.'));
+        let is_in_heading = |name| {
+            self.edit.new.iter().take(20).any(|own| has_word(own, name) && !own.contains('.') && !is_import(own))
+        };
+        let is_our_name = |name| is_in_heading(name) || has_word(self.edit.path, name);
         let is_same_package = match (self.package(), their_package) {
             (Some(package), _) => has_word(line, package),
             (None, Some(package)) => is_our_name(package),

@@ -1,5 +1,6 @@
 //! The evidence for a guess, as numbers for the model.
 
+use super::docs::Docs;
 use super::hints::{self, Shared};
 use super::model;
 use crate::files;
@@ -8,7 +9,8 @@ use crate::infer::edit::Edit;
 use crate::infer::facts::{Fact, Kind};
 use crate::infer::history::View::{self, Long, Middle, Near};
 use crate::infer::history::{Count, History, Precedents, Tally};
-use crate::infer::role::Role;
+use crate::infer::packages::lock_of;
+use crate::infer::role::{Role, is_doc};
 use crate::infer::search::Search;
 use crate::infer::syntax::tokens::{is_version, tokens};
 
@@ -23,6 +25,7 @@ pub type Features = Vec<(&'static str, f64)>;
 pub struct Known<'a> {
     pub sources: Vec<Source<'a>>,
     pub shared: Shared<'a>,
+    pub docs: Docs<'a>,
     pub facts: &'a [Fact],
     history: &'a History,
     repository: Tally<'a>,
@@ -48,11 +51,13 @@ impl<'a> Source<'a> {
         let removed_code = edit.removed_lines().filter(|line| edit.is_code(line)).count();
         let has_lines = !edit.added.is_empty() || !edit.removed.is_empty();
         let is_new_symbol = |line| edit.language.symbol(line).is_some_and(|name| !edit.before.contains(name));
+        let mut conventions = search.paths.conventions(edit.known_path());
+        conventions.retain(|(_, rule)| *rule != Rule::ManifestToLock || lock_of(edit.path, search).is_some());
         Self {
             edit,
             own: search.history.of_file(edit.known_path()),
             neighbours: search.history.of_neighbourhood(edit.path),
-            conventions: search.paths.conventions(edit.known_path()),
+            conventions,
             growth: if edit.role.is_code() { added_code.saturating_sub(removed_code) } else { 0 },
             is_only_comments: edit.role.is_code() && has_lines && added_code + removed_code == 0,
             writes_version: edit.added_lines().take(50).flat_map(tokens).any(|(_, token)| is_version(token)),
@@ -77,6 +82,7 @@ impl<'a> Known<'a> {
         Self {
             sources: edits.iter().map(|edit| Source::new(edit, search)).collect(),
             shared,
+            docs: Docs::of(edits, search),
             facts,
             history,
             repository: history.of_repository(),
@@ -122,6 +128,7 @@ impl<'a> Known<'a> {
         if self.knows_change() {
             features.extend(self.of_lines(source));
             features.extend(self.of_shared_text(path));
+            features.extend(self.of_docs(path));
         }
         features
     }
@@ -196,6 +203,30 @@ impl<'a> Known<'a> {
         ]
     }
 
+    /// Each is 0 unless the companion is a doc.
+    fn of_docs(&self, path: &str) -> Features {
+        if !is_doc(path) {
+            return Features::new();
+        }
+        let docs = &self.docs;
+        let with_it = |path: &str| self.precedents.with.get(path).copied().unwrap_or_default();
+        let with_docs: f64 =
+            self.precedents.with.keys().filter(|other| is_doc(other)).map(|other| with_it(other)).sum();
+        let entry = docs.by_file.get(path);
+        let strength = entry.map_or(0.0, |entry| entry.strength);
+        let strongest = docs.by_file.values().map(|entry| entry.strength).fold(0.0, f64::max);
+        vec![
+            ("toDoc", 1.0),
+            ("docAmongDocs", with_it(path) / (with_docs + 0.1)),
+            ("docIsCovered", f64::from(self.sources.iter().any(|source| is_doc(source.edit.path)))),
+            ("docNewOptions", size(docs.new_options)),
+            ("docHelpLines", size(docs.help_lines)),
+            ("docHasSubject", strength.sqrt().min(2.0)),
+            ("docHasMost", strength / (strongest + 0.2)),
+            ("docHasWording", size(entry.map_or(0, |entry| entry.phrases))),
+        ]
+    }
+
     fn of_shared_text(&self, path: &str) -> Features {
         let strengths = self.shared.by_file.get(path).map(|hints| hints.strengths).unwrap_or_default();
         let strength = |kind: hints::Kind| strengths[kind as usize].sqrt().min(2.0);
@@ -213,9 +244,10 @@ impl<'a> Known<'a> {
             ("sharesTouched", strength(hints::Kind::Touched)),
             ("sharesNeighbour", strength(hints::Kind::Neighbour)),
             ("sharesMost", strengths.iter().sum::<f64>() / (strongest + 0.2)),
-            ("nearlyName", nearly(&[Kind::Name, Kind::Key, Kind::Path, Kind::Caller])),
+            ("nearlyName", nearly(&[Kind::Name, Kind::GoneOption, Kind::Key, Kind::Path, Kind::Caller])),
             ("nearlyVersion", nearly(&[Kind::Version, Kind::Value, Kind::Lock])),
-            ("nearlyPeer", nearly(&[Kind::Peer])),
+            ("nearlyPeer", nearly(&[Kind::Peer, Kind::Sibling])),
+            ("nearlyOption", nearly(&[Kind::NewOption])),
             ("nearlyTwin", nearly(&[Kind::Twin])),
             ("hasFacts", f64::from(self.facts.iter().any(|fact| fact.is_certain))),
         ]

@@ -6,8 +6,10 @@ use foldhash::HashMap;
 
 use crate::infer::edit::Edit;
 use crate::infer::index::MIN_LINE_BYTES;
+use crate::infer::role::{Role, is_doc};
 use crate::infer::search::{Search, lines_with};
-use crate::infer::syntax::tokens::{holds, indentation, is_distinctive, is_version, tokens};
+use crate::infer::syntax::symbols::Language;
+use crate::infer::syntax::tokens::{holds, indentation, is_comment, is_distinctive, is_version, tokens};
 
 /// What more files share ties none of them.
 const MAX_HOLDERS: usize = 8;
@@ -114,7 +116,7 @@ fn first_few<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     few
 }
 
-fn definition_around<'a>(edit: &Edit, lines: &[&'a str], number: usize) -> Option<&'a str> {
+pub fn definition_around<'a>(edit: &Edit, lines: &[&'a str], number: usize) -> Option<&'a str> {
     let mut depth = usize::MAX;
     for line in lines[..=number].iter().rev().take(MAX_DEFINITION_LINES).filter(|_| edit.role.is_code()) {
         if indentation(line) < depth && line.contains(char::is_alphabetic) {
@@ -133,19 +135,30 @@ impl<'a> Hints<'a> {
         self.best.source
     }
 
-    /// `None` if the file does not have the clue after all.
+    /// `None` if the two files may only happen to share it, or if the file does not have it after all.
     pub fn reason(&self, path: &str, search: &Search) -> Option<String> {
         let Clue { kind, text, source } = self.best;
         let theirs = search.text(path);
-        let (number, _) = lines_with(&theirs, text).find(|(_, line)| line.trim() == text || holds(line, text))?;
-        let line = number + 1;
-        let text = if search.may_quote(text, source) || search.may_quote(text, path) { text } else { "a value" };
-        Some(match kind {
-            Kind::Erased => format!("line {line} has {text}, which {source} no longer has"),
-            Kind::Line => format!("line {line} is a copy of one that was taken out of {source}"),
-            Kind::Changed => format!("line {line} has {text}, whose definition in {source} changed"),
-            Kind::Written | Kind::Touched => format!("line {line} has {text}, as a changed line of {source} does"),
-            Kind::Neighbour => format!("line {line} is a copy of one beside the change to {source}"),
-        })
+        let is_own =
+            |line: &str| Language::of(path).symbol(line) == Some(text) && !Language::of(path).is_prototype(line);
+        if Role::of(path).is_code() && lines_with(&theirs, text).any(|(_, line)| is_own(line)) {
+            return None;
+        }
+        let has_it = |line: &str| (line.trim() == text || holds(line, text)) && !is_remark(path, line);
+        let line = lines_with(&theirs, text).find(|(_, line)| has_it(line))?.0 + 1;
+        let name = if search.may_quote(text, source) || search.may_quote(text, path) { text } else { "a value" };
+        match kind {
+            Kind::Erased => Some(format!("line {line} has {name}, which {source} no longer has")),
+            Kind::Line => Some(format!("line {line} is a copy of one that was taken out of {source}")),
+            Kind::Changed if is_distinctive(text) => {
+                Some(format!("line {line} has {name}, whose definition in {source} changed"))
+            }
+            Kind::Changed | Kind::Written | Kind::Touched | Kind::Neighbour => None,
+        }
     }
+}
+
+/// Whether a line is a comment, such as a file's header, which is no place to send a reader on a guess.
+pub fn is_remark(path: &str, line: &str) -> bool {
+    !is_doc(path) && !Role::of(path).is_prose() && is_comment(line)
 }

@@ -1,5 +1,6 @@
 //! Files that may need a change too, by history, naming conventions and what they share with the change.
 
+mod docs;
 mod features;
 mod hints;
 mod model;
@@ -14,18 +15,15 @@ use super::facts::Fact;
 use super::history::{self, Tally};
 use super::search::Search;
 use crate::config::Settings;
-use crate::heuristics::NO_EVIDENCE;
-use crate::proposal::{Abstention, Companion, Proposal};
+use crate::proposal::{Abstention, Companion, Ground, Proposal};
 pub use features::Features;
 use features::{Known, Source};
+use hints::is_remark;
 
 /// History is asked about this many of a change's files.
 const MAX_SOURCES: usize = 32;
 /// A pair that was seen only once may be chance.
 const MIN_SIGHTINGS: u32 = 2;
-/// A note with fewer rows is filled up with companions that reach this share of the threshold.
-const SHORT_LIST: usize = 3;
-const RUNNER_UP_SHARE: f64 = 1.0 / 3.0;
 
 pub struct Candidate {
     pub path: String,
@@ -35,19 +33,15 @@ pub struct Candidate {
 }
 
 pub fn propose(search: &Search, facts: &[Fact], settings: &Settings) -> Proposal {
-    let Some(known) = known(search, facts, settings) else { return Proposal::silent(Abstention::Cosmetic) };
+    let Some(known) = known(search, facts) else { return Proposal::silent(Abstention::Cosmetic) };
     let mut scored: Vec<_> = paths(&known, search, settings).map(|path| (known.probability(path), path)).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut proposal =
         Proposal { edited: known.sources[0].edit.path.to_owned(), inferred: true, ..Proposal::default() };
     for (probability, path) in scored {
-        let passes = probability >= settings.infer_threshold;
-        if !passes && proposal.companions.len() >= SHORT_LIST {
-            break;
-        }
-        let follows_one_that_passes = proposal.confidence >= settings.infer_threshold;
-        if follows_one_that_passes && probability < RUNNER_UP_SHARE * settings.infer_threshold {
+        // The best is kept though it falls short, so that the ledger can say by how much.
+        if probability < settings.infer_threshold && !proposal.companions.is_empty() {
             break;
         }
         let source = known.source_of(path);
@@ -57,9 +51,10 @@ pub fn propose(search: &Search, facts: &[Fact], settings: &Settings) -> Proposal
             proposal.edited = source.edit.path.to_owned();
         }
         proposal.companions.push(Companion {
-            graph: share(&source.own, path).map_or(NO_EVIDENCE, |(together, of)| f64::from(together) / f64::from(of)),
-            is_runner_up: follows_one_that_passes && !passes,
-            ..Companion::new(path.to_owned(), reason, probability)
+            path: path.to_owned(),
+            reason,
+            ground: Ground::Guess,
+            prior: probability,
         });
     }
     if proposal.companions.is_empty() {
@@ -71,22 +66,24 @@ pub fn propose(search: &Search, facts: &[Fact], settings: &Settings) -> Proposal
 }
 
 pub fn candidates(search: &Search, facts: &[Fact], settings: &Settings) -> Vec<Candidate> {
-    let Some(known) = known(search, facts, settings) else { return Vec::new() };
+    let Some(known) = known(search, facts) else { return Vec::new() };
     let knows_change = known.knows_change();
     let candidate = |path: &str| Candidate { path: path.to_owned(), features: known.features(path), knows_change };
-    paths(&known, search, settings).map(candidate).collect()
+    let has_reason = |path: &&str| reason(&known, known.source_of(path), path, search).is_some();
+    paths(&known, search, settings).filter(has_reason).map(candidate).collect()
 }
 
 /// `None` if only layout or spelling has changed.
-fn known<'a>(search: &Search<'a>, facts: &'a [Fact], settings: &Settings) -> Option<Known<'a>> {
+fn known<'a>(search: &Search<'a>, facts: &'a [Fact]) -> Option<Known<'a>> {
     let edits: Vec<&Edit> = search.edits.iter().filter(|edit| !edit.is_cosmetic).take(MAX_SOURCES).collect();
-    let shared = if settings.uses("literal") { hints::find(&edits, search) } else { hints::Shared::default() };
+    let shared = hints::find(&edits, search);
     (!edits.is_empty()).then(|| Known::new(&edits, shared, facts, search))
 }
 
 /// The unchanged files for which there is something to say, and of which no fact has said it.
 fn paths<'a>(known: &Known<'a>, search: &Search, settings: &Settings) -> impl Iterator<Item = &'a str> + use<'a> {
     let mut paths: BTreeSet<&str> = known.shared.by_file.keys().copied().collect();
+    paths.extend(known.docs.by_file.keys());
     paths.extend(known.facts.iter().map(|fact| fact.path.as_str()));
     for source in &known.sources {
         let often = |tally: &Tally<'a>| -> Vec<_> {
@@ -114,9 +111,16 @@ fn with_neighbours(source: &Source, path: &str) -> Option<(u32, u32)> {
 }
 
 fn reason(known: &Known, source: &Source, path: &str, search: &Search) -> Option<String> {
-    let of_fact =
-        known.facts.iter().find(|fact| fact.path == path).map(|fact| format!("line {} {}", fact.lines[0], fact.says));
-    let shared = of_fact.or_else(|| known.shared.by_file.get(path)?.reason(path, search));
+    let text = search.text(path);
+    let of_fact = |fact: &Fact| {
+        let line =
+            fact.lines.iter().find(|&&line| text.lines().nth(line - 1).is_some_and(|line| !is_remark(path, line)))?;
+        Some(format!("line {line} {}", fact.says))
+    };
+    let of_fact = known.facts.iter().filter(|fact| fact.path == path).find_map(of_fact);
+    let shared = of_fact
+        .or_else(|| known.docs.by_file.get(path)?.reason.clone())
+        .or_else(|| known.shared.by_file.get(path)?.reason(path, search));
     let habit =
         habit(source, path, search).or_else(|| known.sources.iter().find_map(|other| habit(other, path, search)));
     [habit, shared].into_iter().flatten().reduce(|habit, shared| format!("{habit}; {shared}"))

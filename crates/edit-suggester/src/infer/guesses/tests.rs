@@ -27,9 +27,8 @@ impl Sample {
     }
 }
 
-/// Without the runners-up.
 fn reasons(proposal: Proposal) -> Vec<String> {
-    let named = proposal.companions.into_iter().filter(|row| proposal.abstention.is_none() && !row.is_runner_up);
+    let named = proposal.companions.into_iter().filter(|_| proposal.abstention.is_none());
     named.map(|row| format!("{} {}", row.path, row.reason)).collect()
 }
 
@@ -44,8 +43,8 @@ fn history_names_a_habit_with_its_count() {
     sample.apply(false, &["api.py>core/routes.py"]);
     sample.apply(false, &["web/client.ts>web/fetch.ts"]);
     assert_eq!(sample.touch("core/routes.py"), ["web/fetch.ts changed in 9 of the last 12 commits to core/routes.py"]);
-    sample.settings.heuristics.retain(|name| name != "graph");
-    assert_eq!(sample.touch("core/routes.py"), NOTHING);
+    sample.settings.heuristics.clear();
+    assert_eq!(sample.touch("core/routes.py").len(), 1, "that setting is for packs");
 }
 
 #[test]
@@ -54,7 +53,7 @@ fn recent_commits_count_more() {
     sample.commit(12, &["a.py", "old.py"]).commit(8, &["a.py", "new.py"]);
     let rows = sample.guess_by_path("a.py").companions;
     assert_eq!(rows[0].reason, "changed in 8 of the last 20 commits to a.py");
-    assert!(rows[1..].iter().all(|row| row.prior < sample.settings.infer_threshold), "{rows:?}");
+    assert_eq!(rows.len(), 1, "{rows:?}");
 }
 
 #[test]
@@ -68,14 +67,14 @@ fn a_firm_habit_holds_in_a_short_history_and_a_rare_one_does_not() {
 }
 
 #[test]
-fn a_runner_up_is_never_named_alone() {
+fn a_note_is_not_filled_up_with_unlikely_files() {
     let mut sample = Sample::default();
     for _ in 0..4 {
         sample.commit(1, &["a.py", "b.py", "c.py"]).commit(1, &["a.py", "b.py"]);
     }
     let mut proposal = sample.commit(1, &["a.py", "b.py"]).guess_by_path("a.py");
-    let rows: Vec<_> = proposal.companions.iter().map(|row| (row.path.as_str(), row.is_runner_up)).collect();
-    assert_eq!(rows, [("b.py", false), ("c.py", true)]);
+    let rows: Vec<_> = proposal.companions.iter().map(|row| row.path.as_str()).collect();
+    assert_eq!(rows, ["b.py"]);
     proposal.drop_companions(Abstention::AlreadyTouched, |path| path == "b.py");
     assert_eq!(proposal.abstention, Some(Abstention::AlreadyTouched));
 }
@@ -132,4 +131,17 @@ fn a_file_that_the_turn_has_changed_is_not_guessed() {
     sample.commit(10, &["a.py", "b.py"]).write("a.py", "a = 1");
     assert_eq!(reasons(sample.judge().guess).len(), 1);
     assert_eq!(reasons(sample.write("b.py", "b = 1").judge().guess), NOTHING);
+}
+
+#[test]
+fn neither_a_shared_name_nor_a_comment_is_a_reason() {
+    let habit = ["b.py changed in 10 of the last 10 commits to a.py"];
+    for (before, after, other) in [
+        ("x = 1\n", "x = 1\ny = line_count\n", "print(line_count)"),
+        ("x = line_count\n", "x = 1 + 2\n", "# This file has a line_count\nz = 3"),
+        ("def line_count():\n  x = 1\n", "def line_count():\n  x = 2\n", "def line_count():"),
+    ] {
+        let mut sample = Sample::with(&[("a.py", before), ("b.py", other)]);
+        assert_eq!(reasons(sample.commit(10, &["a.py", "b.py"]).write("a.py", after).judge().guess), habit);
+    }
 }

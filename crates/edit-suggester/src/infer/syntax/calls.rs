@@ -1,6 +1,7 @@
 //! A function's parameters, a call's arguments, and whether the two fit.
 
 use super::symbols::Language;
+use super::tokens::offset_in;
 
 /// A longer list is not read.
 const MAX_LIST_BYTES: usize = 4000;
@@ -26,6 +27,10 @@ pub struct Parameter<'a> {
 pub struct Call<'a> {
     positional: usize,
     named: Vec<&'a str>,
+    language: Language,
+    /// What follows the function's name, up to the closing bracket.
+    text: &'a str,
+    arguments: Vec<&'a str>,
 }
 
 impl<'a> Signature<'a> {
@@ -33,7 +38,7 @@ impl<'a> Signature<'a> {
     pub fn parse(language: Language, rest: &'a str) -> Option<Self> {
         let mut signature = Self::default();
         let mut is_by_name_only = false;
-        for (number, item) in items(language, list_start(language, rest)?)?.into_iter().enumerate() {
+        for (number, item) in items(language, list_start(language, rest)?)?.0.into_iter().enumerate() {
             let name = parameter_name(language, item);
             let is_python = language == Language::Python;
             if number == 0 && (matches!(name, "self" | "cls" | "this") || item.starts_with("this ")) {
@@ -67,6 +72,23 @@ impl<'a> Signature<'a> {
             && unfilled.all(|parameter| !parameter.is_required || call.named.contains(&parameter.name))
     }
 
+    /// How many lines below the function's name a compiler reports a call that does not fit. Another plugin may tell
+    /// that error, and a place is told once only if both name the same line.
+    pub fn lines_to_mistake(&self, call: &Call) -> usize {
+        let by_position = self.parameters.iter().filter(|parameter| !parameter.is_by_name_only).count();
+        let surplus = call.arguments.get(by_position).filter(|_| !self.takes_more && call.positional > by_position);
+        let is_unknown =
+            |name: &&&str| !self.takes_other_names && self.parameters.iter().all(|known| known.name != **name);
+        let culprit = surplus.or_else(|| call.named.iter().find(is_unknown));
+        let offset = match (call.language, culprit) {
+            (Language::Rust | Language::Java | Language::CSharp, _) => 0,
+            (_, Some(argument)) => offset_in(call.text, argument),
+            (Language::Go | Language::C, None) => call.text.len(),
+            (_, None) => 0,
+        };
+        call.text[..offset].matches('\n').count()
+    }
+
     /// Such as `items, rate`.
     pub fn names(&self) -> String {
         let names = self.parameters.iter().map(|parameter| parameter.name);
@@ -77,7 +99,8 @@ impl<'a> Signature<'a> {
 impl<'a> Call<'a> {
     /// `rest` follows the function's name. `None` if it is no call, or if the number of arguments cannot be told.
     pub fn parse(language: Language, rest: &'a str) -> Option<Self> {
-        let arguments = items(language, after_generics(rest.strip_prefix("::").unwrap_or(rest)).strip_prefix('(')?)?;
+        let list = after_generics(rest.strip_prefix("::").unwrap_or(rest)).strip_prefix('(')?;
+        let (arguments, end) = items(language, list)?;
         let is_spread = |argument: &&str| {
             let is_starred = language == Language::Python && argument.starts_with('*');
             is_starred || argument.starts_with("...") || argument.ends_with("...")
@@ -88,7 +111,13 @@ impl<'a> Call<'a> {
             return None;
         }
         let named: Vec<_> = arguments.iter().filter_map(|argument| argument_name(language, argument)).collect();
-        Some(Self { positional: arguments.len() - named.len(), named })
+        Some(Self {
+            positional: arguments.len() - named.len(),
+            named,
+            language,
+            text: &rest[..offset_in(rest, list) + end],
+            arguments,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -167,8 +196,8 @@ fn after_generics(text: &str) -> &str {
     text
 }
 
-/// The comma-separated items up to the `)` that closes the list. `None` if the list cannot be read for sure.
-fn items(language: Language, text: &str) -> Option<Vec<&str>> {
+/// The comma-separated items up to the `)` that closes the list, and where that is. `None` if the list cannot be read for sure.
+fn items(language: Language, text: &str) -> Option<(Vec<&str>, usize)> {
     let bytes = text.as_bytes();
     let mut items = Vec::new();
     let mut open = Vec::new();
@@ -193,7 +222,7 @@ fn items(language: Language, text: &str) -> Option<Vec<&str>> {
             ',' | ')' if open.is_empty() => {
                 items.extend(item.take().map(|(start, end)| &text[start..end]));
                 if letter == ')' {
-                    return Some(items);
+                    return Some((items, at));
                 }
                 at += 1;
                 continue;

@@ -83,6 +83,12 @@ pub fn is_distinctive(token: &str) -> bool {
         && (has_inner_capital || token.contains(['_', '-']))
 }
 
+/// `MAX_WAIT` for `KILN_MAX_WAIT`, since a program's variables mostly start with its name.
+pub fn without_prefix(token: &str) -> Option<&str> {
+    let is_variable = !token.contains(|c: char| c.is_ascii_lowercase());
+    is_variable.then(|| token.split_once('_'))?.map(|(_, rest)| rest).filter(|rest| rest.contains('_'))
+}
+
 /// Whether the line has the name in quotes of its own.
 pub fn is_quoted(name: &str, line: &str) -> bool {
     ['"', '\''].iter().any(|quote| line.contains(&format!("{quote}{name}{quote}")))
@@ -105,7 +111,7 @@ pub fn speaks_of_the_past(line: &str) -> bool {
         let verb = "added|introduced|new|changed|fixed|removed|deprecated|released|available|starting|renamed";
         let version = r#"[ :=("'*`]*(?:\w+\s){0,2}[*`]*v?[0-9]+\.[0-9]"#;
         let with_version = format!(r"(?:(?:{verb})\s(?:in|with|from)|since|as\sof|before|prior\sto|until){version}");
-        let marks = r"@since|@deprecated|version(?:added|changed|removed)|deprecated::|[0-9]\s(?:and|or)\s(?:older|newer|later|earlier|above|below)|formerly|previously|renamed\s(?:from|to)";
+        let marks = r"pre-`*v?[0-9]|@since|@deprecated|version(?:added|changed|removed)|deprecated::|[0-9]\s(?:and|or)\s(?:older|newer|later|earlier|above|below)|formerly|previously|renamed\s(?:from|to)";
         regex(&format!(r"(?i-u:{with_version}|{marks})|新增于|起可用|版本起|曾用名|已弃用"))
     });
     PAST.is_match(line)
@@ -143,6 +149,17 @@ pub fn spellings(name: &str) -> IndexSet<String> {
 pub fn holds(text: &str, name: &str) -> bool {
     let has_token = |line: &str| tokens(line).any(|(_, token)| stands_for(token, name));
     text.contains(name) && text.lines().any(|line| line.contains(name) && has_token(line))
+}
+
+/// `30` is not in `300`, `1.30` or `30.5`.
+pub fn has_value(line: &str, value: &str) -> bool {
+    let is_part = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    line.match_indices(value).any(|(at, _)| {
+        let head = &line[..at];
+        let tail = &line[at + value.len()..];
+        let has_fraction = tail.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_part));
+        !head.ends_with(is_part) && !head.ends_with('.') && !tail.starts_with(is_part) && !has_fraction
+    })
 }
 
 /// Where `part`, which has to be a slice of `text`, starts in it.
