@@ -1,5 +1,6 @@
 //! `replay` beside the baselines of `cochange_eval.py`: on the shared histories, and on the clones in `DSH_CLONES_DIR`.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -45,18 +46,42 @@ fn clones(group: &Path, shared: &Path) -> Result<()> {
     }
     baselines(&format!("Clones: {}", name(group)), shared, scratch.path())?;
     let replay_all =
-        |flags| clones.iter().map(|clone| replay(clone, scratch.path(), flags)).collect::<Result<Vec<_>>>();
+        |flags: &[&str]| clones.iter().map(|clone| replay(clone, scratch.path(), flags)).collect::<Result<Vec<_>>>();
     row("edit-suggester, paths only", &replay_all(&["--paths-only"])?);
     let results = replay_all(&[])?;
     row("edit-suggester, all evidence", &results);
     clones.iter().zip(results).for_each(|(clone, result)| row(&format!("… {}", name(clone)), &[result]));
 
-    let results = replay_all(&["--turn"])?;
-    println!("\n| Turns: {} | Facts speak | Right | False alarms | With history | Right | False alarms |", name(group));
-    println!("|---|--:|--:|--:|--:|--:|--:|");
-    turn_row("All", &results);
-    clones.iter().zip(results).for_each(|(clone, result)| turn_row(&name(clone), &[result]));
+    for (title, flags, first) in [("Turns", &["--turn"][..], "speaks"), ("Docs", &["--docs", "--last", "150"], "named")]
+    {
+        let results = replay_all(flags)?;
+        println!(
+            "\n| {title}: {} | Facts: {first} | Right | False alarms | With guesses: {first} | Right | False alarms |",
+            name(group)
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|");
+        turn_row("All", first, &results);
+        clones
+            .iter()
+            .zip(&results)
+            .for_each(|(clone, result)| turn_row(&name(clone), first, std::slice::from_ref(result)));
+        kinds(&results);
+    }
     Ok(())
+}
+
+/// Summed over repositories, since most kinds are rare in any one.
+fn kinds(results: &[Value]) {
+    let mut sums: BTreeMap<&str, [u64; 2]> = BTreeMap::new();
+    for (kind, counts) in results.iter().filter_map(|result| result["kinds"].as_object()).flatten() {
+        let [count, right] = sums.entry(kind).or_default();
+        *count += counts["count"].as_u64().unwrap_or_default();
+        *right += counts["right"].as_u64().unwrap_or_default();
+    }
+    println!("\n| Kind | Count | Name what was left out |\n|---|--:|--:|");
+    for (kind, [count, right]) in sums {
+        println!("| {kind} | {count} | {right} |");
+    }
 }
 
 /// Starts a table.
@@ -82,9 +107,9 @@ fn row(label: &str, results: &[Value]) {
     println!("| {label} | {} |", MEASURES.map(|measure| mean(results, &format!("/{measure}"))).join(" | "));
 }
 
-fn turn_row(label: &str, results: &[Value]) {
+fn turn_row(label: &str, first: &str, results: &[Value]) {
     let cells =
-        |evidence| ["speaks", "right", "falseAlarms"].map(|measure| mean(results, &format!("/{evidence}/{measure}")));
+        |evidence| [first, "right", "falseAlarms"].map(|measure| mean(results, &format!("/{evidence}/{measure}")));
     println!("| {label} | {} |", ["factsAlone", "withHistory"].map(cells).concat().join(" | "));
 }
 

@@ -74,7 +74,7 @@ pub fn run(arguments: &Arguments, cwd: &Path, context: &Context<Settings>) -> Re
         let cause = if files.is_empty() { "nothing has changed" } else { explain(abstention, &settings) };
         eprintln!("No companions: {cause}.");
     } else {
-        ranked.iter().for_each(print_row);
+        print_rows(&ranked);
     }
     ensure!(mistakes.is_empty(), "{}", mistakes.join("\n       "));
     Ok(if ranked.is_empty() { Outcome::Nothing } else { Outcome::Done })
@@ -94,11 +94,18 @@ fn print_json(ranked: &[Ranked], mistakes: &[String]) {
     println!("{answer}");
 }
 
-fn print_row(row: &Ranked) {
+fn print_rows(ranked: &[Ranked]) {
     let bold = Style::new().bold();
-    // A fact's reason starts with its path.
-    let rest = row.reason.strip_prefix(&row.path).map_or_else(|| format!("  {}", row.reason), String::from);
-    println!("{:.2}  {bold}{}{bold:#}{}", row.score, line(&row.path), line(&rest));
+    let mut last_said = "";
+    for row in ranked {
+        // A fact's reason starts with its place.
+        let rest = match row.reason.strip_prefix(&row.path).and_then(|rest| rest.split_once(' ')) {
+            Some((number, said)) if std::mem::replace(&mut last_said, said) == said => format!("{number} likewise"),
+            Some((number, said)) => format!("{number} {said}"),
+            None => format!("  {}", row.reason),
+        };
+        println!("{:.2}  {bold}{}{bold:#}{}", row.score, line(&row.path), line(&rest));
+    }
 }
 
 fn explain(abstention: Abstention, settings: &Settings) -> &'static str {

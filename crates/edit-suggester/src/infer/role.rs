@@ -97,11 +97,20 @@ fn is_man_page(name: &str) -> bool {
     is_section || ["man", "ronn", "scd", "pod", "texi"].contains(&section)
 }
 
-/// Whether a file is test data or other people's code, which need not agree with the rest of the repository.
+/// Whether a file is test data, other people's code or an earlier release's manual, which need not agree with the rest of the repository.
 pub fn is_foreign(path: &str) -> bool {
     let mut folders = files::split(path).0.split('/');
     let is_data = !Role::of(path).is_code() && folders.clone().any(is_test_folder);
-    is_data || folders.any(|folder| FOREIGN_FOLDERS.contains(&folder))
+    // The manual of an earlier release, as in `docs/v1.6` or `version-2.0`.
+    let is_release = |folder: &str| {
+        folder
+            .trim_start_matches("version-")
+            .trim_start_matches('v')
+            .split_once('.')
+            .is_some_and(|(major, _)| major.parse::<u32>().is_ok())
+    };
+    let is_manual = folders.clone().any(|folder| DOC_FOLDERS.contains(&folder) || folder == "versioned_docs");
+    is_data || folders.any(|folder| FOREIGN_FOLDERS.contains(&folder) || (is_manual && is_release(folder)))
 }
 
 /// Whether nothing outside a file's own folder is likely to depend on it.

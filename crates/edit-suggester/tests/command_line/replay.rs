@@ -42,8 +42,27 @@ fn a_turn_is_a_commit_with_one_file_left_out_and_then_whole() {
     project.commit(&["d.txt", "e.txt"]);
     let answer = project.run(&["replay", "--turn", "--json"]).json();
     assert_eq!(answer["commits"], 3);
-    assert_eq!(answer["factsAlone"], json!({"speaks": 2.0 / 3.0, "right": 1.0, "falseAlarms": 1.0 / 3.0}));
+    assert_eq!(
+        answer["factsAlone"],
+        json!({"speaks": 2.0 / 3.0, "right": 1.0, "falseAlarms": 1.0 / 3.0, "named": 2.0 / 3.0})
+    );
+    assert_eq!(answer["kinds"], json!({"Version": {"count": 3, "right": 2, "precision": 2.0 / 3.0}}));
+    project.run(&["replay", "--turn", "--misses"]).expect(0, "Version c.md:1 still says 1.5.0");
     project.run(&["replay", "--turn"]).expect(0, "3 commits of several files");
+}
+
+#[test]
+fn docs_are_scored_on_commits_of_code_and_docs() {
+    let project = Project::new();
+    for flag in ["max-wait", "patience"] {
+        project
+            .write("cli.py", format!("p.add_argument('--{flag}')"))
+            .write("kiln.1", format!(".B --{flag}").replace('-', "\\-"));
+        project.commit(&[]);
+    }
+    project.commit(&["cli.py", "notes.yml"]);
+    let answer = project.run(&["replay", "--docs", "--json"]).json();
+    assert_eq!((&answer["commits"], &answer["factsAlone"]["named"]), (&json!(1), &json!(1.0)));
 }
 
 #[test]

@@ -48,7 +48,10 @@ fn changed_functions<'a>(edit: &'a Edit<'a>) -> Vec<Function<'a>> {
             let new: Vec<_> = of_owner.map(|(_, signature)| with_guards(edit, signature)).collect();
             let called = if CONSTRUCTORS.contains(&name) { owner } else { Some(name) };
             let old = with_guards(edit, &old);
-            if let Some(name) = called.filter(|_| !new.is_empty() && !new.contains(&old)) {
+            // In JavaScript only the number of parameters is sure, and not which of them are optional.
+            let is_alike =
+                |new: &Signature| *new == old || (is_untyped(edit) && new.parameters.len() == old.parameters.len());
+            if let Some(name) = called.filter(|_| !new.is_empty() && !new.iter().any(is_alike)) {
                 functions.push(Function { edit, name, owner, old, new });
             }
         }
@@ -82,10 +85,14 @@ fn definitions<'t>(language: Language, text: &'t str, name: &str) -> Vec<(usize,
     lines_with(text, name).filter_map(definition).take(MAX_OVERLOADS).collect()
 }
 
+fn is_untyped(edit: &Edit) -> bool {
+    edit.path.ends_with("js") || edit.path.ends_with("jsx")
+}
+
 /// JavaScript has no mark for an optional parameter, other than that the code tests for it.
 fn with_guards<'a>(edit: &Edit, signature: &Signature<'a>) -> Signature<'a> {
     let mut signature = signature.clone();
-    if edit.path.ends_with("js") || edit.path.ends_with("jsx") {
+    if is_untyped(edit) {
         for parameter in &mut signature.parameters {
             let name = parameter.name;
             let after_name =

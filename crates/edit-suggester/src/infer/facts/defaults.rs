@@ -50,7 +50,8 @@ fn new_default(edit: &Edit, old: usize, new: usize) -> Option<NewDefault> {
     let is_same_place =
         LITERAL.replace_all(&lines[0][..offset_in(lines[0], old_value)], "") == LITERAL.replace_all(head, "");
     let [old, new_value] = [old_value, new_value].map(|value| plain(value));
-    let name = option_at(edit, new, head).filter(|_| is_same_place && !old.is_empty() && old != new_value)?;
+    let name = option_at(edit, new, head)
+        .filter(|_| is_same_place && !old.is_empty() && !new_value.is_empty() && old != new_value)?;
     Some(NewDefault { name, old, new: new_value, line: new })
 }
 
@@ -75,7 +76,8 @@ fn option_at(edit: &Edit, number: usize, head: &str) -> Option<String> {
     let named = key.as_deref().map(|key| key.trim_start_matches("default_").trim_end_matches("_default"));
     if let Some(name) = named.filter(|name| !["default", "value", "value_t"].contains(name)) {
         let is_offered = options.iter().any(|option| option.name.to_snake_case() == name);
-        return (is_offered || is_distinctive(name) || key.as_deref() != named).then(|| name.to_owned());
+        let is_own = edit.language.symbol(edit.new[number]).is_some() || assigned != head.trim_start();
+        return (is_offered || (is_own && is_distinctive(name)) || key.as_deref() != named).then(|| name.to_owned());
     }
     // An attribute stands above its field, and an argument below the start of its call.
     let is_attribute = edit.language == Language::Rust && !head.contains(".default");

@@ -83,6 +83,7 @@ impl Gone<'_> {
             // Code that has not followed a rename yet does not keep the name alive.
             Sort::Setting if is_own && self.successor.is_some() => is_distinctive(name),
             Sort::Error | Sort::Variable => is_own && !is_in_code(spelling, search),
+            Sort::Setting if self.successor.is_none() && is_in_code(name, search) => false,
             _ => is_distinctive(name.trim_start_matches('-')) && !is_in_code(spelling.trim_start_matches('-'), search),
         }
     }

@@ -206,10 +206,16 @@ impl Gone<'_> {
         match self.origin {
             Origin::Symbol => self.reaches(path, search),
             // A key that is only dropped, or that another file of settings has too, is mostly some tool's and lives on.
-            Origin::Setting if self.edit.role == Role::Other => match Role::of(path) {
-                Role::Other => is_renamed && is_distinctive(self.name),
-                role => is_renamed || (role.is_code() && is_used),
-            },
+            Origin::Setting if self.edit.role == Role::Other => {
+                let is_read =
+                    lines.iter().any(|line| is_quoted(self.name, line) || line.contains(&format!(".{}", self.name)));
+                let is_telling = is_distinctive(self.name) || !files::split(self.edit.path).1.starts_with('.');
+                match Role::of(path) {
+                    Role::Other => is_renamed && is_distinctive(self.name),
+                    Role::Source | Role::Test => is_telling && (is_read || (is_renamed && is_distinctive(self.name))),
+                    _ => is_telling && is_renamed,
+                }
+            }
             Origin::Setting => true,
             Origin::Field => {
                 let is_passed = lines.iter().any(|line| line.contains(&format!("{}=", self.name)));
@@ -222,7 +228,11 @@ impl Gone<'_> {
                 let is_declared = is_member(self.name, self.line)
                     || defined_key(self.line) == Some(self.name)
                     || is_quoted(self.name, self.line);
-                has_new_name && is_declared && is_used && !self.edit.role.is_prose()
+                has_new_name
+                    && is_declared
+                    && is_used
+                    && !is_import(self.line)
+                    && matches!(self.edit.role, Role::Source | Role::Other)
             }
         }
     }

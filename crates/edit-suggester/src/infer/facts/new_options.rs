@@ -17,6 +17,11 @@ const NEAREST: usize = 8;
 const MIN_PEERS: usize = 2;
 /// The strict rule: of so many peers, a doc may lack a quarter. Of fewer it has to have all.
 const MANY_PEERS: usize = 4;
+/// An entry has no more letters than `.. attribute::` before its name.
+const MAX_LEAD: usize = 10;
+const DECLARATION_LINES: usize = 6;
+const HIDING: [&str; 7] =
+    ["hide = true", "hide(true)", "hidden(true)", "hidden=True", "SUPPRESS", "MarkHidden", "hideHelp"];
 const MAX_QUOTED: usize = 3;
 const MAX_DOCS: usize = 40;
 
@@ -36,8 +41,11 @@ pub fn find(search: &Search) -> Vec<Fact> {
     for edit in search.edits {
         let mut gaps: IndexMap<(&str, bool), Vec<Gap>> = IndexMap::new();
         // One that has moved from another file is not new, and one in place of another is told as a rename.
-        let is_new = |option: &&Declared| !earlier.contains(&option.name) && !replaces_another(edit, option);
-        for option in edit.new_options().filter(is_new).take(MAX_CLUES) {
+        let is_new = |option: &&Declared| {
+            !earlier.contains(&option.name) && !replaces_another(edit, option) && !is_hidden(edit, option)
+        };
+        let mut seen = HashSet::new();
+        for option in edit.new_options().filter(is_new).filter(|option| seen.insert(&option.name)).take(MAX_CLUES) {
             let peers = peers(edit, option);
             let docs: BTreeSet<_> = peers.iter().flat_map(|peer| docs_with_any(peer, search)).collect();
             let found = docs.into_iter().filter_map(|path| Some((path, gap_in(path, option, &peers, search)?)));
@@ -50,6 +58,13 @@ pub fn find(search: &Search) -> Vec<Fact> {
 
 fn replaces_another(edit: &Edit, option: &Declared) -> bool {
     edit.lost_options().any(|lost| lost.sort == option.sort && edit.rewritten.contains(&(lost.line, option.line)))
+}
+
+/// Whether its declaration keeps it out of the help.
+fn is_hidden(edit: &Edit, option: &Declared) -> bool {
+    let around = (option.line.saturating_sub(DECLARATION_LINES)..option.line + DECLARATION_LINES)
+        .filter(|&number| edit.is_added(number));
+    around.map(|number| edit.new[number]).any(|line| HIDING.iter().any(|mark| line.contains(mark)))
 }
 
 /// The nearest first.
@@ -70,7 +85,7 @@ fn gap_in(path: &str, option: &Declared, peers: &[&str], search: &Search) -> Opt
     let likely = FORMS.iter().map(|respell| (respell, held(respell))).filter(|(_, held)| held.len() >= enough);
     let with_lines = likely.map(|(respell, held)| {
         let text = search.text(path);
-        (respell, held.iter().filter_map(|peer| entry(&text, peer)).collect::<Vec<_>>())
+        (respell, held.iter().filter_map(|peer| entry(&text, peer, option.sort)).collect::<Vec<_>>())
     });
     let (respell, entries) = with_lines.rev().max_by_key(|(_, entries)| entries.len())?;
     let text = search.text(path);
@@ -82,7 +97,8 @@ fn gap_in(path: &str, option: &Declared, peers: &[&str], search: &Search) -> Opt
         return None;
     }
     let allowed_gaps = if peers.len() >= MANY_PEERS { peers.len() / 4 } else { 0 };
-    let is_certain = peers.len() - entries.len() <= allowed_gaps;
+    let is_telling = peers.len() > MIN_PEERS || is_distinctive(peers[0]);
+    let is_certain = is_telling && peers.len() - entries.len() <= allowed_gaps;
     let line = entries[0].0;
     Some(Gap {
         name: respell(&option.name),
@@ -93,10 +109,14 @@ fn gap_in(path: &str, option: &Declared, peers: &[&str], search: &Search) -> Opt
 }
 
 /// The line that is most like an option's own entry, which has its name first, and the name as it stands there.
-fn entry(text: &str, spelling: &str) -> Option<(usize, String)> {
+fn entry(text: &str, spelling: &str, sort: Sort) -> Option<(usize, String)> {
     let named = lines_naming(text, spelling).filter_map(|(number, line)| Some((number, line, naming(line, spelling)?)));
     let words_before = |line: &str, token: &str| line[..offset_in(line, token)].matches(char::is_alphabetic).count();
-    named.min_by_key(|(_, line, token)| words_before(line, token)).map(|(number, _, token)| (number, token.to_owned()))
+    // A guide speaks of many settings in passing, and is no list of them.
+    let entries = named.filter(|(_, line, token)| sort != Sort::Setting || words_before(line, token) <= MAX_LEAD);
+    entries
+        .min_by_key(|(_, line, token)| words_before(line, token))
+        .map(|(number, _, token)| (number, token.to_owned()))
 }
 
 fn fact(edit: &Edit, path: &str, gaps: &[Gap], search: &Search) -> Fact {

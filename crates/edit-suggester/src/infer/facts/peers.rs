@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::Edit;
 use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_leaf};
+use crate::infer::role::{Role, is_doc, is_leaf};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::members::{outer_line, owner_of, type_with_field};
 use crate::infer::syntax::symbols::is_import;
@@ -152,25 +152,32 @@ fn is_separator(text: &str) -> bool {
 }
 
 impl Member<'_> {
-    /// The strict rule: the fewer the peers, the more history has to say that the two files belong together.
+    /// The strict rule: there are enough peers, and history says that the two files belong together.
     fn belongs_in(&self, path: &str, holders: usize, search: &Search) -> bool {
         let source = self.edit.known_path();
         // Each package has dependencies of its own.
         if is_leaf(source) || self.edit.role == Role::Manifest || !self.is_in_list {
             return false;
         }
-        let has_many_peers = self.peers.len() > MIN_PEERS;
+        // A new repository's history cannot tell.
+        if search.history.is_short() && search.history.is_young(source) {
+            return true;
+        }
+        // Two names stand alike by chance, a test picks what it tests, and code does not follow its docs.
+        let role = Role::of(path);
+        if self.peers.len() <= MIN_PEERS || role == Role::Test || (role.is_code() && is_doc(source)) {
+            return false;
+        }
         if search.history.is_young(source) {
-            let is_telling = search.is_new(self.name) && (has_many_peers || holders <= FEW_HOLDERS);
-            return is_telling || search.history.is_short();
+            return search.is_new(self.name);
         }
         let tie = search.history.tie(source, path);
         if !search.is_new(self.name) {
-            return has_many_peers && tie >= FIRM_TIE;
+            return tie >= FIRM_TIE;
         }
         // If few files have these peers, a commit that changed both has most likely brought one of them.
         let got_a_peer = holders <= FEW_HOLDERS && search.history.together(source, path) > 0;
-        if has_many_peers { tie >= MIN_TIE || got_a_peer } else { tie >= FIRM_TIE }
+        tie >= MIN_TIE || got_a_peer
     }
 
     /// Whether code that has the peers alike lists them, and neither just uses them nor has members of the same names.

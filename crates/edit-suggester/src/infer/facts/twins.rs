@@ -56,7 +56,8 @@ fn twins(edit: &Edit, old: usize, new: usize, search: &Search) -> Vec<Fact> {
         let is_twin = (rewrites == 2 || (holders.len() == 1 && neighbours > 0)) && !may_be_chance;
         // Code repeats a signature or a statement by chance, but seldom with the lines on both of its sides.
         let is_code = Language::of(path) != Language::Other && !is_comment(line);
-        let is_certain = (rewrites > 2 || (is_twin && is_tied)) && (!is_code || neighbours == 2);
+        let is_certain =
+            ((rewrites > 2 && Role::of(path) != Role::Test) || (is_twin && is_tied)) && (!is_code || neighbours == 2);
         let says = format!("still has a copy of the line that was changed at {}:{}", edit.path, new + 1);
         facts.push(Fact { is_certain, ..Fact::new(Kind::Twin, edit, line, path, &copies, says) });
     }

@@ -63,7 +63,7 @@ fn has_word(text: &str, word: &str) -> bool {
 
 /// `VER = "1.4.2"` pins a package only in a list of packages.
 fn pin(line: &str, lists_packages: bool) -> Option<&str> {
-    pinned_package(line).filter(|_| lists_packages || line.contains('@') || line.contains("=="))
+    pinned_package(line).filter(|_| lists_packages || line.contains('@') || line.contains("==") || line.contains(">="))
 }
 
 impl<'a> Bump<'a> {

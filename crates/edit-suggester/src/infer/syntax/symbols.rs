@@ -70,7 +70,7 @@ impl Language {
             return None;
         }
         match self {
-            Self::C | Self::Java | Self::CSharp => after_type(line),
+            Self::C | Self::Java | Self::CSharp => after_type(line).or_else(|| after_type(without_annotation(line)?)),
             Self::Script => after_keyword(line).or_else(|| script_method(line)),
             _ => after_keyword(line),
         }
@@ -131,6 +131,12 @@ fn script_method(line: &str) -> Option<&str> {
     name_in(&METHOD, line).filter(|name| !STATEMENTS.contains(name))
 }
 
+/// What follows `@Override` on the same line.
+fn without_annotation(line: &str) -> Option<&str> {
+    let rest = line.trim_start().strip_prefix('@')?;
+    Some(&rest[rest.find(' ')?..])
+}
+
 /// For C, C++, Java and C#, where a definition starts with its type.
 fn after_type(line: &str) -> Option<&str> {
     static NOT_A_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -182,6 +188,7 @@ mod tests {
             ("A.java", "  public static <T> Map<String, T> fire(int heat) throws IOException {", "fire"),
             ("A.java", "  public static final int MAX_HEAT = limit(9);", "MAX_HEAT"),
             ("A.java", "public final class Kiln implements Oven {", "Kiln"),
+            ("A.java", "  @Deprecated public Kiln fire(int heat) {", "fire"),
             ("A.java", "    return fire(heat);", ""),
             ("A.java", "    Kiln kiln = new Kiln(9);", ""),
             ("a.c", "static const char *kiln_name(struct kiln *k) {", "kiln_name"),
