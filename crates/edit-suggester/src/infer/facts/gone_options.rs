@@ -79,9 +79,10 @@ impl Gone<'_> {
         let Declared { name, sort, .. } = self.option;
         let is_own = name == spelling || (*sort == Sort::Flag && name.strip_prefix("--") == Some(spelling));
         match sort {
-            Sort::Flag if is_own => !self.edit.new.iter().any(|line| self.edit.is_code(line) && holds(line, name)),
             // Code that has not followed a rename yet does not keep the name alive.
+            Sort::Flag if is_own && self.successor.is_some() => true,
             Sort::Setting if is_own && self.successor.is_some() => is_distinctive(name),
+            Sort::Flag if is_own => !self.edit.new.iter().any(|line| self.edit.is_code(line) && holds(line, name)),
             Sort::Error | Sort::Variable => is_own && !is_in_code(spelling, search),
             Sort::Setting if self.successor.is_none() && is_in_code(name, search) => false,
             _ => is_distinctive(name.trim_start_matches('-')) && !is_in_code(spelling.trim_start_matches('-'), search),
@@ -92,7 +93,7 @@ impl Gone<'_> {
     fn is_followed_in(&self, path: &str, spelling: &str) -> bool {
         let is_typed = spelling == self.option.name && matches!(self.option.sort, Sort::Flag | Sort::Variable);
         let is_in_test = Role::of(path) == Role::Test && (is_typed || spelling.starts_with("--"));
-        let runs_it = is_typed && is_distinctive(spelling.trim_start_matches('-')) && path != self.edit.path;
+        let runs_it = is_typed && is_distinctive(spelling.trim_start_matches('-'));
         is_doc(path) || is_in_test || runs_it
     }
 

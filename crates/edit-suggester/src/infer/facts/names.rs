@@ -148,23 +148,22 @@ impl Gone<'_> {
         let limit = if is_distinctive(self.name) { MAX_HOLDERS } else { MAX_HOLDERS_OF_A_WORD };
         // A key's translations are told as keys, and do not make it common.
         let translations: HashSet<_> = translations(self.edit.path, search).collect();
+        let all_holders = search.index.holders(self.name, limit + translations.len());
+        let is_common = all_holders.is_none();
         // A method or a field with a common name is still found where its type is named too.
         let with_owner = || search.index.holders_of_all(&[self.name, self.owner?], MAX_HOLDERS);
-        let mut holders =
-            search.index.holders(self.name, limit + translations.len()).or_else(with_owner).unwrap_or_default();
+        let mut holders = all_holders.or_else(with_owner).unwrap_or_default();
         holders.retain(|path| !translations.contains(path));
-        let namesakes: Vec<_> = holders.iter().map(|path| (*path, search.text(path))).collect();
+        let texts: Vec<_> = holders.iter().map(|path| (*path, search.text(path))).collect();
         let namesakes: Vec<_> =
-            namesakes.iter().flat_map(|(path, text)| self.owners_in(path, text, search.edit(path).is_some())).collect();
+            texts.iter().flat_map(|(path, text)| self.owners_in(path, text, search.edit(path).is_some())).collect();
         // Patterns miss some definitions, but a name that the change itself has written is surely still in use.
-        let is_common = search.index.holders(self.name, limit + translations.len()).is_none();
         let lives_on = is_common || !namesakes.is_empty() || search.wrote_name(self.name);
         let has_moved = namesakes.contains(&self.owner);
         let mut facts = Vec::new();
-        for path in holders {
-            let text = search.text(path);
+        for (path, text) in &texts {
             let is_stale = |&(number, line): &(usize, &str)| self.is_stale(path, number, line, search);
-            let mut stale: Vec<_> = lines_with(&text, self.name).filter(is_stale).collect();
+            let mut stale: Vec<_> = lines_with(text, self.name).filter(is_stale).collect();
             let lines: Vec<_> = stale.iter().map(|(_, line)| *line).collect();
             let mut is_certain = !lives_on && self.is_meant_in(path, &lines, search);
             // `Kiln.fire` means this one, whatever else has that name. A removed one may be inherited.
@@ -183,13 +182,8 @@ impl Gone<'_> {
     }
 
     fn is_qualified_on(&self, line: &str) -> bool {
-        let follows = |head: &str, owner| {
-            [".", "::", "#"].iter().filter_map(|joint| head.strip_suffix(joint)).any(|rest| {
-                tokens(rest).last().is_some_and(|(at, last)| last == owner && at + last.len() == rest.len())
-            })
-        };
-        tokens(line)
-            .any(|(at, token)| token == self.name && self.owner.is_some_and(|owner| follows(&line[..at], owner)))
+        let Some(owner) = self.owner.filter(|owner| holds(line, owner)) else { return false };
+        [".", "::", "#"].iter().any(|joint| line.contains(&format!("{owner}{joint}{}", self.name)))
     }
 
     /// The strict rule: whether these lines of a file mean the very thing that is gone.

@@ -24,6 +24,7 @@ const FIRM_TIE: f64 = 0.5;
 const FEW_HOLDERS: usize = 3;
 /// In a list, the peers are at most this many lines away.
 const LIST_LINES: usize = 8;
+const MAX_IMPORT_LINES: usize = 200;
 const KEYWORDS: [&str; 18] = [
     "return", "const", "let", "var", "int", "char", "void", "struct", "static", "while", "for", "assert", "self",
     "this", "with", "await", "else", "def",
@@ -185,17 +186,21 @@ impl Member<'_> {
         let line = text.lines().nth(number).unwrap_or_default();
         let Some((at, _)) = tokens(line).find(|(_, token)| *token == peer) else { return false };
         let head = &line[..at];
+        if is_comment(line) || is_quoted(peer, line) {
+            return !is_comment(line);
+        }
         let is_item = !head.contains(char::is_alphanumeric) || !peers_in_line(line, at).is_empty();
-        // `Status::Paid` and `case PAID` are cases of a type, while `order.paid` is the use of a field.
-        let is_case = self.edit.language.symbol(self.edit.new[self.line - 1]) != Some(self.name)
-            && !(head.ends_with('.') && self.is_field());
-        // In another spelling it is the same thing only as a string, or where the type's name stands too.
+        // `Status::Paid` and `case PAID` are cases of a type, while `raise TooHot` and `order.paid` are uses.
+        let is_definition = self.edit.language.symbol(self.edit.new[self.line - 1]) == Some(self.name);
+        let is_use = is_definition || (head.ends_with('.') && self.is_field());
+        (is_item || !is_use) && (peer == self.peers[0] || self.may_be_respelled_in(text, peer))
+    }
+
+    /// In another spelling the peers are the same things only where their type is named too, and a field is no case.
+    fn may_be_respelled_in(&self, text: &str, peer: &str) -> bool {
         let owner = owner_of(self.edit.language, &self.edit.new, self.line - 1);
-        let is_same = peer == self.peers[0]
-            || is_quoted(peer, line)
-            || owner
-                .is_none_or(|owner| holds(text, owner) && (!self.is_field() || peer.starts_with(char::is_lowercase)));
-        !is_comment(line) && (is_item || is_case || is_quoted(peer, line)) && is_same
+        let has_become_case = self.is_field() && peer.starts_with(char::is_uppercase);
+        !has_become_case && owner.is_none_or(|owner| holds(text, owner))
     }
 
     fn is_field(&self) -> bool {
@@ -244,9 +249,10 @@ impl Member<'_> {
 fn list_in(text: &str, peers: &[&str]) -> Option<usize> {
     let all: Vec<_> = text.lines().collect();
     // An import may have each name on a line of its own.
-    let is_imported = |number| {
-        is_import(all[number])
-            || outer_line(&all, number).is_some_and(|outer| is_import(all[outer]) && !all[outer].contains("mod "))
+    let is_imported = |number: usize| {
+        let above = &all[number.saturating_sub(MAX_IMPORT_LINES)..=number];
+        let opener = outer_line(above, above.len() - 1).map(|outer| above[outer]);
+        is_import(all[number]) || opener.is_some_and(|opener| is_import(opener) && !opener.contains("mod "))
     };
     let places_of = |peer: &str| -> Vec<_> {
         let lines = lines_with(text, peer).take(LIST_REACH).filter(|(number, _)| !is_imported(*number));

@@ -16,6 +16,10 @@ use crate::score::sigmoid;
 const PATH_ONLY_ALLOWANCE: f64 = 0.3;
 /// Added where several files have changed. The work is then further along, and a note less often comes too early.
 const SEVERAL_FILES_ALLOWANCE: f64 = 0.5;
+/// Added for a doc while no doc has changed. The examples lack one file of a commit, and seldom all of its docs.
+const DOC_ALLOWANCE: f64 = 0.5;
+/// Added to that if the change has brought a new option, or has touched words that the doc has too.
+const STALE_DOC_ALLOWANCE: f64 = 2.0;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,9 +41,20 @@ pub fn probability(features: &Features, knows_change: bool, files: usize) -> f64
         LazyLock::new(|| serde_json::from_str(include_str!("weights.json")).expect("a test loads them"));
     if knows_change {
         let allowance = if files > 1 { SEVERAL_FILES_ALLOWANCE } else { 0.0 };
-        sigmoid(WEIGHTS.with_change.log_odds(features) + allowance)
+        sigmoid(WEIGHTS.with_change.log_odds(features) + allowance + doc_allowance(features))
     } else {
         sigmoid(WEIGHTS.paths_only.log_odds(features) + PATH_ONLY_ALLOWANCE)
+    }
+}
+
+fn doc_allowance(features: &Features) -> f64 {
+    let has = |wanted: &str| features.iter().any(|&(name, value)| name == wanted && value > 0.0);
+    if !has("toDoc") || has("docIsCovered") {
+        0.0
+    } else if has("docNewOptions") || has("docHasWording") {
+        DOC_ALLOWANCE + STALE_DOC_ALLOWANCE
+    } else {
+        DOC_ALLOWANCE
     }
 }
 

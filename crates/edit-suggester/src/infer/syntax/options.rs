@@ -183,17 +183,13 @@ impl<'t> Reader<'t> {
             if is_public_function(line) {
                 return (number, parameters(&line[line.find('(').unwrap_or(0)..]));
             }
-            if is_public_function(outer) && self.is_in_signature(outer, line) {
+            if is_public_function(outer) && is_in_signature(outer, line) {
                 return (group, parameters(line));
             }
         }
         let is_attribute = line.contains('=') && self.language == Language::Rust;
         let field = (!is_attribute && self.opens_group(outer)).then(|| field_name(self.language, line));
         (group, field.flatten().into_iter().collect())
-    }
-
-    fn is_in_signature(&self, outer: &str, line: &str) -> bool {
-        outer.trim_end().ends_with(['(', ',']) && line.trim_end().ends_with(',')
     }
 
     fn opens_group(&self, line: &str) -> bool {
@@ -204,6 +200,10 @@ impl<'t> Reader<'t> {
         let name = self.language.symbol(line).or_else(|| tokens(line).next().map(|(_, name)| name));
         name.is_some_and(|name| PATTERNS.group.is_match(name)) || line.contains("(BaseSettings)")
     }
+}
+
+fn is_in_signature(outer: &str, line: &str) -> bool {
+    outer.trim_end().ends_with(['(', ',']) && line.trim_end().ends_with(',')
 }
 
 fn is_public_function(line: &str) -> bool {
