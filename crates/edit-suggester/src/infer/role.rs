@@ -133,7 +133,7 @@ pub fn stem_and_extension(name: &str) -> (&str, &str) {
 }
 
 pub fn without_test_mark(stem: &str) -> &str {
-    let suffixes = ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"];
+    let suffixes = ["_test", "_tests", "-tests", "_spec", ".test", ".spec", "Test", "Tests"];
     let bare = stem
         .strip_prefix("test_")
         .or_else(|| stem.strip_prefix("test-"))

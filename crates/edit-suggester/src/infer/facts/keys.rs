@@ -73,7 +73,8 @@ fn users(edit: &Edit, gone: &GoneKey, search: &Search) -> Vec<Fact> {
         if !lines.is_empty() {
             let what = if is_plain(name) { format!("says {name}") } else { "has a key".to_owned() };
             let says = format!("still {what}, {}", gone.fate(edit));
-            let is_certain = gone.successor.is_some() || Role::of(path) != Role::Other;
+            let has_its_own = || keys(&text).iter().any(|key| key.path == name);
+            let is_certain = Role::of(path) != Role::Other || (gone.successor.is_some() && !has_its_own());
             facts.push(Fact { is_certain, ..Fact::new(Kind::Key, edit, name, path, &lines, says) });
         }
     }

@@ -181,6 +181,13 @@ impl Gone<'_> {
         facts
     }
 
+    /// Whether some file still offers a flag or a setting of this name.
+    fn is_declared_option(&self, search: &Search) -> bool {
+        let bare = self.name.trim_start_matches('-');
+        let declares = |path| search.options(path).iter().any(|option| option.name.trim_start_matches('-') == bare);
+        search.index.holders(bare, MAX_HOLDERS).into_iter().flatten().any(declares)
+    }
+
     fn is_qualified_on(&self, line: &str) -> bool {
         let Some(owner) = self.owner.filter(|owner| holds(line, owner)) else { return false };
         [".", "::", "#"].iter().any(|joint| line.contains(&format!("{owner}{joint}{}", self.name)))
@@ -210,11 +217,14 @@ impl Gone<'_> {
                     _ => is_telling && is_renamed,
                 }
             }
-            Origin::Setting => true,
+            Origin::Setting => !self.is_declared_option(search),
             Origin::Field => {
                 let is_passed = lines.iter().any(|line| line.contains(&format!("{}=", self.name)));
+                // A plain word is often the field of several types, and their compilers tell the rest.
+                let is_attribute = matches!(self.edit.language, Language::Python | Language::Script);
                 let names_owner = self.owner.is_some_and(|owner| holds(&search.text(path), owner));
-                let is_in_reach = if is_distinctive(self.name) { has_new_name || names_owner } else { names_owner };
+                let is_in_reach =
+                    if is_distinctive(self.name) { has_new_name || names_owner } else { names_owner && is_attribute };
                 (is_used || is_passed) && is_in_reach && (!is_leaf(self.edit.path) || path == self.edit.path)
             }
             // A renamed local variable has namesakes in other files, and a replaced call renames nothing.
@@ -223,6 +233,8 @@ impl Gone<'_> {
                     || defined_key(self.line) == Some(self.name)
                     || is_quoted(self.name, self.line);
                 has_new_name
+                    && (is_distinctive(self.name) || is_member(self.name, self.line))
+                    && !self.is_declared_option(search)
                     && is_declared
                     && is_used
                     && !is_import(self.line)

@@ -98,7 +98,11 @@ fn gap_in(path: &str, option: &Declared, peers: &[&str], search: &Search) -> Opt
     }
     let allowed_gaps = if peers.len() >= MANY_PEERS { peers.len() / 4 } else { 0 };
     let is_telling = peers.len() > MIN_PEERS || is_distinctive(peers[0]);
-    let is_certain = is_telling && peers.len() - entries.len() <= allowed_gaps;
+    // A variable of the system, such as `LANG`, lacks the prefix of the program's own.
+    let is_foreign = option.sort == Sort::Variable && option.name.split('_').next() != peers[0].split('_').next();
+    // A setting's flag may have another name, and is told by itself.
+    let is_guessed_flag = option.sort == Sort::Setting && respell(&option.name).starts_with("--");
+    let is_certain = is_telling && !is_foreign && !is_guessed_flag && peers.len() - entries.len() <= allowed_gaps;
     let line = entries[0].0;
     Some(Gap {
         name: respell(&option.name),

@@ -68,7 +68,7 @@ impl<'a> GonePath<'a> {
         let import = self.package(search).unwrap_or_else(|| format!("{}, which {fate}", self.path));
         let mut imports = Vec::new();
         let mut mentions = Vec::new();
-        for path in holders.into_iter().filter(|path| !path.ends_with("ignore")) {
+        for path in holders.into_iter().filter(|path| !path.ends_with("ignore") && Role::of(path) != Role::Changelog) {
             let text = search.text(path);
             let is_stale = |&(number, line): &(usize, &str)| {
                 let is_text = Role::of(path).is_prose() || is_comment(line);

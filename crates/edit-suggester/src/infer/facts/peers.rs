@@ -8,7 +8,7 @@ use crate::infer::index::MIN_TOKEN_BYTES;
 use crate::infer::role::{Role, is_doc, is_leaf};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::members::{outer_line, owner_of, type_with_field};
-use crate::infer::syntax::symbols::is_import;
+use crate::infer::syntax::symbols::{Language, is_import};
 use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_quoted, is_version, spellings, tokens};
 
 const MIN_PEERS: usize = 2;
@@ -64,7 +64,11 @@ fn members<'a>(edit: &'a Edit<'a>) -> Vec<Member<'a>> {
     let mut members: Vec<Member> = Vec::new();
     for &number in &edit.added {
         let line = edit.new[number];
-        if members.len() >= MAX_CLUES || is_import(line) || (is_comment(line) && !edit.role.is_prose()) {
+        if members.len() >= MAX_CLUES
+            || is_import(line)
+            || (is_comment(line) && !edit.role.is_prose())
+            || is_argument(edit, number)
+        {
             continue;
         }
         let earlier = edit.rewritten.iter().find(|(_, new)| *new == number).map(|(old, _)| edit.old[*old]);
@@ -92,6 +96,14 @@ fn members<'a>(edit: &'a Edit<'a>) -> Vec<Member<'a>> {
         }
     }
     members
+}
+
+/// Whether a line is one of a function's parameters or of a call's arguments. Those are no list for others to follow.
+fn is_argument(edit: &Edit, number: usize) -> bool {
+    let opens_call = |line: &str| {
+        line.trim_end().strip_suffix('(').is_some_and(|head| head.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+    };
+    edit.language != Language::Other && outer_line(&edit.new, number).is_some_and(|outer| opens_call(edit.new[outer]))
 }
 
 impl Position {

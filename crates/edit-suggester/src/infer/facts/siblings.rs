@@ -5,7 +5,7 @@ use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, stem_and_extension};
+use crate::infer::role::{Role, is_doc, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::is_import;
 use crate::infer::syntax::tokens::{is_comment, tokens};
@@ -13,6 +13,7 @@ use crate::infer::syntax::tokens::{is_comment, tokens};
 const MIN_SIBLINGS: usize = 3;
 /// A list has to name every one of this many siblings, those whose names sort nearest to the new one.
 const NEAREST: usize = 6;
+const LIST_LINES: usize = 60;
 const MAX_QUOTED: usize = 3;
 const MAX_LISTS: usize = 8;
 /// How many paths in and below the folder are looked at.
@@ -71,10 +72,12 @@ impl<'a> NewFile<'a> {
             let text = search.text(path);
             let line_of = |stem: &&str| lines_with(&text, stem).find(|(_, line)| self.is_named_on(stem, line));
             let Some(lines) = siblings.iter().map(line_of).collect::<Option<Vec<_>>>() else { continue };
+            // A guide cites files here and there, and is no list of them.
+            let is_scattered = is_doc(path) && lines.iter().any(|(number, _)| number.abs_diff(lines[0].0) > LIST_LINES);
             let names: Vec<_> = siblings.iter().take(MAX_QUOTED).map(|stem| format!("{stem}{}", self.ending)).collect();
             let says = format!("lists {} but not the new {}", names.join(", "), self.edit.path);
             let fact = Fact::new(Kind::Sibling, self.edit, &self.stem.to_lowercase(), path, &[lines[0].0], says);
-            facts.push(Fact { is_certain: self.may_be_listed_in(path), ..fact });
+            facts.push(Fact { is_certain: self.may_be_listed_in(path) && !is_scattered, ..fact });
         }
         facts
     }

@@ -523,6 +523,15 @@ fn a_replaced_call_or_a_tools_dropped_key_renames_nothing() {
     assert_eq!(key.write("setup.cfg", "a = 1").facts(), NOTHING);
 }
 
+#[test]
+fn an_argument_is_no_member_and_a_variable_is_no_value() {
+    let call = "run(\n    verbose=verbose,\n    suffix=suffix,\n    backend=backend,\n)";
+    let mut argument = Sample::with(&[("a.py", call), ("b.py", call)]);
+    assert_eq!(argument.replace("a.py", "\n)", "\n    locked=locked,\n)").facts(), NOTHING);
+    let mut value = Sample::with(&[("a.py", "max_heat = limit"), ("b.py", "fire(max_heat=limit)")]);
+    assert_eq!(value.replace("a.py", "limit", "ceiling").facts(), NOTHING);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
 

@@ -6,7 +6,7 @@ use crate::infer::history::History;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::{Language, is_import};
-use crate::infer::syntax::tokens::is_comment;
+use crate::infer::syntax::tokens::{is_comment, tokens};
 
 /// A shorter line is often the same by chance.
 const MIN_CHARS: usize = 30;
@@ -21,7 +21,12 @@ pub fn find(search: &Search) -> Vec<Fact> {
     for edit in search.edits.iter().filter(|edit| edit.role != Role::Changelog) {
         let is_telling = |&&(old, new): &&(usize, usize)| {
             let line = edit.old[old].trim();
-            line.chars().count() >= MIN_CHARS && !is_import(line) && likeness(line, edit.new[new]) >= MIN_LIKENESS
+            let words = |line| tokens(line).map(|(_, word)| word);
+            let is_reworded = !words(line).eq(words(edit.new[new]));
+            is_reworded
+                && line.chars().count() >= MIN_CHARS
+                && !is_import(line)
+                && likeness(line, edit.new[new]) >= MIN_LIKENESS
         };
         for &(old, new) in edit.rewritten.iter().filter(is_telling).take(2 * MAX_CLUES) {
             facts.extend(twins(edit, old, new, search));

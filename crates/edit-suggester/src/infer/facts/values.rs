@@ -5,7 +5,8 @@ use crate::infer::edit::Edit;
 use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
-use crate::infer::syntax::tokens::{has_value, holds, is_distinctive, speaks_of_the_past, spellings};
+use crate::infer::syntax::symbols::Language;
+use crate::infer::syntax::tokens::{has_value, holds, is_distinctive, is_quoted, speaks_of_the_past, spellings};
 
 const MAX_HOLDERS_OF_A_KEY: usize = 24;
 /// A value that more files give is each file's own choice.
@@ -42,7 +43,10 @@ fn new_value<'a>(edit: &Edit<'a>, old_number: usize, new_number: usize) -> Optio
     let new = plain_value(new_line, key)?;
     let is_common = COMMON_VALUES.iter().any(|common| old.eq_ignore_ascii_case(common));
     let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && old != key && !is_common;
-    (is_telling && edit.is_code(old_line)).then_some(NewValue { key, old, new, line: new_number + 1 })
+    // In code, a bare word is another variable and no value.
+    let is_literal =
+        edit.language == Language::Other || old.starts_with(|c: char| c.is_ascii_digit()) || is_quoted(old, old_line);
+    (is_telling && is_literal && edit.is_code(old_line)).then_some(NewValue { key, old, new, line: new_number + 1 })
 }
 
 /// The number, word or string that a line gives its key.
