@@ -55,6 +55,10 @@ fn main() -> Result<()> {
     let rig = Rig::new(&[ID])?;
     rig.configure(ID, json!({"recallErrors": true}))?;
     rig.git("init -q")?;
+    // An environment's Python comes first: a version manager's would write outside the host's sandbox.
+    let environment = tools::python_packages("recall", &["snowballstemmer"])?;
+    let python = environment.join("python");
+    rig.env("PATH", env::join_paths([environment].into_iter().chain(env::split_paths(&tools::search_path()?)))?);
     rig.put_on_path(&tools::npm_packages("checks")?.join(".bin"))?;
     rig.put_on_path(&tools::go()?)?;
     rig.env("RUSTUP_HOME", env::var_os("RUSTUP_HOME").unwrap_or_default());
@@ -105,7 +109,6 @@ fn main() -> Result<()> {
     sets.push(("Commands".to_owned(), questions));
 
     println!("\n| Pasted | Cases | First with BM25 | First (target 95%) |\n|---|--:|--:|--:|");
-    let python = tools::python_packages("recall", &["snowballstemmer"])?.join("python");
     let file = rig.path().join("pasted.json.gz");
     for (name, questions) in sets {
         let mut set = GzEncoder::new(fs::File::create(&file)?, Compression::fast());

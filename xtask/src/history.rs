@@ -65,9 +65,12 @@ pub struct Chat {
 
 /// Writes a log for each chat, as if it had run in `cwd`. A message's `seq` is its index, and chat `n` is [`chat_id`].
 pub fn write_chats(chats: &[Chat], home: &Path, cwd: &Path) -> Result<()> {
+    let workspace = format!("--{}--", cwd.to_string_lossy().trim_start_matches('/').replace('/', "-"));
     for (number, Chat { time, messages }) in chats.iter().enumerate() {
         let id = chat_id(number);
-        let mut rows = vec![json!({"type": "session", "version": 0, "id": id, "createdAt": time, "cwd": cwd})];
+        let mut rows = vec![
+            json!({"type": "session", "version": 0, "id": id, "createdAt": time, "cwd": cwd, "delegationDepth": 0}),
+        ];
         for (seq, (role, text)) in (0..).zip(messages) {
             let source = json!({"kind": if role == "user" { "user" } else { "model" }});
             let data =
@@ -77,9 +80,10 @@ pub fn write_chats(chats: &[Chat], home: &Path, cwd: &Path) -> Result<()> {
         // The host takes a title from the first question.
         let title = messages.first().map(|(_, text)| text.chars().take(40).collect::<String>());
         rows.push(json!({"type": "session/title", "seq": messages.len(), "time": time, "data": {"title": title}}));
-        let folder = home.join("sessions/--chats--").join(id);
+        let folder = home.join("sessions").join(&workspace).join(id);
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join("session.jsonl"), rows.iter().map(|row| format!("{row}\n")).collect::<String>())?;
+        let frames = rows.iter().map(|row| zstd::encode_all(format!("{row}\n").as_bytes(), 1));
+        fs::write(folder.join("session.jsonl.zstd"), frames.collect::<Result<Vec<_>, _>>()?.concat())?;
     }
     Ok(())
 }

@@ -8,6 +8,11 @@ const CODE: [&str; 35] = [
     "ex", "sql",
 ];
 const PROSE: [&str; 5] = ["md", "mdx", "rst", "adoc", "txt"];
+const DOC_FOLDERS: [&str; 3] = ["doc", "docs", "man"];
+const MARKUP: [&str; 4] = ["yml", "yaml", "html", "xml"];
+/// Completions for zsh have no extension.
+const SHELLS: [&str; 9] = ["", "sh", "bash", "zsh", "fish", "ps1", "nu", "elv", "csh"];
+const SAMPLE_MARKS: [&str; 3] = ["example", "sample", "dist"];
 const TEST_FOLDERS: [&str; 5] = ["test", "tests", "__tests__", "spec", "specs"];
 const FOREIGN_FOLDERS: [&str; 7] = ["fixtures", "__fixtures__", "testdata", "vendor", "third_party", "bundled", "deps"];
 const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "samples", "bench", "benches", "benchmarks"];
@@ -67,11 +72,45 @@ impl Role {
     }
 }
 
-/// Whether a file is test data or other people's code, which need not agree with the rest of the repository.
+/// Whether a file shows people how to use the code: a page, a man page, a shell's completions or a sample of settings.
+pub fn is_doc(path: &str) -> bool {
+    let (folder, name) = files::split(path);
+    let extension = stem_and_extension(name).1;
+    let is_in = |known: &[&str]| folder.split('/').any(|folder| known.contains(&folder));
+    let role = Role::of(path);
+    let is_completion = SHELLS.contains(&extension) && path.to_ascii_lowercase().contains("complet");
+    let is_sample = name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
+    let is_in_manual = is_in(&DOC_FOLDERS) && MARKUP.contains(&extension);
+    let is_written_for_people = match role {
+        Role::Prose => true,
+        Role::Source => is_completion,
+        Role::Other => is_completion || is_sample || is_in_manual || is_man_page(name),
+        _ => false,
+    };
+    is_written_for_people && !is_foreign(path)
+}
+
+/// Such as `kiln.1` or `kilnrc.5.in`, but not `libkiln.so.1.2`.
+fn is_man_page(name: &str) -> bool {
+    let (stem, section) = stem_and_extension(name.trim_end_matches(".in"));
+    let is_section = matches!(section.as_bytes(), [b'1'..=b'9']) && !stem.ends_with(|c: char| c.is_ascii_digit());
+    is_section || ["man", "ronn", "scd", "pod", "texi"].contains(&section)
+}
+
+/// Whether a file is test data, other people's code or an earlier release's manual, which need not agree with the rest of the repository.
 pub fn is_foreign(path: &str) -> bool {
     let mut folders = files::split(path).0.split('/');
     let is_data = !Role::of(path).is_code() && folders.clone().any(is_test_folder);
-    is_data || folders.any(|folder| FOREIGN_FOLDERS.contains(&folder))
+    // The manual of an earlier release, as in `docs/v1.6` or `version-2.0`.
+    let is_release = |folder: &str| {
+        folder
+            .trim_start_matches("version-")
+            .trim_start_matches('v')
+            .split_once('.')
+            .is_some_and(|(major, _)| major.parse::<u32>().is_ok())
+    };
+    let is_manual = folders.clone().any(|folder| DOC_FOLDERS.contains(&folder) || folder == "versioned_docs");
+    is_data || folders.any(|folder| FOREIGN_FOLDERS.contains(&folder) || (is_manual && is_release(folder)))
 }
 
 /// Whether nothing outside a file's own folder is likely to depend on it.
@@ -94,7 +133,7 @@ pub fn stem_and_extension(name: &str) -> (&str, &str) {
 }
 
 pub fn without_test_mark(stem: &str) -> &str {
-    let suffixes = ["_test", "_tests", "_spec", ".test", ".spec", "Test", "Tests"];
+    let suffixes = ["_test", "_tests", "-tests", "_spec", ".test", ".spec", "Test", "Tests"];
     let bare = stem
         .strip_prefix("test_")
         .or_else(|| stem.strip_prefix("test-"))

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::Edit;
 use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_leaf};
+use crate::infer::role::{Role, is_doc, is_leaf};
 use crate::infer::search::{Search, lines_with};
-use crate::infer::syntax::symbols::is_import;
-use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_version, spellings, tokens};
+use crate::infer::syntax::members::{outer_line, owner_of, type_with_field};
+use crate::infer::syntax::symbols::{Language, is_import};
+use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_quoted, is_version, spellings, tokens};
 
 const MIN_PEERS: usize = 2;
 const MAX_PEERS: usize = 4;
@@ -23,6 +24,7 @@ const FIRM_TIE: f64 = 0.5;
 const FEW_HOLDERS: usize = 3;
 /// In a list, the peers are at most this many lines away.
 const LIST_LINES: usize = 8;
+const MAX_IMPORT_LINES: usize = 200;
 const KEYWORDS: [&str; 18] = [
     "return", "const", "let", "var", "int", "char", "void", "struct", "static", "while", "for", "assert", "self",
     "this", "with", "await", "else", "def",
@@ -62,7 +64,11 @@ fn members<'a>(edit: &'a Edit<'a>) -> Vec<Member<'a>> {
     let mut members: Vec<Member> = Vec::new();
     for &number in &edit.added {
         let line = edit.new[number];
-        if members.len() >= MAX_CLUES || is_import(line) || (is_comment(line) && !edit.role.is_prose()) {
+        if members.len() >= MAX_CLUES
+            || is_import(line)
+            || (is_comment(line) && !edit.role.is_prose())
+            || is_argument(edit, number)
+        {
             continue;
         }
         let earlier = edit.rewritten.iter().find(|(_, new)| *new == number).map(|(old, _)| edit.old[*old]);
@@ -90,6 +96,14 @@ fn members<'a>(edit: &'a Edit<'a>) -> Vec<Member<'a>> {
         }
     }
     members
+}
+
+/// Whether a line is one of a function's parameters or of a call's arguments. Those are no list for others to follow.
+fn is_argument(edit: &Edit, number: usize) -> bool {
+    let opens_call = |line: &str| {
+        line.trim_end().strip_suffix('(').is_some_and(|head| head.ends_with(|c: char| c.is_alphanumeric() || c == '_'))
+    };
+    edit.language != Language::Other && outer_line(&edit.new, number).is_some_and(|outer| opens_call(edit.new[outer]))
 }
 
 impl Position {
@@ -151,25 +165,59 @@ fn is_separator(text: &str) -> bool {
 }
 
 impl Member<'_> {
-    /// The strict rule: the fewer the peers, the more history has to say that the two files belong together.
+    /// The strict rule: there are enough peers, and history says that the two files belong together.
     fn belongs_in(&self, path: &str, holders: usize, search: &Search) -> bool {
         let source = self.edit.known_path();
         // Each package has dependencies of its own.
-        if is_leaf(source) || self.edit.role == Role::Manifest {
+        if is_leaf(source) || self.edit.role == Role::Manifest || !self.is_in_list {
             return false;
         }
-        let has_many_peers = self.peers.len() > MIN_PEERS;
+        // A new repository's history cannot tell.
+        if search.history.is_short() && search.history.is_young(source) {
+            return true;
+        }
+        // Two names stand alike by chance, a test picks what it tests, and code does not follow its docs.
+        let role = Role::of(path);
+        if self.peers.len() <= MIN_PEERS || role == Role::Test || (role.is_code() && is_doc(source)) {
+            return false;
+        }
         if search.history.is_young(source) {
-            let is_telling = search.is_new(self.name) && (has_many_peers || holders <= FEW_HOLDERS);
-            return self.is_in_list && (is_telling || search.history.is_short());
+            return search.is_new(self.name);
         }
         let tie = search.history.tie(source, path);
         if !search.is_new(self.name) {
-            return has_many_peers && self.is_in_list && tie >= FIRM_TIE;
+            return tie >= FIRM_TIE;
         }
         // If few files have these peers, a commit that changed both has most likely brought one of them.
-        let got_a_peer = self.is_in_list && holders <= FEW_HOLDERS && search.history.together(source, path) > 0;
-        if has_many_peers { tie >= MIN_TIE || got_a_peer } else { self.is_in_list && tie >= FIRM_TIE }
+        let got_a_peer = holders <= FEW_HOLDERS && search.history.together(source, path) > 0;
+        tie >= MIN_TIE || got_a_peer
+    }
+
+    /// Whether code that has the peers alike lists them, and neither just uses them nor has members of the same names.
+    fn is_list_in_code(&self, text: &str, number: usize, peer: &str) -> bool {
+        let line = text.lines().nth(number).unwrap_or_default();
+        let Some((at, _)) = tokens(line).find(|(_, token)| *token == peer) else { return false };
+        let head = &line[..at];
+        if is_comment(line) || is_quoted(peer, line) {
+            return !is_comment(line);
+        }
+        let is_item = !head.contains(char::is_alphanumeric) || !peers_in_line(line, at).is_empty();
+        // `Status::Paid` and `case PAID` are cases of a type, while `raise TooHot` and `order.paid` are uses.
+        let is_definition = self.edit.language.symbol(self.edit.new[self.line - 1]) == Some(self.name);
+        let is_use = is_definition || (head.ends_with('.') && self.is_field());
+        (is_item || !is_use) && (peer == self.peers[0] || self.may_be_respelled_in(text, peer))
+    }
+
+    /// In another spelling the peers are the same things only where their type is named too, and a field is no case.
+    fn may_be_respelled_in(&self, text: &str, peer: &str) -> bool {
+        let owner = owner_of(self.edit.language, &self.edit.new, self.line - 1);
+        let has_become_case = self.is_field() && peer.starts_with(char::is_uppercase);
+        !has_become_case && owner.is_none_or(|owner| holds(text, owner))
+    }
+
+    fn is_field(&self) -> bool {
+        let is_constant = !self.name.contains(char::is_lowercase);
+        !is_constant && type_with_field(self.edit.language, &self.edit.new, self.line - 1, self.name).is_some()
     }
 
     fn lists_without_it(&self, search: &Search) -> Vec<Fact> {
@@ -190,9 +238,8 @@ impl Member<'_> {
                 }
                 let text = search.text(path);
                 let Some(line) = list_in(&text, &wanted) else { continue };
-                let is_comment =
-                    text.lines().nth(line).is_some_and(|line| Role::of(path).is_code() && is_comment(line));
-                let is_certain = !is_comment && self.belongs_in(path, holders.len(), search);
+                let is_list = !Role::of(path).is_code() || self.is_list_in_code(&text, line, wanted[0]);
+                let is_certain = is_list && self.belongs_in(path, holders.len(), search);
                 let source = self.edit.path;
                 let says = if self.peers.iter().chain([&self.name]).all(|member| search.may_quote(member, source)) {
                     format!("lists {} but not {name}, which {source} added", wanted.join(", "))
@@ -212,8 +259,15 @@ impl Member<'_> {
 
 /// The line of the first peer, where all stand near each other in like positions, or in one list.
 fn list_in(text: &str, peers: &[&str]) -> Option<usize> {
+    let all: Vec<_> = text.lines().collect();
+    // An import may have each name on a line of its own.
+    let is_imported = |number: usize| {
+        let above = &all[number.saturating_sub(MAX_IMPORT_LINES)..=number];
+        let opener = outer_line(above, above.len() - 1).map(|outer| above[outer]);
+        is_import(all[number]) || opener.is_some_and(|opener| is_import(opener) && !opener.contains("mod "))
+    };
     let places_of = |peer: &str| -> Vec<_> {
-        let lines = lines_with(text, peer).filter(|(_, line)| !is_import(line)).take(LIST_REACH);
+        let lines = lines_with(text, peer).take(LIST_REACH).filter(|(number, _)| !is_imported(*number));
         let places = lines.flat_map(|(number, line)| {
             tokens(line).filter(|(_, word)| *word == peer).map(move |(at, _)| (number, line, at))
         });
