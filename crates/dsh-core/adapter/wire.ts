@@ -75,7 +75,11 @@ blocked: boolean,
  * The result, for a tool in [`Hooks::tool_values`](crate::Hooks::tool_values). A string over 1 MiB has
  * lost its middle.
  */
-value: JsonValue, };
+value: JsonValue, 
+/**
+ * The result as the model reads it, with [`Hooks::failure_marks`](crate::Hooks::failure_marks). It is cut likewise.
+ */
+output: string, };
 
 export type Message = { id: string, role: string, content: Array<TextBlock>, source: Source, };
 
@@ -164,6 +168,11 @@ afterTool: Array<string>,
  * Those of `after_tool` whose result it needs too.
  */
 toolValues: Array<string>, 
+/**
+ * If there are any, [`Plugin::after_tool`](crate::Plugin::after_tool) runs only for a result whose text has one, and
+ * gets that text. Other calls then cost nothing.
+ */
+failureMarks: Array<string>, 
 /**
  * Those of `before_tool` and `after_tool` that it only observes: the call does not wait, and the answer is dropped.
  * The agent's later hooks still run after these.
