@@ -52,11 +52,26 @@ pub fn walk(
     exclude: &[String],
     depth: Option<usize>,
 ) -> impl Iterator<Item = DirEntry> + use<> {
+    walk_noting(root, folder, exclude, depth, |_| {})
+}
+
+/// The same. Each entry at which it stops goes to `left_out`.
+pub(super) fn walk_noting<F: Fn(&DirEntry) + Send + Sync + 'static>(
+    root: &Path,
+    folder: &Path,
+    exclude: &[String],
+    depth: Option<usize>,
+    left_out: F,
+) -> impl Iterator<Item = DirEntry> + use<F> {
     let exclude = exclude.to_vec();
     let ignored = Ignored::as_git_does(root);
     let mut builder = WalkBuilder::new(folder);
     builder.standard_filters(false).max_depth(depth).filter_entry(move |entry| {
-        !is_excluded(&entry.file_name().to_string_lossy(), &exclude) && !ignored.has_entry(entry)
+        let is_left_out = is_excluded(&entry.file_name().to_string_lossy(), &exclude) || ignored.has_entry(entry);
+        if is_left_out {
+            left_out(entry);
+        }
+        !is_left_out
     });
     builder.build().flatten().filter(|entry| entry.depth() > 0).take(MAX_WALKED_ENTRIES)
 }

@@ -80,9 +80,21 @@ impl<R: Reader> Follower<R> {
         Ok(turn.followed.iter().find(|followed| is_it(followed)).cloned())
     }
 
-    /// All that the agent's turn follows.
-    pub fn followed(&self, agent: &Agent) -> Vec<Followed<R>> {
-        agent.turn().state::<OfTurn<R>>().lock().followed.clone()
+    /// The tree at `root`, which turns that [follow](Self::follow) it share.
+    pub fn open(&self, root: &Path, exclude: &[String]) -> Result<Arc<Tree<R>>> {
+        let mut trees = self.trees.lock();
+        let known = trees.extract_if(.., |tree| tree.root() == root).last().filter(|tree| tree.exclude == exclude);
+        let tree = match known {
+            Some(known) => known,
+            None => Tree::open(root, exclude, self.ledger.clone())?.into(),
+        };
+        // One in which a turn still works has to go on hearing of its calls.
+        let unused = trees.iter().position(|tree| Arc::strong_count(tree) == 1);
+        if let Some(oldest) = unused.filter(|_| trees.len() >= MAX_TREES) {
+            trees.remove(oldest);
+        }
+        trees.push(tree.clone());
+        Ok(tree)
     }
 
     /// Stops following, as when the settings turn it off.
@@ -174,22 +186,6 @@ impl<R: Reader> Follower<R> {
                 |id: &str| id.strip_prefix(JOB).is_some_and(|job| jobs.iter().all(|other| other != job));
             tree.end(agent.id(), |id| is_chosen(id) || is_finished_job(id));
         }
-    }
-
-    fn open(&self, root: &Path, exclude: &[String]) -> Result<Arc<Tree<R>>> {
-        let mut trees = self.trees.lock();
-        let known = trees.extract_if(.., |tree| tree.root() == root).last().filter(|tree| tree.exclude == exclude);
-        let tree = match known {
-            Some(known) => known,
-            None => Tree::open(root, exclude, self.ledger.clone())?.into(),
-        };
-        // One in which a turn still works has to go on hearing of its calls.
-        let unused = trees.iter().position(|tree| Arc::strong_count(tree) == 1);
-        if let Some(oldest) = unused.filter(|_| trees.len() >= MAX_TREES) {
-            trees.remove(oldest);
-        }
-        trees.push(tree.clone());
-        Ok(tree)
     }
 
     fn trees_of(&self, line: &[String]) -> Vec<Arc<Tree<R>>> {

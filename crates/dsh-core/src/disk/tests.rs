@@ -104,7 +104,7 @@ impl Turns {
     }
 
     async fn change(&self, agent: &Agent) -> String {
-        let followed = self.follower.followed(agent).remove(0);
+        let followed = self.follower.follow(agent, &self.root, &[]).unwrap().unwrap();
         followed.tree.then(|_| ()).await.unwrap();
         let change = followed.journal.change();
         let rows = change.files().map(|(path, file)| row(&path.to_string_lossy(), &file.before, &file.after));
@@ -126,13 +126,16 @@ fn every_kind_of_change_is_found_with_a_watcher_and_without() {
         let expected =
             ["C: - > 3", "a: 1 > 11", "c: 3 > -", "fresh/inner/d: - > 4", "new/深 b: - > 2", "old/深 b: 2 > -"];
         assert_eq!(differences(&mut tree), expected);
+        assert_eq!(Vec::from_iter(tree.left_out()), ["dist", "made"]);
 
         run(&root, "a=11 && fresh/inner/d=44");
         write(&root, "new/深 b", "22");
         assert_eq!(differences(&mut tree), ["fresh/inner/d: 4 > 44", "new/深 b: 2 > 22"]);
         write(&root, ".gitignore", "\u{feff}made/\r\nfresh/");
         assert_eq!(differences(&mut tree), [".gitignore: made/ > \u{feff}made/\r,fresh/"]);
+        fs::remove_dir_all(root.join("made")).unwrap();
         assert_eq!(differences(&mut tree), [""; 0]);
+        assert_eq!(Vec::from_iter(tree.left_out()), ["dist", "fresh"]);
     }
 }
 

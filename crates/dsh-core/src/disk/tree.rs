@@ -97,6 +97,15 @@ impl<R: Reader> Tree<R> {
         self.run(|tree| work(tree))
     }
 
+    /// The same after a look that also finds what has been saved between calls.
+    pub fn afresh<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&WorkingTree<R>) -> T + Send + 'static,
+    ) -> oneshot::Receiver<T> {
+        self.look();
+        self.run(|tree| work(tree))
+    }
+
     /// The end of a wait of this length. The first reading of a large tree takes seconds, and is waited for only once.
     pub fn deadline(&self, wait: Duration) -> Instant {
         (if self.is_read() { Instant::now() } else { self.opened }) + wait

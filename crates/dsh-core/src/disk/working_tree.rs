@@ -1,9 +1,10 @@
 //! The files of one working tree as they were last seen, and what has become of them since.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::FileType;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
 use foldhash::quality::FixedState;
@@ -45,6 +46,7 @@ pub struct WorkingTree<R> {
     exclude: Vec<String>,
     files: BTreeMap<String, Seen>,
     folders: BTreeSet<String>,
+    left_out: BTreeSet<String>,
     ignored: Ignored,
     repositories: Repositories,
     /// Without one, every file is looked at each time.
@@ -90,6 +92,7 @@ impl<R: Reader> WorkingTree<R> {
             exclude: exclude.to_vec(),
             files: BTreeMap::new(),
             folders: BTreeSet::new(),
+            left_out: BTreeSet::new(),
             ignored: Ignored::as_git_does(root),
             repositories: Repositories::new(root),
             watcher: None,
@@ -127,6 +130,16 @@ impl<R: Reader> WorkingTree<R> {
         self.files.get(path).map(|seen| seen.stamp)
     }
 
+    /// Its files, in the order of their paths.
+    pub fn files(&self) -> impl Iterator<Item = (&str, Stamp)> {
+        self.files.iter().map(|(path, seen)| (path.as_str(), seen.stamp))
+    }
+
+    /// Where it ends: the links in its folders, and what is ignored or excluded there. All else below the root is git's.
+    pub fn left_out(&self) -> impl Iterator<Item = &str> {
+        self.left_out.iter().map(String::as_str)
+    }
+
     /// Catches up with the disk. `named` are files that a tool's call has named, in case the watcher is slow.
     pub(super) fn update(&mut self, named: &[String]) -> Vec<Difference> {
         let reported = self.watcher.as_mut().map(Watcher::take).transpose().unwrap_or_else(|error| {
@@ -162,11 +175,15 @@ impl<R: Reader> WorkingTree<R> {
         if let Some(folder) = path.strip_suffix(".git") {
             self.repositories.add(folder.trim_end_matches('/'));
         }
-        if path.split('/').any(|part| files::is_excluded(part, &self.exclude)) {
-            return;
+        let kind = self.root.join(path).symlink_metadata().ok().map(|metadata| metadata.file_type());
+        let is_folder = kind.is_some_and(|kind| kind.is_dir());
+        let is_excluded = path.split('/').any(|part| files::is_excluded(part, &self.exclude));
+        let is_left_out = is_excluded || self.ignored.has(&self.root.join(path), is_folder);
+        self.left_out.remove(path);
+        if let Some(kind) = kind.filter(|kind| is_left_out || kind.is_symlink()) {
+            self.leave_out(path.to_owned(), kind);
         }
-        let is_folder = self.root.join(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        if self.ignored.has(&self.root.join(path), is_folder) {
+        if is_left_out {
             return;
         }
         let was_folder = self.folders.contains(path);
@@ -180,6 +197,7 @@ impl<R: Reader> WorkingTree<R> {
     }
 
     fn update_folder(&mut self, folder: &str, look: &mut Look) {
+        self.left_out.retain(|path| !folder.is_empty() && !files::is_within(path, folder));
         let listed = self.list(folder);
         let present: HashSet<_> = listed.iter().map(|(path, _)| path.as_str()).collect();
         let start = files::join(folder, "");
@@ -270,15 +288,32 @@ impl<R: Reader> WorkingTree<R> {
             self.watch(folder.to_owned());
         }
         let mut listed = Vec::new();
-        for entry in files::walk(&self.root, &start, &self.exclude, None) {
+        let (sender, left_out) = mpsc::channel();
+        for entry in files::walk_noting(&self.root, &start, &self.exclude, None, move |it| _ = sender.send(it.clone()))
+        {
             let Some((path, kind)) = files::relative(&self.root, entry.path()).zip(entry.file_type()) else { continue };
             if kind.is_dir() {
                 self.watch(path);
+            } else if kind.is_symlink() {
+                self.leave_out(path, kind);
             } else if kind.is_file() && R::wants(&path) {
                 listed.extend(entry.metadata().ok().map(|metadata| (path, Stamp::of(&metadata))));
             }
         }
+        for entry in left_out.try_iter() {
+            if let Some((path, kind)) = files::relative(&self.root, entry.path()).zip(entry.file_type()) {
+                self.leave_out(path, kind);
+            }
+        }
         listed
+    }
+
+    fn leave_out(&mut self, path: String, kind: FileType) {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        let is_at_the_edge = folder.is_empty() || self.folders.contains(folder);
+        if is_at_the_edge && name != ".git" && (!kind.is_file() || R::wants(&path)) {
+            self.left_out.insert(path);
+        }
     }
 
     fn watch(&mut self, folder: String) {
