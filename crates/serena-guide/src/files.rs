@@ -1,10 +1,9 @@
 //! The project's files. Each user of the list names the rule by which it leaves some out. All of it blocks.
 
-use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use dsh_core::disk::Ignored;
 use ignore::overrides::Override;
@@ -75,9 +74,9 @@ fn walk(place: &Path, rule: Rule) -> WalkBuilder {
     let is_called = |entry: &DirEntry, names: &[&str]| names.iter().any(|name| entry.file_name() == *name);
     let is_own = move |entry: &DirEntry| !is_called(entry, &[".git"]) && !is_installed_folder(entry);
     match rule {
-        Rule::Typical => walk
-            .hidden(true)
-            .filter_entry(move |entry| !is_called(entry, &OTHER_PEOPLES_FOLDERS) && !ignored.has_entry(entry)),
+        Rule::Typical => {
+            walk.filter_entry(move |entry| is_typical_name(entry.file_name()) && !ignored.has_entry(entry))
+        }
         Rule::Maintained => walk.filter_entry(move |entry| is_own(entry) && !ignored.has_entry(entry)),
         Rule::Reachable => walk.follow_links(true).filter_entry(is_own),
         Rule::Serenas { heeds_gitignore, follows_links } => {
@@ -101,7 +100,7 @@ fn is_installed_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir()) && holds_installed(entry.path())
 }
 
-fn holds_installed(folder: &Path) -> bool {
+pub(crate) fn holds_installed(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_bazels_link = name.starts_with("bazel-") && folder.is_symlink();
     name == "node_modules" || is_bazels_link || INSTALL_MARKS.iter().any(|mark| folder.join(mark).exists())
@@ -112,16 +111,13 @@ pub(crate) fn is_installed(file: &Path, root: &Path) -> bool {
     !file.starts_with(root) || file.ancestors().skip(1).take_while(|folder| *folder != root).any(holds_installed)
 }
 
-/// Each file's time of change and length.
-pub(crate) type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
+/// Whether [`Rule::Typical`] lists a file that is not ignored.
+pub(crate) fn is_typical(file: &Path, root: &Path) -> bool {
+    file.strip_prefix(root).is_ok_and(|path| path.iter().all(is_typical_name))
+}
 
-/// Of those that exist.
-pub(crate) fn stamps(files: &[PathBuf]) -> Stamps {
-    let stamp = |file: &PathBuf| {
-        let metadata = fs::metadata(file).ok()?;
-        Some((file.clone(), (metadata.modified().ok(), metadata.len())))
-    };
-    files.iter().filter_map(stamp).collect()
+fn is_typical_name(name: &OsStr) -> bool {
+    !name.as_encoded_bytes().starts_with(b".") && OTHER_PEOPLES_FOLDERS.iter().all(|other| name != *other)
 }
 
 /// `None` unless it is a plain file of at most that size that can be read.

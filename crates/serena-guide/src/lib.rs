@@ -26,6 +26,7 @@ mod serena;
 mod settings;
 mod survey;
 mod toolbox;
+mod tree;
 mod words;
 
 pub use plugin::SerenaGuide;

@@ -52,16 +52,18 @@ impl Plugin for SerenaGuide {
 
     fn new(context: Context<Settings>) -> Self {
         let runs = TaskTracker::new();
-        let pool = Mutex::new(Pool::new(context.clone(), runs.clone()));
+        let errors = Reporter::new(context.ledger.clone());
+        let pool = Mutex::new(Pool::new(context.clone(), runs.clone(), errors.follower.clone()));
         let recovery = Recovery::begin(context.home.clone(), context.ledger.clone());
-        Self { recovery, errors: Reporter::new(context.ledger.clone()), context, pool, runs }
+        Self { recovery, errors, context, pool, runs }
     }
 
     fn configure(&self) {
         let settings = self.context.config();
         let mut pool = self.pool.lock();
         if !pool.settings.starts_like(&settings) {
-            std::mem::replace(&mut *pool, Pool::new(self.context.clone(), self.runs.clone())).close();
+            let fresh = Pool::new(self.context.clone(), self.runs.clone(), self.errors.follower.clone());
+            std::mem::replace(&mut *pool, fresh).close();
         }
         pool.look_for_program();
         let mut hooks = Hooks {

@@ -104,8 +104,8 @@ impl Survey {
         let mut survey = Self::default();
         let mut code = files::list(root, Rule::Typical).files;
         code.retain(|file| !Languages::of_file(file).is_empty());
-        for (file, (_, bytes)) in files::stamps(&code) {
-            survey.add(file.strip_prefix(root).unwrap_or(&file), bytes);
+        for (file, metadata) in code.iter().filter_map(|file| Some((file, file.metadata().ok()?))) {
+            survey.add(file.strip_prefix(root).unwrap_or(file), metadata.len());
         }
         survey
     }

@@ -13,7 +13,7 @@ use super::names::{self, Version};
 use super::novelty::{self, Error};
 use super::{belief, sources};
 use crate::files;
-use crate::lsp::{self, Outlined, Refusal, Seen, Slot, Text};
+use crate::lsp::{self, Disk, Outlined, Refusal, Seen, Slot, Text};
 
 /// Of the unchanged files that mention a changed name, a request waits for this many,
 const LIKELY_USERS: usize = 30;
@@ -42,8 +42,12 @@ pub(super) enum Stage {
 #[derive(Clone, Default)]
 pub(super) struct Progress {
     pub stage: Stage,
+    /// The files that the server went by.
+    pub disk: Option<Arc<Disk>>,
     pub errors: Vec<Error>,
-    /// Files that the server does not understand, each with the reason.
+    /// If so, no other errors are looked for, since any may follow from that one.
+    pub has_syntax_error: bool,
+    /// Files that the server does not fully understand, each with the reason.
     pub misread: Vec<(PathBuf, &'static str)>,
     /// The possible users that there were too many of.
     pub unchecked_users: usize,
@@ -54,6 +58,7 @@ pub(super) struct Progress {
 struct Check<'a> {
     slot: &'a Arc<Slot>,
     change: &'a [Texts],
+    disk: Arc<Disk>,
     /// The names whose users may be broken.
     names: Arc<BTreeSet<String>>,
     /// The words by which the deleted files were imported.
@@ -72,18 +77,22 @@ pub(super) async fn run(
 ) -> Result<()> {
     let _alone = slot.background().await;
     let starting = slot.clone();
-    answer_to(async move { starting.lease().await.map(drop) }).await?;
+    // It runs to its end, as a question does.
+    let disk = tokio::spawn(async move { starting.lease().await.map(|server| server.disk()) }).await??;
+    progress.send_modify(|progress| progress.disk = Some(disk.clone()));
     let changed: Vec<_> = change.iter().map(|texts| texts.file.clone()).collect();
-    let (dialect, site) = (slot.dialect(), slot.site().clone());
-    let mut others = blocking(move || sources::of_project(&site.root, dialect)).await;
-    others.retain(|file| !changed.contains(file));
+    let others: Vec<_> = disk.own.iter().filter(|file| !changed.contains(file)).cloned().collect();
     let deleted = change.iter().filter(|texts| texts.after.is_none());
     let gone: Vec<_> = deleted.filter_map(|texts| sources::module_name(&texts.file)).map(str::to_owned).collect();
-    let mut check = Check { slot, change, names: Arc::default(), gone: gone.into(), others: others.into(), progress };
+    let mut check =
+        Check { slot, change, disk, names: Arc::default(), gone: gone.into(), others: others.into(), progress };
     check.names = check.changed_names().await?.into();
 
     let earlier = check.others.iter().filter(|file| suspects.contains(*file)).cloned().collect();
     check.add([change.to_vec(), unchanged(earlier).await].concat(), Stage::Suspects).await?;
+    if progress.borrow().has_syntax_error {
+        return Ok(());
+    }
 
     let (others, names) = (check.others.clone(), check.names.clone());
     let mut users = blocking(move || sources::mentioning(&others, &names, &changed)).await;
@@ -175,11 +184,14 @@ impl Check<'_> {
             let (others, gone) = (self.others.clone(), self.gone.clone());
             errors = blocking(move || {
                 let new = novelty::new_among(after, before);
-                belief::without_followers(dialect, belief::without_known_packages(new, &site.root, &others, &gone))
+                let new = belief::without_known_packages(new, &site.root, &others, &gone);
+                belief::without_followers(dialect, belief::syntax_first(dialect, new))
             })
             .await;
         }
         self.progress.send_modify(|progress| {
+            progress.has_syntax_error |=
+                errors.iter().any(|error| (self.slot.dialect().sight.is_syntax)(&error.diagnostic));
             progress.errors.extend(errors);
             progress.stage = stage;
         });
@@ -196,14 +208,21 @@ impl Check<'_> {
                 continue;
             };
             let (dialect, site) = (self.slot.dialect(), self.slot.site().clone());
-            let (own, names) = (texts.clone(), self.names.clone());
+            let (own, names, disk) = (texts.clone(), self.names.clone(), self.disk.clone());
             let credible = blocking(move || {
-                let seen = Seen { site: &site, file: &own.file, text: text.whole(), diagnostics: &diagnostics };
+                let seen = Seen {
+                    site: &site,
+                    file: &own.file,
+                    text: text.whole(),
+                    diagnostics: &diagnostics,
+                    sources: &disk.own,
+                };
                 belief::credible(dialect, &seen, whole(&own.before), &names)
             });
-            match credible.await {
-                Ok(credible) => errors.extend(credible),
-                Err(reason) => self.misread(&texts.file, reason),
+            let (credible, gap) = credible.await;
+            errors.extend(credible);
+            if let Some(reason) = gap {
+                self.misread(&texts.file, reason);
             }
         }
         Ok(errors)

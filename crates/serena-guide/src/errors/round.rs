@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use dsh_core::Ledger;
 use dsh_core::change::{Change, Content};
@@ -14,7 +14,7 @@ use super::check::{self, Progress, Stage, Texts};
 use super::note::Gap;
 use super::novelty::Error;
 use crate::languages::Languages;
-use crate::lsp::{Dialect, Slot, Text};
+use crate::lsp::{Dialect, Text};
 use crate::pool::Workspace;
 
 pub(super) struct Round {
@@ -26,7 +26,6 @@ pub(super) struct Round {
 struct Running {
     language: Languages,
     progress: watch::Receiver<Progress>,
-    slot: Arc<OnceLock<Arc<Slot>>>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -62,10 +61,9 @@ impl Round {
     /// Whether its errors may have been mended where no journal looks, as by installing a package.
     pub async fn may_be_outdated(&self) -> bool {
         for check in &self.checks {
-            let has_errors = !check.progress.borrow().errors.is_empty();
-            if has_errors
-                && let Some(slot) = check.slot.get()
-                && slot.is_behind().await
+            let Progress { errors, disk, .. } = check.progress.borrow().clone();
+            if let Some(disk) = disk.filter(|_| !errors.is_empty())
+                && disk.is_outdated().await
             {
                 return true;
             }
@@ -76,11 +74,15 @@ impl Round {
     pub fn outcome(&self) -> Outcome {
         let mut outcome = Outcome { gaps: self.gaps.clone(), covers_suspects: true, ..Outcome::default() };
         for check in &self.checks {
-            let Progress { stage, errors, misread, unchecked_users, failure } = check.progress.borrow().clone();
-            outcome.covers_suspects &= stage >= Stage::Suspects;
+            let Progress { stage, errors, misread, unchecked_users, has_syntax_error, failure, .. } =
+                check.progress.borrow().clone();
+            outcome.covers_suspects &= stage >= Stage::Suspects && !has_syntax_error;
             outcome.errors.extend(errors);
             outcome.gaps.extend(misread.into_iter().map(|(file, reason)| Gap::File(file, reason)));
             outcome.gaps.extend(failure.map(|reason| Gap::Language(check.language, reason)));
+            if has_syntax_error {
+                outcome.gaps.push(Gap::Language(check.language, "beyond its syntax, until that is mended"));
+            }
             if unchecked_users > 0 {
                 outcome.gaps.push(Gap::Other(format!("{unchecked_users} more files that mention the changed names")));
             }
@@ -98,12 +100,10 @@ impl Running {
         ledger: Ledger,
     ) -> Self {
         let (sender, progress) = watch::channel(Progress::default());
-        let slot = Arc::new(OnceLock::new());
-        let own_slot = slot.clone();
         let task = tokio::spawn(async move {
             let fail = |reason| sender.send_modify(|progress| progress.failure = Some(reason));
             if let Some(slot) = workspace.error_finder(dialect).await {
-                if let Err(error) = check::run(own_slot.get_or_init(|| slot), &change, &suspects, &sender).await {
+                if let Err(error) = check::run(&slot, &change, &suspects, &sender).await {
                     let (language, root) = (dialect.name, workspace.root.display());
                     ledger.fault(format_args!("cannot check {language} for new errors in {root}: {error:#}"));
                     fail("its language server does not work in this project");
@@ -113,7 +113,7 @@ impl Running {
             }
             sender.send_modify(|progress| progress.stage = Stage::Finished);
         });
-        Self { language: Languages::of_type(dialect.name), progress, slot, _task: AbortOnDropHandle::new(task) }
+        Self { language: Languages::of_type(dialect.name), progress, _task: AbortOnDropHandle::new(task) }
     }
 }
 

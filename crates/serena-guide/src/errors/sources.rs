@@ -1,18 +1,10 @@
-//! A project's files in one language, and which of them may use a name.
+//! Which of a project's files may use a name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::files::{self, Rule, read_source as read};
-use crate::lsp::Dialect;
+use crate::files::read_source as read;
 use crate::words;
-
-/// Blocks.
-pub(super) fn of_project(root: &Path, dialect: &Dialect) -> Vec<PathBuf> {
-    let mut sources = files::list(root, Rule::Typical).files;
-    sources.retain(|file| dialect.serves(file));
-    sources
-}
 
 /// The files that mention any of the names, the likeliest users first: those that have rare names, and that name or
 /// neighbour a changed file. Blocks.
@@ -76,17 +68,19 @@ mod tests {
     use super::*;
 
     fn project(root: &Path) -> Vec<PathBuf> {
-        for (file, text) in [
+        let write = |(file, text): (&str, &str)| {
+            fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
+            fs::write(root.join(file), text).unwrap();
+            root.join(file)
+        };
+        let files = [
             ("far/a.py", "import requests\nget()"),
             ("far/b.py", "from shop import cart\ncart.get()"),
             ("far/c.py", "from shop.cart import total"),
             ("far/d.py", "subtotal()"),
             ("shop/cart.py", ""),
-        ] {
-            fs::create_dir_all(root.join(file).parent().unwrap()).unwrap();
-            fs::write(root.join(file), text).unwrap();
-        }
-        of_project(root, Dialect::of_file("a.py".as_ref()).unwrap())
+        ];
+        files.map(write).into()
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! Follows each turn's change, has it checked before the next request, and says what is new or still open.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use dsh_core::disk::{Followed, Follower, Reader};
+use dsh_core::disk::{Followed, Follower};
 use dsh_core::{Agent, Finding, Ledger, Note, blocking, paths};
 use tokio::time::{Instant, timeout_at};
 
@@ -14,31 +14,18 @@ use super::check::Stage;
 use super::note::{self, Draft, Gap};
 use super::novelty::Error;
 use super::round::{Outcome, Round};
-use crate::languages::Languages;
 use crate::lsp::code_of;
 use crate::place::Place;
 use crate::pool::Workspace;
+use crate::tree::{Code, INSTALLED};
 
 /// How long a turn's end waits for the check, with `finalCheck`.
 pub(crate) const FINAL_WAIT_MS: u64 = 30_000;
 /// However short `errorWaitMs` is, a step has to learn whether the files have changed.
 const LOOK_WAIT: Duration = Duration::from_millis(200);
-/// What is installed into these is nobody's change, even where git does not ignore them.
-const INSTALLED: [&str; 5] = ["node_modules", ".venv", "venv", "site-packages", "__pycache__"];
-
-/// Only code is followed.
-#[derive(Default)]
-pub(crate) struct Code;
-
-impl Reader for Code {
-    fn wants(path: &str) -> bool {
-        // Nearly every project has shell scripts, and nobody expects errors for them.
-        !Languages::of_file(Path::new(path)).without(Languages::of_ending("sh")).is_empty()
-    }
-}
 
 pub(crate) struct Reporter {
-    pub follower: Follower<Code>,
+    pub follower: Arc<Follower<Code>>,
     ledger: Ledger,
 }
 
@@ -62,7 +49,7 @@ struct KnownGaps(HashSet<Gap>);
 
 impl Reporter {
     pub fn new(ledger: Ledger) -> Self {
-        Self { follower: Follower::new(ledger.clone()), ledger }
+        Self { follower: Follower::new(ledger.clone()).into(), ledger }
     }
 
     /// From now on, what the agent's turn changes in this workspace is checked.
@@ -71,7 +58,7 @@ impl Reporter {
         let cases = &mut cases.lock().0;
         if workspace.is_worth_following()
             && !cases.contains_key(&workspace.root)
-            && let Some(followed) = self.follower.follow(agent, &workspace.root, &INSTALLED.map(String::from))?
+            && let Some(followed) = self.follower.follow(agent, &workspace.root, &*INSTALLED)?
         {
             let case = Case { workspace, followed, round: None, awaited_edits: 0, suspects: BTreeSet::new() };
             cases.insert(case.workspace.root.clone(), Arc::new(case.into()));

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::dialect::Diagnostics;
 use super::server::{about, uri};
-use super::typescript::TsserverDiagnostic;
+use super::typescript::{SYNTAX_REQUEST, TsserverDiagnostic};
 use super::{Refusal, Server, clangd, rust};
 
 impl Server {
@@ -53,14 +53,14 @@ impl Server {
 
     async fn ask_tsserver(&mut self, file: &Path) -> Result<Vec<Diagnostic>> {
         let mut found = Vec::new();
-        for command in ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"] {
+        for command in [SYNTAX_REQUEST, "semanticDiagnosticsSync"] {
             let request =
                 json!({"command": "typescript.tsserverRequest", "arguments": [command, {"file": uri(file)?}]});
             let answer = self.client.ask::<ExecuteCommand>(request).await?.unwrap_or_default();
             let Ok(items) = Vec::<TsserverDiagnostic>::deserialize(&answer["body"]) else {
                 bail!(Refusal("the file is in no project".into()));
             };
-            found.extend(items.into_iter().map(Diagnostic::from));
+            found.extend(items.into_iter().map(|item| Diagnostic { data: Some(command.into()), ..item.into() }));
         }
         Ok(found)
     }

@@ -191,4 +191,16 @@ pub(super) mod tests {
         assert!(rust["cfg"] == 1 && rust["checkOnSave"] == false);
         assert_eq!(site.variable("GOTOOLCHAIN").unwrap(), "local");
     }
+
+    #[test]
+    fn the_persons_typescript_server_gets_the_compiler_beside_it_or_does_not_run() {
+        let (_folder, tools) = project(&[("with/node_modules/typescript/lib/tsserver.js", "")]);
+        let compiler = |folder: &str| {
+            let mut settings = json!({"ls_path": tools.join(folder).join("node_modules/.bin/server")});
+            let recipe = Recipe::decide("typescript", &mut settings, &mut site(Path::new("/shop"), &tools))?;
+            Some(recipe.start.options["tsserver"]["path"].clone())
+        };
+        assert_eq!(compiler("with"), Some(json!(tools.join("with/node_modules/typescript/lib"))));
+        assert_eq!(compiler("without"), None);
+    }
 }

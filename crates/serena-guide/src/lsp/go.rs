@@ -1,5 +1,7 @@
 //! gopls.
 
+use std::path::Path;
+
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
 use super::sight::{Seen, Sight};
@@ -11,7 +13,13 @@ pub(super) const GOPLS: Dialect = Dialect {
     project_files: &["go.mod", "go.sum", "go.work", "vendor/modules.txt"],
     language_ids: &[],
     diagnostics: Diagnostics::Pulled,
-    sight: Sight { misreads, broken_imports: &["BrokenImport"], followers: &["UndeclaredName"], ..Sight::CLEAR },
+    sight: Sight {
+        misreads,
+        is_syntax: |found| found.source.as_deref() == Some("syntax"),
+        broken_imports: &["BrokenImport"],
+        followers: &["UndeclaredName"],
+        ..Sight::CLEAR
+    },
     answers_lookups: true,
     // It answers for one module and one operating system at a time.
     covers_shown_files: false,
@@ -32,8 +40,20 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
 }
 
 fn misreads(seen: &Seen) -> Option<&'static str> {
+    if is_in_ignored_folder(seen) {
+        return Some("the go tool leaves its folder out");
+    }
     let says = |words: &str| seen.diagnostics.iter().any(|found| found.message.contains(words));
     let is_left_out = says("No packages found for open file") || says("is not included in your workspace");
     let lacks_cgo = says("could not import C ");
     is_left_out.then_some("it is in no package of this build").or(lacks_cgo.then_some("cgo does not run here"))
+}
+
+/// Such a folder has loose programs or samples, which gopls would take for one package.
+fn is_in_ignored_folder(seen: &Seen) -> bool {
+    let manifest = seen.site.nearest(seen.file, &["go.mod"]);
+    let module = manifest.as_deref().and_then(Path::parent).unwrap_or(&seen.site.root);
+    let folders = seen.file.ancestors().skip(1).take_while(|folder| *folder != module);
+    let mut names = folders.filter_map(|folder| folder.file_name()?.to_str());
+    names.any(|name| name.starts_with(['_', '.']) || name == "testdata")
 }

@@ -7,6 +7,7 @@
 
 mod clangd;
 mod client;
+mod derives;
 mod diagnostics;
 mod dialect;
 mod disk;
@@ -21,15 +22,17 @@ mod sight;
 mod site;
 mod text;
 mod typescript;
+mod typescript_version;
 mod uses;
 
 pub(crate) use client::Refusal;
 pub(crate) use dialect::{Dialect, Recipe};
+pub(crate) use disk::Disk;
 pub(crate) use outline::Outlined;
 pub(crate) use server::{Server, Spot, Texts};
 pub(crate) use servers::{Servers, Slot};
-pub(crate) use sight::{Seen, code_of, is_error};
+pub(crate) use sight::{Doubt, Seen, code_of, is_error};
 pub(crate) use site::Site;
 pub(crate) use text::Text;
-pub(crate) use typescript::DOWNLOAD as TYPESCRIPT_DOWNLOAD;
+pub(crate) use typescript::{DOWNLOAD as TYPESCRIPT_DOWNLOAD, typescript_beside};
 pub(crate) use uses::{Scene, Sought};

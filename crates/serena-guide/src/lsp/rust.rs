@@ -1,12 +1,16 @@
 //! rust-analyzer, with its own analysis alone: `cargo check` could only see the disk.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range, SemanticToken};
+use regex::Regex;
 use serde_json::{Value, json};
 
+use super::derives::Derives;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
-use super::sight::{Seen, Sight, code_of, is_error};
+use super::sight::{Doubt, Seen, Sight, code_of, is_among, is_error};
 use super::{Site, Text};
 use crate::files;
 
@@ -19,7 +23,9 @@ pub(super) const RUST_ANALYZER: Dialect = Dialect {
     diagnostics: Diagnostics::FromRustAnalyzer,
     sight: Sight {
         misreads: |seen| seen.has_code(&["unlinked-file"]).then_some("no crate of this build includes it"),
-        may_imagine,
+        is_false,
+        doubts,
+        is_syntax: |found| found.message.starts_with("Syntax Error:"),
         broken_imports: &["E0432", "E0583"],
         followers: &["E0425", "E0412", "E0433"],
         ..Sight::CLEAR
@@ -31,10 +37,11 @@ pub(super) const RUST_ANALYZER: Dialect = Dialect {
 
 /// It fails at some macros that the compiler expands.
 const MACRO_ERRORS: [&str; 2] = ["macro-error", "unresolved-macro-call"];
-/// What a macro that is not run may cause: it would have given a type its methods and traits.
-const WITHOUT_MACROS: [&str; 5] = ["E0599", "E0277", "E0282", "E0308", "E0605"];
+const MISSING_MEMBER: &str = "E0599";
+/// What else a macro that is not run may cause: it would have given a type its traits.
+const WITHOUT_MACROS: [&str; 4] = ["E0277", "E0282", "E0308", "E0605"];
 /// A build script may write any name.
-const WITHOUT_BUILD_SCRIPTS: [&str; 7] = ["E0599", "E0425", "E0412", "E0432", "E0433", "E0583", "E0609"];
+const WITHOUT_BUILD_SCRIPTS: [&str; 7] = [MISSING_MEMBER, "E0425", "E0412", "E0432", "E0433", "E0583", "E0609"];
 
 fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     let mut options = dialect::own_options(settings, &["initializationOptions"]);
@@ -62,22 +69,43 @@ fn without_running_the_project() -> Value {
     })
 }
 
-fn may_imagine(seen: &Seen) -> Vec<&'static str> {
-    let mut codes = MACRO_ERRORS.to_vec();
-    if seen.site.is_trusted {
-        return codes;
-    }
-    let read = |name| seen.site.nearest(seen.file, &[name]).and_then(|file| files::read_source(&file));
-    // Every procedural macro of note is built on this crate.
-    if read("Cargo.lock").is_none_or(|lock| lock.contains("\"proc-macro2\"")) {
-        codes.extend(WITHOUT_MACROS);
-    }
-    // A build script writes code into `OUT_DIR`, by itself or through a crate.
-    let has = |name, words| read(name).is_some_and(|text| text.contains(words));
-    if has("build.rs", "OUT_DIR") || has("Cargo.toml", "build-dependencies") {
-        codes.extend(WITHOUT_BUILD_SCRIPTS);
-    }
-    codes
+/// Where it fails to infer a type, it may settle on `!`.
+fn is_false(_: &Seen, found: &Diagnostic) -> bool {
+    static NEVER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:on type|found) (?:.*[`<(\[& ])?!").unwrap());
+    code_of(found).starts_with('E') && NEVER.is_match(&found.message)
+}
+
+fn doubts(seen: &Seen, errors: &[&Diagnostic]) -> Vec<Doubt> {
+    let lacks_macros = !seen.site.is_trusted && uses_macros(seen);
+    let lacks_build = !seen.site.is_trusted && generates_code(seen);
+    let derives = LazyCell::new(|| Derives::among(seen.sources));
+    let text = Text::new(seen.text.to_owned());
+    let doubt = |found: &&Diagnostic| {
+        let may_be_derived = || code_of(found) == MISSING_MEMBER && derives.may_give(found, &text);
+        let may_need_macro = lacks_macros && (is_among(found, &WITHOUT_MACROS) || may_be_derived());
+        let may_need_build = lacks_build && is_among(found, &WITHOUT_BUILD_SCRIPTS);
+        if is_among(found, &MACRO_ERRORS) {
+            Doubt::Noise
+        } else if may_need_macro || may_need_build {
+            Doubt::Open("some new lines may need a macro or a build script, which an untrusted project does not run")
+        } else {
+            Doubt::None
+        }
+    };
+    errors.iter().map(doubt).collect()
+}
+
+/// Every procedural macro of note is built on this one crate.
+fn uses_macros(seen: &Seen) -> bool {
+    let lock = seen.site.nearest(seen.file, &["Cargo.lock"]).and_then(|file| files::read_source(&file));
+    lock.is_none_or(|lock| lock.contains("\"proc-macro2\""))
+}
+
+/// A build script writes code into `OUT_DIR`, by itself or through a crate.
+fn generates_code(seen: &Seen) -> bool {
+    let Some(manifest) = seen.site.nearest(seen.file, &["Cargo.toml"]) else { return false };
+    let has = |name, words| files::read_source(&manifest.with_file_name(name)).is_some_and(|text| text.contains(words));
+    has("build.rs", "OUT_DIR") || has("Cargo.toml", "build-dependencies")
 }
 
 /// Its diagnostics say nothing of most types, paths and patterns that do not resolve. Its highlighting marks them all.
@@ -91,7 +119,7 @@ pub(super) fn with_unresolved(
         found.iter().filter(|found| is_it(found)).map(|found| found.range.start.line..=found.range.end.line).collect()
     };
     // What it says beside a macro that it cannot expand follows from that.
-    let is_macros = |found: &Diagnostic| MACRO_ERRORS.contains(&code_of(found).as_str());
+    let is_macros = |found: &Diagnostic| is_among(found, &MACRO_ERRORS);
     let unexpanded = lines_of(&found, &is_macros);
     found.retain(|found| is_macros(found) || !unexpanded.iter().any(|lines| lines.contains(&found.range.start.line)));
     let inactive = lines_of(&found, &|found| code_of(found) == "inactive-code");
@@ -114,7 +142,7 @@ pub(super) fn with_unresolved(
         // A member or a field of a value whose type it does not know may well exist.
         let is_member = before.trim_end().ends_with('.') || (after.starts_with(':') && !after.starts_with("::"));
         if !is_member && settled.insert(at.line) {
-            let code = if before.ends_with("::") { "E0599" } else { "E0433" };
+            let code = if before.ends_with("::") { MISSING_MEMBER } else { "E0433" };
             let message = format!("cannot find `{}`", text.slice(range));
             let code = Some(NumberOrString::String(code.into()));
             found.push(Diagnostic::new(range, Some(DiagnosticSeverity::ERROR), code, None, message, None, None));

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use dsh_core::blocking;
+use dsh_core::disk::Tree;
 use lsp_types::notification::{
     DidChangeTextDocument, DidChangeWatchedFiles, DidCloseTextDocument, DidOpenTextDocument, Initialized,
 };
@@ -20,6 +21,7 @@ use super::client::Client;
 use super::dialect::{Diagnostics, Dialect, Recipe};
 use super::disk::Disk;
 use super::{Outlined, Site, Text};
+use crate::tree::Code;
 
 const MAX_REOPENED: usize = 200;
 
@@ -37,10 +39,7 @@ pub(crate) struct Server {
     pub(super) dialect: &'static Dialect,
     pub(super) site: Arc<Site>,
     pub(super) client: Client,
-    /// What it has read once and for all, beyond the project's own files.
-    inputs: Vec<PathBuf>,
-    /// As it last heard of it.
-    disk: Disk,
+    disk: Arc<Disk>,
     /// The files that it has heard to be deleted.
     deleted: BTreeSet<PathBuf>,
     /// What the numbers in its highlighting stand for.
@@ -50,16 +49,16 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(super) async fn start(recipe: &Recipe, site: Arc<Site>) -> Result<Self> {
+    pub(super) async fn start(recipe: &Recipe, site: Arc<Site>, tree: Arc<Tree<Code>>) -> Result<Self> {
         let dialect = recipe.dialect;
         let words = recipe.start.command.clone();
         let place = site.clone();
+        let disk = Disk::look(dialect, tree).await?;
         let prepared = blocking(move || {
             let mut command = place.command(place.find(&words[0]).context("its program is gone")?);
             command.args(&words[1..]);
-            let disk = Disk::look(dialect, &place.root);
-            let environment = (dialect.environment)(&place, &disk.folders);
-            anyhow::Ok((command, disk.with_inputs(&environment.inputs), environment))
+            let mut environment = (dialect.environment)(&place, &disk.folders);
+            anyhow::Ok((command, disk.with_inputs(std::mem::take(&mut environment.inputs)), environment))
         });
         let (command, disk, environment) = prepared.await?;
         let inner = environment.settings.keys().filter(|folder| **folder != site.root);
@@ -91,8 +90,7 @@ impl Server {
             dialect,
             site,
             client,
-            inputs: environment.inputs,
-            disk,
+            disk: disk.into(),
             deleted: BTreeSet::new(),
             token_legend,
             shown: Texts::new(),
@@ -100,19 +98,14 @@ impl Server {
         })
     }
 
-    async fn look(&self) -> Disk {
-        let (dialect, site, inputs) = (self.dialect, self.site.clone(), self.inputs.clone());
-        blocking(move || Disk::look(dialect, &site.root).with_inputs(&inputs)).await
-    }
-
-    /// Whether the disk has changed since it last [caught up](Self::catch_up).
-    pub(super) async fn is_behind(&self) -> bool {
-        self.disk.changes(&self.look().await).is_none_or(|changes| !changes.is_empty())
+    /// The project, as it last heard of it.
+    pub fn disk(&self) -> Arc<Disk> {
+        self.disk.clone()
     }
 
     /// Tells it what has changed on disk. `false` if only a new start can.
     pub(super) async fn catch_up(&mut self) -> Result<bool> {
-        let now = self.look().await;
+        let now = self.disk.again().await?;
         let Some(changes) = self.disk.changes(&now) else { return Ok(false) };
         if self.dialect.diagnostics == Diagnostics::FromTsserver {
             // tsserver goes by its own watcher, which is late. But it reads a file again when that is closed.
@@ -131,7 +124,7 @@ impl Server {
             let events = changes.iter().map(|(file, kind)| Ok(json!({"uri": uri(file)?, "type": kind})));
             self.client.tell::<DidChangeWatchedFiles>(json!({"changes": events.collect::<Result<Value>>()?}))?;
         }
-        self.disk = now;
+        self.disk = now.into();
         Ok(true)
     }
 

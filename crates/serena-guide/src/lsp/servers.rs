@@ -6,11 +6,13 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use dsh_core::disk::Follower;
 use dsh_core::{Backoff, Ledger};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep_until};
 
 use super::{Dialect, Recipe, Server, Site};
+use crate::tree::{Code, INSTALLED};
 
 /// How soon a shortened time is noticed.
 const IDLE_CHECK: Duration = Duration::from_secs(5);
@@ -25,6 +27,7 @@ pub(crate) struct Servers(Vec<Arc<Slot>>);
 pub(crate) struct Slot {
     recipe: Arc<Recipe>,
     site: Arc<Site>,
+    follower: Arc<Follower<Code>>,
     ledger: Ledger,
     idle_limit: IdleLimit,
     state: Mutex<State>,
@@ -42,12 +45,19 @@ pub(crate) struct Lease<'a>(MutexGuard<'a, State>);
 
 impl Servers {
     /// Those whose program is there. Blocks.
-    pub fn new(recipes: &[Arc<Recipe>], site: &Arc<Site>, ledger: &Ledger, idle_limit: IdleLimit) -> Self {
+    pub fn new(
+        recipes: &[Arc<Recipe>],
+        site: &Arc<Site>,
+        follower: &Arc<Follower<Code>>,
+        ledger: &Ledger,
+        idle_limit: IdleLimit,
+    ) -> Self {
         let slot = |recipe: &Arc<Recipe>| {
             let backoff = Backoff::between(Duration::from_secs(1), Duration::from_secs(300));
             Arc::new(Slot {
                 recipe: recipe.clone(),
                 site: site.clone(),
+                follower: follower.clone(),
                 ledger: ledger.clone(),
                 idle_limit: idle_limit.clone(),
                 state: Mutex::new(State { server: None, last_used: Instant::now(), backoff }),
@@ -74,13 +84,6 @@ impl Slot {
 
     pub fn site(&self) -> &Arc<Site> {
         &self.site
-    }
-
-    /// Whether the server runs, and the disk has changed since its last [`lease`](Self::lease).
-    pub async fn is_behind(&self) -> bool {
-        let Ok(state) = self.state.try_lock() else { return false };
-        let Some(server) = &state.server else { return false };
-        server.is_behind().await
     }
 
     /// Held for the whole of a background job, which takes the server [again](Self::lease_again) for each question. So a call of
@@ -113,7 +116,8 @@ impl Slot {
         if state.server.is_none() {
             let name = self.dialect().name;
             ensure!(!state.backoff.is_pausing(), "The language server for {name} has just failed to start.");
-            match Server::start(&self.recipe, self.site.clone()).await {
+            let tree = self.follower.open(&self.site.root, &*INSTALLED)?;
+            match Server::start(&self.recipe, self.site.clone(), tree).await {
                 Ok(server) => state.server = Some(server),
                 Err(error) => {
                     state.backoff.fail();

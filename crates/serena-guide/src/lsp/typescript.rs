@@ -1,18 +1,25 @@
 //! typescript-language-server, for JavaScript too.
 
+use std::path::{Path, PathBuf};
+
+use dsh_core::paths;
 use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Position, Range};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Site;
 use super::dialect::{self, Diagnostics, Dialect, Environment, Settings, Start};
-use super::sight::{Seen, Sight};
+use super::sight::{Doubt, Seen, Sight, is_among};
+use super::typescript_version::{self, ProjectsCompiler};
 use crate::words;
 
 /// Serena's folder for it, among its downloads.
 pub(crate) const DOWNLOAD: &str = "TypeScriptLanguageServer";
 /// The settings that choose the compiler and the server, each with the version that Serena keeps in plain `ts-lsp`.
-const VERSIONS: [(&str, &str); 2] = [("typescript_version", "5.9.3"), ("typescript_language_server_version", "5.1.3")];
+pub(super) const VERSIONS: [(&str, &str); 2] =
+    [("typescript_version", "5.9.3"), ("typescript_language_server_version", "5.1.3")];
+/// The one of tsserver's requests for errors that only parses.
+pub(super) const SYNTAX_REQUEST: &str = "syntacticDiagnosticsSync";
 
 pub(super) const TYPESCRIPT: Dialect = Dialect {
     name: "typescript",
@@ -37,7 +44,9 @@ pub(super) const TYPESCRIPT: Dialect = Dialect {
     diagnostics: Diagnostics::FromTsserver,
     sight: Sight {
         misreads,
-        may_imagine,
+        is_false: typescript_version::is_turned_off,
+        doubts,
+        is_syntax: |found| found.data.as_ref().is_some_and(|request| request == SYNTAX_REQUEST),
         broken_imports: &BROKEN_IMPORTS,
         followers: &["2304", "2552", "7006", "7031", "18046"],
         ..Sight::CLEAR
@@ -66,6 +75,12 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     let folder = if is_usual { "ts-lsp".to_owned() } else { format!("ts-lsp-{}", versions.join("-")) };
     let packages = site.downloads.join("static").join(DOWNLOAD).join(folder).join("node_modules");
     let downloaded = packages.join(".bin").join("typescript-language-server");
+    let compiler = match &own_program {
+        Some(words) if !packages.join("typescript").is_dir() => {
+            words.iter().find_map(|word| typescript_beside(word.as_ref()))
+        }
+        _ => Some(packages.join("typescript")),
+    };
     let program = own_program.unwrap_or_else(|| vec![downloaded.to_string_lossy().into()]);
 
     let mut options = dialect::own_options(settings, &["initializationOptions"]);
@@ -75,11 +90,21 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     }
     // That second server answers from one file alone while the project loads.
     options["tsserver"]["useSyntaxServer"] = "never".into();
-    // Otherwise it would run the project's own `tsserver.js`.
+    // Otherwise it would run the project's own `tsserver.js`, as it also does if this path leads nowhere.
     if !site.is_trusted {
-        options["tsserver"]["path"] = packages.join("typescript").join("lib").to_string_lossy().into();
+        options["tsserver"]["path"] = compiler?.join("lib").to_string_lossy().into();
     }
     Some(Start { command: dialect::with_arguments(program, settings), options })
+}
+
+/// The `typescript` package that is installed with a program, given by its name or absolute path. Blocks.
+pub(crate) fn typescript_beside(program: &Path) -> Option<PathBuf> {
+    let program = which::which(program).unwrap_or_else(|_| program.into());
+    let program = program.is_absolute().then(|| paths::real(&program))?;
+    program
+        .ancestors()
+        .map(|folder| folder.join("node_modules/typescript"))
+        .find(|package| package.join("lib").is_dir())
 }
 
 /// Flow's pragma is in a comment before any code.
@@ -91,15 +116,22 @@ fn misreads(seen: &Seen) -> Option<&'static str> {
     is_flow.then_some("it is written in Flow")
 }
 
-fn may_imagine(seen: &Seen) -> Vec<&'static str> {
-    let mut codes = Vec::new();
-    if seen.has_code(&BROKEN_IMPORTS) {
-        codes.extend(UNTYPED);
-    }
-    if seen.site.nearest(seen.file, &["node_modules"]).is_none() {
-        codes.extend(UNDECLARED_GLOBALS);
-    }
-    codes
+fn doubts(seen: &Seen, errors: &[&Diagnostic]) -> Vec<Doubt> {
+    let has_broken_import = seen.has_code(&BROKEN_IMPORTS);
+    let lacks_packages = seen.site.nearest(seen.file, &["node_modules"]).is_none();
+    let compiler = ProjectsCompiler::of(seen);
+    let doubt = |found: &&Diagnostic| {
+        let follows_import = has_broken_import && is_among(found, &UNTYPED);
+        let needs_package = lacks_packages && is_among(found, &UNDECLARED_GLOBALS);
+        if follows_import || needs_package {
+            Doubt::Noise
+        } else if compiler.may_accept(found) {
+            Doubt::Open("its project has another version of TypeScript, which may accept some new lines")
+        } else {
+            Doubt::None
+        }
+    };
+    errors.iter().map(doubt).collect()
 }
 
 /// A diagnostic in TypeScript's own form.

@@ -134,7 +134,8 @@ impl Workspace {
         let context = self.shared.context.clone();
         let ledger = context.ledger.clone();
         let idle_limit = Arc::new(move || Duration::from_millis(context.config().language_server_idle_ms));
-        blocking(move || Servers::new(&recipes, &site, &ledger, idle_limit)).await
+        let follower = self.shared.follower.clone();
+        blocking(move || Servers::new(&recipes, &site, &follower, &ledger, idle_limit)).await
     }
 
     /// Only a first try offers tools before they are proven, or a broken language server would make them come and go.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dsh_core::Context;
+use dsh_core::disk::Follower;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -18,6 +19,7 @@ use tokio_util::task::TaskTracker;
 use crate::health::Condition;
 use crate::serena::Install;
 use crate::settings::Settings;
+use crate::tree::Code;
 pub(crate) use calls::Reservation;
 use limit::ServerLimit;
 use workspace::Phase;
@@ -40,10 +42,12 @@ struct Shared {
     closed: CancellationToken,
     /// One for each Serena that is starting, running or stopping, and for each edit under way.
     runs: TaskTracker,
+    /// It has the trees from which our language servers learn of the disk.
+    follower: Arc<Follower<Code>>,
 }
 
 impl Pool {
-    pub fn new(context: Context<Settings>, runs: TaskTracker) -> Self {
+    pub fn new(context: Context<Settings>, runs: TaskTracker, follower: Arc<Follower<Code>>) -> Self {
         let settings = context.config();
         let shared = Arc::new(Shared {
             context,
@@ -52,6 +56,7 @@ impl Pool {
             limit: ServerLimit::new(settings.max_servers),
             closed: CancellationToken::new(),
             runs,
+            follower,
         });
         Self { settings, shared, workspaces: Mutex::default() }
     }

@@ -7,12 +7,11 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dsh_core::paths;
 use serde_yaml::{Mapping, Value};
 
 use super::project::Project;
 use super::user_config::{FILE_NAME, SERVERS_KEY, TRUST_KEY, UserConfig};
-use crate::lsp::TYPESCRIPT_DOWNLOAD;
+use crate::lsp::{TYPESCRIPT_DOWNLOAD, typescript_beside};
 use crate::short_hash;
 
 const LINKED_FOLDERS: [&str; 4] = ["contexts", "modes", "prompt_templates", MEMORIES];
@@ -109,16 +108,6 @@ fn users_typescript(user: &UserConfig) -> Option<PathBuf> {
     let settings = user.values.get(SERVERS_KEY)?.get("typescript")?;
     let words = settings["ls_base_cmd"].as_sequence().into_iter().flatten().chain([&settings["ls_path"]]);
     words.filter_map(Value::as_str).find_map(|word| typescript_beside(word.as_ref()))
-}
-
-/// The `typescript` package that is installed with a program, given by its name or absolute path.
-fn typescript_beside(program: &Path) -> Option<PathBuf> {
-    let program = which::which(program).unwrap_or_else(|_| program.into());
-    let program = program.is_absolute().then(|| paths::real(&program))?;
-    program
-        .ancestors()
-        .map(|folder| folder.join("node_modules/typescript"))
-        .find(|package| package.join("lib").is_dir())
 }
 
 /// The memories that the project already has. A link among an untrusted project's could lead a write anywhere.
