@@ -19,6 +19,8 @@ use crate::lsp::{self, Disk, Outlined, Refusal, Seen, Slot, Text};
 const LIKELY_USERS: usize = 30;
 /// and this many are checked in all.
 const MAX_USERS: usize = 300;
+/// A longer file is generated, and would keep its server from the others for minutes.
+const MAX_LINES: usize = 50_000;
 
 /// A file at the turn's start and now. `None` where there was no such file.
 #[derive(Clone)]
@@ -104,9 +106,14 @@ pub(super) async fn run(
     Ok(())
 }
 
+/// `None` if it has too many lines.
+pub(super) fn checkable(text: String) -> Option<Arc<Text>> {
+    text.lines().nth(MAX_LINES).is_none().then(|| Arc::new(Text::new(text)))
+}
+
 async fn unchanged(files: Vec<PathBuf>) -> Vec<Texts> {
     let read = |file: PathBuf| {
-        let text = Some(Arc::new(Text::new(files::read_source(&file)?)));
+        let text = Some(checkable(files::read_source(&file)?)?);
         Some(Texts { file, before: text.clone(), after: text })
     };
     blocking(move || files.into_iter().filter_map(read).collect()).await

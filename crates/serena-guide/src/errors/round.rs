@@ -129,15 +129,30 @@ fn sort(root: &Path, change: &Change) -> (BTreeMap<&'static str, Vec<Texts>>, Ve
                 by_language.entry(dialect.name).or_default().push(Texts { file, before, after });
             }
             _ if content.after.is_none() => {}
-            _ => gaps.push(Gap::File(file, "it is over 1 MB, or is not UTF-8")),
+            _ => gaps.push(Gap::File(file, "it is over 1 MB or 50,000 lines, or is not UTF-8")),
         }
     }
     (by_language, gaps)
 }
 
-/// `None` if there is a file, and it is no text.
+/// `None` if there is a file, and it is no text that can be checked.
 fn as_text(content: &Content) -> Option<Option<Arc<Text>>> {
     let Some(bytes) = content else { return Some(None) };
     let text = std::str::from_utf8(bytes).ok().filter(|text| !text.starts_with('\0'))?;
-    Some(Some(Arc::new(Text::new(text.to_owned()))))
+    check::checkable(text.to_owned()).map(Some)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_generated_file_of_short_lines_is_named_and_holds_up_no_other() {
+        let mut change = Change::default();
+        change.record("table.py", None, Some("7\n".repeat(450_000).as_bytes().into()));
+        change.record("cart.py", None, Some("7\n".repeat(5_000).as_bytes().into()));
+        let (by_language, gaps) = sort(Path::new("/shop"), &change);
+        assert_eq!(Vec::from_iter(by_language["python"].iter().map(|texts| &texts.file)), [Path::new("/shop/cart.py")]);
+        assert!(matches!(&gaps[..], [Gap::File(file, _)] if file.ends_with("table.py")));
+    }
 }

@@ -14,7 +14,7 @@ use lsp_types::notification::{Notification, PublishDiagnostics};
 use lsp_types::request::{Request, WorkspaceConfiguration};
 use lsp_types::{ConfigurationItem, Diagnostic};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
@@ -49,6 +49,22 @@ enum ServerStatus {}
 impl Notification for ServerStatus {
     type Params = Value;
     const METHOD: &'static str = "experimental/serverStatus";
+}
+
+enum ReloadWorkspace {}
+
+impl Request for ReloadWorkspace {
+    type Params = ();
+    type Result = ();
+    const METHOD: &'static str = "rust-analyzer/reloadWorkspace";
+}
+
+enum AnalyzerStatus {}
+
+impl Request for AnalyzerStatus {
+    type Params = Value;
+    type Result = Value;
+    const METHOD: &'static str = "rust-analyzer/analyzerStatus";
 }
 
 pub(super) struct Client {
@@ -118,6 +134,13 @@ impl Client {
     pub async fn published(&mut self, version: i32) -> Result<Vec<Diagnostic>> {
         self.hear(|heard| heard.published.0 == version).await?;
         Ok(self.heard.borrow().published.1.clone())
+    }
+
+    /// Has rust-analyzer begin to read the project's manifests again.
+    pub async fn reload(&mut self) -> Result<()> {
+        self.ask::<ReloadWorkspace>(Value::Null).await?;
+        // It says that it is loading only after that answer, and so before the next.
+        self.ask::<AnalyzerStatus>(json!({})).await.map(drop)
     }
 
     /// Waits until rust-analyzer has loaded the project. Without all of it, much that is right would look wrong.

@@ -172,6 +172,12 @@ pub(super) mod tests {
         let (_, given) = decide("rust", json!({"initializationOptions": {"checkOnSave": true}}));
         let options = &given["initializationOptions"];
         assert!(options["cargo"]["buildScripts"]["enable"] == false && options["checkOnSave"] == false, "{given}");
+        let (mut trusted, mut given) = (Site { is_trusted: true, ..site(&root, &root) }, Value::Null);
+        Recipe::decide("rust", &mut given, &mut trusted).unwrap();
+        assert_eq!(
+            given["initializationOptions"],
+            json!({"cargo": {"extraArgs": ["--locked"], "extraEnv": {"CARGO_TARGET_DIR": "/builds"}}})
+        );
         assert_eq!(decide("python_jedi", Value::Null), (String::new(), Value::Null));
     }
 

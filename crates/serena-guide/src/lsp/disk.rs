@@ -80,19 +80,23 @@ impl Disk {
     }
 
     pub async fn is_outdated(&self) -> bool {
-        self.again().await.is_ok_and(|now| now.sources != self.sources || now.read_once != self.read_once)
+        self.again().await.is_ok_and(|now| now.sources != self.sources || self.needs_loading(&now))
     }
 
-    /// The sources that are different `now`. `None` if only a new start would show a server the project as it is, as
-    /// after a package has been installed.
-    pub(super) fn changes(&self, now: &Self) -> Option<Vec<(PathBuf, FileChangeType)>> {
+    /// Whether a server would have to load the project anew, as after a package has been installed.
+    pub(super) fn needs_loading(&self, now: &Self) -> bool {
+        self.read_once != now.read_once
+    }
+
+    /// The sources that are different `now`.
+    pub(super) fn changes(&self, now: &Self) -> Vec<(PathBuf, FileChangeType)> {
         let change = |file: &PathBuf| match (self.sources.get(file), now.sources.get(file)) {
             (None, _) => Some((file.clone(), FileChangeType::CREATED)),
             (_, None) => Some((file.clone(), FileChangeType::DELETED)),
             (old, new) => (old != new).then(|| (file.clone(), FileChangeType::CHANGED)),
         };
         let all: BTreeSet<_> = now.sources.keys().chain(self.sources.keys()).collect();
-        (self.read_once == now.read_once).then(|| all.into_iter().filter_map(change).collect())
+        all.into_iter().filter_map(change).collect()
     }
 }
 
@@ -139,10 +143,11 @@ mod tests {
             ("web/old.ts", FileChangeType::DELETED),
         ];
         let second = first.again().await.unwrap();
-        assert_eq!(first.changes(&second).unwrap(), expected.map(|(file, kind)| (root.join(file), kind)));
+        assert_eq!(first.changes(&second), expected.map(|(file, kind)| (root.join(file), kind)));
+        assert!(!first.needs_loading(&second));
 
         fs::create_dir(root.join("web/node_modules")).unwrap();
-        assert_eq!(second.changes(&second.again().await.unwrap()), None);
+        assert!(second.needs_loading(&second.again().await.unwrap()));
         assert!(second.is_outdated().await, "though someone else has looked since");
     }
 

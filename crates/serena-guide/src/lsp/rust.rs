@@ -47,10 +47,13 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     let mut options = dialect::own_options(settings, &["initializationOptions"]);
     if !site.is_trusted {
         dialect::overrule(&mut options, without_running_the_project());
-        settings.insert("initializationOptions".into(), options.clone());
     }
+    // Neither Serena's nor ours may hold the lock on the project's `target/`, or write its `Cargo.lock`.
+    // Serena's own options would undo `targetDir`.
+    let cargo = json!({"extraArgs": ["--locked"], "extraEnv": {"CARGO_TARGET_DIR": site.builds.to_string_lossy()}});
+    dialect::overrule(&mut options, json!({"cargo": cargo}));
+    settings.insert("initializationOptions".into(), options.clone());
     let ours = json!({
-        "cargo": {"extraArgs": ["--locked"], "targetDir": site.builds.to_string_lossy()},
         "checkOnSave": false,
         "cachePriming": {"enable": false},
         // Names that do not resolve are among these.
@@ -60,10 +63,10 @@ fn decide(settings: &mut Settings, site: &mut Site) -> Option<Start> {
     Some(Start { command: dialect::own_program(settings).unwrap_or_else(|| vec!["rust-analyzer".into()]), options })
 }
 
-/// No build script or macro is run, and no `target/` or `Cargo.lock` is written.
+/// No build script or macro is run.
 fn without_running_the_project() -> Value {
     json!({
-        "cargo": {"buildScripts": {"enable": false}, "extraArgs": ["--locked"]},
+        "cargo": {"buildScripts": {"enable": false}},
         "procMacro": {"enable": false},
         "checkOnSave": false,
     })

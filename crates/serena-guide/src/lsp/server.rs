@@ -106,7 +106,15 @@ impl Server {
     /// Tells it what has changed on disk. `false` if only a new start can.
     pub(super) async fn catch_up(&mut self) -> Result<bool> {
         let now = self.disk.again().await?;
-        let Some(changes) = self.disk.changes(&now) else { return Ok(false) };
+        if self.disk.needs_loading(&now) {
+            // That keeps what it knows of other crates, and so is far quicker than a start. But it runs no build script again.
+            let can_reload = self.dialect.diagnostics == Diagnostics::FromRustAnalyzer && !self.site.is_trusted;
+            if !can_reload {
+                return Ok(false);
+            }
+            self.client.reload().await?;
+        }
+        let changes = self.disk.changes(&now);
         if self.dialect.diagnostics == Diagnostics::FromTsserver {
             // tsserver goes by its own watcher, which is late. But it reads a file again when that is closed.
             // An import that has failed goes on failing when its file is put back.

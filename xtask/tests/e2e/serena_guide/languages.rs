@@ -44,6 +44,8 @@ fn rust() -> Result<()> {
         "echo '#[cfg(windows)] fn only_there() -> windows::Handle { todo!() }' >> src/stock.rs",
         "echo '#[derive(Clone)] struct Lot; impl Drop for Lot { fn drop(&mut self) { self.clone(); } }' >> src/stock.rs",
         "sed -i '/^use/d' src/stock.rs",
+        r#"git checkout -q . && printf '[features]\ndefault = ["tax"]\ntax = []\n' >> Cargo.toml
+echo '#[cfg(feature = "tax")] fn tax() { slip }' >> src/lib.rs; rm build.rs"#,
     ];
     insta::assert_snapshot!(transcript(&files, &commands)?);
     Ok(())
