@@ -7,26 +7,20 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 use regex::Regex;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use xtask::harness::{Host, Reply, Rig, serena};
-use xtask::workspace::{Run, target};
+use xtask::workspace::Run;
 
-use crate::commits::{Commit, Writes};
+use crate::cases::{Case, Error, Kind, Project};
+use crate::commits::has;
 use crate::{PLUGIN, median, quantile, share};
 
 /// A checker and a language server may put one error on different lines of a statement.
 const LINE_SLACK: usize = 3;
 
-/// File, line and message.
-type Error = (String, usize, String);
-
-struct Project<'a> {
+struct Replay<'a> {
     rig: &'a Rig,
     host: Host<'a>,
     ending: &'a str,
-    /// A shell command that prints each error with its file and line.
-    checker: &'a str,
-    variables: &'a Value,
     tally: Tally,
 }
 
@@ -41,6 +35,7 @@ struct Tally {
     elsewhere: usize,
     told: usize,
     told_at_once: usize,
+    told_elsewhere: usize,
     places: usize,
     unconfirmed: usize,
     seconds: Vec<f64>,
@@ -69,69 +64,46 @@ fn measure(clone: &str, ending: &str, checker: &str, count: usize) -> Result<Tal
     settings["finalCheck"] = json!(true);
     rig.configure(PLUGIN, settings.clone())?;
     Command::new("cp").arg("-RP").arg(format!("{clone}/.")).arg(rig.workspace()).run()?;
-    let ids = rig.git(&format!("log --no-merges --format=%H -- *.{ending}"))?;
-    let (host, variables) = (rig.boot()?, &settings["env"]);
-    let mut project = Project { rig: &rig, host, ending, checker, variables, tally: Tally::default() };
-    for id in ids.lines() {
-        if project.tally.breaks >= count && project.tally.whole >= count {
-            break;
-        }
-        let Some(commit) = Commit::read(&rig, id, ending)? else { continue };
-        if project.tally.whole < count {
-            project.try_whole(&commit)?;
-        }
-        for writes in commit.unfinished() {
-            if project.tally.breaks < count {
-                project.try_unfinished(&commit, &writes)?;
-            }
-        }
+    let project = Project { rig: &rig, ending, checker, variables: &settings["env"] };
+    let cases = project.cases(count)?;
+    let mut replay = Replay { rig: &rig, host: rig.boot()?, ending, tally: Tally::default() };
+    for case in &cases {
+        project.go_to(&case.commit, &case.step.start)?;
+        if case.kind() == Kind::Whole { replay.try_whole(case)? } else { replay.try_break(case)? }
     }
     eprintln!("{}", rig.ledger(PLUGIN).lines().filter(|line| line.contains("fault")).collect::<Vec<_>>().join("\n"));
-    project.host.stop()?;
-    Ok(project.tally)
+    replay.host.stop()?;
+    Ok(replay.tally)
 }
 
-impl Project<'_> {
-    fn try_whole(&mut self, commit: &Commit) -> Result<()> {
-        let found = self.errors(commit, &commit.whole)?;
-        let told = self.replay(commit, &commit.whole, &found, self.tally.whole % 2 == 1)?;
+impl Replay<'_> {
+    fn try_whole(&mut self, case: &Case) -> Result<()> {
+        let is_silent = self.run(case, self.tally.whole % 2 == 1)?.iter().all(Vec::is_empty);
         self.tally.whole += 1;
-        self.tally.silent += usize::from(told.iter().all(Vec::is_empty));
-        self.tally.silent_by_baseline += usize::from(!found.iter().any(|(file, ..)| has(&commit.whole, file)));
+        self.tally.silent += usize::from(is_silent);
+        self.tally.silent_by_baseline +=
+            usize::from(!case.errors.iter().any(|(file, ..)| has(&case.step.writes, file)));
+        eprintln!("{} whole {}: silent {is_silent}", &case.commit[..8], self.tally.whole);
         Ok(())
     }
 
-    fn try_unfinished(&mut self, commit: &Commit, writes: &Writes) -> Result<()> {
-        let found = self.errors(commit, writes)?;
-        let mut breaks = found.clone();
-        for other in [&commit.whole, &Writes::new()] {
-            if !breaks.is_empty() {
-                let known = self.errors(commit, other)?;
-                breaks.retain(|(file, _, message)| !known.iter().any(|old| old.0 == *file && old.2 == *message));
-            }
-        }
-        if breaks.is_empty() {
-            return Ok(());
-        }
-        let told = self.replay(commit, writes, &found, self.tally.breaks % 2 == 1)?;
-        let [at_once, later] = told.map(|places| places.iter().any(|place| is_among(place, &breaks)));
+    fn try_break(&mut self, case: &Case) -> Result<()> {
+        let told = self.run(case, self.tally.breaks % 2 == 1)?;
+        let [at_once, later] = told.map(|places| places.iter().any(|place| is_among(place, &case.breaks)));
+        let is_elsewhere = case.kind() == Kind::Elsewhere;
         self.tally.breaks += 1;
-        self.tally.elsewhere += usize::from(!breaks.iter().any(|(file, ..)| has(writes, file)));
+        self.tally.elsewhere += usize::from(is_elsewhere);
         self.tally.told += usize::from(at_once || later);
         self.tally.told_at_once += usize::from(at_once);
-        eprintln!("{} break {}: told {at_once}, {later}: {:?}", &commit.id[..8], self.tally.breaks, breaks.first());
+        self.tally.told_elsewhere += usize::from(is_elsewhere && (at_once || later));
+        let (commit, first) = (&case.commit[..8], case.breaks.first());
+        eprintln!("{commit} break {}, elsewhere {is_elsewhere}: told {at_once}, {later}: {first:?}", self.tally.breaks);
         Ok(())
     }
 
     /// The places that are told in the request after the step, and by the check at the end of the turn.
-    fn replay(
-        &mut self,
-        commit: &Commit,
-        writes: &Writes,
-        truth: &BTreeSet<Error>,
-        by_shell: bool,
-    ) -> Result<[Vec<(String, usize)>; 2]> {
-        self.go_to_parent(commit)?;
+    fn run(&mut self, case: &Case, by_shell: bool) -> Result<[Vec<(String, usize)>; 2]> {
+        let (commit, writes) = (&case.commit[..8], &case.step.writes);
         let agent = self.host.agent(&self.rig.workspace())?;
         let reads = writes.iter().map(|(file, _)| ("read", json!({"file_path": file, "limit": 1})));
         let edits = writes.iter().map(|write| self.call(write, by_shell)).collect::<Result<Vec<_>>>()?;
@@ -147,6 +119,9 @@ impl Project<'_> {
             self.tally.megabytes.max(processes.map(|process| process.memory_bytes).sum::<u64>() >> 20);
 
         let notes: Vec<_> = turn.requests[2..].iter().map(|request| request.newly_said_by("user").join("\n")).collect();
+        for gap in notes.iter().flat_map(|note| note.lines()).filter(|line| line.starts_with("Not checked")) {
+            eprintln!("{commit} {gap}");
+        }
         let place = Regex::new(&format!(r"(?:^-|,) (\S+\.{}):(\d+)", self.ending))?;
         let mut told = [Vec::new(), Vec::new()];
         for (number, note) in notes.iter().enumerate() {
@@ -157,9 +132,9 @@ impl Project<'_> {
                         continue;
                     }
                     self.tally.places += 1;
-                    if !is_among(&at, truth) {
+                    if !is_among(&at, &case.errors) {
                         self.tally.unconfirmed += 1;
-                        eprintln!("{} unconfirmed {at:?} {line}", &commit.id[..8]);
+                        eprintln!("{commit} unconfirmed {at:?} {line}");
                     }
                     told[number.min(1)].push(at);
                 }
@@ -179,39 +154,6 @@ impl Project<'_> {
         self.rig.write(&staged, text)?;
         Ok(shell(format!("install -D -m 644 '{staged}' '{file}'")))
     }
-
-    fn go_to_parent(&self, commit: &Commit) -> Result<()> {
-        self.rig.git(&format!("checkout -qf --detach {}^", commit.id))?;
-        self.rig.git(&format!("clean -qf -- *.{}", self.ending)).map(drop)
-    }
-
-    /// What the checker finds in the whole project. Kept for later runs.
-    fn errors(&self, commit: &Commit, writes: &Writes) -> Result<BTreeSet<Error>> {
-        self.go_to_parent(commit)?;
-        for (file, text) in writes {
-            match text {
-                Some(text) => drop(self.rig.write(file, text)?),
-                None => fs::remove_file(self.rig.workspace().join(file))?,
-            }
-        }
-        self.rig.git(&format!("add -A -- *.{}", self.ending))?;
-        let key = Sha256::digest(self.rig.git("write-tree")? + self.checker);
-        let kept = target("checker-reports").join(key.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
-        if !kept.exists() {
-            let mut command = self.rig.command("bash")?;
-            for name in ["PATH", "CARGO_HOME"] {
-                command.env(name, self.variables[name].as_str().unwrap_or_default());
-            }
-            let printed = command.args(["-c", &format!("exec 2>&1; {}", self.checker)]).output()?.stdout;
-            let root = fs::canonicalize(self.rig.workspace())?;
-            fs::create_dir_all(target("checker-reports"))?;
-            fs::write(&kept, String::from_utf8_lossy(&printed).replace(&format!("{}/", root.display()), ""))?;
-        }
-        let error = Regex::new(&format!(r"(?m)^\s*(?:\./)?(\S+\.{})[:(](\d+)[:,]\d+\)?[ :-]*(.*)", self.ending))?;
-        let report = fs::read_to_string(kept)?;
-        let all = error.captures_iter(&report).filter(|found| !found[3].starts_with("warning"));
-        all.map(|found| Ok((found[1].to_owned(), found[2].parse()?, found[3].to_owned()))).collect()
-    }
 }
 
 impl Tally {
@@ -222,15 +164,12 @@ impl Tally {
         println!("| Breaks told | {} | {} | 90% |", breaks(self.breaks - self.elsewhere), breaks(self.told));
         println!("| … in the very next request | | {} | |", breaks(self.told_at_once));
         println!("| Breaks only in unchanged files | | {} | a third |", breaks(self.elsewhere));
+        println!("| … and told | | {} | |", share(self.told_elsewhere, self.elsewhere));
         println!("| Places that the checker does not confirm | | {} of {} | 0 |", self.unconfirmed, self.places);
         let (usual, slow) = (median(&self.seconds), quantile(&self.seconds, 0.9));
         println!("| The step's time, median and 90th percentile | | {usual:.1} s, {slow:.1} s | |");
         println!("| Memory at most, RSS | | {} MB | |", self.megabytes);
     }
-}
-
-fn has(writes: &Writes, file: &str) -> bool {
-    writes.iter().any(|(changed, _)| changed == file)
 }
 
 fn is_among((file, line): &(String, usize), errors: &BTreeSet<Error>) -> bool {

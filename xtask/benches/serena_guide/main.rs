@@ -1,5 +1,6 @@
 //! serena-guide's benchmarks. `SERENA_GUIDE_PARTS` names some of them, such as `errors,denials`; all run by default.
 
+mod cases;
 mod commits;
 mod cost;
 mod denials;
