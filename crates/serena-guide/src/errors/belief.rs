@@ -116,7 +116,7 @@ mod tests {
         };
         let diagnostics: Vec<Diagnostic> = text.lines().enumerate().filter_map(diagnostic).collect();
         let (downloads, builds) = Default::default();
-        let site = Site { root: root.clone(), is_trusted, variables: Vec::new(), downloads, builds };
+        let site = Site { root: root.clone(), is_trusted, variables: Vec::new(), downloads, builds, scratch: None };
         let sources: Vec<_> = beside.iter().map(|(file, _)| root.join(file)).collect();
         let seen = Seen { site: &site, file: &root.join(file), text, diagnostics: &diagnostics, sources: &sources };
         let dialect = Dialect::of_file(file.as_ref()).unwrap();

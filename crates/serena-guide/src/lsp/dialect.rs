@@ -148,6 +148,7 @@ pub(super) mod tests {
             variables,
             downloads: "/downloads".into(),
             builds: "/builds".into(),
+            scratch: None,
         }
     }
 

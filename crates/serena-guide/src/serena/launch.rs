@@ -140,7 +140,9 @@ fn site(install: &Install, dsh_home: &Home, project: &Project, serenas_home: &Pa
         variables: install.environment(),
         downloads: serenas_home.join(DOWNLOADS),
         builds: ours.join(BUILDS),
+        scratch: None,
     }
+    .with_scratch()
 }
 
 fn projects_folder(dsh_home: &Home) -> PathBuf {
