@@ -8,6 +8,8 @@ use similar::ChangeTag;
 use crate::lsp::Outlined;
 use crate::words;
 
+/// The first words of a line that imports, or exports again.
+const IMPORTS: [&str; 5] = ["export", "from", "import", "pub", "use"];
 const FUNCTIONS: [SymbolKind; 3] = [SymbolKind::METHOD, SymbolKind::CONSTRUCTOR, SymbolKind::FUNCTION];
 const CONTAINERS: [SymbolKind; 7] = [
     // An `impl` block of Rust.
@@ -42,13 +44,21 @@ pub(super) fn changed(before: &Version, after: &Version) -> BTreeSet<String> {
 
     // An outline has no imports, though other files may import those from here.
     let remaining: BTreeSet<_> = words::split(after.text).collect();
+    // The name of an import that is gone may stay in `__all__`, or in a comment.
+    let imports = after.text.lines().filter(|line| is_import(line));
+    let still_imported: BTreeSet<_> = imports.flat_map(words::split).chain(IMPORTS).collect();
     let is_outside = |line: &&usize| !before.outline.iter().any(|symbol| holds(symbol, **line));
     for line in removed.iter().filter(is_outside).filter_map(|line| old_lines.get(*line)) {
         if !line.trim_start().starts_with(['#', '/', '*']) {
-            names.extend(words::split(line).filter(|word| !remaining.contains(word)).map(str::to_owned));
+            let kept = if is_import(line) { &still_imported } else { &remaining };
+            names.extend(words::split(line).filter(|word| !kept.contains(word)).map(str::to_owned));
         }
     }
     names
+}
+
+fn is_import(line: &str) -> bool {
+    words::split(line).next().is_some_and(|first| IMPORTS.contains(&first))
 }
 
 fn collect(
@@ -131,6 +141,7 @@ mod tests {
             ("(a)", "(a, b)", "Cart"),
             ("Cart:", "Cart(Base):", "Cart"),
             ("import rate", "import levy", "rate"),
+            ("from tax import rate", "__all__ = ['rate']", "rate tax"),
         ] {
             let names = changed(&version(TEXT), &version(&TEXT.replace(old, new)));
             assert_eq!(Vec::from_iter(names).join(" "), expected, "{new}");
