@@ -148,6 +148,7 @@ pub(super) mod tests {
             variables,
             downloads: "/downloads".into(),
             builds: "/builds".into(),
+            scratch: None,
         }
     }
 
@@ -172,6 +173,12 @@ pub(super) mod tests {
         let (_, given) = decide("rust", json!({"initializationOptions": {"checkOnSave": true}}));
         let options = &given["initializationOptions"];
         assert!(options["cargo"]["buildScripts"]["enable"] == false && options["checkOnSave"] == false, "{given}");
+        let (mut trusted, mut given) = (Site { is_trusted: true, ..site(&root, &root) }, Value::Null);
+        Recipe::decide("rust", &mut given, &mut trusted).unwrap();
+        assert_eq!(
+            given["initializationOptions"],
+            json!({"cargo": {"extraArgs": ["--locked"], "extraEnv": {"CARGO_TARGET_DIR": "/builds"}}})
+        );
         assert_eq!(decide("python_jedi", Value::Null), (String::new(), Value::Null));
     }
 
@@ -190,5 +197,17 @@ pub(super) mod tests {
         assert!(rust["procMacro"]["enable"] == false && rust["cargo"]["buildScripts"]["enable"] == false);
         assert!(rust["cfg"] == 1 && rust["checkOnSave"] == false);
         assert_eq!(site.variable("GOTOOLCHAIN").unwrap(), "local");
+    }
+
+    #[test]
+    fn the_persons_typescript_server_gets_the_compiler_beside_it_or_does_not_run() {
+        let (_folder, tools) = project(&[("with/node_modules/typescript/lib/tsserver.js", "")]);
+        let compiler = |folder: &str| {
+            let mut settings = json!({"ls_path": tools.join(folder).join("node_modules/.bin/server")});
+            let recipe = Recipe::decide("typescript", &mut settings, &mut site(Path::new("/shop"), &tools))?;
+            Some(recipe.start.options["tsserver"]["path"].clone())
+        };
+        assert_eq!(compiler("with"), Some(json!(tools.join("with/node_modules/typescript/lib"))));
+        assert_eq!(compiler("without"), None);
     }
 }
