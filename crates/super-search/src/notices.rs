@@ -4,7 +4,7 @@ use dsh_core::text::one_line;
 
 use crate::answers::{Anchor, Reading, Results};
 use crate::log::Role;
-use crate::query::period::shown;
+use crate::query::period::{Period, shown};
 
 pub fn author(anchor: &Anchor) -> String {
     if anchor.report { "Subagent's report".to_owned() } else { format!("{:?}", anchor.role) }
@@ -57,6 +57,18 @@ pub fn readings(readings: &[Reading], left_out: usize, literal: &str) -> Vec<Str
     }
     sentences.dedup();
     sentences.iter().map(|sentence| one_line(sentence, usize::MAX)).collect()
+}
+
+/// Says that no hit is whole.
+pub fn loose(results: &Results) -> Option<String> {
+    let how = if results.mended.is_empty() { "" } else { " as typed" };
+    results.loose.then(|| format!("No message has every term{how}; these are near matches."))
+}
+
+/// The days that the query names, if they had no hit and so were taken as words.
+pub fn unread_days(results: &Results) -> Option<&str> {
+    let is_read = results.readings.iter().any(|reading| matches!(reading, Reading::Period { .. }));
+    Period::named_in(&results.query).filter(|_| !is_read).map(|(_, words)| &results.query[words])
 }
 
 /// As the `role` argument takes them.

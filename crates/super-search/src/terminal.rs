@@ -39,11 +39,14 @@ impl Show<'_> {
 pub fn results(results: &Results, show: &Show) {
     let Results { hits, total, offset, sessions, .. } = results;
     if results.query_cut {
-        eprintln!("warning: the query was cut to its first {MAX_QUERY} characters");
+        eprintln!("warning: the query was cut to {MAX_QUERY} characters");
     }
     let mut opening = notices::readings(&results.readings, results.left_out, "--literal");
     opening.extend(notices::mended(results).map(|notice| format!("{notice} --as-typed mends nothing.")));
-    opening.extend(results.loose.then(|| "No message has every term; these are near matches.".to_owned()));
+    opening.extend(notices::loose(results));
+    if let Some(days) = notices::unread_days(results).filter(|_| results.whole_total == 0).map(quoted) {
+        opening.push(format!("To list the conversations of those days: search --after {days} --before {days}"));
+    }
     if !opening.is_empty() {
         println!("{}\n", opening.join("\n"));
     }

@@ -90,7 +90,8 @@ impl Builder {
             step: message.step,
             text_start: texts.len() as u32,
             text_length: message.text.len() as u32,
-            id_length: message.id.len() as u64,
+            id_length: message.id.len() as u32,
+            folder: message.folder,
         });
         texts.extend_from_slice(message.text.as_bytes());
         texts.extend_from_slice(message.id.as_bytes());

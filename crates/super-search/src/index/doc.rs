@@ -84,7 +84,8 @@ pub struct Record {
     /// Where its text starts, in [`Section::Titles`] or [`Section::Text`]. Its id follows.
     pub text_start: u32,
     pub text_length: u32,
-    pub id_length: u64,
+    pub id_length: u32,
+    pub folder: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -127,15 +128,15 @@ impl<'a> Doc<'a> {
 
     pub fn message_id(self) -> Option<String> {
         let Record { text_length, id_length, .. } = *self.record();
-        (id_length > 0).then(|| self.string(text_length, id_length as u32).into_owned())
+        (id_length > 0).then(|| self.string(text_length, id_length).into_owned())
     }
 
     pub fn message(self) -> Message {
-        let Record { seq, written, turn, step, text_length, id_length, .. } = *self.record();
-        let mut text = self.string(0, text_length + id_length as u32).into_owned();
+        let Record { seq, written, turn, step, text_length, id_length, folder, .. } = *self.record();
+        let mut text = self.string(0, text_length + id_length).into_owned();
         let id = text.split_off(text_length as usize);
         let is_report = self.has(Brief::REPORT);
-        Message { role: self.role(), seq, time: written, id, text, turn, step, is_report, cause: self.cause() }
+        Message { role: self.role(), seq, time: written, id, text, turn, step, is_report, cause: self.cause(), folder }
     }
 
     fn string(self, skip: u32, length: u32) -> Cow<'a, str> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// What is kept of a failed call's output, in characters. The cause is usually at its end.
 pub const ERROR_TAIL: usize = 2000;
@@ -34,6 +35,12 @@ pub enum Effect {
     Delegates,
 }
 
+pub struct Command {
+    pub line: String,
+    /// As [`Message::folder`](super::Message::folder).
+    pub folder: u32,
+}
+
 /// What a result adds to a transcript.
 pub enum Outcome {
     /// With the `seq` of the command that failed, if it was one.
@@ -46,12 +53,15 @@ pub enum Outcome {
 }
 
 /// What a call does, and its command line if it has one. `arguments` is called only for a tool that matters.
-pub fn of_call(tool: &str, seq: u64, arguments: impl FnOnce() -> Value) -> (Option<Effect>, Option<String>) {
+pub fn of_call(tool: &str, seq: u64, arguments: impl FnOnce() -> Value) -> (Option<Effect>, Option<Command>) {
     let text = |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
     let path = |arguments: &Value| PATH_ARGUMENTS.into_iter().find_map(|name| text(&arguments[name]));
     let mcp_tool = tool.strip_prefix("mcp__").and_then(|rest| rest.rsplit_once("__")).map(|(_, tool)| tool);
     if SHELLS.contains(&tool) {
-        return (Some(Effect::Runs(seq)), text(&arguments()["command"]));
+        let arguments = arguments();
+        let folder =
+            text(&arguments["workdir"]).map_or(0, |folder| xxh3_64(folder.trim_end_matches('/').as_bytes()) as u32);
+        return (Some(Effect::Runs(seq)), text(&arguments["command"]).map(|line| Command { line, folder }));
     }
     let effect = if tool == "apply_patch" {
         let patch = text(&arguments()["input"]).unwrap_or_default();

@@ -196,6 +196,8 @@ pub struct Message {
     pub is_report: bool,
     /// For the error of a command, that command's `seq`.
     pub cause: Option<u64>,
+    /// For a command, a hash of the folder that it was given to run in. Zero if there was none.
+    pub folder: u32,
 }
 
 impl Message {

@@ -10,7 +10,7 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::actions::{self, Effect, OpenCall, Outcome};
+use super::actions::{self, Command, Effect, OpenCall, Outcome};
 use super::shapes::{Data, Header, Kind, Row};
 use super::{Message, Role, Summary, Transcript};
 use crate::text::markup::without_terminal_codes;
@@ -212,8 +212,8 @@ impl Extractor {
 
     fn call(&mut self, data: &Data, blank: &Message) -> Option<Effect> {
         let (effect, command) = actions::of_call(&data.name.text(), blank.seq, || data.arguments());
-        if let Some(text) = command {
-            self.add(Message { role: Role::Command, text, ..blank.clone() });
+        if let Some(Command { line, folder }) = command {
+            self.add(Message { role: Role::Command, text: line, folder, ..blank.clone() });
         }
         effect
     }

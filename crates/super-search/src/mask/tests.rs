@@ -24,6 +24,7 @@ const PLACES: &[&str] = &[
     "mysql --password § -h db",
     "mysql -u root -p§ shop",
     "sshpass -p § ssh db",
+    "openssl enc -aes-256-cbc -k § -in a",
     "curl -s -u admin:§ host",
     "postgres://app:§@db/main",
     "/hook?access_token=§",
@@ -228,4 +229,11 @@ proptest! {
         let places: Vec<_> = super::recognised(&text).into_iter().chain(known.places(&text)).collect();
         prop_assert!(places.iter().all(|place| text.get(place.clone()).is_some_and(|found| !found.is_empty())));
     }
+}
+
+#[test]
+fn a_pin_and_a_passphrase_of_plain_words_are_hidden() {
+    assert_eq!(hide_recognised("PIN 码 884213, but pin 1234"), format!("PIN 码 {MASK}, but pin 1234"));
+    let said = "the passphrase for the deploy key is";
+    assert_eq!(hide_recognised(&format!("{said} correct horse battery staple")), format!("{said} {MASK}"));
 }

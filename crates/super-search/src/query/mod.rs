@@ -29,6 +29,8 @@ pub struct Query {
     pub excluded: Vec<Pattern>,
     /// What could have been syntax, and is looked for as text.
     pub as_text: Vec<String>,
+    /// Whether it is worded as a sentence, or is just two words. One of its terms may then be all that an answer has.
+    pub is_sentence: bool,
 }
 
 /// How much of the syntax counts. Each leaves out more than the one before.
@@ -46,8 +48,14 @@ pub enum Syntax {
 impl Query {
     /// Every text is a query: an open quote runs to the end.
     pub fn parse(typed: &str) -> Self {
-        let text = utf16_prefix(typed.trim(), MAX_QUERY);
-        Self { is_cut: text.len() < typed.trim().len(), ..Self::with_syntax(text, Syntax::All) }
+        let text = cut(typed.trim());
+        Self { is_cut: text.len() < typed.trim().len(), ..Self::with_syntax(&text, Syntax::All) }
+    }
+
+    /// With the words of its names and paths as terms too, if it has any such.
+    pub fn taken_apart(&self) -> Option<Self> {
+        let terms = terms::with_words_of_names(self.terms.clone(), &without_terminal_codes(&self.text));
+        (terms.len() > self.terms.len()).then(|| Self { terms, ..self.clone() })
     }
 
     pub fn with_syntax(text: &str, syntax: Syntax) -> Self {
@@ -106,6 +114,8 @@ impl Query {
             group.extend(contraction.map(|word| Pattern::whole_words(word, Kind::Plain)));
         }
         query.terms = terms::of(groups, &plain);
+        query.is_sentence =
+            query.typed_terms().count() == 2 || query.terms.iter().any(|term| term.is_filler() || term.is_guess);
         if query.terms.is_empty() {
             query.excluded.clear();
         }
@@ -118,6 +128,19 @@ impl Query {
     pub fn typed_terms(&self) -> impl Iterator<Item = &Term> {
         self.terms.iter().take_while(|term| term.typed().next().is_some())
     }
+}
+
+/// At most [`MAX_QUERY`] of the text. Of many lines it is the first and the last, since a traceback ends with its cause.
+fn cut(text: &str) -> String {
+    let start = utf16_prefix(text, MAX_QUERY);
+    if start.len() == text.len() {
+        return text.to_owned();
+    }
+    let mut room = MAX_QUERY / 2;
+    let fits = |line: &&str| room.checked_sub(line.encode_utf16().count() + 1).inspect(|&left| room = left).is_some();
+    let last_lines: Vec<_> = text.lines().rev().take_while(fits).collect();
+    let first_lines = utf16_prefix(text, MAX_QUERY / 2 + room);
+    last_lines.into_iter().rev().fold(first_lines.to_owned(), |kept, line| kept + "\n" + line)
 }
 
 #[cfg(test)]
@@ -166,6 +189,9 @@ mod tests {
     #[test]
     fn a_long_query_is_cut_between_characters() {
         assert_eq!(Query::parse(&format!("a{}", "🎉".repeat(1 << 20))).text.encode_utf16().count(), MAX_QUERY - 1);
+        let traceback = Query::parse(&format!("Traceback\n{}KeyError: 'kiln'", "  File a.py, line 3\n".repeat(90)));
+        assert!(traceback.is_cut && traceback.text.len() <= MAX_QUERY);
+        assert!(traceback.text.starts_with("Traceback\n") && traceback.text.ends_with("line 3\nKeyError: 'kiln'"));
     }
 
     proptest! {

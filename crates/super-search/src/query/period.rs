@@ -30,18 +30,25 @@ const CHINESE: [(&str, &str); 7] = [
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     let [months, weekdays, numbers] = [MONTHS, WEEKDAYS, NUMBERS[0]].map(|words| words.replace(' ', "|"));
     let units = "(?:day|week|month)";
+    let short_months = MONTHS.split(' ').map(|month| &month[..3]).collect::<Vec<_>>().join("|");
+    let (month, day) = (format!("(?:{months}|{short_months})"), "[0-9]{1,2}(?:st|nd|rd|th)?");
     let english = [
         "today|yesterday|(?:this|last) (?:week|month|year)".to_owned(),
         format!("(?:last|on) (?:{weekdays})"),
         format!("(?:the )?past (?:week|month)|(?:the )?(?:past|last) (?:[0-9]+|{numbers}) {units}s"),
         format!("(?:[0-9]+|{numbers}) {units}s? ago"),
-        // With a number it names none: such a date tells when something happened, more often than when it was said.
-        format!("in (?:{months})(?:,? [0-9]+)?"),
+        // With a year it names none: such a date tells when something happened, more often than when it was said.
+        format!("(?:on |in )?(?:{month} {day}|{day} {month})(?:,? [0-9]+)?|in {month}(?:,? [0-9]+)?"),
+        // With a time it is a line of a log.
+        "[0-9]{4}-[0-9]{2}-[0-9]{2}(?: [0-9:]+)?".to_owned(),
     ];
     let english = english.join("|");
     let chinese = CHINESE.map(|(words, _)| words).join("|");
     let counted = "[0-9一两三四五六七八九十]{1,3}";
-    let chinese = format!("最近{counted}天|{counted}天前|今年|去年|{chinese}");
+    let dated = "(?:[0-9]{4}年)?[0-9]{1,2}月(?:[0-9]{1,2}[日号號]|份)?";
+    let chinese = format!(
+        "最近{counted}天|{counted}(?:天|周|[个個]月)前|上(?:周|週|星期)[一二三四五六日]|{dated}|今年|去年|{chinese}"
+    );
     Regex::new(&format!(r"(?:^| )((?i-u:{english}))[?.,!]?(?: |$)|({chinese})")).expect("the pattern is valid")
 });
 
@@ -131,7 +138,10 @@ impl Period {
     pub fn named_in(query: &str) -> Option<(Self, Range<usize>)> {
         // Compiling the pattern takes longer than many a search.
         let may_name = |word: &str| {
-            ["day", "week", "month", "year"].into_iter().chain(MONTHS.split(' ')).any(|part| word.contains(part))
+            ["day", "week", "month", "year", "20"]
+                .into_iter()
+                .chain(MONTHS.split(' ').map(|month| &month[..3]))
+                .any(|part| word.contains(part))
         };
         if query.is_ascii() && !may_name(&query.to_lowercase()) {
             return None;
@@ -177,6 +187,12 @@ fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
         let days = [("day", 1), ("week", 7), ("month", 30)].into_iter().find(|(name, _)| unit.starts_with(name))?.1;
         Some(today.checked_sub((days * i64::from(count)).days()).ok()?..today.tomorrow().ok()?)
     };
+    // The last time that it was that day of that month.
+    let latest = |name: &str, day: i8| {
+        let month = MONTHS.split(' ').position(|month| name.len() >= 3 && month.starts_with(name))? as i8 + 1;
+        let year = if (month, day) > (today.month(), today.day()) { today.year() - 1 } else { today.year() };
+        Date::new(year, month, day).ok()
+    };
     match words[..] {
         ["today"] => ago(0, "day"),
         ["yesterday"] => ago(1, "day"),
@@ -189,25 +205,38 @@ fn days_named(name: &str, today: Date) -> Option<Range<Date>> {
         ["past", unit] => past(1, unit),
         ["past" | "last", number, unit] => past(count(number)?, unit),
         [number, unit, "ago"] => ago(count(number)?, unit),
-        [name] => {
-            let number = place_in(MONTHS, name)?;
-            let year = if number > today.month() { today.year() - 1 } else { today.year() };
-            month(Date::new(year, number, 1).ok()?)
+        [weekday, "of", "last", "week"] => {
+            day(ago(1, "week")?.start.checked_add((place_in(WEEKDAYS, weekday)? - 1).days()).ok()?)
+        }
+        [name] => name.parse().ok().and_then(day).or_else(|| month(latest(name, 1)?)),
+        [one, other] => {
+            let number = |word: &str| word.trim_end_matches(char::is_alphabetic).parse().ok();
+            day(number(other).and_then(|number| latest(one, number)).or_else(|| latest(other, number(one)?))?)
         }
         _ => None,
     }
 }
 
 fn in_english(name: &str) -> Option<String> {
-    let is_it = |words: &str| Regex::new(&format!("^(?:{words})$")).is_ok_and(|words| words.is_match(name));
-    match (name.strip_prefix("最近").and_then(|rest| rest.strip_suffix('天')), name.strip_suffix("天前")) {
-        _ if name.is_ascii() => None,
-        (Some(count), _) => Some(format!("past {count} days")),
-        (_, Some(count)) => Some(format!("{count} days ago")),
-        _ if name == "今年" => Some("this year".to_owned()),
-        _ if name == "去年" => Some("last year".to_owned()),
-        _ => CHINESE.into_iter().find(|(words, _)| is_it(words)).map(|(_, english)| english.to_owned()),
+    if name.is_ascii() {
+        return None;
     }
+    let is_it = |words: &str| Regex::new(&format!("^(?:{words})$")).is_ok_and(|words| words.is_match(name));
+    let fixed =
+        CHINESE.into_iter().chain([("今年", "this year"), ("去年", "last year")]).find(|(words, _)| is_it(words));
+    let ago = [("天前", "days"), ("周前", "weeks"), ("个月前", "months"), ("個月前", "months")];
+    let ago = || ago.into_iter().find_map(|(ending, unit)| Some(format!("{} {unit} ago", name.strip_suffix(ending)?)));
+    let past = || Some(format!("past {} days", name.strip_prefix("最近")?.strip_suffix('天')?));
+    let weekday = || {
+        let weekday = "一二三四五六日".chars().position(|day| name.starts_with('上') && name.ends_with(day))?;
+        Some(format!("{} of last week", WEEKDAYS.split(' ').nth(weekday)?))
+    };
+    let dated = || {
+        let (month, day) = name.split_once('月')?;
+        let month = MONTHS.split(' ').nth(month.parse::<usize>().ok()?.checked_sub(1)?)?;
+        Some(format!("{month} {}", day.trim_end_matches(|c: char| !c.is_ascii_digit())))
+    };
+    fixed.map(|(_, english)| english.to_owned()).or_else(ago).or_else(past).or_else(weekday).or_else(dated)
 }
 
 fn day(date: Date) -> Option<Range<Date>> {
@@ -236,11 +265,12 @@ mod tests {
         let thursday = Date::constant(2026, 3, 12);
         let cases = [
             ("yesterday 昨天", "2026-03-11..2026-03-12"),
-            ("last-week 上周 上个星期 a-week-ago", "2026-03-02..2026-03-09"),
+            ("last-week 上周 上个星期 a-week-ago 一周前", "2026-03-02..2026-03-09"),
             ("this-month 本月 in-march", "2026-03-01..2026-04-01"),
-            ("in-may", "2025-05-01..2025-06-01"),
+            ("in-may 5月", "2025-05-01..2025-06-01"),
             ("the-past-week last-7-days 最近七天", "2026-03-05..2026-03-13"),
-            ("on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
+            ("on-march-9th 9-mar 3月9日 on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
+            ("上周三", "2026-03-04..2026-03-05"),
             ("去年", "2025-01-01..2026-01-01"),
         ];
         for (names, expected) in cases {
@@ -250,7 +280,15 @@ mod tests {
                 assert!(Period::named_in(&format!("kiln {name}?")).is_some(), "{name}");
             }
         }
-        for query in ["date.today()", "\"seen last week\"", "the last weekend", "it may fail", "due in May 2031"] {
+        for query in [
+            "date.today()",
+            "\"seen last week\"",
+            "the last weekend",
+            "it may fail",
+            "due in May 2031",
+            "2026-03-02 12:00 ERROR",
+            "2023年5月",
+        ] {
             assert!(Period::named_in(query).is_none(), "{query}");
         }
     }

@@ -111,6 +111,32 @@ pub fn of(groups: Vec<Vec<Pattern>>, typed: &str) -> Vec<Term> {
         }
         terms.push(term);
     }
+    with_parts(terms, parts)
+}
+
+/// Adds a term for each word of a name or a path: `git`, `sync` and `modal` for `GitSyncModal`.
+pub fn with_words_of_names(terms: Vec<Term>, typed: &str) -> Vec<Term> {
+    let mut parts = Vec::new();
+    for term in terms.iter().filter(|term| term.weighs) {
+        let Some(plain) = term.typed().find(|pattern| pattern.kind == Kind::Plain) else { continue };
+        let names = tokens(&plain.text).filter(|token| token.is_word);
+        let words = names.flat_map(|name| names::words_of(name.text, typed)).filter(|word| says_something(word));
+        let part = |word: String| Term {
+            spellings: vec![Spelling::near(&word)],
+            source: term.source,
+            weighs: true,
+            is_guess: false,
+        };
+        parts.extend(words.map(part));
+    }
+    with_parts(terms, parts)
+}
+
+fn says_something(word: &str) -> bool {
+    word.len() >= MIN_PART && word.contains(char::is_alphabetic) && !words::is_filler(word)
+}
+
+fn with_parts(mut terms: Vec<Term>, parts: Vec<Term>) -> Vec<Term> {
     for part in parts {
         let is_same = |term: &Term| term.weighs && term.spellings[0].pattern.text == part.spellings[0].pattern.text;
         if !terms.iter().any(is_same) {
@@ -160,8 +186,6 @@ fn parts_of(pattern: &Pattern, may_be_pasted: bool) -> Vec<String> {
     let is_divisible = pattern.kind == Kind::Pasted || (pattern.kind == Kind::Plain && may_be_pasted);
     if is_divisible && !is_filler(pattern) {
         let words = tokens(text).filter(|token| token.is_word).map(|token| token.text);
-        let says_something =
-            |word: &&str| word.len() >= MIN_PART && word.contains(char::is_alphabetic) && !words::is_filler(word);
         let is_all_of_it = |word: &&str| *word == without_possessive(text);
         parts.extend(words.filter(|word| says_something(word) && !is_all_of_it(word)).map(str::to_owned));
     }

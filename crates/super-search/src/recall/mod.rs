@@ -38,8 +38,12 @@ pub async fn note(refresher: &Arc<Refresher>, call: &ToolCall, outcome: &ToolOut
     let output = without_terminal_codes(&outcome.output);
     // A call that was denied, or never started, is no error of the command's.
     let ran = actions::of_result(Some(Effect::Runs(0)), false, output.trim()).filter(|_| !outcome.failed);
-    let Some(Outcome::Error(output, _)) = ran else { return Ok(None) };
-    let Some((error, start)) = Substance::of(&output).zip(call.agent.starting_dir()) else { return Ok(None) };
+    let Some(Outcome::Error(end, _)) = ran else { return Ok(None) };
+    // The index keeps only an error's end, so that is compared, unless it is all warnings.
+    let Some((error, start)) = Substance::of(&end).or_else(|| Substance::of(&output)).zip(call.agent.starting_dir())
+    else {
+        return Ok(None);
+    };
     let told = call.agent.state::<Told>();
     if told.lock().0.iter().any(|told| told.is_like(&error)) {
         return Ok(None);

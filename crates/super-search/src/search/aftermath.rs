@@ -8,6 +8,8 @@ use crate::log::Role;
 
 /// The most steps of a fix that are listed.
 const MAX_STEPS: usize = 8;
+/// Where there are more, calls of these programs are the first to be left out.
+const LOOKING: [&str; 9] = ["ls", "cat", "head", "tail", "grep", "rg", "pwd", "which", "wc"];
 
 /// What followed a command's error until it next succeeded or, if it never did, until the end of the turn.
 pub struct Aftermath<'a> {
@@ -34,7 +36,8 @@ pub fn of_error<'a>(conversation: Conversation<'a>, error: Doc) -> Option<Afterm
     let failed = evenly_spaced(&command.text());
     let passed = conversation.passed();
     let success = later.iter().position(|doc| {
-        doc.role() == Role::Command && passed.contains(&doc.seq()) && ends_with(&evenly_spaced(&doc.text()), &failed)
+        let is_alike = doc.role() == Role::Command && doc.record().folder == command.record().folder;
+        is_alike && passed.contains(&doc.seq()) && ends_with(&evenly_spaced(&doc.text()), &failed)
     });
 
     let next_question = conversation.questions().map(Doc::seq).find(|&seq| seq > error.seq());
@@ -44,22 +47,39 @@ pub fn of_error<'a>(conversation: Conversation<'a>, error: Doc) -> Option<Afterm
     };
     let mut seen = HashSet::from_iter([failed]);
     let mut steps: Vec<_> = between.iter().copied().filter(|doc| seen.insert(evenly_spaced(&doc.text()))).collect();
-    let omitted = steps.len().saturating_sub(MAX_STEPS);
-    // Files say where the fix is, and the last commands are likelier to be it than the first, which look around.
-    steps.sort_by_key(|doc| (doc.role() == Role::File, doc.seq()));
-    steps.drain(..omitted);
-    steps.sort_by_key(|doc| doc.seq());
+    let all = steps.len();
+    if all > MAX_STEPS {
+        steps.retain(|doc| doc.role() == Role::File || !only_looks(&doc.text()));
+    }
+    // A fix is most often the first thing that was tried, or the last.
+    if steps.len() > MAX_STEPS {
+        steps.drain(MAX_STEPS / 2..steps.len() - MAX_STEPS / 2);
+    }
+    let omitted = all - steps.len();
     let answer = conversation.closing_answer(success.map_or(error.seq(), |at| later[at].seq()));
     Some(Aftermath { command, is_fixed: success.is_some(), steps, omitted, answer })
 }
 
+/// And without the redirection that agents add and drop at will.
 fn evenly_spaced(command: &str) -> String {
-    let lines = command.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let lines = command
+        .lines()
+        .map(|line| line.split_whitespace().filter(|word| *word != "2>&1").collect::<Vec<_>>().join(" "));
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Whether a line's success proves that of the command: it is the command, or runs it last. After a pipe it does not.
+fn only_looks(command: &str) -> bool {
+    let program = command.split_whitespace().next().unwrap_or_default();
+    LOOKING.contains(&program) && !command.contains(['>', ';', '&'])
+}
+
+/// Whether a line's success proves that of the command: it is the command, or runs it last and in the same folder.
+/// After a pipe it does not.
 fn ends_with(line: &str, command: &str) -> bool {
-    let is_joint = |before: &str| before.is_empty() || before.ends_with(['\n', ';']) || before.ends_with("&&");
-    line.strip_suffix(command).is_some_and(|before| is_joint(before.trim_end_matches(' ')))
+    let Some(before) = line.strip_suffix(command) else { return false };
+    let (earlier, lead) = before.rsplit_once(['\n', ';', '&']).unwrap_or(("", before));
+    let only_sets_variables = lead.split_whitespace().all(|word| word.contains('=') && !word.starts_with('-'));
+    let stands_alone = lead.is_empty() || lead.ends_with(' ');
+    let moves = earlier.split([' ', '\n', ';', '&', '(']).any(|word| matches!(word, "cd" | "pushd" | "Set-Location"));
+    only_sets_variables && stands_alone && !moves
 }

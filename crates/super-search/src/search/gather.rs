@@ -1,5 +1,6 @@
 //! The hits of one wording of a query: read, looked up, scored, and narrowed to the chosen workspaces.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -82,26 +83,41 @@ impl<'a> Gatherer<'a> {
         }
     }
 
+    /// Tries ever looser readings, until one finds something in any workspace.
     pub fn gather(&self, typed: &Query) -> Gathered {
-        let meaning = self.reader.meaning(typed, self.question.literal);
-        let gathered = self.gather_as(&typed.text, &meaning);
-        let is_anywhere = gathered.left_out > 0 || gathered.tallies.iter().any(|tally| tally.listed(true) > 0);
-        if is_anywhere || meaning.syntax != Syntax::All || !typed.quotes_in_passing() {
+        let Meaning { syntax, period } = self.reader.meaning(typed, self.question.literal);
+        let text = &typed.text;
+        if let Some(gathered) = period.clone().and_then(|(period, words)| self.in_period(text, syntax, period, words)) {
             return gathered;
         }
-        self.gather_as(&typed.text, &Meaning { syntax: Syntax::WithoutQuotes, ..meaning })
+        let read = |syntax| {
+            let query = self.reader.query(text, syntax);
+            // Words that name days are no more a part of the subject than `the` is.
+            Query { is_sentence: query.is_sentence || period.is_some(), ..query }
+        };
+        let is_in_vain = |gathered: &Gathered| {
+            let is_in_actions = !gathered.other_roles.is_empty();
+            gathered.left_out == 0 && !is_in_actions && gathered.tallies.iter().all(|tally| tally.listed(true) == 0)
+        };
+        let mut gathered = self.search(read(syntax), None);
+        if is_in_vain(&gathered) && syntax == Syntax::All && typed.quotes_in_passing() {
+            gathered = self.search(read(Syntax::WithoutQuotes), None);
+        }
+        if is_in_vain(&gathered)
+            && let Some(apart) = read(syntax).taken_apart()
+        {
+            gathered = self.search(apart, None);
+        }
+        gathered
     }
 
-    fn gather_as(&self, text: &str, &Meaning { syntax, ref period }: &Meaning) -> Gathered {
-        let in_period = period.clone().and_then(|(period, words)| {
-            let rest = self.reader.query(&[&text[..words.start], " ", &text[words.end..]].concat(), syntax);
-            let mut gathered =
-                rest.terms.iter().any(|term| !term.is_filler()).then(|| self.search(rest, Some(period)))?;
-            let (after, before) = period.after.zip(period.before)?;
-            gathered.readings.insert(0, Reading::Period { text: text[words].to_owned(), after, before });
-            gathered.hits.iter().flatten().any(|hit| hit.class.is_preferred()).then_some(gathered)
-        });
-        in_period.unwrap_or_else(|| self.search(self.reader.query(text, syntax), None))
+    /// Searches for the text without the words that name the period. None if the period has no hit.
+    fn in_period(&self, text: &str, syntax: Syntax, period: Period, words: Range<usize>) -> Option<Gathered> {
+        let rest = self.reader.query(&[&text[..words.start], " ", &text[words.end..]].concat(), syntax);
+        let mut gathered = rest.terms.iter().any(|term| !term.is_filler()).then(|| self.search(rest, Some(period)))?;
+        let (after, before) = period.after.zip(period.before)?;
+        gathered.readings.insert(0, Reading::Period { text: text[words].to_owned(), after, before });
+        gathered.hits.iter().flatten().any(|hit| hit.class.is_preferred()).then_some(gathered)
     }
 
     fn search(&self, mut query: Query, preferred: Option<Period>) -> Gathered {
@@ -112,7 +128,7 @@ impl<'a> Gatherer<'a> {
         let remaining = self.without_excluded(&query);
         let lookup = Lookup { view, visible: remaining.as_ref().unwrap_or(&self.visible) };
         let found = lookup.find(&query.terms, query.verbatim().as_ref());
-        let mut scorer = Scorer::new(lookup, &query.terms, &found);
+        let mut scorer = Scorer::new(lookup, &query, &found);
         scorer.preferred = preferred;
         scorer.is_grouped = self.question.grouped;
         let mut hits = scorer.hits();
@@ -169,7 +185,7 @@ impl<'a> Gatherer<'a> {
     fn count_left_out(&self, query: &Query, remaining: &Visible, lists_near: bool) -> usize {
         let lookup = Lookup { view: self.view, visible: &self.visible };
         let found = lookup.find(&query.terms, None);
-        let hits = Scorer::new(lookup, &query.terms, &found).hits();
+        let hits = Scorer::new(lookup, query, &found).hits();
         let listed = hits.iter().flatten().filter(|hit| lists_near || hit.is_whole()).map(|hit| hit.place);
         listed
             .filter(|&place| self.allowed[self.view.workspace_at(place)] && !remaining.shows(self.view, place))

@@ -41,7 +41,8 @@ impl Ranking {
         let mut wordings: Vec<_> = texts.map(|text| gatherer.gather(&Query::parse(text))).collect();
         let mut all: Vec<_> = wordings.iter_mut().map(|gathered| std::mem::take(&mut gathered.hits)).collect();
 
-        let is_story = question.grouped && question.scope.roles == [Role::File];
+        let has_whole = || all.iter().flatten().flatten().any(Ranked::is_whole);
+        let is_story = question.grouped && question.scope.roles == [Role::File] && has_whole();
         let is_arranged = is_story || all.len() > 1;
         let mut hits = if all.len() > 1 { vec![fused(view, &all, question.grouped)] } else { all.remove(0) };
         if is_story {
@@ -112,9 +113,7 @@ fn fused(view: &View, wordings: &[Hits], is_grouped: bool) -> Vec<Ranked> {
 
 /// The changes of a file: conversations in order of time, and in each one hit for a path and a turn.
 fn story(view: &View, mut hits: Vec<Ranked>) -> Vec<Ranked> {
-    if hits.iter().any(Ranked::is_whole) {
-        hits.retain(Ranked::is_whole);
-    }
+    hits.retain(Ranked::is_whole);
     hits.sort_unstable_by(|one, other| order::newer_first(view, other.place, one.place));
     let mut seen = HashSet::default();
     hits.retain(|hit| {

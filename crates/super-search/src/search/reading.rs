@@ -74,8 +74,14 @@ impl<'a> Reader<'a> {
 
 /// `src/a.rs` for `./src/a.rs`; and for `/work/shop/src/a.rs`, in the sessions of `/work/shop`.
 fn as_files(view: &View, path: &Pattern) -> Vec<Spelling> {
-    let path = path.text.replace('\\', "/");
-    if !path.contains('/') {
+    let typed = &path.text;
+    // A compiler adds the line, and the host's composer an `@`.
+    let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let without_place = std::iter::successors(Some(typed.as_str()), |path| {
+        path.rsplit_once(':').filter(|(_, end)| is_number(end)).map(|(path, _)| path)
+    });
+    let path = without_place.last().unwrap_or_default().trim_start_matches('@').replace('\\', "/");
+    if !path.contains(['/', '.']) {
         return Vec::new();
     }
     let mut spellings = Vec::new();
@@ -87,8 +93,9 @@ fn as_files(view: &View, path: &Pattern) -> Vec<Spelling> {
             spellings.push(Spelling { pattern, forms: None, reach: Reach::File(workspace) });
         }
     };
-    if let Some(rest) = path.strip_prefix("./").filter(|rest| !rest.is_empty()) {
-        add(rest, None);
+    let plain = path.strip_prefix("./").unwrap_or(&path);
+    if plain != typed && !plain.is_empty() {
+        add(plain, None);
     }
     for (workspace, directory) in (0..).zip(&view.directories) {
         let Some(directory) = directory.as_deref().map(workspace_key) else { continue };

@@ -12,6 +12,7 @@ use super::weights::{self, COVERAGE_BOOST, FROM_NEXT, FROM_PREVIOUS, FROM_SECOND
 use crate::index::doc::{Brief, Layer};
 use crate::index::view::Place;
 use crate::log::Role;
+use crate::query::Query;
 use crate::query::period::Period;
 use crate::query::terms::Term;
 
@@ -76,10 +77,10 @@ struct Scores {
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(lookup: Lookup<'a>, terms: &'a [Term], found: &'a [Found]) -> Self {
+    pub fn new(lookup: Lookup<'a>, query: &'a Query, found: &'a [Found]) -> Self {
         let view = lookup.view;
-        let is_sentence = terms.iter().any(|term| term.is_filler() || term.is_guess);
-        let terms: Vec<_> = terms.iter().filter(|term| term.weighs).collect();
+        let is_sentence = query.is_sentence;
+        let terms: Vec<_> = query.terms.iter().filter(|term| term.weighs).collect();
         let frequencies: Vec<_> =
             (0..terms.len()).map(|term| found.iter().map(|found| found.worths[term].docs.len()).sum()).collect();
         let rarities = frequencies.iter().map(|&frequency| weights::rarity(frequency, lookup.visible.docs())).collect();
@@ -110,15 +111,16 @@ impl<'a> Scorer<'a> {
     /// For each session, whether it has enough terms, or rare ones that outweigh the rest.
     fn with_enough(&self) -> Vec<bool> {
         let most = self.held.iter().map(|held| held.count_ones()).max().unwrap_or(0);
-        let is_two_words = matches!(self.terms[..], [one, other] if one.source != other.source);
         // A sentence has words that its answer lacks, and a path or a command has none of a question's.
-        let takes_the_best = self.is_sentence || is_two_words || self.lookup.visible.layers == [Layer::Actions];
+        let takes_the_best = self.is_sentence || self.lookup.visible.layers == [Layer::Actions];
         let usual = (self.terms.len() as u32).div_ceil(4).clamp(2, 4);
         let needed = if takes_the_best { usual.min(most) } else { usual };
         let means_something = |&term: &usize| !self.terms[term].is_guess || self.frequencies[term] > 0;
         let meaningful: Vec<_> = (0..self.terms.len()).filter(means_something).collect();
         let outweighs_the_rest = |held: u64| {
-            let signed = |&term: &usize| if held >> term & 1 == 1 { self.rarities[term] } else { -self.rarities[term] };
+            let signed = |&term: &usize| {
+                if held >> term & 1 == 1 { self.rarities[term] } else { -weights::OUTWEIGHING * self.rarities[term] }
+            };
             meaningful.iter().map(signed).sum::<f32>() > 0.0
         };
         self.held.iter().map(|&held| held != 0 && (held.count_ones() >= needed || outweighs_the_rest(held))).collect()

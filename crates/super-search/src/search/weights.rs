@@ -20,6 +20,9 @@ const ORDINARY_CONVERSATION: f32 = 25.0;
 /// There a match in its title counts for so many.
 pub const IN_TITLE: u32 = 3;
 
+/// Rare terms alone make a conversation count if they weigh so many times what the others do.
+pub const OUTWEIGHING: f32 = 1.5;
+
 /// The most that each of these adds to a score, as a share of it: having every term itself, or in its conversation; and, among the best hits,
 /// having them close together, and in the order of the query.
 pub const COVERAGE_BOOST: f32 = 0.4;
@@ -45,7 +48,7 @@ pub struct ByKind {
     pub same_session: f32,
 }
 
-pub const WHOLE: ByKind = ByKind { asked_boost: 0.15, recency_boost: 0.3, same_session: 0.35 };
+pub const WHOLE: ByKind = ByKind { asked_boost: 0.15, recency_boost: 0.3, same_session: 0.5 };
 pub const NEAR: ByKind = ByKind { asked_boost: 0.05, recency_boost: 0.09, same_session: 0.03 };
 
 /// What one exact match counts for. Whole numbers add up alike however the index is laid out.

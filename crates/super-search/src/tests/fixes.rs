@@ -54,6 +54,40 @@ fn an_error_brings_what_followed_until_its_command_succeeded() {
 }
 
 #[test]
+fn only_success_of_the_same_command_in_the_same_folder_is_a_fix() {
+    let later = [
+        (json!({"command": "make 2>&1"}), true),
+        (json!({"command": "CC=gcc make"}), true),
+        (json!({"command": "cd web && make"}), false),
+        (json!({"command": "make", "workdir": "web"}), false),
+        (json!({"command": "cmake"}), false),
+        (json!({"command": "true || make"}), false),
+        (json!({"command": "man make"}), false),
+    ];
+    for (arguments, is_fix) in later {
+        let home = Home::new();
+        let mut log = home.log("a");
+        run(&mut log, "make", BROKEN);
+        log.call("bash", arguments.clone(), "", false);
+        assert_eq!(fix_in(&home)["fixed"], is_fix, "{arguments}");
+    }
+}
+
+#[test]
+fn a_long_fix_keeps_its_first_steps_and_its_last() {
+    let home = Home::new();
+    let mut log = home.log("a");
+    run(&mut log, "make", BROKEN);
+    run(&mut log, "ls", "");
+    (0..12).for_each(|number| run(&mut log, &format!("try {number}"), ""));
+    let fix = fix_in(&home);
+    assert_eq!(
+        [&fix["steps"][0]["text"], &fix["steps"][7]["text"], &fix["omitted"]],
+        [&json!("try 0"), &json!("try 11"), &json!(5)]
+    );
+}
+
+#[test]
 fn an_error_that_comes_back_recalls_the_latest_fix_masked() {
     let home = Home::new();
     let session = |id: &str, day: i64, steps: &[&str]| {

@@ -66,6 +66,19 @@ fn a_name_is_found_in_its_other_styles() {
 }
 
 #[test]
+fn a_name_or_path_that_nothing_has_is_found_by_its_words() {
+    let texts =
+        ["see src/bookmark/settings.tsx", "await docHandle.whenReady", "set ALLOWED_ORIGINS", "the GitSyncModal opens"];
+    let home = Home::with(&texts);
+    let queries = ["./src/bookmark/settings.tsx:12:5", "docHandle.whenReady()", "ALLOW_ORIGINS", "GitSyncDialog"];
+    for (text, query) in texts.into_iter().zip(queries) {
+        let results = home.search(query);
+        assert!(results.loose && results.total == 1, "{query}");
+        assert_eq!(results.hits[0].text.as_deref(), Some(text));
+    }
+}
+
+#[test]
 fn days_that_a_query_names_come_first_if_they_have_anything() {
     let home = Home::new();
     let days_ago = |id: &str, days: i64| {
@@ -87,6 +100,7 @@ fn days_that_a_query_names_come_first_if_they_have_anything() {
     assert_eq!(first("quota last week"), ("old".into(), false));
     assert_eq!(first("quota is gone for today"), ("old".into(), false), "a message has it word for word");
     assert_eq!(home.search("kiln last week").total, 3);
+    assert_eq!([first("登录 三天前"), first("登录 last month")], [("now".into(), false), ("now".into(), false)]);
 }
 
 #[test]
@@ -105,6 +119,6 @@ fn a_file_is_found_by_any_way_of_writing_its_path() {
     assert_eq!(find("/work/app/src/rel.py"), ["/work/app/src/rel.py", "src/rel.py"]);
     assert_eq!(find("/work/other/src/rel.py"), ["./src/rel.py"]);
     assert_eq!(find("/work/app/文 档/a.md"), ["文 档/a.md"]);
-    assert_eq!(find("./src/rel.py").len(), 4);
+    assert_eq!(["./src/rel.py", "@src/rel.py:8:2", r"src\rel.py"].map(|query| find(query).len()), [4; 3]);
     assert_eq!(home.search("/work/app/lib/src/rel.py").other_roles, [Role::File]);
 }

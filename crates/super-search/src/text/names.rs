@@ -11,11 +11,16 @@ const JOINTS: [&str; 4] = ["", "_", "-", " "];
 
 /// The other styles of a folded name. Only `typed`, the text that it came from, still has its capitals.
 pub fn other_styles(name: &str, typed: &str) -> Vec<String> {
-    let name = name.trim_matches(['-', '_', '$', '(', ')']);
-    let written = NAME.find_iter(typed).map(|found| found.as_str().trim_matches(['-', '_']));
+    let words = Some(words_of(name.trim_matches(['-', '_', '$', '(', ')']), typed)).filter(|words| words.len() > 1);
+    words.into_iter().flat_map(|words| JOINTS.map(|joint| words.join(joint))).collect()
+}
+
+/// Likewise, the words that it is made of. It is one itself, unless it is a name in ASCII.
+pub fn words_of(name: &str, typed: &str) -> Vec<String> {
+    let with_dashes = NAME.find_iter(typed).map(|found| found.as_str().trim_matches(['-', '_']));
+    let written = with_dashes.flat_map(|whole| whole.split('-').chain([whole]));
     let most_parted = written.filter(|written| fold(written) == name).map(parts).max_by_key(Vec::len);
-    let parts = most_parted.filter(|parts| parts.len() > 1);
-    parts.into_iter().flat_map(|parts| JOINTS.map(|joint| parts.join(joint))).collect()
+    most_parted.unwrap_or_else(|| vec![name.to_owned()])
 }
 
 /// `http`, `server` and `id` for `HTTPServer_id`.

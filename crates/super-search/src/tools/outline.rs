@@ -1,5 +1,7 @@
 //! What one needs to resume a conversation: each thing that was asked, the files that were changed, and how it ended.
 
+use std::path::Path;
+
 use dsh_core::text::{brief_list, one_line};
 use foldhash::HashSet;
 
@@ -51,7 +53,12 @@ fn questions(mask: &Mask, conversation: Conversation, room: usize) -> Option<Str
 fn files(mask: &Mask, conversation: Conversation) -> Option<String> {
     let mut seen = HashSet::default();
     let changed = conversation.actions().rev().filter(|doc| doc.role() == Role::File && seen.insert(doc.wording));
-    let paths: Vec<_> = changed.map(|doc| mask.line(&doc.text(), PATH)).collect();
+    let workspace = Path::new(conversation.summary.cwd.as_deref().unwrap_or_default());
+    let below =
+        |path: &str| Path::new(path).strip_prefix(workspace).map_or(path.into(), Path::to_string_lossy).into_owned();
+    let mut paths: Vec<_> = changed.map(|doc| mask.line(&below(&doc.text()), PATH)).collect();
+    let mut listed = HashSet::default();
+    paths.retain(|path| listed.insert(path.clone()));
     let mut used = 0;
     let fits = |path: &&String| {
         used += path.chars().count() + 2;

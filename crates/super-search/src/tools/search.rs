@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use dsh_core::{Agent, Ledger};
 use serde::Deserialize;
@@ -14,8 +14,8 @@ use crate::answers::{Reading, Results};
 use crate::index::doc::Brief;
 use crate::log::Role;
 use crate::mask::Mask;
+use crate::query::MAX_QUERY;
 use crate::query::period::{Moment, Period};
-use crate::query::{MAX_QUERY, Query};
 use crate::refresher::{MAX_WAIT, Refresher};
 use crate::search::ranking::{MAX_ALSO, Ranking};
 use crate::search::scope::Scope;
@@ -112,7 +112,10 @@ fn question(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Resu
         ..Question::new(wordings.next().unwrap_or_default())
     };
     let question = Question { also: wordings.map(str::to_owned).collect(), ..question };
-    Ok(question.between(moment(&arguments.after)?, moment(&arguments.before)?))
+    let question = question.between(moment(&arguments.after)?, moment(&arguments.before)?);
+    let Period { after, before } = question.scope.period;
+    ensure!(after.zip(before).is_none_or(|(after, before)| after < before), "`after` has to be earlier than `before`");
+    Ok(question)
 }
 
 fn scope(snapshot: &Snapshot, caller: &Caller, arguments: &Arguments) -> Result<Scope> {
@@ -161,10 +164,10 @@ fn list_hits(listing: &Listing, request: Request, ledger: &Ledger) -> Vec<String
         opening
             .push(format!("No matches for \"{query}\" in {} across {sessions} sessions.", notices::searched(&results)));
     }
-    opening.extend(results.loose.then(|| "No message has every term; these are near matches.".to_owned()));
+    opening.extend(notices::loose(&results));
     opening.extend(notices::mended(&results).map(|notice| mask.line(&notice, MAX_NOTICE)));
     opening.extend(readings(mask, &results.readings, results.left_out));
-    opening.extend(results.query_cut.then(|| format!("The query was cut to its first {MAX_QUERY} characters.")));
+    opening.extend(results.query_cut.then(|| format!("The query was cut to {MAX_QUERY} characters.")));
     if results.whole_total == 0 {
         opening.extend(other_ways(snapshot, &request.question, &ranking, &results));
     }
@@ -218,16 +221,13 @@ fn other_ways(snapshot: &Snapshot, question: &Question, ranking: &Ranking, resul
             "What the agent did in other workspaces has matches: pass workspace \"all\" and role \"{roles}\"."
         ));
     }
-    let is_dated = results.readings.iter().any(|reading| matches!(reading, Reading::Period { .. }));
-    let days = Period::named_in(&Query::parse(&question.query).text).filter(|_| !is_dated && !question.literal);
-    if let Some((_, words)) = days {
+    if let Some(days) = notices::unread_days(results).filter(|_| !question.literal) {
         ways.push(format!(
-            "To list the conversations of those days, omit the query and pass \"{}\" as after and before.",
-            &question.query[words]
+            "To list the conversations of \"{days}\", omit the query and pass that as after and before."
         ));
     }
     let languages = languages::of(&snapshot.view, &ranking.allowed);
-    if !languages.is_empty() {
+    if results.sessions > 0 && !languages.is_empty() {
         let advice = if question.also.is_empty() { "; try other wordings in `also`" } else { "" };
         ways.push(format!("The conversations here are in {}{advice}.", languages.join(" and ")));
     }

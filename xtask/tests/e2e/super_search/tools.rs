@@ -127,7 +127,7 @@ fn the_tool_keeps_to_the_callers_workspace_its_page_and_its_budget() -> Result<(
     let there = host.agent(&elsewhere)?;
     say(&host, &there, "Anything?", "kiln over there")?;
     let long = format!("kiln 🎉{}", "很长 🎉\n".repeat(4000));
-    for number in 0..40 {
+    for number in 0..50 {
         say(&host, &here, &format!("Question {number}"), &format!("{number} {}", long.trim()))?;
     }
 
@@ -138,10 +138,10 @@ fn the_tool_keeps_to_the_callers_workspace_its_page_and_its_budget() -> Result<(
     for workspace in ["all".to_owned(), format!("{}/", elsewhere.display()), "../别处 too".to_owned()] {
         assert!(ask(json!({"query": "over", "workspace": workspace}))?.contains("> kiln over there"), "{workspace}");
     }
-    assert!(ask(json!({"query": "kiln", "offset": 2}))?.contains("3 to 4 of 40 match(es)"));
+    assert!(ask(json!({"query": "kiln", "offset": 2}))?.contains("3 to 4 of 50 match(es)"));
     assert!(ask(json!({"query": "kiln", "after": "soon"}))?.contains("is not a date"));
     let overlong = ask(json!({"query": format!("kiln{}zebra", " ".repeat(600))}))?;
-    assert!(overlong.contains("of 40 match") && overlong.contains("The query was cut"), "{overlong}");
+    assert!(overlong.contains("of 50 match") && overlong.contains("The query was cut"), "{overlong}");
 
     let page = ask(json!({"query": "kiln", "limit": 200}))?;
     let read = call(&host, &asker, "super_search_read", json!({"sessionId": here, "seq": 200, "after": 50}))?;
@@ -173,9 +173,9 @@ fn an_error_that_comes_back_earns_one_note_unless_its_conversation_is_excluded()
 
     let again = || {
         [
-            run("cat other/kiln.ini"),
+            run("cat /no/where/kiln.ini"),
             run("cat kiln.ini"),
-            run("cat more/kiln.ini"),
+            run("cat /else/where/kiln.ini"),
             run("cat oven.ini"),
             Reply::text("Done"),
         ]
