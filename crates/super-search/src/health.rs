@@ -27,7 +27,13 @@ pub fn of(state: &State, failure: Option<&str>) -> Health {
     }
     let total = state.total;
     let indexed = total - state.behind;
+    let kept_out = state.view.sessions.iter().filter(|session| session.is_excluded && !session.is_gone).count();
+    let kept = total.saturating_sub(kept_out);
     Health::working(match state.behind {
+        0 if !state.view.exclusions.written.is_empty() => Words::new(
+            format!("Conversations in the index: {kept}. Kept out: {kept_out}."),
+            format!("已索引 {kept} 个会话，排除了 {kept_out} 个。"),
+        ),
         0 => Words::new(format!("Conversations in the index: {total}."), format!("已索引 {total} 个会话。")),
         _ => Words::new(
             format!("Indexing: {indexed} of {total} conversations."),

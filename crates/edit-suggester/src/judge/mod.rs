@@ -83,7 +83,7 @@ mod tests {
         let (judge, agent) = (Judge::new(Ledger::at(None)), Agent::detached(&root));
         let settings = Arc::new(Settings::default());
         judge.follow(&agent, &root, &settings).unwrap();
-        let tree = judge.follower.followed(&agent).remove(0).tree;
+        let tree = judge.follower.follow(&agent, &root, &[]).unwrap().unwrap().tree;
         tree.then(|_| ()).await.unwrap();
         let call = async |path: &str, text: &str| {
             let arguments = serde_json::json!({"path": path});

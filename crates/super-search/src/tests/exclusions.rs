@@ -29,6 +29,7 @@ fn what_is_excluded_is_hidden_at_once_leaves_the_files_and_can_come_back() {
         assert_eq!(found(before_any_refresh), ["kiln beside", "kiln public"]);
         running.refresh(Pace::Hurried).unwrap();
         assert!(!private.iter().any(|word| holds(&home, word)));
+        assert!(crate::health::of(&running.state(), None).says.en.ends_with("index: 2. Kept out: 4."));
         if inside.seq == 1 {
             inside.user("kiln medlar");
         }
