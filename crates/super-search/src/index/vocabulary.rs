@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
 
 use super::blocks::Window;
 use super::postings::{self, PADDING};
@@ -84,25 +84,6 @@ impl<'a> Rows<'a> {
             positions: this.positions..next.positions,
         }
     }
-
-    /// Finds the text anywhere in the tokens.
-    fn scan(&self, text: &str, to_end: bool, found: &mut Vec<Spelled<'a>>) {
-        let needle = [text, if to_end { SEPARATOR } else { "" }].concat();
-        let mut row = 0;
-        for at in memmem::find_iter(self.spellings, &needle).map(|distance| self.base + distance as u32) {
-            // The next match of a short text is seldom far on.
-            let is_before = |token: &TokenEntry| token.spelling <= at;
-            let ahead = &self.entries[row..];
-            let mut reach = 8;
-            while ahead.get(reach).is_some_and(is_before) {
-                reach *= 8;
-            }
-            row += ahead[..reach.min(ahead.len())].partition_point(is_before) - 1;
-            let whole = self.get(row);
-            let offset = at - self.entries[row].spelling;
-            found.push(Spelled { offset, ends_token: offset as usize + text.len() == whole.token.len(), ..whole });
-        }
-    }
 }
 
 impl<'a> Vocabulary<'a> {
@@ -124,7 +105,7 @@ impl<'a> Vocabulary<'a> {
                 let wanted = starting.map(|token| Spelled { ends_token: token.token.len() == text.len(), ..token });
                 found.extend(wanted.take_while(|token| token.ends_token || !to_end));
             } else {
-                self.rows(table).scan(text, to_end, &mut found);
+                self.scan(table, text, to_end, &mut found);
             }
         }
         found
@@ -182,6 +163,25 @@ impl<'a> Vocabulary<'a> {
                 let (docs, positions) = (this.docs..next.docs, this.positions..next.positions);
                 found.push(Spelled { token: &[], offset: 0, ends_token: this.key == least, docs, positions });
             }
+        }
+    }
+
+    /// Finds the text anywhere in the table's words.
+    fn scan(self, table: Range<u32>, text: &str, to_end: bool, found: &mut Vec<Spelled<'a>>) {
+        let entry = |row: u32| self.segment.mapped::<TokenEntry>(Section::Tokens, row..row + 1)[0];
+        let base = entry(table.start).spelling;
+        let spellings: &[u8] = self.segment.mapped(Section::Spellings, base..entry(table.end).spelling);
+        let needle = [text, if to_end { SEPARATOR } else { "" }].concat();
+        let mut row = table.start;
+        let mut counted = 0;
+        for at in memmem::find_iter(spellings, &needle) {
+            // These bytes are in the processor's cache, which the entries that a search would visit are not.
+            row += memchr_iter(SEPARATOR.as_bytes()[0], &spellings[counted..at]).count() as u32;
+            counted = at;
+            let word = self.rows(row..row + 1);
+            let whole = word.get(0);
+            let offset = base + at as u32 - word.base;
+            found.push(Spelled { offset, ends_token: offset as usize + text.len() == whole.token.len(), ..whole });
         }
     }
 

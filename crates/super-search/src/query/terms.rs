@@ -45,7 +45,8 @@ impl Spelling {
     pub fn new(pattern: Pattern, reach: Reach) -> Self {
         let text = &pattern.text;
         let is_word = text.len() <= MAX_WORD_BYTES && text.chars().all(|c| c.is_alphabetic() && !is_cjk(c));
-        let forms = (pattern.kind == Kind::Plain && is_word && text.len() > 1).then(|| Forms::of(text));
+        let forms = (pattern.kind == Kind::Plain && is_word && text.len() > 1 && !words::is_filler(text))
+            .then(|| Forms::of(text));
         Self { pattern, forms, reach }
     }
 

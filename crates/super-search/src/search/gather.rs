@@ -96,8 +96,7 @@ impl<'a> Gatherer<'a> {
             Query { is_sentence: query.is_sentence || period.is_some(), ..query }
         };
         let is_in_vain = |gathered: &Gathered| {
-            let is_in_actions = !gathered.other_roles.is_empty();
-            gathered.left_out == 0 && !is_in_actions && gathered.tallies.iter().all(|tally| tally.listed(true) == 0)
+            gathered.left_out == 0 && gathered.tallies.iter().all(|tally| tally.listed(true) == 0)
         };
         let mut gathered = self.search(read(syntax), None);
         if is_in_vain(&gathered) && syntax == Syntax::All && typed.quotes_in_passing() {

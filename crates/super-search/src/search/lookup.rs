@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::matching::{Evidence, Matcher, Tier};
+use super::matching::{Match, Matcher, Tier};
 use super::scope::Visible;
 use crate::index::doc::Layer;
 use crate::index::view::{Part, Place, View};
@@ -96,21 +96,22 @@ impl Lookup<'_> {
             if !term.weighs && !narrows {
                 continue;
             }
+            matcher.seeks_whole = narrows;
             self.match_term(index, &mut matcher, term);
             if term.weighs {
-                found.worths.push(self.holders(index, &matcher.evidence, |evidence| evidence.worth));
+                found.worths.push(self.holders(index, &matcher.evidence.worths));
             }
             if narrows {
-                tiers = Some(narrowed(tiers, &matcher.evidence));
+                tiers = Some(narrowed(tiers, &matcher.evidence.tiers));
             }
         }
         let mut tiers = tiers.unwrap_or_default();
         if let Some(verbatim) = verbatim.filter(|_| !tiers.is_empty()) {
             self.match_term(index, &mut matcher, verbatim);
-            let whole = tiers.iter_mut().zip(&matcher.evidence).filter(|(tier, _)| **tier > Tier::Near);
-            whole.filter(|(_, evidence)| evidence.tier > Tier::Near).for_each(|(tier, _)| *tier = Tier::Verbatim);
+            let whole = tiers.iter_mut().zip(&matcher.evidence.tiers).filter(|(tier, _)| **tier > Tier::Near);
+            whole.filter(|(_, found)| **found > Tier::Near).for_each(|(tier, _)| *tier = Tier::Verbatim);
         }
-        found.whole = self.holders(index, &tiers, |tier| *tier);
+        found.whole = self.holders(index, &tiers);
         found
     }
 
@@ -123,28 +124,30 @@ impl Lookup<'_> {
                 _ => matcher.add(spelling),
             }
         }
-        for (evidence, &is_hidden) in matcher.evidence.iter_mut().zip(&self.visible.hidden[part]) {
-            *evidence = if is_hidden { Evidence::default() } else { *evidence };
-        }
+        blank(&mut matcher.evidence.worths, &self.visible.hidden[part]);
+        blank(&mut matcher.evidence.tiers, &self.visible.hidden[part]);
     }
 
     fn match_file(self, part: usize, matcher: &mut Matcher, spelling: &Spelling, workspace: Option<u32>) {
         if !self.visible.layers.contains(&Layer::Actions) {
             return;
         }
-        let mut apart = Matcher::new(self.visible.vocabulary(&self.view.parts[part]));
+        let vocabulary = self.visible.vocabulary(&self.view.parts[part]);
+        let mut apart = Matcher::new(vocabulary);
         apart.add(spelling);
-        for place in self.holders(part, &apart.evidence, |evidence| evidence.tier).places(&self.view.parts[part]) {
+        for place in self.holders(part, &apart.evidence.tiers).places(&self.view.parts[part]) {
             let is_there = workspace.is_none_or(|workspace| self.view.workspace_at(place) == workspace as usize);
             if is_there && self.view.doc(place).role() == Role::File {
-                matcher.all_evidence()[place.doc as usize].add(apart.evidence[place.doc as usize]);
+                let doc = place.doc as usize;
+                let found = Match { worth: apart.evidence.worths[doc], tier: apart.evidence.tiers[doc] };
+                matcher.evidence.add(vocabulary, [(doc, 1)].into_iter(), found);
             }
         }
     }
 
     /// The docs in scope whose value is not the default. `all` has an item for each doc, or none at all.
-    fn holders<I, T: Copy + Default + PartialEq>(self, part: usize, all: &[I], value: impl Fn(&I) -> T) -> Holders<T> {
-        let count = all.iter().filter(|item| value(item) != T::default()).count();
+    fn holders<T: Copy + Default + PartialEq>(self, part: usize, all: &[T]) -> Holders<T> {
+        let count = all.iter().map(|&value| u32::from(value != T::default())).sum::<u32>() as usize;
         if count == 0 {
             return Holders::default();
         }
@@ -160,10 +163,10 @@ impl Lookup<'_> {
                 if !(has_piece && is_searched) {
                     continue;
                 }
-                for (doc, item) in range.clone().zip(&all[range.start as usize..range.end as usize]) {
+                for (doc, &value) in range.clone().zip(&all[range.start as usize..range.end as usize]) {
                     // Written either way: whether a doc has the term is what a processor cannot predict.
-                    docs[count] = (doc, value(item));
-                    count += usize::from(value(item) != T::default());
+                    docs[count] = (doc, value);
+                    count += usize::from(value != T::default());
                 }
             }
         }
@@ -173,11 +176,18 @@ impl Lookup<'_> {
     }
 }
 
-fn narrowed(tiers: Option<Vec<Tier>>, evidence: &[Evidence]) -> Vec<Tier> {
-    let mut tiers = tiers.unwrap_or_else(|| vec![Tier::Literal; evidence.len()]);
-    tiers.truncate(evidence.len());
-    tiers.iter_mut().zip(evidence).for_each(|(tier, evidence)| *tier = evidence.tier.min(*tier));
-    if tiers.iter().all(|&tier| tier == Tier::Near) {
+fn blank<T: Copy + Default>(values: &mut [T], hidden: &[bool]) {
+    values
+        .iter_mut()
+        .zip(hidden)
+        .for_each(|(value, &is_hidden)| *value = if is_hidden { T::default() } else { *value });
+}
+
+fn narrowed(tiers: Option<Vec<Tier>>, of_term: &[Tier]) -> Vec<Tier> {
+    let mut tiers = tiers.unwrap_or_else(|| vec![Tier::Literal; of_term.len()]);
+    tiers.truncate(of_term.len());
+    tiers.iter_mut().zip(of_term).for_each(|(tier, &other)| *tier = other.min(*tier));
+    if tiers.iter().fold(0, |any, &tier| any | tier as u8) == 0 {
         tiers.clear();
     }
     tiers

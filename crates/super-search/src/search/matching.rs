@@ -57,26 +57,49 @@ pub enum Tier {
     Verbatim,
 }
 
-/// What is known of one term in one doc.
-#[derive(Clone, Copy, Default)]
-pub struct Evidence {
-    /// The sum for all its matches.
+/// What one match of a term counts for.
+#[derive(Clone, Copy)]
+pub struct Match {
     pub worth: u16,
     pub tier: Tier,
 }
 
+/// What is known of one term in each doc. It is empty until something matches, which in most segments a rare word
+/// never does.
+#[derive(Default)]
+pub struct Evidence {
+    /// The sum for all its matches.
+    pub worths: Vec<u16>,
+    /// The best among them.
+    pub tiers: Vec<Tier>,
+}
+
 impl Evidence {
-    pub fn add(&mut self, other: Self) {
-        self.worth = self.worth.saturating_add(other.worth);
-        self.tier = self.tier.max(other.tier);
+    pub fn clear(&mut self) {
+        self.worths.clear();
+        self.tiers.clear();
+    }
+
+    /// Takes docs, each with its number of matches.
+    pub fn add(&mut self, vocabulary: Vocabulary, docs: impl Iterator<Item = (usize, u16)>, each: Match) {
+        self.worths.resize(vocabulary.doc_count() as usize, 0);
+        self.tiers.resize(vocabulary.doc_count() as usize, Tier::Near);
+        let (worths, tiers) = (self.worths.as_mut_slice(), self.tiers.as_mut_slice());
+        for (doc, count) in docs.filter(|(_, count)| *count > 0) {
+            tiers[doc] = tiers[doc].max(each.tier);
+            if each.worth > 0 {
+                worths[doc] = worths[doc].saturating_add(each.worth * count);
+            }
+        }
     }
 }
 
 /// Searches one segment for one spelling after another.
 pub struct Matcher<'a> {
     vocabulary: Vocabulary<'a>,
-    /// For each doc. It is empty until something matches, which in most segments a rare word never does.
-    pub evidence: Vec<Evidence>,
+    pub evidence: Evidence,
+    /// Whether some doc can still be a whole hit, which is all that pinyin makes.
+    pub seeks_whole: bool,
     /// Whether the spelling at hand makes a whole hit.
     is_typed: bool,
     window: Window,
@@ -95,13 +118,13 @@ struct Piece<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(vocabulary: Vocabulary<'a>) -> Self {
-        Self { vocabulary, evidence: Vec::new(), is_typed: false, window: Window::default() }
-    }
-
-    /// For each doc, what has matched since `evidence` was last cleared.
-    pub fn all_evidence(&mut self) -> &mut [Evidence] {
-        self.evidence.resize(self.vocabulary.doc_count() as usize, Evidence::default());
-        &mut self.evidence
+        Self {
+            vocabulary,
+            evidence: Evidence::default(),
+            seeks_whole: true,
+            is_typed: false,
+            window: Window::default(),
+        }
     }
 
     pub fn add(&mut self, Spelling { pattern, forms, reach }: &Spelling) {
@@ -119,32 +142,27 @@ impl<'a> Matcher<'a> {
             (None, tokens) => self.sequence(pattern, tokens),
         }
         forms.iter().for_each(|forms| self.other_forms(forms));
-        if pattern.may_be_pinyin() {
+        if self.seeks_whole && pattern.may_be_pinyin() {
             self.titles(&pattern.text);
         }
     }
 
-    fn evidence_of(&self, fit: Fit) -> Evidence {
+    fn match_of(&self, fit: Fit) -> Match {
         let tier = match fit {
             _ if !self.is_typed => Tier::Near,
             Fit::Pinyin => Tier::Pinyin,
             Fit::Pairs => Tier::Pairs,
             _ => Tier::Literal,
         };
-        Evidence { worth: weights::worth(fit), tier }
+        Match { worth: weights::worth(fit), tier }
     }
 
-    fn note_token(&mut self, token: &Spelled, once: Evidence) {
-        self.all_evidence();
-        let all = self.evidence.as_mut_slice();
-        for (doc, count) in self.vocabulary.docs(token, &mut self.window).filter(|(_, count)| *count > 0) {
-            all[doc].add(Evidence { worth: once.worth * count, ..once });
-        }
+    fn note_token(&mut self, token: &Spelled, each: Match) {
+        self.evidence.add(self.vocabulary, self.vocabulary.docs(token, &mut self.window), each);
     }
 
     fn note_doc(&mut self, doc: usize, fit: Fit) {
-        let evidence = self.evidence_of(fit);
-        self.all_evidence()[doc].add(evidence);
+        self.evidence.add(self.vocabulary, [(doc, 1)].into_iter(), self.match_of(fit));
     }
 
     /// Each doc's first position.
@@ -169,12 +187,12 @@ impl<'a> Matcher<'a> {
         let is_short = token.text.len() < MIN_INNER_WORD;
         for found in self.spelled(pattern, token, true, true) {
             let is_form = |forms: &Forms| str::from_utf8(found.token).is_ok_and(|text| forms.includes(text));
-            let evidence = match Fit::of(found.offset == 0, found.ends_token || !token.is_word) {
-                Fit::InsideWord if is_short => Evidence { worth: 0, ..self.evidence_of(Fit::InsideWord) },
-                Fit::StartOfWord if forms.is_some_and(is_form) => self.evidence_of(Fit::OtherForm),
-                fit => self.evidence_of(fit),
+            let each = match Fit::of(found.offset == 0, found.ends_token || !token.is_word) {
+                Fit::InsideWord if is_short => Match { worth: 0, ..self.match_of(Fit::InsideWord) },
+                Fit::StartOfWord if forms.is_some_and(is_form) => self.match_of(Fit::OtherForm),
+                fit => self.match_of(fit),
             };
-            self.note_token(&found, evidence);
+            self.note_token(&found, each);
         }
     }
 
@@ -186,21 +204,20 @@ impl<'a> Matcher<'a> {
         others.sort_unstable_by_key(|token| token.positions.start);
         others.dedup_by_key(|token| token.positions.start);
         for token in others {
-            self.note_token(&token, Evidence { worth: weights::worth(Fit::OtherForm), tier: Tier::Near });
+            self.note_token(&token, Match { worth: weights::worth(Fit::OtherForm), tier: Tier::Near });
         }
     }
 
     fn letter(&mut self, letter: &str) {
         for token in self.vocabulary.spelled(letter, true, true) {
-            self.note_token(&token, self.evidence_of(Fit::Exact));
+            self.note_token(&token, self.match_of(Fit::Exact));
         }
         let Vocabulary { segment, with_said, .. } = self.vocabulary;
         let docs = if with_said { 0 } else { segment.counts.said_docs }..self.vocabulary.doc_count();
         let letters = segment.mapped::<u64>(Section::Letters, docs.clone());
         let bit = LETTER_BITS[usize::from(letter.as_bytes()[0])];
-        let inside = Evidence { worth: 0, ..self.evidence_of(Fit::InsideWord) };
-        let all = self.all_evidence()[docs.start as usize..].iter_mut().zip(letters);
-        all.filter(|(_, letters)| *letters & bit != 0).for_each(|(evidence, _)| evidence.add(inside));
+        let holders = (docs.start as usize..).zip(letters).map(|(doc, letters)| (doc, u16::from(letters & bit != 0)));
+        self.evidence.add(self.vocabulary, holders, Match { worth: 0, ..self.match_of(Fit::InsideWord) });
     }
 
     fn titles(&mut self, typed: &str) {

@@ -72,6 +72,8 @@ impl Run {
 struct Scores {
     own: Vec<f32>,
     terms: Vec<u64>,
+    /// How many those are. Not every processor counts bits in one step.
+    counts: Vec<u8>,
     tiers: Vec<Tier>,
     sessions: Vec<f32>,
 }
@@ -140,7 +142,7 @@ impl<'a> Scorer<'a> {
                     let docs = view.pieces[piece as usize].docs[layer as usize].clone();
                     slot -= docs.len();
                     let stretch = piece as usize - view.parts[part].pieces.start;
-                    batch.runs.push(Run { piece, part, stretch, layer, docs, slot });
+                    batch.runs.extend((!docs.is_empty()).then_some(Run { piece, part, stretch, layer, docs, slot }));
                 }
                 batch.slots += REACH;
             }
@@ -153,6 +155,7 @@ impl<'a> Scorer<'a> {
         let mut scores = Scores {
             own: vec![0.0; batch.slots],
             terms: vec![0; batch.slots],
+            counts: vec![0; batch.slots],
             tiers: vec![Tier::Near; batch.slots],
             sessions: vec![0.0; batch.sessions.len()],
         };
@@ -167,6 +170,7 @@ impl<'a> Scorer<'a> {
                         let length = briefs[(doc - run.docs.start) as usize].length;
                         strengths[run.slot_of(doc)] = weights::strength(worth, length);
                         scores.terms[run.slot_of(doc)] |= 1 << term;
+                        scores.counts[run.slot_of(doc)] += 1;
                         in_session = in_session.saturating_add(u32::from(worth) * times);
                     }
                 }
@@ -212,7 +216,7 @@ impl<'a> Scorer<'a> {
                         continue;
                     }
                     let score = LEAST_SCORE + (scores.own[slot] + from_session) * per_usual;
-                    let coverage = 1.0 + boost_per_term * terms.count_ones() as f32;
+                    let coverage = 1.0 + boost_per_term * f32::from(scores.counts[slot]);
                     let is_preferred = self.preferred.is_some_and(|period| period.contains(brief.time));
                     let place = Place { piece: run.piece, doc };
                     let hit = Ranked::new(
@@ -224,7 +228,9 @@ impl<'a> Scorer<'a> {
                         title = Some(hits.len() - first);
                     }
                     hits.push(Ranked { is_spread: tier == Tier::Near && is_covered && terms != every_term, ..hit });
-                    terms_of_hits.push(terms);
+                    if self.is_grouped {
+                        terms_of_hits.push(terms);
+                    }
                 }
             }
             if self.is_grouped {

@@ -110,7 +110,8 @@ impl Forms {
 
     pub fn includes(&self, other: &str) -> bool {
         let is_in = |(start, family_stem): &(String, String)| other.starts_with(start) && stem(other) == *family_stem;
-        other.len() <= MAX_WORD_BYTES && self.families.iter().any(is_in)
+        let may_be_word = other.len() <= MAX_WORD_BYTES && other.chars().all(char::is_alphabetic);
+        may_be_word && self.families.iter().any(is_in)
     }
 }
 
