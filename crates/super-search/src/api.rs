@@ -10,6 +10,7 @@ use dsh_core::{RouteReply, RouteRequest};
 use serde_json::{Map, Value};
 
 use crate::answers::{Ignored, Preview, Progress, Recent, Results, Workspaces};
+use crate::index::view::id_start;
 use crate::log::Role;
 use crate::project;
 use crate::query::Query;
@@ -85,7 +86,8 @@ fn with_full_names(snapshot: &Snapshot, request: &Request) -> Request {
     if let Some(name) = workspaces.first().filter(|name| !matches!(name.as_str(), "all" | "none")) {
         workspaces.extend(project::named(snapshot, name));
     }
-    if let Some(id) = session_id {
+    // A shorter one may be a whole id that is gone.
+    if let Some(id) = session_id.as_mut().filter(|id| id_start(id).is_some()) {
         *id = project::full_id(&snapshot.view, id).unwrap_or_else(|_| id.clone());
     }
     request

@@ -136,22 +136,28 @@ impl Period {
 
     /// The first days that a query names outside its quotes, and where it does.
     pub fn named_in(query: &str) -> Option<(Self, Range<usize>)> {
-        // Compiling the pattern takes longer than many a search.
-        let may_name = |word: &str| {
-            ["day", "week", "month", "year", "20"]
-                .into_iter()
-                .chain(MONTHS.split(' ').map(|month| &month[..3]))
-                .any(|part| word.contains(part))
-        };
-        if query.is_ascii() && !may_name(&query.to_lowercase()) {
+        if !may_name_days(query) {
             return None;
         }
         let names = NAME.captures_iter(query).filter_map(|found| found.get(1).or(found.get(2)));
+        // As in `sign in may fail`.
+        let names = names.filter(|name| !name.as_str().contains("may"));
         names.filter(|name| query[..name.start()].matches(QUOTES).count().is_multiple_of(2)).find_map(|name| {
             let days = Moment::of_days(days_named(&name.as_str().to_lowercase(), today())?)?;
             Some((Self { after: Some(days.time), before: days.end }, name.range()))
         })
     }
+}
+
+/// A quick test, since compiling [`NAME`] takes longer than many a search.
+fn may_name_days(query: &str) -> bool {
+    let query = query.to_lowercase();
+    let starts_date =
+        |word: &str| word.starts_with("20") || MONTHS.split(' ').any(|month| word.starts_with(&month[..3]));
+    let has_unit = ["day", "week", "month", "year"].into_iter().any(|unit| query.contains(unit));
+    has_unit
+        || query.split(' ').any(starts_date)
+        || query.contains(['天', '日', '早', '晚', '周', '週', '期', '拜', '月', '年'])
 }
 
 /// In local time, as a person reads it.
@@ -267,7 +273,7 @@ mod tests {
             ("yesterday 昨天", "2026-03-11..2026-03-12"),
             ("last-week 上周 上个星期 a-week-ago 一周前", "2026-03-02..2026-03-09"),
             ("this-month 本月 in-march", "2026-03-01..2026-04-01"),
-            ("in-may 5月", "2025-05-01..2025-06-01"),
+            ("in-May 5月", "2025-05-01..2025-06-01"),
             ("the-past-week last-7-days 最近七天", "2026-03-05..2026-03-13"),
             ("on-march-9th 9-mar 3月9日 on-monday last-monday three-days-ago 3天前", "2026-03-09..2026-03-10"),
             ("上周三", "2026-03-04..2026-03-05"),
@@ -275,7 +281,7 @@ mod tests {
         ];
         for (names, expected) in cases {
             for name in names.split(' ').map(|name| name.replace('-', " ")) {
-                let days = days_named(&name, thursday).unwrap_or_else(|| panic!("{name}"));
+                let days = days_named(&name.to_lowercase(), thursday).unwrap_or_else(|| panic!("{name}"));
                 assert_eq!(format!("{}..{}", days.start, days.end), expected, "{name}");
                 assert!(Period::named_in(&format!("kiln {name}?")).is_some(), "{name}");
             }
@@ -284,7 +290,7 @@ mod tests {
             "date.today()",
             "\"seen last week\"",
             "the last weekend",
-            "it may fail",
+            "sign in may fail",
             "due in May 2031",
             "2026-03-02 12:00 ERROR",
             "2023年5月",
