@@ -17,6 +17,10 @@ const FORMER_SERENA_EDITORS: [&str; 2] = ["replace_regex", "delete_symbol"];
 pub const FAILURE_MARKS: [&str; 4] =
     ["[exit code: ", "[Command finished with exit code ", "[killed by signal: ", "[timed out after "];
 
+/// How they say that a command has neither failed nor succeeded.
+const UNFINISHED_MARKS: [&str; 5] =
+    ["[still running after ", "[shell exited", "[shell killed", "[sandbox: ", "Your command timed out after "];
+
 /// A call whose result can add something.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct OpenCall {
@@ -85,7 +89,7 @@ pub fn of_result(effect: Option<Effect>, is_error: bool, output: &str) -> Option
     match effect {
         Some(Effect::Runs(seq)) if is_error || shows_failure(output) => Some(Outcome::Error(tail(output), Some(seq))),
         _ if is_error => Some(Outcome::Error(tail(output), None)),
-        Some(Effect::Runs(seq)) if !only_says_started(output) => Some(Outcome::Passed(seq)),
+        Some(Effect::Runs(seq)) if !only_says_started(output) && !is_unfinished(output) => Some(Outcome::Passed(seq)),
         Some(Effect::Changes(paths)) => Some(Outcome::Files(paths)),
         Some(Effect::Renames(given)) => {
             let named: Vec<_> = dsh_core::serena::renamed_files(output).map(str::to_owned).collect();
@@ -99,6 +103,10 @@ pub fn of_result(effect: Option<Effect>, is_error: bool, output: &str) -> Option
 fn shows_failure(output: &str) -> bool {
     let last = output.lines().next_back().unwrap_or_default();
     FAILURE_MARKS.iter().any(|mark| last.strip_prefix(mark).is_some_and(|rest| rest != "0]" && rest.ends_with(']')))
+}
+
+fn is_unfinished(output: &str) -> bool {
+    output.lines().any(|line| UNFINISHED_MARKS.iter().any(|mark| line.starts_with(mark)))
 }
 
 fn only_says_started(output: &str) -> bool {

@@ -36,6 +36,7 @@ fn an_error_brings_what_followed_until_its_command_succeeded() {
     log.call("edit", json!({"file_path": "main.c"}), "ok", false);
     run(&mut log, "make all | tail", "");
     run(&mut log, "make all", "started background job 1");
+    run(&mut log, "make all", "cc main.c\n[still running after 60000ms; moved to background job 2]\nIt keeps running.");
     log.assistant("Stuck.").user("Go on");
     let steps = json!([{"role": "file", "text": "main.c"}, {"role": "command", "text": "make all | tail"}]);
     assert_eq!(
