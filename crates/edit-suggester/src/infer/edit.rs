@@ -9,7 +9,7 @@ use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::cosmetic::{is_cosmetic, with_one_kind_of_quote};
 use super::index::MAX_LINE_BYTES;
-use super::role::Role;
+use super::role::{Role, typed_path};
 use super::syntax::options::{self, Declared, Sort};
 use super::syntax::symbols::Language;
 use super::syntax::tokens::{holds, is_comment, tokens};
@@ -125,13 +125,14 @@ impl<'a> Edit<'a> {
     pub fn new(texts: &'a Texts) -> Self {
         let path = texts.path.as_str();
         let (before, after) = texts.before_and_after.as_ref().map_or(("", ""), |(before, after)| (before, after));
+        let typed = typed_path(path, if texts.is_deleted { before } else { after });
         let mut edit = Self {
             path,
             old_path: texts.old_path.as_deref(),
             is_deleted: texts.is_deleted,
             has_text: texts.before_and_after.is_some(),
-            role: Role::of(path),
-            language: Language::of(path),
+            role: Role::of(&typed),
+            language: Language::of(&typed),
             before,
             after,
             old: before.lines().collect(),
@@ -147,9 +148,9 @@ impl<'a> Edit<'a> {
         if edit.has_text && !is_generated {
             // The values of a file of secrets are not read, so any of them may have changed.
             let is_read_whole = !secrets::are_in(path);
-            edit.is_cosmetic = is_read_whole && edit.stays_in_place() && is_cosmetic(path, &edit.old, &edit.new);
+            edit.is_cosmetic = is_read_whole && edit.stays_in_place() && is_cosmetic(&typed, &edit.old, &edit.new);
             if !edit.is_cosmetic {
-                edit.compare();
+                edit.compare(&typed);
             }
         }
         edit
@@ -179,6 +180,10 @@ impl<'a> Edit<'a> {
 
     pub fn is_added(&self, number: usize) -> bool {
         self.added.binary_search(&number).is_ok()
+    }
+
+    pub fn may_declare(&self) -> bool {
+        options::may_declare(&typed_path(self.path, self.after))
     }
 
     pub fn options(&self) -> &Options {
@@ -214,10 +219,10 @@ impl<'a> Edit<'a> {
         !self.role.is_prose() && !is_comment(line)
     }
 
-    fn compare(&mut self) {
+    fn compare(&mut self, typed_path: &str) {
         let mut input = InternedInput::default();
-        input.update_before(self.old.iter().map(|line| with_one_kind_of_quote(self.path, line.trim())));
-        input.update_after(self.new.iter().map(|line| with_one_kind_of_quote(self.path, line.trim())));
+        input.update_before(self.old.iter().map(|line| with_one_kind_of_quote(typed_path, line.trim())));
+        input.update_after(self.new.iter().map(|line| with_one_kind_of_quote(typed_path, line.trim())));
         let mut diff = Diff::compute(Algorithm::Histogram, &input);
         diff.postprocess_no_heuristic(&input);
         let span = |lines: Range<u32>| lines.start as usize..lines.end as usize;

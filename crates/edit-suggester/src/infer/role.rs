@@ -1,5 +1,7 @@
 //! What kind of file a path names.
 
+use std::borrow::Cow;
+
 use crate::files;
 
 const CODE: [&str; 35] = [
@@ -18,6 +20,21 @@ const FOREIGN_FOLDERS: [&str; 7] = ["fixtures", "__fixtures__", "testdata", "ven
 const SAMPLE_FOLDERS: [&str; 6] = ["example", "examples", "samples", "bench", "benches", "benchmarks"];
 const CHANGELOGS: [&str; 8] =
     ["changelog", "changelogs", "changelog.d", "changes", "history", "news", "release-notes", "releases"];
+
+/// The programs that a `#!` line may name, each with the extension of its files.
+const INTERPRETERS: [(&str, &str); 11] = [
+    ("python", "py"),
+    ("node", "js"),
+    ("nodejs", "js"),
+    ("deno", "ts"),
+    ("bun", "ts"),
+    ("ruby", "rb"),
+    ("php", "php"),
+    ("lua", "lua"),
+    ("sh", "sh"),
+    ("bash", "sh"),
+    ("zsh", "sh"),
+];
 
 /// Each manifest with its lock files.
 pub const MANIFESTS: [(&str, &[&str]); 6] = [
@@ -72,6 +89,27 @@ impl Role {
     }
 }
 
+/// The extension that a script's `#!` line stands for.
+pub fn script_extension(text: &str) -> Option<&'static str> {
+    let command = text.lines().next()?.strip_prefix("#!")?;
+    command.split(['/', ' ', '\t']).find_map(|word| {
+        let program = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        INTERPRETERS.iter().find(|(known, _)| *known == program).map(|(_, extension)| *extension)
+    })
+}
+
+pub fn has_extension(path: &str) -> bool {
+    !stem_and_extension(files::split(path).1).1.is_empty()
+}
+
+/// The path by which a file's role and language are told: `bin/kiln.py` for a script `bin/kiln` that Python runs.
+pub fn typed_path<'p>(path: &'p str, text: &str) -> Cow<'p, str> {
+    match script_extension(text).filter(|_| !has_extension(path)) {
+        Some(extension) => format!("{path}.{extension}").into(),
+        None => path.into(),
+    }
+}
+
 /// Whether a file shows people how to use the code: a page, a man page, a shell's completions or a sample of settings.
 pub fn is_doc(path: &str) -> bool {
     let (folder, name) = files::split(path);
@@ -79,7 +117,9 @@ pub fn is_doc(path: &str) -> bool {
     let is_in = |known: &[&str]| folder.split('/').any(|folder| known.contains(&folder));
     let role = Role::of(path);
     let is_completion = SHELLS.contains(&extension) && path.to_ascii_lowercase().contains("complet");
-    let is_sample = name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
+    // `kilnrc` is shipped for users to copy, while `.kilnrc` is the repository's own.
+    let is_shipped = name.ends_with("rc") && !name.contains('.');
+    let is_sample = is_shipped || name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
     let is_in_manual = is_in(&DOC_FOLDERS) && MARKUP.contains(&extension);
     let is_written_for_people = match role {
         Role::Prose => true,

@@ -1,5 +1,6 @@
 //! Finds and reads the files of a repository as they are after a change.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -9,9 +10,13 @@ use super::conventions::Paths;
 use super::edit::Edit;
 use super::history::History;
 use super::index::{Index, MAX_LINE_BYTES};
+use super::role::{has_extension, typed_path};
 use super::syntax::naming;
 use super::syntax::options::{self, Declared};
 use super::syntax::tokens::holds;
+
+/// A name in more files than this is not looked up among their options.
+const MAX_DECLARERS: usize = 120;
 
 /// A change, and the repository around it. It does no IO of its own, so `replay` can put it back in time.
 pub struct Search<'a> {
@@ -61,6 +66,15 @@ impl<'a> Search<'a> {
         self.texts.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
+    /// See [`typed_path`]. Only a file without an extension is read for it.
+    pub fn typed_path<'p>(&self, path: &'p str) -> Cow<'p, str> {
+        if has_extension(path) { path.into() } else { typed_path(path, &self.text(path)) }
+    }
+
+    pub fn may_declare(&self, path: &str) -> bool {
+        options::may_declare(&self.typed_path(path))
+    }
+
     /// Whether a note may quote this token: it is a name or a version in that file, now or before the change.
     pub fn may_quote(&self, token: &str, path: &str) -> bool {
         let read = || {
@@ -68,15 +82,24 @@ impl<'a> Search<'a> {
             let before = self.edit(path).map_or("", |edit| edit.before);
             [&*now, before].into_iter().flat_map(|text| naming::quotable(path, text)).map(str::to_owned).collect()
         };
-        self.names.borrow_mut().entry(path.to_owned()).or_insert_with(read).contains(token)
+        let mut by_path = self.names.borrow_mut();
+        let names = by_path.entry(path.to_owned()).or_insert_with(read);
+        names.contains(token) || names.contains(&format!("--{token}"))
     }
 
     /// What a file declares for its users now.
     pub fn options(&self, path: &str) -> Rc<[Declared]> {
         let read = || {
-            if options::may_declare(path) { options::declared(path, &self.text(path)).into() } else { Rc::default() }
+            if self.may_declare(path) { options::declared(path, &self.text(path)).into() } else { Rc::default() }
         };
         self.options.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
+    }
+
+    /// Whether some file offers an option of this name now, with or without a flag's dashes.
+    pub fn offers(&self, name: &str) -> bool {
+        let bare = name.trim_start_matches('-');
+        let declares = |path| self.options(path).iter().any(|option| option.name.trim_start_matches('-') == bare);
+        self.index.holders(bare, MAX_DECLARERS).into_iter().flatten().any(declares)
     }
 
     /// Whether the change wrote this line, counted from 0.

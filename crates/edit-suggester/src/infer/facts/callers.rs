@@ -115,7 +115,10 @@ impl Function<'_> {
         let scope = self.owner.filter(|_| is_plain);
         let wanted: Vec<_> = [self.name].into_iter().chain(scope).collect();
         let mut holders = search.index.holders_of_all(&wanted, MAX_HOLDERS).unwrap_or_default();
-        holders.retain(|path| Language::of(path) == language && Role::of(path).is_code());
+        holders.retain(|path| {
+            let path = search.typed_path(path);
+            Language::of(&path) == language && Role::of(&path).is_code()
+        });
         if Role::of(self.edit.path) == Role::Test {
             // A test's helper has many namesakes, and serves the files that import it.
             holders.retain(|path| self.is_in_reach(path, &search.text(path)));

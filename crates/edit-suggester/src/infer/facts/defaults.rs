@@ -7,11 +7,11 @@ use regex::Regex;
 
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::Edit;
-use crate::infer::mentions::{docs_with, forms, lines_naming};
-use crate::infer::search::Search;
+use crate::infer::mentions::{docs_with, forms, naming};
+use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
 use crate::infer::syntax::naming::is_plain;
-use crate::infer::syntax::options::{Sort, may_declare};
+use crate::infer::syntax::options::{Declared, Sort};
 use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{has_value, holds, is_distinctive, offset_in, regex, speaks_of_the_past};
 
@@ -20,6 +20,17 @@ const REACH: usize = 10;
 
 static LITERAL: LazyLock<Regex> =
     LazyLock::new(|| regex(r#""[^"]*"|'[^']*'|(?-u:\b(?:[0-9][0-9_]*(?:\.[0-9]+)?|[Tt]rue|[Ff]alse|None|null)\b)"#));
+
+/// As a help text gives it: `(default: 10)`, or `Defaults to auto.`
+static STATED: LazyLock<Regex> = LazyLock::new(|| {
+    let value = r#"([0-9]+(?:\.[0-9]+)*\w*)|([A-Za-z][0-9A-Za-z_-]*(?:\.\w+)*)(?:[\])"'`.,;]|$)"#;
+    regex(&format!(r#"(?i-u:defaults?)(?: (?:value|is|to))*[:= ]+["'`]?(?:{value})"#))
+});
+/// A line of a usage text may give it in brackets, after the description: `-p --port  Where to listen [8080]`.
+static BRACKETED: LazyLock<Regex> = LazyLock::new(|| regex(r#"^[ \t"']+-.*\s\s[^ ].* \[([0-9A-Za-z_./-]+)\]"#));
+/// The start of the entry of a flag such as `-c`, in a usage text, a list, a table or a man page.
+static SHORT_FLAG: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"^(?:\.[A-Z]+ |- )?[ \t"'`|*#]*(-[A-Za-z])(?:[ \t"`|*,]|$)"#));
 
 struct NewDefault {
     name: String,
@@ -31,8 +42,10 @@ struct NewDefault {
 
 pub fn find(search: &Search) -> Vec<Fact> {
     let mut facts = Vec::new();
-    for edit in search.edits.iter().filter(|edit| may_declare(edit.path)) {
-        for default in edit.rewritten.iter().filter_map(|&(old, new)| new_default(edit, old, new)).take(MAX_CLUES) {
+    for edit in search.edits.iter().filter(|edit| edit.may_declare()) {
+        let changed =
+            |&(old, new): &(usize, usize)| new_default(edit, old, new).or_else(|| new_in_help(edit, old, new));
+        for default in edit.rewritten.iter().filter_map(changed).take(MAX_CLUES) {
             facts.extend(default.leftovers(edit, search));
         }
     }
@@ -53,6 +66,33 @@ fn new_default(edit: &Edit, old: usize, new: usize) -> Option<NewDefault> {
     let name = option_at(edit, new, head)
         .filter(|_| is_same_place && !old.is_empty() && !new_value.is_empty() && old != new_value)?;
     Some(NewDefault { name, old, new: new_value, line: new })
+}
+
+/// If the two lines are of a flag's help, and state different defaults.
+fn new_in_help(edit: &Edit, old: usize, new: usize) -> Option<NewDefault> {
+    let stated = |line: &str| {
+        let found = STATED.captures(line).or_else(|| BRACKETED.captures(line))?;
+        Some(plain(found.iter().skip(1).flatten().next()?.as_str()))
+    };
+    let line = edit.new[new];
+    let (old, value) = stated(edit.old[old]).zip(stated(line)).filter(|(old, new)| old != new)?;
+    // In Rust, a comment above a field is its help.
+    let is_above = edit.language == Language::Rust && line.trim_start().starts_with("///");
+    let flag = flag_near(edit, new, is_above).filter(|_| is_above || edit.is_code(line));
+    let on_line = flag.filter(|flag| flag.line == new).map(|flag| flag.name.as_str());
+    let name = on_line.or_else(|| short_flag(line)).or(flag.map(|flag| flag.name.as_str()))?;
+    Some(NewDefault { name: name.to_owned(), old, new: value, line: new })
+}
+
+fn short_flag(line: &str) -> Option<&str> {
+    Some(SHORT_FLAG.captures(line)?.extract::<1>().1[0])
+}
+
+/// The flag that a line belongs to, which stands either above or below the flag's name.
+fn flag_near<'e>(edit: &'e Edit, number: usize, is_above: bool) -> Option<&'e Declared> {
+    let options = edit.options().after.iter();
+    let mut flags = options.filter(|option| option.sort == Sort::Flag && option.line.abs_diff(number) <= REACH);
+    if is_above { flags.find(|flag| flag.line >= number) } else { flags.rfind(|flag| flag.line <= number) }
 }
 
 /// As a page would give it: `30` for `30.0`, and `10000` for `10_000`.
@@ -81,10 +121,7 @@ fn option_at(edit: &Edit, number: usize, head: &str) -> Option<String> {
     }
     // An attribute stands above its field, and an argument below the start of its call.
     let is_attribute = edit.language == Language::Rust && !head.contains(".default");
-    let mut flags = options.iter().filter(|option| option.sort == Sort::Flag && option.line.abs_diff(number) <= REACH);
-    let flag =
-        if is_attribute { flags.find(|flag| flag.line >= number) } else { flags.rfind(|flag| flag.line <= number) };
-    flag.filter(|_| speaks_of_a_default(head)).map(|flag| flag.name.clone())
+    flag_near(edit, number, is_attribute).filter(|_| speaks_of_a_default(head)).map(|flag| flag.name.clone())
 }
 
 fn speaks_of_a_default(line: &str) -> bool {
@@ -95,17 +132,26 @@ fn speaks_of_a_default(line: &str) -> bool {
 fn opens_entry(line: &str) -> bool {
     let bare = line.trim_start().trim_start_matches("- ").trim_start_matches(['*', ' ']);
     let starts_with_name = bare.starts_with(['`', '-', '|']) && bare.contains(char::is_alphabetic);
-    starts_with_name || ["#", ".TP", ".It", ".SH", ".. "].iter().any(|mark| line.starts_with(mark))
+    starts_with_name || ["#", ".TP", ".HP", ".It", ".SH", ".. "].iter().any(|mark| line.starts_with(mark))
 }
 
 impl NewDefault {
     fn leftovers(&self, edit: &Edit, search: &Search) -> Vec<Fact> {
+        let is_short = short_flag(&self.name).is_some();
+        let spellings = if is_short { [self.name.clone()].into() } else { forms(&self.name) };
         let mut facts = Vec::new();
-        for spelling in forms(&self.name) {
-            for path in docs_with(&spelling, search) {
+        for spelling in spellings {
+            // Any program may have a `-c`. This one's docs have the long flag that stands beside it.
+            let beside = || flag_near(edit, self.line, false).or_else(|| flag_near(edit, self.line, true));
+            let clue = if is_short { beside().map(|flag| &flag.name) } else { Some(&spelling) };
+            for path in clue.into_iter().flat_map(|clue| docs_with(clue, search)) {
                 let text = search.text(path);
                 let lines: Vec<_> = text.lines().collect();
-                let stated = lines_naming(&text, &spelling).filter_map(|(start, _)| self.stated_from(&lines, start));
+                let names_it = |line: &str| {
+                    if is_short { short_flag(line) == Some(&spelling) } else { naming(line, &spelling).is_some() }
+                };
+                let starts = lines_with(&text, &spelling).filter(|(_, line)| names_it(line));
+                let stated = starts.filter_map(|(start, _)| self.stated_from(&lines, start));
                 let mut stale: Vec<_> = stated.filter(|&number| !search.wrote(path, number)).collect();
                 stale.dedup();
                 if !stale.is_empty() {

@@ -137,3 +137,108 @@ fn a_changed_default_is_found_beside_its_name() {
         }
     }
 }
+
+const SERVER: &str = "\
+#!/usr/bin/env node
+console.log([
+  '  -p --port    Where to listen [8080]',
+  '  -c           Seconds to cache [3600], as in -c10',
+  '  --log-ip     Log each address',
+  '  --hide-owner Show no owner',
+].join('\\n'));
+serve({
+  logIp: argv['log-ip'],
+  hideOwner: argv['hide-owner'],
+  secret: process.env.KILN_SECRET,
+});
+";
+
+fn server() -> Sample {
+    let table = "|`-p` or `--port`|Where|8080|\n|`-c`|Cache|`3600`|\n|`--log-ip`|Log||\n|`--hide-owner`|Hide||\nSet KILN_SECRET.";
+    Sample::with(&[("bin/kiln", SERVER), ("lib/serve.js", "if (options.hideOwner) hide();"), ("README.md", table)])
+}
+
+#[test]
+fn a_script_without_an_extension_is_code_and_the_librarys_option_outlives_its_flag() {
+    let kept: Vec<_> = SERVER.lines().filter(|line| !line.contains("hide-owner")).collect();
+    let expected = ["README.md:4 still says --hide-owner, which is gone from bin/kiln"];
+    assert_eq!(server().write("bin/kiln", &kept.join("\n")).facts(), expected);
+}
+
+#[test]
+fn a_scripts_flags_and_variables_are_told_by_name() {
+    for (old, new, expected) in [
+        ("log-ip", "log-peer", "README.md:3 still says --log-ip, which bin/kiln renamed to --log-peer"),
+        ("KILN_SECRET", "KILN_KEY", "README.md:5 still says KILN_SECRET, which bin/kiln renamed to KILN_KEY"),
+    ] {
+        assert_eq!(server().replace("bin/kiln", old, new).facts(), [expected]);
+    }
+}
+
+#[test]
+fn a_help_text_declares_flags_and_their_defaults() {
+    assert_eq!(server().replace("bin/kiln", "8080", "3000").places(), ["README.md:1"]);
+    let expected = ["README.md:2 still gives -c the default that was changed at bin/kiln:4"];
+    assert_eq!(server().replace("bin/kiln", "3600", "600").facts(), expected);
+    assert_eq!(server().replace("bin/kiln", "-c10", "-c20").places(), NOTHING);
+    assert_eq!(
+        server().replace("bin/kiln", "no owner',", "no owner',\n  '  --log-json   As JSON',").places(),
+        ["README.md:4"]
+    );
+    for code in [
+        "Arg::new(\"r\")\n  .long(\"min-runs\")\n  .help(\"At least so many (default: 10).\")",
+        "struct A {\n  #[arg(long)]\n  other: u8,\n  /// Defaults to 10.\n  #[arg(long)]\n  min_runs: u8,\n}",
+    ] {
+        let page = ".HP\n\\-\\-other\n.HP\n\\-\\-min\\-runs\n.IP\nAt least so many. Default: 10.";
+        assert_eq!(Sample::with(&[("a.rs", code), ("a.1", page)]).replace("a.rs", "10", "20").places(), ["a.1:6"]);
+    }
+}
+
+#[test]
+fn only_the_file_that_declares_a_flag_renames_or_removes_it() {
+    let files = [
+        ("src/a.rs", "bail!(\"Try the '--show-output' option\");"),
+        ("src/cli.rs", "Arg::new(\"s\").long(\"show-output\")"),
+        ("README.md", "Pass `--show-output`."),
+    ];
+    let mut sample = Sample::with(&files);
+    let findings = sample.replace("src/a.rs", "show-output", "print-output").judge();
+    assert!(findings.facts.is_empty() && findings.guess.abstention.is_some());
+    let expected = ["README.md:1 still says --show-output, which src/cli.rs renamed to --print-output"];
+    assert_eq!(sample.replace("src/cli.rs", "show-output", "print-output").facts(), expected);
+}
+
+#[test]
+fn two_programs_flags_of_one_name_are_each_followed_into_their_own_docs() {
+    let files = [
+        ("src/cli.rs", "a.long(\"output\");\nb.long(\"warmup\");"),
+        ("scripts/plot.py", "p.add_argument('--output')\np.add_argument('--title')"),
+        ("kiln.1", "--output\n--warmup"),
+        ("scripts/README.md", "--output\n--title"),
+    ];
+    assert_eq!(Sample::with(&files).replace("src/cli.rs", "output", "stdout").places(), ["kiln.1:1"]);
+    assert_eq!(Sample::with(&files).replace("scripts/plot.py", "output", "image").places(), ["scripts/README.md:1"]);
+}
+
+#[test]
+fn a_newly_read_setting_is_missing_from_the_shipped_sample() {
+    let read = |key| format!("{key} = c['main'].as_bool('{key}')\n");
+    let code = ["multi_line", "less_chatty", "auto_wrap"].map(read).concat();
+    let sample = "[main]\nmulti_line = no\nless_chatty = no\nauto_wrap = no";
+    let mut sample = Sample::with(&[("kiln/main.py", &code), ("kiln/kilnrc", sample)]);
+    assert_eq!(sample.write("kiln/main.py", &(code.clone() + &read("show_timing"))).places(), ["kiln/kilnrc:4"]);
+}
+
+#[test]
+fn a_short_version_is_told_as_a_version() {
+    let mut sample = Sample::with(&[("a.py", "_VERSION_ = '2.2'"), ("a.1", ".TH A 1 \"Version 2.2\"\nWait 2.2 s.")]);
+    assert_eq!(sample.replace("a.py", "2.2", "2.3").facts(), ["a.1:1 still says 2.2, which a.py changed to 2.3"]);
+}
+
+#[test]
+fn a_line_near_a_variable_is_not_its_code() {
+    let code = "colors = os.getenv('KILN_COLORS')\nfire(3)";
+    let mut sample = Sample::with(&[("a.py", code), ("README.md", "Set KILN_COLORS.")]);
+    let guessed = sample.commit(9, &["a.py", "README.md"]).replace("a.py", "3", "4").judge().guess.companions;
+    assert!(!guessed[0].reason.contains("KILN_COLORS"), "{}", guessed[0].reason);
+}

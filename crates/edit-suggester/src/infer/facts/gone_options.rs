@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{Fact, Kind, MAX_CLUES};
+use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::mentions::{FORMS, forms, lines_naming, naming};
-use crate::infer::role::{Role, is_doc};
+use crate::infer::role::{Role, is_doc, script_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::naming::is_plain;
-use crate::infer::syntax::options::{Declared, Sort, may_declare};
+use crate::infer::syntax::options::{Declared, Sort};
+use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{holds, is_comment, is_distinctive, speaks_of_the_past};
 
 const MAX_HOLDERS: usize = 400;
@@ -19,14 +21,16 @@ struct Gone<'a> {
     edit: &'a Edit<'a>,
     option: &'a Declared,
     successor: Option<&'a str>,
+    /// The files that declare an option of the same name.
+    namesakes: BTreeSet<&'a str>,
 }
 
 pub fn find(search: &Search) -> Vec<Fact> {
     let mut facts = Vec::new();
     for edit in search.edits {
         for option in edit.lost_options().take(MAX_CLUES) {
-            let gone = Gone { edit, option, successor: successor(edit, option) };
-            if !gone.is_declared_elsewhere(search) {
+            let gone = Gone { edit, option, successor: successor(edit, option), namesakes: declarers(option, search) };
+            if !gone.lives_on(search) {
                 facts.extend(gone.leftovers(search));
             }
         }
@@ -40,22 +44,47 @@ fn successor<'a>(edit: &'a Edit, lost: &Declared) -> Option<&'a str> {
     alike.min_by_key(|new| new.line.abs_diff(line)).map(|new| new.name.as_str())
 }
 
+fn declarers<'a>(Declared { name, sort, .. }: &Declared, search: &Search<'a>) -> BTreeSet<&'a str> {
+    let holders = forms(name).into_iter().flat_map(|form| search.index.holders(&form, MAX_HOLDERS)).flatten();
+    let mut holders: BTreeSet<_> = holders.collect();
+    holders.retain(|path| search.options(path).iter().any(|other| other.sort == *sort && other.name == *name));
+    holders
+}
+
 /// Whether any code other than tests has this token, so that the docs may mean that by it.
 fn is_in_code(token: &str, search: &Search) -> bool {
     let has_it =
         |path: &str| lines_with(&search.text(path), token).any(|(_, line)| !is_comment(line) && holds(line, token));
     let holders = search.index.holders(token, MAX_HOLDERS);
-    holders.is_none_or(|holders| holders.into_iter().any(|path| may_declare(path) && has_it(path)))
+    holders.is_none_or(|holders| holders.into_iter().any(|path| search.may_declare(path) && has_it(path)))
 }
 
 impl Gone<'_> {
-    fn is_declared_elsewhere(&self, search: &Search) -> bool {
+    fn lives_on(&self, search: &Search) -> bool {
         let Declared { name, sort, .. } = self.option;
-        let holders = forms(name).into_iter().flat_map(|form| search.index.holders(&form, MAX_HOLDERS)).flatten();
-        let declares = |path| search.options(path).iter().any(|other| other.sort == *sort && other.name == *name);
         // An alias keeps the old name working.
         let is_alias = |line: &str| line.contains("alias") && holds(line, name.trim_start_matches('-'));
-        self.edit.new.iter().any(|line| is_alias(line)) || holders.collect::<BTreeSet<_>>().into_iter().any(declares)
+        // Another program's flags are its own, unless this change has moved them there.
+        let is_another_program = |path: &&str| {
+            let is_apart = Language::of(path) != self.edit.language || script_extension(&search.text(path)).is_some();
+            *sort == Sort::Flag && is_apart && search.edit(path).is_none()
+        };
+        self.edit.new.iter().any(|line| is_alias(line)) || !self.namesakes.iter().all(is_another_program)
+    }
+
+    /// A file is about the program that it names, or whose other flags it has.
+    fn may_mean_a_namesake(&self, path: &str, search: &Search) -> bool {
+        let other_flags = |program: &str| -> (usize, usize) {
+            let options = search.options(program);
+            let flags = options.iter().filter(|other| other.sort == Sort::Flag && other.name != self.option.name);
+            let is_held = |flag: &&Declared| search.index.holds(path, flag.name.trim_start_matches('-'));
+            (flags.clone().filter(is_held).count(), flags.count())
+        };
+        self.namesakes.iter().any(|program| {
+            let (held, all) = other_flags(program);
+            let is_named = search.text(path).contains(files::split(program).1);
+            is_named || 2 * held >= all || held >= other_flags(self.edit.path).0
+        })
     }
 
     fn leftovers(&self, search: &Search) -> Vec<Fact> {
@@ -66,7 +95,9 @@ impl Gone<'_> {
             if !tried.contains(&spelling) && self.is_free(&spelling, search) {
                 let successor = self.successor.map(respell);
                 let holders = search.index.holders(&spelling, MAX_HOLDERS).unwrap_or_default();
-                let followers = holders.into_iter().filter(|path| self.is_followed_in(path, &spelling));
+                let followers = holders
+                    .into_iter()
+                    .filter(|path| self.is_followed_in(path, &spelling) && !self.may_mean_a_namesake(path, search));
                 facts.extend(followers.filter_map(|path| self.left_in(path, &spelling, successor.as_deref(), search)));
             }
             tried.push(spelling);

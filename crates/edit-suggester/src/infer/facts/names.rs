@@ -7,7 +7,7 @@ use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::{Edit, replaced_tokens};
 use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_leaf, stem_and_extension};
+use crate::infer::role::{Role, is_leaf, stem_and_extension, typed_path};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
 use crate::infer::syntax::members::{owner_of, type_with_field};
@@ -48,7 +48,7 @@ struct Gone<'a> {
 }
 
 pub fn find(search: &Search) -> Vec<Fact> {
-    let mut all: Vec<_> = search.edits.iter().flat_map(gone_names).collect();
+    let mut all: Vec<_> = search.edits.iter().flat_map(gone_names).filter(|gone| !gone.is_mention(search)).collect();
     all.sort_by_key(|gone| gone.origin);
     let mut seen = HashSet::new();
     let mut facts = Vec::new();
@@ -181,11 +181,12 @@ impl Gone<'_> {
         facts
     }
 
-    /// Whether some file still offers a flag or a setting of this name.
-    fn is_declared_option(&self, search: &Search) -> bool {
+    /// Whether the file only mentioned an option. What becomes of that is for the file that declares it to say.
+    fn is_mention(&self, search: &Search) -> bool {
         let bare = self.name.trim_start_matches('-');
-        let declares = |path| search.options(path).iter().any(|option| option.name.trim_start_matches('-') == bare);
-        search.index.holders(bare, MAX_HOLDERS).into_iter().flatten().any(declares)
+        let lost_it = |edit: &Edit| edit.lost_options().any(|option| option.name.trim_start_matches('-') == bare);
+        let is_use = self.origin == Origin::Use || (self.origin == Origin::Setting && self.edit.role.is_code());
+        is_use && (search.offers(bare) || (!lost_it(self.edit) && search.edits.iter().any(lost_it)))
     }
 
     fn is_qualified_on(&self, line: &str) -> bool {
@@ -211,13 +212,13 @@ impl Gone<'_> {
                 let is_read =
                     lines.iter().any(|line| is_quoted(self.name, line) || line.contains(&format!(".{}", self.name)));
                 let is_telling = is_distinctive(self.name) || !files::split(self.edit.path).1.starts_with('.');
-                match Role::of(path) {
+                match Role::of(&search.typed_path(path)) {
                     Role::Other => is_renamed && is_distinctive(self.name),
                     Role::Source | Role::Test => is_telling && (is_read || (is_renamed && is_distinctive(self.name))),
                     _ => is_telling && is_renamed,
                 }
             }
-            Origin::Setting => !self.is_declared_option(search),
+            Origin::Setting => true,
             Origin::Field => {
                 let is_passed = lines.iter().any(|line| line.contains(&format!("{}=", self.name)));
                 // A plain word is often the field of several types, and their compilers tell the rest.
@@ -234,7 +235,6 @@ impl Gone<'_> {
                     || is_quoted(self.name, self.line);
                 has_new_name
                     && (is_distinctive(self.name) || is_member(self.name, self.line))
-                    && !self.is_declared_option(search)
                     && is_declared
                     && is_used
                     && !is_import(self.line)
@@ -276,6 +276,7 @@ impl Gone<'_> {
 
     /// For each definition that a file has of this name, the type that it belongs to. Such a name lives on.
     fn owners_in<'t>(&self, path: &str, text: &'t str, is_edited: bool) -> Vec<Option<&'t str>> {
+        let path = &typed_path(path, text);
         // A page may define it in an example of its own.
         let language = if Role::of(path).is_prose() { self.edit.language } else { Language::of(path) };
         let lines: Vec<_> = text.lines().collect();
@@ -310,7 +311,7 @@ impl Gone<'_> {
     }
 
     fn is_stale(&self, path: &str, number: usize, line: &str, search: &Search) -> bool {
-        let role = Role::of(path);
+        let role = Role::of(&search.typed_path(path));
         let is_whole = tokens(line).any(|(_, token)| stands_for(token, self.name));
         let is_text = role.is_prose() || is_comment(line);
         // An alias, a migration or a word on the rename has the old name on purpose.

@@ -86,7 +86,7 @@ fn a_renamed_or_removed_symbol_key_or_flag_is_found_where_it_is_still_used() {
         ("a.py", "add('--dry-run')", "add('--simulate')", "run('kiln --dry-run')", "--dry-run"),
         ("a.py", "add('-v')\nadd('--dry-run')", "add('-v')", "run('kiln --dry-run')", "--dry-run"),
         ("a.go", "a()\nflag.Bool(\"dry-run\")", "a()", "run('kiln --dry-run')", "--dry-run"),
-        ("a.go", "flag.Bool(\"dry-run\")", "flag.Bool(\"simulate\")", "run('kiln --dry-run')", "dry-run"),
+        ("a.go", "flag.Bool(\"dry-run\")", "flag.Bool(\"simulate\")", "run('kiln --dry-run')", "--dry-run"),
         ("a.properties", "cache.ttl.seconds=3", "cache.ttl.secs=3", "get('cache.ttl.seconds')", "cache.ttl.seconds"),
         ("a.yml", "cache:\n  ttl:\n    max: 3", "cache:\n  life:\n    max: 3", "get('cache.ttl.max')", "cache.ttl.max"),
         ("a.toml", "[cache]\nttl = 3", "[cache]\nlife = 3", "get('${cache.ttl}')", "cache.ttl"),

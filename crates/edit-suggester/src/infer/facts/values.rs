@@ -42,7 +42,8 @@ fn new_value<'a>(edit: &Edit<'a>, old_number: usize, new_number: usize) -> Optio
     let old = plain_value(old_line, key)?;
     let new = plain_value(new_line, key)?;
     let is_common = COMMON_VALUES.iter().any(|common| old.eq_ignore_ascii_case(common));
-    let is_telling = (is_distinctive(key) || key.contains('.')) && old != new && old != key && !is_common;
+    let is_telling =
+        (is_distinctive(key.trim_matches('_')) || key.contains('.')) && old != new && old != key && !is_common;
     // In code, a bare word is another variable and no value.
     let is_literal =
         edit.language == Language::Other || old.starts_with(|c: char| c.is_ascii_digit()) || is_quoted(old, old_line);

@@ -149,7 +149,11 @@ impl<'a> Bump<'a> {
             || folder.is_empty()
             || files::is_within(path, folder)
             || self.own_name().is_some_and(|name| has_word(line, name));
-        if is_own && self.is_exact() && to != Role::Manifest && is_in_scope && !is_leaf(self.edit.path) {
+        // `2.2` may be any number, unless both lines call it the version.
+        let is_called_version =
+            |line: &str| tokens(line).any(|(_, word)| word.trim_matches('_').eq_ignore_ascii_case("version"));
+        let is_unmistakable = self.is_exact() || (is_called_version(self.line) && is_called_version(line));
+        if is_own && is_unmistakable && to != Role::Manifest && is_in_scope && !is_leaf(self.edit.path) {
             return true;
         }
         let source = self.edit.known_path();
@@ -173,8 +177,13 @@ impl<'a> Bump<'a> {
             (None, Some(package)) => is_our_name(package),
             (None, None) => true,
         };
-        let shares_a_word =
-            || tokens(self.line).any(|(_, word)| word.len() >= 3 && !is_version(word) && has_word(line, word));
+        let shares_a_word = || {
+            tokens(self.line).any(|(_, word)| {
+                word.len() >= 3
+                    && !is_version(word)
+                    && [word, word.trim_matches('_')].iter().any(|word| has_word(line, word))
+            })
+        };
         is_same_package
             && (self.is_exact() || shares_a_word())
             && !speaks_of_the_past(line)

@@ -9,7 +9,7 @@ use crate::infer::mentions::{docs_with_any, forms, lines_naming};
 use crate::infer::role::is_doc;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::naming::is_plain;
-use crate::infer::syntax::options::may_declare;
+use crate::infer::syntax::options::{Declared, Sort};
 use crate::infer::syntax::tokens::is_distinctive;
 
 /// For each changed file.
@@ -43,7 +43,7 @@ pub struct Described {
 impl<'a> Docs<'a> {
     pub fn of(edits: &[&'a Edit<'a>], search: &Search<'a>) -> Self {
         let mut docs = Self::default();
-        for edit in edits.iter().filter(|edit| may_declare(edit.path)) {
+        for edit in edits.iter().filter(|edit| edit.may_declare()) {
             docs.new_options += edit.new_options().count();
             docs.help_lines += edit.added_lines().filter(|line| phrase(line).is_some()).count();
             let reworded = edit.removed_lines().filter_map(phrase).take(MAX_PHRASES);
@@ -95,10 +95,12 @@ fn subjects<'e>(edit: &'e Edit) -> IndexSet<&'e str> {
     let options = edit.options();
     let starts = || edit.added.chunk_by(|a, b| a + 1 == *b).take(MAX_SUBJECTS).map(|run| run[0]);
     let nearest = |number: usize| {
+        // A variable is read on one line, and those around it are about other things.
+        let reach = |option: &Declared| if option.sort == Sort::Variable { 0 } else { REACH };
         options
             .after
             .iter()
-            .filter(|option| option.line.abs_diff(number) <= REACH)
+            .filter(|option| option.line.abs_diff(number) <= reach(option))
             .min_by_key(|option| option.line.abs_diff(number))
     };
     let of_options =

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::keys::setting;
 use super::tokens::{is_version, regex, tokens};
 use crate::files;
-use crate::infer::role::Role;
+use crate::infer::role::{Role, typed_path};
 
 /// In these languages `#` starts a comment.
 const HASH_COMMENTS: [&str; 5] = [".py", ".pyi", ".rb", ".ex", ".php"];
@@ -72,7 +72,8 @@ pub fn compile_patterns() {
 
 /// The tokens of a file that a note may quote.
 pub fn quotable<'t>(path: &str, text: &'t str) -> HashSet<&'t str> {
-    keys_and_flags(text).chain(identifiers(path, text)).chain(versions(path, text)).collect()
+    let path = typed_path(path, text);
+    keys_and_flags(text).chain(identifiers(&path, text)).chain(versions(&path, text)).collect()
 }
 
 /// Whether it reads as words do. Only then is a key known to be a name, since a map may have tokens for its keys.

@@ -9,14 +9,17 @@ use super::members::{field_name, is_heading, opens_type};
 use super::symbols::Language;
 use super::tokens::{indentation, is_comment, regex, tokens};
 use crate::infer::index::{MAX_LINE_BYTES, MIN_TOKEN_BYTES};
-use crate::infer::role::{Role, is_doc, is_foreign, is_leaf};
+use crate::infer::role::{Role, is_doc, is_foreign, is_leaf, typed_path};
+
+/// Each line with a flag is compared with all of them.
+const MAX_ALIASES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
     Flag,
     /// Of the environment.
     Variable,
-    /// A field of a type of options, a key of a table of defaults, or an optional parameter.
+    /// A field of a type of options, a key of a table of defaults, or an optional parameter, or a key read from a file of settings.
     Setting,
     Error,
 }
@@ -37,10 +40,14 @@ struct Patterns {
     bare_flag: Regex,
     /// Beside these, a string with dashes is a flag of this program, and not one that it passes to another.
     takes_flags: Regex,
+    /// A short name for a function that takes flags, as in `add = parser.add_argument`.
+    alias: Regex,
+    /// A line of a help text, which starts with its flags.
     usage: Regex,
     /// An attribute that makes a flag of the field below it.
     derives_flag: Regex,
     variable: Regex,
+    read_setting: Regex,
     error: Regex,
     group: Regex,
     optional_parameter: Regex,
@@ -57,6 +64,8 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         format!(r#"option\((?:[^"]*, )?["']{name}["']"#),
     ];
     let variable = r#"(?i-u:env)[0-9A-Za-z_:.]*\s*[\[(=]\s*["']([A-Z][0-9A-Z_]+)["']|\.env\.([A-Z][0-9A-Z_]+)"#;
+    let typed_getter = r#"\.(?:as_(?:bool|int|float|list)|get(?:boolean|int|float))\((?:["']\w+["'], )?"#;
+    let lookup = r#"(?-u:\b)(?:config|settings)(?:\[["']\w+["']\])?(?:\[|\.get\()"#;
     let errors = [
         r"(?:class|struct)\s+(\w+(?:Error|Exception|Warning))(?-u:\b)",
         r"class\s+(\w+)(?:\(|\s+extends\s|\s*:\s)[^:{]*(?:Error|Exception|Warning)\s*(?:[,){]|$)",
@@ -64,12 +73,16 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     ];
     Patterns {
         bare_flag: regex(&bare_flags.join("|")),
-        takes_flags: regex(r#"(?i-u:argument|option|flag)\w*\(|^\s*case\s|==|cmp\(|"\s*=>"#),
-        usage: regex(r#"^(?:\s\s+|\s*"\s\s+)(?:-\w,?\s+)?(--[a-z][0-9a-z-]+)"#),
+        takes_flags: regex(r#"(?i-u:argument|option|flag)\w*\(|^\s*case\s|==|cmp\(|"\s*=>|[ ,]help="#),
+        alias: regex(
+            r"^\s*(?:(?:const|let|var)\s+)?(\w+)\s*:?=\s*[0-9A-Za-z_.]+(?i-u:argument|option|flag)(?:\.bind\(\w+\))?;?\s*$",
+        ),
+        usage: regex(r#"^(?:\s*["'])?\s\s+(?:-\w,?\s+)?((?:--[a-z][0-9a-z-]+,? ?)+)"#),
         derives_flag: regex(
             r"(?:^\s*|#\[(?:arg|clap|structopt)\((?:.*[ ,])?)long\s*(?:[,)]|$)|#\[argh\((?:option|switch)",
         ),
         variable: regex(variable),
+        read_setting: regex(&format!(r#"(?:{typed_getter}|{lookup})["']([a-z]\w+)["']"#)),
         error: regex(&errors.join("|")),
         group: regex(r"(?i-u:options?|opts|config(?:uration)?|settings|args|cli|params|defaults|flags)$"),
         optional_parameter: regex(r"(?:^\s*|[(,]\s*)([a-z]\w*)\s*(?::[^=,]*(?:\[.*\])?[^=,]*)?="),
@@ -87,11 +100,17 @@ pub fn may_declare(path: &str) -> bool {
 
 /// In the order of their lines. One that is declared twice is there twice.
 pub fn declared(path: &str, text: &str) -> Vec<Declared> {
+    let path = &typed_path(path, text);
     if !may_declare(path) {
         return Vec::new();
     }
-    let mut reader =
-        Reader { language: Language::of(path), blocks: Vec::new(), awaits_field: false, found: Vec::new() };
+    let mut reader = Reader {
+        language: Language::of(path),
+        blocks: Vec::new(),
+        aliases: Vec::new(),
+        awaits_field: false,
+        found: Vec::new(),
+    };
     for (number, line) in text.lines().enumerate() {
         if line.len() <= MAX_LINE_BYTES && !line.trim().is_empty() && !is_comment(line) {
             reader.read(number, line);
@@ -104,6 +123,7 @@ struct Reader<'t> {
     language: Language,
     /// The lines that open the blocks around the current one, each with its number.
     blocks: Vec<(usize, &'t str)>,
+    aliases: Vec<&'t str>,
     awaits_field: bool,
     found: Vec<Declared>,
 }
@@ -119,6 +139,7 @@ impl<'t> Reader<'t> {
             self.blocks.pop();
         }
         let (group, outer) = self.blocks.last().copied().unwrap_or((number, ""));
+        self.aliases.extend(captured(&PATTERNS.alias, line).take(MAX_ALIASES - self.aliases.len()));
         let flags = self.flags(line, outer);
         let (settings_group, settings) = self.settings(number, line, (group, outer));
         let mut add = |sort: Sort, name: String, group: usize| {
@@ -130,6 +151,7 @@ impl<'t> Reader<'t> {
             settings.into_iter().for_each(|name| add(Sort::Setting, name.to_owned(), settings_group));
         }
         flags.into_iter().for_each(|name| add(Sort::Flag, name, 0));
+        captured(&PATTERNS.read_setting, line).for_each(|name| add(Sort::Setting, name.to_owned(), 0));
         captured(&PATTERNS.variable, line).for_each(|name| add(Sort::Variable, name.to_owned(), 0));
         captured(&PATTERNS.error, line).for_each(|name| add(Sort::Error, name.to_owned(), 0));
         if is_heading(line) {
@@ -137,13 +159,17 @@ impl<'t> Reader<'t> {
         }
     }
 
+    fn takes_flags(&self, line: &str) -> bool {
+        let callee = line.trim_start().split_once('(').map(|(callee, _)| callee);
+        PATTERNS.takes_flags.is_match(line) || callee.is_some_and(|callee| self.aliases.contains(&callee))
+    }
+
     fn flags(&mut self, line: &str, outer: &str) -> Vec<String> {
         let mut flags: Vec<_> = captured(&PATTERNS.bare_flag, line).map(|name| format!("--{name}")).collect();
         let starts_with_string = line.trim_start().starts_with(['"', '\'']);
         if line.contains("--") {
-            flags.extend(captured(&PATTERNS.usage, line).map(String::from));
-            let takes_flags =
-                PATTERNS.takes_flags.is_match(line) || (starts_with_string && PATTERNS.takes_flags.is_match(outer));
+            flags.extend(captured(&PATTERNS.usage, line).flat_map(tokens).map(|(_, name)| name.to_owned()));
+            let takes_flags = self.takes_flags(line) || (starts_with_string && self.takes_flags(outer));
             // A help text may speak of other flags.
             let strings =
                 line.split(['"', '\'']).skip(1).step_by(2).filter(|string| takes_flags && string.starts_with('-'));
@@ -251,6 +277,19 @@ mod tests {
                 "--max-wait maxHeat",
             ),
             ("a.c", "{\"max-wait\", required_argument},\n\"  -q, --quiet  Say less\\n\"", "--max-wait --quiet"),
+            (
+                "a.py",
+                "add = p.add_argument\nadd('-w', '--max-wait')\nadd(\n  '--tries',\n)\nrun('--quiet')",
+                "--max-wait --tries",
+            ),
+            ("a.js", "log([\n  '  -S --tls --ssl   As --other',\n])", "--tls --ssl"),
+            (
+                "a.py",
+                "a = c['main'].as_bool('dry_run')\nb = config['main']['max_wait']\nrow['other']",
+                "dry_run max_wait",
+            ),
+            ("bin/a", "#!/usr/bin/env python3.12\r\np.add_argument('--max-wait')", "--max-wait"),
+            ("bin/a", "p.add_argument('--max-wait')", ""),
             ("tests/a.py", "p.add_argument('--max-wait')", ""),
         ] {
             let names: Vec<_> = declared(path, text).into_iter().map(|option| option.name).collect();
