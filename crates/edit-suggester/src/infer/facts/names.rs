@@ -48,14 +48,19 @@ struct Gone<'a> {
 }
 
 pub fn find(search: &Search) -> Vec<Fact> {
-    let mut all: Vec<_> = search.edits.iter().flat_map(gone_names).filter(|gone| !gone.is_mention(search)).collect();
+    let mut all: Vec<_> = search.edits.iter().flat_map(gone_names).collect();
     all.sort_by_key(|gone| gone.origin);
     let mut seen = HashSet::new();
     let mut facts = Vec::new();
     for gone in all {
-        let is_first = seen.insert(gone.name);
-        if is_first {
-            facts.extend(gone.uses(search));
+        if seen.contains(gone.name) {
+            continue;
+        }
+        let uses = gone.uses(search);
+        // Asked last, since it reads the options of every file that has the name.
+        if uses.is_empty() || !gone.is_mention(search) {
+            seen.insert(gone.name);
+            facts.extend(uses);
         }
     }
     facts

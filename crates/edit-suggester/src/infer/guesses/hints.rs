@@ -135,7 +135,7 @@ impl<'a> Hints<'a> {
         self.best.source
     }
 
-    /// `None` if the two files may only happen to share it, or if the file does not have it after all.
+    /// `None` if the two files may only happen to share it, if it is a flag that still works, or if the file does not have it after all.
     pub fn reason(&self, path: &str, search: &Search) -> Option<String> {
         let Clue { kind, text, source } = self.best;
         let theirs = search.text(path);
@@ -148,6 +148,7 @@ impl<'a> Hints<'a> {
         let line = lines_with(&theirs, text).find(|(_, line)| has_it(line))?.0 + 1;
         let name = if search.may_quote(text, source) || search.may_quote(text, path) { text } else { "a value" };
         match kind {
+            Kind::Erased if text.starts_with("--") && search.offers(text) => None,
             Kind::Erased => Some(format!("line {line} has {name}, which {source} no longer has")),
             Kind::Line => Some(format!("line {line} is a copy of one that was taken out of {source}")),
             Kind::Changed if is_distinctive(text) => {
