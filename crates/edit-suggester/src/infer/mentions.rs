@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use heck::{ToKebabCase, ToLowerCamelCase, ToShoutySnakeCase, ToSnakeCase};
 use indexmap::IndexSet;
 
-use super::role::is_doc;
+use super::role::shows_options;
 use super::search::{Search, lines_with};
 use super::syntax::tokens::{is_distinctive, is_quoted, tokens, without_prefix};
 
@@ -28,7 +28,7 @@ pub fn forms(name: &str) -> IndexSet<String> {
 
 /// The docs that may have this spelling.
 pub fn docs_with<'a>(spelling: &str, search: &Search<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    search.index.holders(spelling, MAX_HOLDERS).into_iter().flatten().filter(|path| is_doc(path))
+    search.index.holders(spelling, MAX_HOLDERS).into_iter().flatten().filter(|path| shows_options(path))
 }
 
 /// The docs that may have the name in any spelling.

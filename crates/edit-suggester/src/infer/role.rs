@@ -117,9 +117,7 @@ pub fn is_doc(path: &str) -> bool {
     let is_in = |known: &[&str]| folder.split('/').any(|folder| known.contains(&folder));
     let role = Role::of(path);
     let is_completion = SHELLS.contains(&extension) && path.to_ascii_lowercase().contains("complet");
-    // `kilnrc` is shipped for users to copy, while `.kilnrc` is the repository's own.
-    let is_shipped = name.ends_with("rc") && !name.contains('.');
-    let is_sample = is_shipped || name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
+    let is_sample = name.split(['.', '-', '_']).any(|part| SAMPLE_MARKS.contains(&part));
     let is_in_manual = is_in(&DOC_FOLDERS) && MARKUP.contains(&extension);
     let is_written_for_people = match role {
         Role::Prose => true,
@@ -128,6 +126,12 @@ pub fn is_doc(path: &str) -> bool {
         _ => false,
     };
     is_written_for_people && !is_foreign(path)
+}
+
+/// A doc, or the settings that a program ships and reads. Those are in `kilnrc`, while `.kilnrc` is the repository's own.
+pub fn shows_options(path: &str) -> bool {
+    let name = files::split(path).1;
+    is_doc(path) || (name.ends_with("rc") && !name.contains('.') && !is_foreign(path))
 }
 
 /// Such as `kiln.1` or `kilnrc.5.in`, but not `libkiln.so.1.2`.

@@ -6,7 +6,7 @@ use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::mentions::{FORMS, forms, lines_naming, naming};
-use crate::infer::role::{Role, is_doc, script_extension};
+use crate::infer::role::{Role, script_extension, shows_options};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::naming::is_plain;
 use crate::infer::syntax::options::{Declared, Sort};
@@ -125,7 +125,7 @@ impl Gone<'_> {
         let is_typed = spelling == self.option.name && matches!(self.option.sort, Sort::Flag | Sort::Variable);
         let is_in_test = Role::of(path) == Role::Test && (is_typed || spelling.starts_with("--"));
         let runs_it = is_typed && is_distinctive(spelling.trim_start_matches('-'));
-        is_doc(path) || is_in_test || runs_it
+        shows_options(path) || is_in_test || runs_it
     }
 
     fn left_in(&self, path: &str, spelling: &str, successor: Option<&str>, search: &Search) -> Option<Fact> {

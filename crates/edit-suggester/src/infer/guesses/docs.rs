@@ -76,7 +76,8 @@ impl<'a> Docs<'a> {
             let line_of = |spelling: &String| Some((lines_naming(&text, spelling).next()?.0 + 1, spelling.clone()));
             Some((path, spellings.iter().find_map(line_of)?))
         };
-        let docs = docs_with_any(name, search);
+        let mut docs = docs_with_any(name, search);
+        docs.retain(|path| is_doc(path));
         let places: Vec<_> = docs.iter().filter(|_| docs.len() <= MAX_HOLDERS).filter_map(|path| place(path)).collect();
         for (path, (line, spelling)) in &places {
             let described = self.by_file.entry(path).or_default();

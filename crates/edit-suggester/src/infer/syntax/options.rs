@@ -77,7 +77,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         alias: regex(
             r"^\s*(?:(?:const|let|var)\s+)?(\w+)\s*:?=\s*[0-9A-Za-z_.]+(?i-u:argument|option|flag)(?:\.bind\(\w+\))?;?\s*$",
         ),
-        usage: regex(r#"^(?:\s*["'])?\s\s+(?:-\w,?\s+)?((?:--[a-z][0-9a-z-]+,? ?)+)"#),
+        usage: regex(r#"^(?:\s*["'])?\s\s+(?:-\w,?\s+)?((?:--[a-z][0-9a-z-]+(?:=[^ ,]*| [^ ,]+,)?(?:, *| )?)+)"#),
         derives_flag: regex(
             r"(?:^\s*|#\[(?:arg|clap|structopt)\((?:.*[ ,])?)long\s*(?:[,)]|$)|#\[argh\((?:option|switch)",
         ),
@@ -168,12 +168,11 @@ impl<'t> Reader<'t> {
         let mut flags: Vec<_> = captured(&PATTERNS.bare_flag, line).map(|name| format!("--{name}")).collect();
         let starts_with_string = line.trim_start().starts_with(['"', '\'']);
         if line.contains("--") {
-            flags.extend(captured(&PATTERNS.usage, line).flat_map(tokens).map(|(_, name)| name.to_owned()));
             let takes_flags = self.takes_flags(line) || (starts_with_string && self.takes_flags(outer));
             // A help text may speak of other flags.
             let strings =
                 line.split(['"', '\'']).skip(1).step_by(2).filter(|string| takes_flags && string.starts_with('-'));
-            let names = strings.flat_map(tokens).map(|(_, name)| name);
+            let names = captured(&PATTERNS.usage, line).chain(strings).flat_map(tokens).map(|(_, name)| name);
             flags.extend(names.filter(|name| name.starts_with("--")).map(String::from));
         }
         if self.language != Language::Rust {
@@ -289,6 +288,7 @@ mod tests {
                 "dry_run max_wait",
             ),
             ("bin/a", "#!/usr/bin/env python3.12\r\np.add_argument('--max-wait')", "--max-wait"),
+            ("a.rs", "  --color=WHEN,  --colour=WHEN   --other does it too", "--color --colour"),
             ("bin/a", "p.add_argument('--max-wait')", ""),
             ("tests/a.py", "p.add_argument('--max-wait')", ""),
         ] {
