@@ -220,6 +220,9 @@ fn queries(rig: &Rig, host: &Host, agent: &str, baseline: &Baseline, targets: Ta
     Ok(())
 }
 
+/// Adds a message, given its number.
+type Change<'a> = dyn Fn(usize) -> Result<()> + 'a;
+
 /// A search a moment after one new message, beside one with nothing new. Both follow a pause, as a model's calls do.
 fn while_growing(rig: &Rig, host: &Host, agent: &str) -> Result<()> {
     let workspaces = entries(&rig.dsh_home().join("sessions"))?;
@@ -237,8 +240,7 @@ fn while_growing(rig: &Rig, host: &Host, agent: &str) -> Result<()> {
             .write_all(&zstd::encode_all(format!("{row}\n").as_bytes(), 1)?)?)
     };
     let say = |number: usize| host.turn(agent, &format!("Message {number}"), [Reply::text("An answer")]).map(drop);
-    let changes: [(&str, &dyn Fn(usize) -> Result<()>); 2] =
-        [("a log of 5,000 messages", &append), ("a live conversation", &say)];
+    let changes: [(&str, &Change); 2] = [("a log of 5,000 messages", &append), ("a live conversation", &say)];
 
     println!(
         "\n| A search after one new message in | Query | Nothing new | After it | Ratio | Target |\n|---|---|---|---|---|---|"
