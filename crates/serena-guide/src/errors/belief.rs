@@ -147,6 +147,18 @@ mod tests {
     }
 
     #[test]
+    fn a_type_that_a_macro_may_have_made_is_not_called_missing() {
+        let types =
+            "struct Cart;\n#[derive(Builder)]\nstruct Args;\nstruct ArgsFile;\n#[derive(Serialize)]\nstruct Order;";
+        let told = |text, is_trusted| told("a.rs", "", text, is_trusted, &[("types.rs", types)]);
+        let made = "ArgsBuilder E0433\ntypes::ArgsBuilderError E0433\nArchivedArgs E0425";
+        assert_eq!(told(made, false), UNBUILT);
+        assert_eq!(told(made, true), "ArgsBuilder types::ArgsBuilderError ArchivedArgs");
+        let missing = "CartBuilder E0433\nOrderBuilder E0433\nArgs E0433\nArgsFile E0433";
+        assert_eq!(told(missing, false), "CartBuilder OrderBuilder Args ArgsFile");
+    }
+
+    #[test]
     fn a_type_that_was_not_inferred_makes_no_error() {
         let text = "a E0599 no method `a` on type `!`\nb E0308 expected u8, found Vec<!>\nc E0308 expected !, found ()";
         assert_eq!(told("a.rs", text, text, true, &[]), "c");

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use dsh_core::blocking;
+use dsh_core::{Ledger, blocking};
 use lsp_types::Diagnostic;
 use tokio::sync::watch;
 
@@ -21,6 +21,7 @@ const LIKELY_USERS: usize = 30;
 const MAX_USERS: usize = 300;
 /// A longer file is generated, and would keep its server from the others for minutes.
 const MAX_LINES: usize = 50_000;
+const FAILED: &str = "the language server failed on it";
 
 /// A file at the turn's start and now. `None` where there was no such file.
 #[derive(Clone)]
@@ -57,6 +58,15 @@ pub(super) struct Progress {
     pub failure: Option<&'static str>,
 }
 
+/// What a server says of one text.
+enum Answer {
+    Found(Vec<Diagnostic>),
+    /// As a file behind a Go build tag is.
+    LeftOut,
+    /// The ledger has its words.
+    Failed,
+}
+
 struct Check<'a> {
     slot: &'a Arc<Slot>,
     change: &'a [Texts],
@@ -68,6 +78,7 @@ struct Check<'a> {
     /// The project's unchanged files.
     others: Arc<Vec<PathBuf>>,
     progress: &'a watch::Sender<Progress>,
+    ledger: &'a Ledger,
 }
 
 /// `suspects` are the files in which an earlier check has found errors.
@@ -76,6 +87,7 @@ pub(super) async fn run(
     change: &[Texts],
     suspects: &BTreeSet<PathBuf>,
     progress: &watch::Sender<Progress>,
+    ledger: &Ledger,
 ) -> Result<()> {
     let _alone = slot.background().await;
     let starting = slot.clone();
@@ -87,7 +99,7 @@ pub(super) async fn run(
     let deleted = change.iter().filter(|texts| texts.after.is_none());
     let gone: Vec<_> = deleted.filter_map(|texts| sources::module_name(&texts.file)).map(str::to_owned).collect();
     let mut check =
-        Check { slot, change, disk, names: Arc::default(), gone: gone.into(), others: others.into(), progress };
+        Check { slot, change, disk, names: Arc::default(), gone: gone.into(), others: others.into(), progress, ledger };
     check.names = check.changed_names().await?.into();
 
     let earlier = check.others.iter().filter(|file| suspects.contains(*file)).cloned().collect();
@@ -170,15 +182,28 @@ impl Check<'_> {
     }
 
     /// The server is leased for each question, so that the model's own calls can come between.
-    async fn ask(&self, view: &lsp::Texts, file: &Path, text: &Arc<Text>) -> Result<Option<Vec<Diagnostic>>> {
-        let (slot, mut view, file) = (self.slot.clone(), view.clone(), file.to_owned());
-        view.insert(file.clone(), text.clone());
-        answer_to(async move {
-            let mut server = slot.lease_again().await?;
-            server.show(&view)?;
-            server.diagnostics(&file).await
+    async fn ask(&self, view: &lsp::Texts, file: &Path, text: &Arc<Text>) -> Result<Answer> {
+        let question = || {
+            let (slot, mut view, file) = (self.slot.clone(), view.clone(), file.to_owned());
+            view.insert(file.clone(), text.clone());
+            answer_to(async move {
+                let mut server = slot.lease_again().await?;
+                server.show(&view)?;
+                server.diagnostics(&file).await
+            })
+        };
+        let mut answer = question().await?;
+        if answer.as_ref().is_err_and(Refusal::needs_new_start) {
+            answer = question().await?;
+        }
+        Ok(match answer {
+            Ok(found) => Answer::Found(found),
+            Err(refusal) if self.slot.dialect().sight.leaves_out(&refusal) => Answer::LeftOut,
+            Err(refusal) => {
+                self.ledger.fault(format_args!("cannot check {} for new errors. {refusal}", file.display()));
+                Answer::Failed
+            }
         })
-        .await
     }
 
     /// Adds the errors that `files` have now, and did not have at the turn's start.
@@ -210,9 +235,16 @@ impl Check<'_> {
         let mut errors = Vec::new();
         for texts in files {
             let Some(text) = texts.after.clone() else { continue };
-            let Some(diagnostics) = self.ask(&view, &texts.file, &text).await? else {
-                self.misread(&texts.file, "the language server leaves it out of its build");
-                continue;
+            let diagnostics = match self.ask(&view, &texts.file, &text).await? {
+                Answer::Found(diagnostics) => diagnostics,
+                Answer::LeftOut => {
+                    self.misread(&texts.file, "the language server leaves it out of its build");
+                    continue;
+                }
+                Answer::Failed => {
+                    self.misread(&texts.file, FAILED);
+                    continue;
+                }
             };
             let (dialect, site) = (self.slot.dialect(), self.slot.site().clone());
             let (own, names, disk) = (texts.clone(), self.names.clone(), self.disk.clone());
@@ -245,7 +277,16 @@ impl Check<'_> {
             let Some(text) = texts.before.as_ref().filter(|_| has_errors || texts.before != texts.after) else {
                 continue;
             };
-            let mut found = self.ask(&view, &texts.file, text).await?.unwrap_or_default();
+            let mut found = match self.ask(&view, &texts.file, text).await? {
+                Answer::Found(found) => found,
+                Answer::LeftOut => continue,
+                // Its old errors would look new.
+                Answer::Failed => {
+                    after.retain(|error| error.file != texts.file);
+                    self.misread(&texts.file, FAILED);
+                    continue;
+                }
+            };
             // Some servers cannot import a deleted file, though they are shown it.
             found.retain(|found| lsp::is_error(found) && !self.misses_a_deleted_file(found));
             if self.slot.dialect().sight.needs_clean_start && !found.is_empty() {
@@ -274,9 +315,10 @@ fn whole(text: &Option<Arc<Text>>) -> &str {
     text.as_deref().map_or("", Text::whole)
 }
 
-/// `None` if the server will not look at the file, such as one behind a Go build tag. The question runs to its end even
-/// if the check is dropped, since a server that owes an answer is taken for hung.
-async fn answer_to<T: Send + 'static>(question: impl Future<Output = Result<T>> + Send + 'static) -> Result<Option<T>> {
+/// The question runs to its end even if the check is dropped, since a server that owes an answer is taken for hung.
+async fn answer_to<T: Send + 'static>(
+    question: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<Result<T, Refusal>> {
     let answer = tokio::spawn(question).await?;
-    answer.map(Some).or_else(|error| if error.is::<Refusal>() { Ok(None) } else { Err(error) })
+    answer.map(Ok).or_else(|error| error.downcast().map(Err))
 }

@@ -69,8 +69,13 @@ impl Draft {
     }
 
     pub fn into_final_note(self) -> Option<Note> {
+        if self.count == 0 {
+            let lines = (!self.lines.is_empty()).then(|| self.lines.join("\n"))?;
+            let heading = "Before you finish, check this in another way, or say that it is not checked:";
+            return Some(Note::reminder("not checked for errors", format!("{heading}\n{lines}")));
+        }
         let heading = "Before you finish, mend these errors of this turn, or say why they should stay:";
-        (self.count > 0).then(|| Note::reminder(self.summary(), format!("{heading}\n{}", self.lines.join("\n"))))
+        Some(Note::reminder(self.summary(), format!("{heading}\n{}", self.lines.join("\n"))))
     }
 
     fn summary(&self) -> String {
@@ -153,6 +158,13 @@ mod tests {
                         - x .py:3, x .py:4, x .py:5, x .py:6, x .py:7, …: Cart has no a! (7 times)\n\
                         Not checked for errors: ../a.js, b.js (it is written in Flow).\n</system-reminder>";
         assert_eq!(draft.into_note().unwrap().text(), expected);
+    }
+
+    #[test]
+    fn a_turn_ends_in_silence_only_if_all_was_checked() {
+        assert!(Draft { count: 0, lines: Vec::new() }.into_final_note().is_none());
+        let note = Draft { count: 0, lines: vec!["Not checked for errors: a.rs.".into()] }.into_final_note().unwrap();
+        assert!(note.text().contains("say that it is not checked:\nNot checked for errors: a.rs."));
     }
 
     #[test]

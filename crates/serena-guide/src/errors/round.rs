@@ -34,6 +34,8 @@ struct Running {
 pub(super) struct Outcome {
     pub errors: Vec<Error>,
     pub gaps: Vec<Gap>,
+    /// What is still being checked.
+    pub pending: Vec<Gap>,
     /// An earlier error that is not among these has been mended.
     pub covers_suspects: bool,
 }
@@ -85,6 +87,11 @@ impl Round {
             outcome.errors.extend(errors);
             outcome.gaps.extend(misread.into_iter().map(|(file, reason)| Gap::File(file, reason)));
             outcome.gaps.extend(failure.map(|reason| Gap::Language(check.language, reason)));
+            if stage < Stage::Suspects {
+                outcome.pending.push(Gap::Language(check.language, "its check did not end in time"));
+            } else if stage < Stage::Finished {
+                outcome.pending.push(Gap::Language(check.language, "the check of unchanged files did not end in time"));
+            }
             if has_syntax_error {
                 outcome.gaps.push(Gap::Language(check.language, "beyond its syntax, until that is mended"));
             }
@@ -108,7 +115,7 @@ impl Running {
         let task = tokio::spawn(async move {
             let fail = |reason| sender.send_modify(|progress| progress.failure = Some(reason));
             if let Some(slot) = workspace.error_finder(dialect).await {
-                if let Err(error) = check::run(&slot, &change, &suspects, &sender).await {
+                if let Err(error) = check::run(&slot, &change, &suspects, &sender, &ledger).await {
                     let (language, root) = (dialect.name, workspace.root.display());
                     ledger.fault(format_args!("cannot check {language} for new errors in {root}: {error:#}"));
                     fail("its language server does not work in this project");
@@ -151,6 +158,28 @@ fn as_text(content: &Content) -> Option<Option<Arc<Text>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::errors::note::not_checked;
+    use crate::place::Place;
+
+    #[tokio::test]
+    async fn a_check_is_pending_until_it_has_finished() {
+        let (sender, progress) = watch::channel(Progress::default());
+        let task = AbortOnDropHandle::new(tokio::spawn(async {}));
+        let check = Running { language: Languages::of_type("rust"), progress, _task: task };
+        let round = Round { checks: vec![check], gaps: Vec::new() };
+        let place = Place { root: "/shop".into(), cwd: "/shop".into() };
+        for (stage, expected) in [
+            (Stage::Begun, "Not checked for errors: rust code (its check did not end in time)."),
+            (
+                Stage::LikelyUsers,
+                "Not checked for errors: rust code (the check of unchanged files did not end in time).",
+            ),
+            (Stage::Finished, ""),
+        ] {
+            sender.send_modify(|progress| progress.stage = stage);
+            assert_eq!(not_checked(&round.outcome().pending, &place).concat(), expected);
+        }
+    }
 
     #[test]
     fn a_generated_file_of_short_lines_is_named_and_holds_up_no_other() {

@@ -68,11 +68,10 @@ impl Reporter {
 
     /// Posts what is found within `wait`. A later step of the turn posts the rest.
     pub async fn tell(&self, agent: &Agent, wait: Duration) {
-        let (Outcome { errors, mut gaps, covers_suspects }, place) = self.look(agent, wait, false).await;
+        let (Outcome { errors, gaps, covers_suspects, .. }, place) = self.look(agent, wait, false).await;
         let findings = findings(&errors, &place);
         let review = agent.turn().review(&findings, covers_suspects);
-        let known = agent.state::<KnownGaps>();
-        gaps.retain(|gap| known.lock().0.insert(gap.clone()));
+        let gaps = unknown_among(gaps, agent);
         let mut draft = Draft::new(&errors, &review.is_untold, &place);
         agent.turn().mark_told(&findings, |number| review.is_untold[number]);
         if draft.count > 0 {
@@ -87,11 +86,15 @@ impl Reporter {
     }
 
     /// Before the turn ends: the errors that are still open, told or not, unless another plugin has told their places.
+    /// Silence would read as "all is well", so it also says what could not be checked.
     pub async fn check_finally(&self, agent: &Agent) -> Option<Note> {
         let (outcome, place) = self.look(agent, Duration::from_millis(FINAL_WAIT_MS), true).await;
         let findings = findings(&outcome.errors, &place);
         let review = agent.turn().review(&findings, outcome.covers_suspects);
-        let note = Draft::new(&outcome.errors, &review.is_ours, &place).into_final_note()?;
+        let gaps = [unknown_among(outcome.gaps, agent), outcome.pending].concat();
+        let mut draft = Draft::new(&outcome.errors, &review.is_ours, &place);
+        draft.lines.extend(note::not_checked(&gaps, &place));
+        let note = draft.into_final_note()?;
         agent.turn().mark_told(&findings, |number| review.is_ours[number]);
         self.ledger.record(format_args!("final check: one more step for agent {}", agent.id()));
         Some(note)
@@ -112,6 +115,7 @@ impl Reporter {
             all.covers_suspects &= outcome.covers_suspects;
             all.errors.extend(outcome.errors);
             all.gaps.extend(outcome.gaps);
+            all.pending.extend(outcome.pending);
         }
         let cwd = agent.resolve(".");
         let cwd = blocking(move || paths::real(&cwd)).await;
@@ -125,7 +129,8 @@ impl Case {
         let Followed { tree, journal } = &self.followed;
         let read_by = deadline.min(tree.deadline(wait).into()).max(tree.deadline(LOOK_WAIT).into());
         let Ok(Ok(version)) = timeout_at(read_by, tree.then(|tree| tree.version)).await else {
-            return Outcome::default();
+            let unread = Gap::Other("this turn's change, since reading the project did not end in time".into());
+            return Outcome { pending: Vec::from_iter((journal.edits() > 0).then_some(unread)), ..Outcome::default() };
         };
         let mut waits = is_final || journal.edits() != self.awaited_edits;
         self.awaited_edits = journal.edits();
@@ -145,6 +150,13 @@ impl Case {
         self.suspects.extend(outcome.errors.iter().map(|error| error.file.clone()));
         outcome
     }
+}
+
+/// The agent knows them from now on.
+fn unknown_among(mut gaps: Vec<Gap>, agent: &Agent) -> Vec<Gap> {
+    let known = agent.state::<KnownGaps>();
+    gaps.retain(|gap| known.lock().0.insert(gap.clone()));
+    gaps
 }
 
 fn findings(errors: &[Error], place: &Place) -> Vec<Finding> {

@@ -29,6 +29,13 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 #[derive(Debug)]
 pub(crate) struct Refusal(pub String);
 
+impl Refusal {
+    /// rust-analyzer can panic over what it has kept of an earlier text. It then does so until it is started anew.
+    pub fn needs_new_start(&self) -> bool {
+        self.0.contains("panicked") && self.0.contains("old_memo")
+    }
+}
+
 impl fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "The language server says: {}", self.0)
@@ -73,6 +80,7 @@ pub(super) struct Client {
     conversation: AbortOnDropHandle<async_lsp::Result<()>>,
     /// When it was first asked something after its last answer. A caller that gives up leaves this set.
     silent_since: Option<Instant>,
+    needs_new_start: bool,
     process: Child,
 }
 
@@ -102,7 +110,8 @@ impl Client {
             router
         });
         let conversation = tokio::spawn(conversation.run_buffered(output.compat(), input.compat_write()));
-        Ok(Self { socket, heard, conversation: AbortOnDropHandle::new(conversation), silent_since: None, process })
+        let conversation = AbortOnDropHandle::new(conversation);
+        Ok(Self { socket, heard, conversation, silent_since: None, needs_new_start: false, process })
     }
 
     /// The parameters are written as JSON, which is far shorter than the protocol's structs.
@@ -124,7 +133,11 @@ impl Client {
         };
         match self.in_time(answer).await?? {
             Ok(result) => Ok(result),
-            Err(async_lsp::Error::Response(error)) => bail!(Refusal(error.message)),
+            Err(async_lsp::Error::Response(error)) => {
+                let refusal = Refusal(error.message);
+                self.needs_new_start |= refusal.needs_new_start();
+                bail!(refusal)
+            }
             Err(async_lsp::Error::Deserialize(error)) => bail!("The language server's answer makes no sense: {error}"),
             Err(_) => bail!("The language server has ended."),
         }
@@ -166,7 +179,8 @@ impl Client {
     }
 
     pub fn is_lost(&self) -> bool {
-        self.conversation.is_finished() || self.silent_since.is_some_and(|since| since.elapsed() >= ANSWER_LIMIT)
+        let is_hung = self.silent_since.is_some_and(|since| since.elapsed() >= ANSWER_LIMIT);
+        self.conversation.is_finished() || is_hung || self.needs_new_start
     }
 
     /// Kills what is left of it, and says what happened to it.
@@ -184,4 +198,28 @@ fn setting(settings: &BTreeMap<PathBuf, Value>, asked: &ConfigurationItem) -> Va
 
 fn parse<T: DeserializeOwned>(params: Value) -> Result<T> {
     Ok(T::deserialize(params)?)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// Asks a stand-in, since rust-analyzer does not panic on demand.
+    async fn is_lost_after(message: &str) -> bool {
+        let answer = json!({"jsonrpc": "2.0", "id": 0, "error": {"code": -32603, "message": message}}).to_string();
+        let mut command = std::process::Command::new("sh");
+        let script =
+            r#"read -r header; printf 'Content-Length: %s\r\n\r\n%s' "${#0}" "$0"; while read -r rest; do :; done"#;
+        command.args(["-c", script, &answer]);
+        let mut client = Client::start(command, BTreeMap::new()).await.unwrap();
+        assert!(client.ask::<AnalyzerStatus>(json!({})).await.unwrap_err().is::<Refusal>());
+        client.is_lost()
+    }
+
+    #[tokio::test]
+    async fn a_server_whose_cache_is_spoilt_is_given_up() {
+        let panic = "request handler panicked: assertion failed: old_memo.revisions.changed_at <= revisions.changed_at";
+        assert!(is_lost_after(panic).await);
+        assert!(!is_lost_after("no package metadata for file").await);
+    }
 }

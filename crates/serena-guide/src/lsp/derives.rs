@@ -71,6 +71,16 @@ impl Derives {
         }
     }
 
+    /// Whether a macro may have made a type in this path. Macros name theirs after the type that they are on, as in
+    /// `CartBuilder`. A type that the project defines itself only lacks its import.
+    pub fn may_make(&self, path: &str) -> bool {
+        let makes_types = |known: &Type| known.macros.iter().any(|name| !lists(SERDES, name));
+        let is_made = |name: &str| {
+            self.types.iter().any(|(origin, known)| name != origin && name.contains(origin) && makes_types(known))
+        };
+        type_names(path).any(|name| self.types.get(name).is_none_or(|known| !known.is_defined) && is_made(name))
+    }
+
     /// Whether the member that this error misses in `text` may exist all the same. So it may in another crate's type.
     pub fn may_give(&self, missing: &Diagnostic, text: &Text) -> bool {
         let Some((owner, member)) = owner_and_member(missing, text) else { return true };

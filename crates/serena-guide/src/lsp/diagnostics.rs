@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::dialect::Diagnostics;
 use super::server::{about, uri};
-use super::typescript::{SYNTAX_REQUEST, TsserverDiagnostic};
+use super::typescript::{NO_PROJECT, SYNTAX_REQUEST, TsserverDiagnostic};
 use super::{Refusal, Server, clangd, rust};
 
 impl Server {
@@ -58,7 +58,7 @@ impl Server {
                 json!({"command": "typescript.tsserverRequest", "arguments": [command, {"file": uri(file)?}]});
             let answer = self.client.ask::<ExecuteCommand>(request).await?.unwrap_or_default();
             let Ok(items) = Vec::<TsserverDiagnostic>::deserialize(&answer["body"]) else {
-                bail!(Refusal("the file is in no project".into()));
+                bail!(Refusal(NO_PROJECT.into()));
             };
             found.extend(items.into_iter().map(|item| Diagnostic { data: Some(command.into()), ..item.into() }));
         }

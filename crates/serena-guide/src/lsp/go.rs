@@ -15,6 +15,7 @@ pub(super) const GOPLS: Dialect = Dialect {
     diagnostics: Diagnostics::Pulled,
     sight: Sight {
         misreads,
+        left_out: &["no package metadata"],
         is_syntax: |found| found.source.as_deref() == Some("syntax"),
         broken_imports: &["BrokenImport"],
         followers: &["UndeclaredName"],

@@ -40,6 +40,8 @@ const MACRO_ERRORS: [&str; 2] = ["macro-error", "unresolved-macro-call"];
 const MISSING_MEMBER: &str = "E0599";
 /// What else a macro that is not run may cause: it would have given a type its traits.
 const WITHOUT_MACROS: [&str; 4] = ["E0277", "E0282", "E0308", "E0605"];
+/// A name that does not resolve, which a macro may have made.
+const MISSING_NAME: [&str; 5] = ["E0412", "E0422", "E0425", "E0432", "E0433"];
 /// A build script may write any name.
 const WITHOUT_BUILD_SCRIPTS: [&str; 7] = [MISSING_MEMBER, "E0425", "E0412", "E0432", "E0433", "E0583", "E0609"];
 
@@ -85,7 +87,8 @@ fn doubts(seen: &Seen, errors: &[&Diagnostic]) -> Vec<Doubt> {
     let text = Text::new(seen.text.to_owned());
     let doubt = |found: &&Diagnostic| {
         let may_be_derived = || code_of(found) == MISSING_MEMBER && derives.may_give(found, &text);
-        let may_need_macro = lacks_macros && (is_among(found, &WITHOUT_MACROS) || may_be_derived());
+        let may_be_made = || is_among(found, &MISSING_NAME) && derives.may_make(text.slice(found.range));
+        let may_need_macro = lacks_macros && (is_among(found, &WITHOUT_MACROS) || may_be_derived() || may_be_made());
         let may_need_build = lacks_build && is_among(found, &WITHOUT_BUILD_SCRIPTS);
         if is_among(found, &MACRO_ERRORS) {
             Doubt::Noise

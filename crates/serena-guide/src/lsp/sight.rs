@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString};
 
-use super::Site;
+use super::{Refusal, Site};
 
 /// A file, and all that its server says about it.
 pub(crate) struct Seen<'a> {
@@ -30,6 +30,8 @@ pub(crate) enum Doubt {
 pub(crate) struct Sight {
     /// Why it does not understand the file, if so.
     pub misreads: fn(&Seen) -> Option<&'static str>,
+    /// Words by which it refuses a file that is not in its build.
+    pub left_out: &'static [&'static str],
     /// Whether the project's own compiler would not give this error.
     pub is_false: fn(&Seen, &Diagnostic) -> bool,
     /// One for each of these errors, which are on new lines.
@@ -49,6 +51,7 @@ pub(crate) struct Sight {
 impl Sight {
     pub(super) const CLEAR: Self = Self {
         misreads: |_| None,
+        left_out: &[],
         is_false: |_, _| false,
         doubts: |_, errors| vec![Doubt::None; errors.len()],
         is_syntax: |_| false,
@@ -57,6 +60,10 @@ impl Sight {
         followers: &[],
         missing_submodule: &[],
     };
+
+    pub fn leaves_out(&self, refusal: &Refusal) -> bool {
+        self.left_out.iter().any(|words| refusal.0.contains(words))
+    }
 }
 
 impl Seen<'_> {

@@ -18,6 +18,7 @@ pub(crate) const DOWNLOAD: &str = "TypeScriptLanguageServer";
 /// The settings that choose the compiler and the server, each with the version that Serena keeps in plain `ts-lsp`.
 pub(super) const VERSIONS: [(&str, &str); 2] =
     [("typescript_version", "5.9.3"), ("typescript_language_server_version", "5.1.3")];
+pub(super) const NO_PROJECT: &str = "the file is in no project";
 /// The one of tsserver's requests for errors that only parses.
 pub(super) const SYNTAX_REQUEST: &str = "syntacticDiagnosticsSync";
 
@@ -43,6 +44,7 @@ pub(super) const TYPESCRIPT: Dialect = Dialect {
     ],
     diagnostics: Diagnostics::FromTsserver,
     sight: Sight {
+        left_out: &[NO_PROJECT],
         misreads,
         is_false: typescript_version::is_turned_off,
         doubts,
