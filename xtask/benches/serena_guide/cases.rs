@@ -20,13 +20,18 @@ pub struct Case {
     pub step: Step,
     /// All that the checker finds after the step.
     pub errors: BTreeSet<Error>,
+    /// Those of which a file has more than before the step.
+    pub new: BTreeSet<Error>,
     /// Those that neither the commit nor its parent has. A whole commit has none.
     pub breaks: BTreeSet<Error>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
+    /// A whole commit that brings no error.
     Whole,
+    /// One that does. It should not be silent, so it is counted apart.
+    Faulty,
     /// A break that shows in a file that the step has changed.
     InChanged,
     /// One that shows only in other files.
@@ -45,7 +50,7 @@ pub struct Project<'a> {
 impl Case {
     pub fn kind(&self) -> Kind {
         if self.breaks.is_empty() {
-            Kind::Whole
+            if self.new.is_empty() { Kind::Whole } else { Kind::Faulty }
         } else if self.breaks.iter().any(|(file, ..)| has(&self.step.writes, file)) {
             Kind::InChanged
         } else {
@@ -55,11 +60,11 @@ impl Case {
 }
 
 impl Project<'_> {
-    /// The newest `count` whole commits and `count` breaks, two fifths of those in unchanged files alone.
-    pub fn cases(&self, count: usize) -> Result<Vec<Case>> {
+    /// The newest whole commits, breaks in changed files and breaks elsewhere, as many as `counts` says.
+    /// Only commits whose ids match `only` are looked at.
+    pub fn cases(&self, counts: [usize; 3], only: &Regex) -> Result<Vec<Case>> {
         self.keep_what_is_installed()?;
-        let elsewhere = (2 * count).div_ceil(5);
-        let wanted = [(Kind::Whole, count), (Kind::InChanged, count - elsewhere), (Kind::Elsewhere, elsewhere)];
+        let wanted = [(Kind::Whole, counts[0]), (Kind::InChanged, counts[1]), (Kind::Elsewhere, counts[2])];
         let lacks = |cases: &[Case], kind: Kind| {
             let found = cases.iter().filter(|case| case.kind() == kind).count();
             wanted.iter().any(|(its, count)| *its == kind && found < *count)
@@ -69,12 +74,16 @@ impl Project<'_> {
             if !wanted.iter().any(|(kind, _)| lacks(&cases, *kind)) {
                 break;
             }
+            if !only.is_match(id) {
+                continue;
+            }
             let Some(commit) = Commit::read(self.rig, id, self.ending)? else { continue };
             let (unfinished, halves) = (commit.unfinished(), commit.defining_halves());
             // A commit whose parts do not depend on each other would be too easy.
             if lacks(&cases, Kind::Whole) && !(unfinished.is_empty() && halves.is_empty()) {
                 let (step, errors) = (Step::forward(commit.whole.clone()), self.errors(id, &commit.whole)?);
-                cases.push(Case { commit: id.into(), step, errors, breaks: BTreeSet::new() });
+                let new = added(&self.errors(id, &step.start)?, &errors);
+                cases.push(Case { commit: id.into(), step, errors, new, breaks: BTreeSet::new() });
             }
             for (likely_kind, steps) in [(Kind::InChanged, unfinished), (Kind::Elsewhere, halves)] {
                 for step in steps {
@@ -121,7 +130,11 @@ impl Project<'_> {
                 breaks.retain(|(file, _, message)| !known.iter().any(|old| old.0 == *file && old.2 == *message));
             }
         }
-        Ok((!breaks.is_empty()).then(|| Case { commit: commit.id.clone(), step, errors, breaks }))
+        if breaks.is_empty() {
+            return Ok(None);
+        }
+        let new = added(&self.errors(&commit.id, &step.start)?, &errors);
+        Ok(Some(Case { commit: commit.id.clone(), step, errors, new, breaks }))
     }
 
     /// What the checker finds in the whole project. Kept for later runs.
@@ -145,4 +158,10 @@ impl Project<'_> {
         let all = error.captures_iter(&report).filter(|found| !found[3].starts_with("warning"));
         all.map(|found| Ok((found[1].to_owned(), found[2].parse()?, found[3].to_owned()))).collect()
     }
+}
+
+/// Lines move, so errors are compared by file and message.
+fn added(before: &BTreeSet<Error>, after: &BTreeSet<Error>) -> BTreeSet<Error> {
+    let count = |all: &BTreeSet<Error>, one: &Error| all.iter().filter(|it| it.0 == one.0 && it.2 == one.2).count();
+    after.iter().filter(|error| count(after, error) > count(before, error)).cloned().collect()
 }
