@@ -76,7 +76,8 @@ fn go() -> Result<()> {
         ("bill.go", "package shop\n\nvar Bill = Total()\n"),
         ("slow_test.go", "//go:build integration\n\npackage shop\n\nvar slow = Total()\n"),
     ];
-    insta::assert_snapshot!(transcript(&files, &["sed -i s/Total/Amount/ cart.go", "rm cart.go"])?);
+    let unparsed = "sed -i 's/int {/int { x := ;/' cart.go";
+    insta::assert_snapshot!(transcript(&files, &["sed -i s/Total/Amount/ cart.go", unparsed, "rm cart.go"])?);
     Ok(())
 }
 
