@@ -12,11 +12,20 @@ type Serve = (url: string, origin: RequestOrigin | null, signal: AbortSignal) =>
 const METHODS = ['GET', 'HEAD', 'POST']
 
 /** Nothing happens in a profile without a web interface. */
-export function mountRoute(ctx: Context, engine: Engine, path: string, methods: string[] = METHODS): Disposer {
+export function mountRoute(
+  ctx: Context,
+  engine: Engine,
+  path: string,
+  methods: string[] = METHODS,
+  onServed?: (query: URLSearchParams) => void,
+): Disposer {
   const serve: Serve = async (url, origin, signal) => {
-    const query = [...new URL(url, 'http://localhost').searchParams]
-    const reply = engine.call<RouteReply>({ method: 'route', params: { request: { path, query }, origin } }, signal)
-    return reply.catch(error => failure(503, reason(error)))
+    const query = new URL(url, 'http://localhost').searchParams
+    const reply = await engine
+      .call<RouteReply>({ method: 'route', params: { request: { path, query: [...query] }, origin } }, signal)
+      .catch(error => failure(503, reason(error)))
+    if (reply.status === 200) onServed?.(query)
+    return reply
   }
   const mount = (scope: Context): void => {
     const connection = scope.get('connection')

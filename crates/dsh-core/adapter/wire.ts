@@ -32,9 +32,9 @@ saveRoute: string,
  */
 languageRoute: string, 
 /**
- * What the slash command takes after its name, if anything.
+ * What the slash command takes after its name.
  */
-commandHint: string | null, settings: Array<Setting>, };
+commandHint: Words, settings: Array<Setting>, };
 
 export type AgentInfo = { id: string, cwd: string | null, startingDir: string | null, parent: string | null, logVersion: number, subagent: boolean, jobs: Array<string>, };
 

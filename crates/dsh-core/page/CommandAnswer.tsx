@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useState } from 'react'
+import { type ReactNode, useEffect, useRef, useState } from 'react'
 import type { CommandResult, DockProps, PageContext } from './host.ts'
 import { languageOf, type Translate } from './locales.ts'
 import { tellLanguage } from './routes.ts'
@@ -19,6 +19,15 @@ export function CommandAnswer({ t, ctx, sessionId, session, input }: Props): Rea
   const typedCommand = input.draft.match(/^\/[\w-]*/)?.[0]
   useEffect(() => tellLanguage(language), [language, typedCommand])
 
+  // The host locks the message box while a command runs, and does not give it the keyboard back.
+  const refocusedAfter = useRef(last)
+  const isLocked = input.phase === 'submitting'
+  useEffect(() => {
+    if (isLocked || last?.name !== manifest.id || last === refocusedAfter.current) return
+    refocusedAfter.current = last
+    requestAnimationFrame(focusMessageBox)
+  }, [last, isLocked])
+
   const isNew = (session.blank || session.awaitingFirstTurn) && !session.running
   if (!isNew || last?.sessionId !== sessionId || last.name !== manifest.id) return null
   return (
@@ -35,4 +44,9 @@ export function CommandAnswer({ t, ctx, sessionId, session, input }: Props): Rea
       </p>
     </section>
   )
+}
+
+/** Unless the person has gone on to something else. */
+function focusMessageBox(): void {
+  if (document.activeElement === document.body) document.querySelector<HTMLElement>('[data-composer-input]')?.focus()
 }

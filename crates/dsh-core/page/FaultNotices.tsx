@@ -49,8 +49,11 @@ function FaultNotice({ t, wide, plugin }: Props & { plugin: Plugin }): ReactNode
   }
   const language = languageOf(t)
   const notice = (
-    <div className="dshc-notice">
-      <strong data-state="faulty">{plugin.titles[language]}</strong>
+    // The sidebar has room for one. Of those that share a name, the browser keeps one open and folds the others.
+    <details className="dshc-notice" name={wide ? 'dshc-notice' : undefined} open>
+      <summary>
+        <strong data-state="faulty">{plugin.titles[language]}</strong>
+      </summary>
       <p>
         <Sentence text={health.says[language]} />
       </p>
@@ -58,7 +61,7 @@ function FaultNotice({ t, wide, plugin }: Props & { plugin: Plugin }): ReactNode
       <button type="button" onClick={dismiss}>
         {t('dismiss')}
       </button>
-    </div>
+    </details>
   )
   if (wide) return notice
   // The collapsed sidebar has room only for a button. React 18 knows no popovers, and passes their attributes on.

@@ -1,5 +1,6 @@
-import { type FormEvent, type ReactNode, useState } from 'react'
+import { type FormEvent, type ReactNode, useState, useSyncExternalStore } from 'react'
 import type { Edit, Saved, Status, Words } from '../adapter/wire.ts'
+import { createCell } from './cell.ts'
 import { type Entry, everydayFields, type Field, toEntry } from './fields.ts'
 import { languageOf, type Translate } from './locales.ts'
 import { Row } from './Row.tsx'
@@ -13,51 +14,60 @@ interface Props {
   onAnswer(inForce: Status['settings']): void
 }
 
-type Outcome = 'saving' | 'unanswered' | Pick<Saved, 'isWritten' | 'refused' | 'problem'>
+type Outcome = 'unanswered' | Pick<Saved, 'isWritten' | 'refused' | 'problem'>
+type FieldEdit = Edit & { entry: Entry }
+
+/** Kept outside the form, which the host takes off the page when the person looks at something else. */
+const unsaved = createCell<FieldEdit[]>([])
 
 /** A field shows what is in force until the person changes it. Only changed fields are sent, and the engine judges them. */
 export function Form({ t, inForce, onAnswer }: Props): ReactNode {
-  const [edits, setEdits] = useState<(Edit & { entry: Entry })[]>([])
+  const edits = useSyncExternalStore(unsaved.subscribe, unsaved.getSnapshot)
+  const [isSaving, setIsSaving] = useState(false)
   const [outcome, setOutcome] = useState<Outcome>()
   const answer = typeof outcome === 'object' ? outcome : undefined
   const language = languageOf(t)
   const fields = everydayFields(language)
-  const editOf = ({ name }: Field): (typeof edits)[number] | undefined => edits.find(edit => edit.name === name)
+  const editOf = ({ name }: Field): FieldEdit | undefined => edits.find(edit => edit.name === name)
+  // Nothing is disabled for it, since a disabled control loses the focus.
+  const isIdle = edits.length === 0 || isSaving
 
   function edit(field: Field, entry: Entry): void {
     const { name } = field
     const others = edits.filter(edit => edit.name !== name)
     const over = editOf(field)?.over ?? inForce[name]
-    setEdits(entry === toEntry(field, inForce[name]) ? others : [...others, { name, over, entry }])
+    const isUnchanged = !isSaving && entry === toEntry(field, inForce[name])
+    unsaved.set(isUnchanged ? others : [...others, { name, over, entry }])
     // Why another field was refused still holds.
     const { [name]: _mended, ...refused } = answer?.refused ?? {}
     setOutcome({ isWritten: false, refused, problem: null })
   }
 
   function discard(): void {
-    setEdits([])
+    if (isIdle) return
+    unsaved.set([])
     setOutcome(undefined)
   }
 
   async function save(event: FormEvent): Promise<void> {
     event.preventDefault()
-    setOutcome('saving')
+    if (isIdle) return
+    setOutcome(undefined)
+    setIsSaving(true)
     const saved = await saveEdits(edits).catch(() => undefined)
+    setIsSaving(false)
     setOutcome(saved ?? 'unanswered')
     if (!saved) return
     onAnswer(saved.settings)
-    // The person has now been told of what was changed elsewhere.
-    const seen = edits.map(edit => (edit.name in saved.refused ? { ...edit, over: saved.settings[edit.name] } : edit))
-    setEdits(saved.isWritten && !saved.problem ? [] : seen)
+    unsaved.set(stillUnsaved(edits, saved))
   }
 
   if (fields.length === 0) return null
   const inLanguage = (words: Words | null | undefined): string | undefined => words?.[language]
   const problem = outcome === 'unanswered' ? t('unanswered') : inLanguage(answer?.problem)
-  const isIdle = edits.length === 0 || outcome === 'saving'
   return (
     <form onSubmit={save}>
-      <fieldset className="dshc-box" disabled={outcome === 'saving'}>
+      <fieldset className="dshc-box">
         {fields.map(field => (
           <Row
             key={field.name}
@@ -76,16 +86,25 @@ export function Form({ t, inForce, onAnswer }: Props): ReactNode {
       )}
       <div className="dshc-actions">
         <span className="dshc-muted" aria-live="polite">
-          {outcome === 'saving' && t('saving')}
-          {answer?.isWritten && !problem && t('saved')}
+          {isSaving && t('saving')}
+          {answer?.isWritten && !problem && edits.length === 0 && t('saved')}
         </span>
-        <button type="button" disabled={isIdle} onClick={discard}>
+        <button type="button" aria-disabled={isIdle} onClick={discard}>
           {t('discard')}
         </button>
-        <button type="submit" disabled={isIdle}>
+        <button type="submit" aria-disabled={isIdle}>
           {t('save')}
         </button>
       </div>
     </form>
   )
+}
+
+/** What was refused, and what has been typed since `sent` was sent. */
+function stillUnsaved(sent: FieldEdit[], { isWritten, problem, refused, settings }: Saved): FieldEdit[] {
+  const inForce = isWritten && !problem ? sent : []
+  // The person knows these values: as their own, or from being told what was changed elsewhere.
+  const known = [...inForce.map(edit => edit.name), ...Object.keys(refused)]
+  const left = unsaved.getSnapshot().filter(edit => !inForce.includes(edit))
+  return left.map(edit => (known.includes(edit.name) ? { ...edit, over: settings[edit.name] } : edit))
 }

@@ -3,6 +3,8 @@ import type { Entry, Field } from './fields.ts'
 import { languageOf, type Translate } from './locales.ts'
 import { Sentence } from './Sentence.tsx'
 
+const MAX_ROWS = 12
+
 interface Props {
   t: Translate
   field: Field
@@ -25,6 +27,7 @@ export function Row(props: Props): ReactNode {
           <p className="dshc-muted">
             <Sentence text={field.hint} />
             {range && t('range', { range })}
+            {field.control.kind === 'list' && t('oneALine')}
           </p>
           {refusal && (
             <p className="dshc-refusal" role="alert">
@@ -45,7 +48,11 @@ function Input({ id, field: { control, choices }, entry, refusal, onEdit }: Prop
     return <button {...names} type="button" role="switch" aria-checked={isOn} onClick={() => onEdit(!isOn)} />
   }
   const value = { value: String(entry), onChange: (event: { target: { value: string } }) => onEdit(event.target.value) }
-  if (control.kind === 'list') return <input {...names} {...value} type="text" spellCheck={false} />
+  if (control.kind === 'list') {
+    const rows = Math.min(value.value.split('\n').length + 1, MAX_ROWS)
+    // A wrapped path would look like two entries.
+    return <textarea {...names} {...value} rows={rows} wrap="off" spellCheck={false} />
+  }
   // A box of type `number` reports a mistyped number as empty, which would ask for the default.
   if (control.kind === 'number') return <input {...names} {...value} type="text" inputMode="decimal" />
   return (

@@ -29,5 +29,5 @@ export function everydayFields(language: Language): Field[] {
 
 export function toEntry({ control }: Field, value: unknown): Entry {
   if (control.kind === 'switch') return value === true
-  return Array.isArray(value) ? value.join(', ') : String(value ?? '')
+  return Array.isArray(value) ? value.join('\n') : String(value ?? '')
 }

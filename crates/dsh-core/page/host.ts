@@ -30,7 +30,7 @@ export interface CommandResult {
 export interface DockProps {
   sessionId: string
   session: { blank?: boolean; awaitingFirstTurn?: boolean; running?: boolean }
-  input: { draft: string }
+  input: { draft: string; phase?: string }
 }
 
 /** A message that no person typed. */

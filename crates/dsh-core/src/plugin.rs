@@ -26,8 +26,9 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     const ID: &'static str;
     /// The plugin's own version.
     const VERSION: &'static str;
-    /// What its slash command takes after its name, for [`run_command`](Self::run_command). Alone it shows the status.
-    const COMMAND_HINT: Option<&'static str> = None;
+    /// What its slash command takes after its name, for [`run_command`](Self::run_command), in English and in Chinese.
+    /// Alone it shows the status, and with no hint it always does.
+    const COMMAND_HINT: Option<(&'static str, &'static str)> = None;
     /// Its settings.
     type Config: Config;
 

@@ -1,9 +1,9 @@
 // The browser half of super-search: a sidebar entry, a shortcut and the palette that both open, beside the core's page.
 
 import { type ReactNode, useLayoutEffect, useSyncExternalStore } from 'react'
+import { createCell } from '../../dsh-core/page/cell.ts'
 import type { PageContext } from '../../dsh-core/page/host.ts'
 import * as page from '../../dsh-core/page/index.tsx'
-import { createCell } from './cell.ts'
 import { type Ending, isHostDialogOpen, rememberFocus } from './host/focus.ts'
 import { createHost } from './host/index.ts'
 import { bindShortcut } from './host/shortcut.ts'
@@ -33,12 +33,14 @@ function addPalette(ctx: HostContext): void {
 
   const host = createHost(ctx)
   const isOpen = createCell(false)
-  let giveFocusBack: ((ending: Ending) => void) | undefined
+  const typedAhead = createCell('')
+  let giveFocusBack: ReturnType<typeof rememberFocus> | undefined
   let ending: Ending = 'left'
 
   function open(): void {
     if (isOpen.getSnapshot() || isHostDialogOpen()) return
-    giveFocusBack = rememberFocus()
+    giveFocusBack = rememberFocus(ctx)
+    typedAhead.set('')
     isOpen.set(true)
   }
 
@@ -60,13 +62,13 @@ function addPalette(ctx: HostContext): void {
     // Only once the dialog has left the page, since its removal clears the selection.
     useLayoutEffect(() => {
       if (isShown) return
-      giveFocusBack?.(ending)
+      giveFocusBack?.(ending, typedAhead.getSnapshot())
       giveFocusBack = undefined
     }, [isShown])
     if (!isShown) return null
     return (
       <Translation.Provider value={t}>
-        <Palette host={host} onClose={close} onDone={closeToComposer} />
+        <Palette host={host} typedAhead={typedAhead} onClose={close} onDone={closeToComposer} />
       </Translation.Provider>
     )
   }

@@ -32,7 +32,8 @@ pub struct SuperSearch {
 impl Plugin for SuperSearch {
     const ID: &'static str = "super-search";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
-    const COMMAND_HINT: Option<&'static str> = Some("words to search for, or nothing for the status");
+    const COMMAND_HINT: Option<(&'static str, &'static str)> =
+        Some(("words to search for, or nothing for the status", "输入要搜索的词；留空则查看状态"));
     type Config = Settings;
 
     fn new(context: Context<Settings>) -> Self {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use dsh_core::text::one_line;
 use dsh_core::{Words, words};
 
-use crate::answers::{Hit, Reading};
+use crate::answers::{Hit, Mended, Reading};
 use crate::mask::Mask;
 use crate::query::period::shown;
 use crate::refresher::{MAX_WAIT, Refresher};
@@ -15,6 +15,7 @@ use crate::tools::{self, search::readable_search};
 
 const HITS: usize = 5;
 const RADIUS: usize = 60;
+const MAX_WORD: usize = 80;
 
 pub async fn search(refresher: &Arc<Refresher>, query: &str) -> Result<Words> {
     let question = Question::new(query);
@@ -24,8 +25,14 @@ pub async fn search(refresher: &Arc<Refresher>, query: &str) -> Result<Words> {
 /// The host keeps it in this conversation's log, which may be shared, so it is masked.
 pub fn answer(snapshot: &Snapshot, question: Question) -> Words {
     let mask = Arc::new(Mask::of(snapshot));
-    let request = Request { limit: HITS, radius: RADIUS, rewrite: Some(tools::rewrite(&mask)), ..question.into() };
-    let (_, results) = readable_search(snapshot, &request);
+    let mut request = Request { limit: HITS, radius: RADIUS, rewrite: Some(tools::rewrite(&mask)), ..question.into() };
+    let (_, mut results) = readable_search(snapshot, &request);
+    // The command has no filter with which the person could ask for those.
+    let is_only_in_actions = results.total == 0 && !results.other_roles.is_empty();
+    if is_only_in_actions {
+        request.question.scope.roles = results.other_roles;
+        (_, results) = readable_search(snapshot, &request);
+    }
     let total = results.total;
     let mut count = match (total, results.loose) {
         (0, _) => words!("No matches.", "没有匹配的结果。"),
@@ -33,8 +40,20 @@ pub fn answer(snapshot: &Snapshot, question: Question) -> Words {
         (_, false) => words!("{total} matches.", "{total} 条结果。"),
         (_, true) => words!("Only near matches: {total}.", "只有相近结果：{total} 条。"),
     };
-    if !results.mended.is_empty() {
-        count = count.then(words!("A word was taken for a typo, and mended.", "有词被当作拼写错误，已自动纠正。"));
+    if is_only_in_actions {
+        count = count.then(words!(
+            "No message has it, so the agent's files, commands and errors were searched.",
+            "消息中没有匹配，因此搜索了智能体的文件、命令和报错。",
+        ));
+    } else if !results.other_roles.is_empty() {
+        count = count.then(words!(
+            "The agent's files, commands or errors have matches too.",
+            "智能体的文件、命令或报错中也有匹配。",
+        ));
+    }
+    for Mended { typed, used } in &results.mended {
+        let [typed, used] = [typed, used].map(|word| mask.line(word, MAX_WORD));
+        count = count.then(words!("“{typed}” was taken for “{used}”.", "已把“{typed}”当作“{used}”。"));
     }
     if results.readings.iter().any(|reading| matches!(reading, Reading::Period { .. })) {
         count =

@@ -55,6 +55,10 @@ fn write_profile_by_hand(rig: &Rig) -> Result<()> {
 - id: edit-suggester
   config:
     Enabled: false
+- id: super-search
+  config:
+    exclude:
+      - '/ws/Smith, John' # client
 "
     );
     Ok(fs::write(file, patch)?)
@@ -79,7 +83,7 @@ fn the_pages_keep_what_is_typed_and_show_what_is_in_force() -> Result<()> {
     host.eval("await ctx.get('workspaceRegistry').create(input)", json!(rig.workspace()))?;
     browser_tests(&rig, &host, "plugins.page.ts")?.run()?;
 
-    let for_people = ["Settings in force", "/super-search"];
+    let for_people = ["Settings in force", "/super-search", "/serena-guide"];
     assert!(!rig.model.requests().iter().any(|request| for_people.iter().any(|text| request.mentions(text))));
     host.stop()
 }

@@ -41,11 +41,11 @@ async function save(on: Locator = card): Promise<void> {
   await on.getByText(/^(Saved|已保存)$/).waitFor()
 }
 
-async function sendCommand({ page, composer }: Palette, name: string, words?: string): Promise<void> {
+async function sendCommand({ page, composer }: Palette, name: string, words = ''): Promise<void> {
   await composer.click()
   await page.keyboard.type(`/${name}`)
   await page.getByRole('option', { name }).waitFor()
-  if (words !== undefined) await page.keyboard.type(` ${words}`)
+  await page.keyboard.type(` ${words}`)
   await page.keyboard.press('Enter')
 }
 
@@ -56,16 +56,24 @@ test("in a new conversation a slash command answers, in the page's language, and
   await answer.getByText(/^Off\..*Switch on “Suggest companion files”/s).waitFor()
   await sendCommand(palette, 'super-search', 'gladly')
   await answer.getByText(/^1 match\..*Gladly\./s).waitFor()
+  await eventually(() => composer.evaluate(box => box === document.activeElement), true)
+  await page.keyboard.type('on')
+  await eventually(() => palette.draft(), 'on')
+  await palette.press('Control+A', 'Backspace')
   await assertAccessible({ page, dialog: answer })
   await page.screenshot({ path: 'plugins-command.png' })
-  await sendCommand(palette, 'super-search', '')
+  await sendCommand(palette, 'super-search')
   await answer.getByText(/^Working\./).waitFor()
 
-  await sendCommand(chinese, 'serena-guide')
-  await chinese.page
-    .locator('.dshc-answer')
-    .getByText(/^需要处理。Serena 无法在.*解决办法：.*最近的活动/s)
-    .waitFor()
+  await sendCommand(chinese, 'serena-guide', 'doctor')
+  const status = chinese.page.locator('.dshc-answer').getByText(/^需要处理。Serena 无法在.*解决办法：.*最近的活动/s)
+  assert.doesNotMatch(await status.innerText(), /`/)
+
+  await chinese.composer.click()
+  await chinese.page.keyboard.type('/super-search')
+  await chinese.page.getByRole('option', { name: '在做什么' }).click()
+  await eventually(async () => (await chinese.page.content()).includes('输入要搜索的词'), true)
+  await chinese.press('Control+A', 'Backspace')
 })
 
 test('a lasting fault is announced beside the controls, with a command that runs, until it is dismissed', async () => {
@@ -107,6 +115,32 @@ test('no answer to the page holds `env`, and a save changes one line', async () 
   await page.reload()
   const received = (await Promise.all(answers)).join()
   assert(received.includes('"maxServers"') && !received.includes('hunter2'))
+})
+
+test('a list has an entry a line, and one that is not touched stays as it is written', async () => {
+  const before = patch()
+  await openCard(page, 'super-search')
+  await card.getByText('Write one on each line.').waitFor()
+  await card.getByLabel('Keep out').press('Control+End')
+  await page.keyboard.insertText('\n/ws/甲、乙\n/ws/b\n')
+  await save()
+  assert.equal(patch(), before.replace('# client\n', '# client\n      - "/ws/甲、乙"\n      - "/ws/b"\n'))
+  await page.screenshot({ path: 'plugins-list.png' })
+})
+
+test('an edit outlasts a visit elsewhere, and saving with Enter leaves the keyboard in the field', async () => {
+  const hits = card.getByLabel('Hits for each search')
+  await hits.fill('33')
+  await palette.goTo('gladly')
+  await card.waitFor({ state: 'detached' })
+  await page.getByRole('button', { name: 'Plugins', exact: true }).first().click()
+  const tile = page.locator('[data-plugin-package="dsh-super-search"]')
+  await tile.or(hits).first().waitFor()
+  if (!(await hits.isVisible())) await tile.click()
+  assert.equal(await hits.inputValue(), '33')
+  await hits.press('Enter')
+  await card.getByText('Saved', { exact: true }).waitFor()
+  assert(await hits.evaluate(field => field === document.activeElement))
 })
 
 test('a value out of range is refused beside its field, and a key is changed as the file spells it', async () => {
@@ -162,9 +196,18 @@ test('a broken file is named with its line, and a wrong value is a fault that go
   const other = chinese.page.locator('.dshc-card')
   writeFileSync(PATCH, before.replace('  limit: 4', '\tlimit: 4'))
   const line = before.split('\n').findIndex(line => line.includes('limit: 4')) + 1
+  await card
+    .getByRole('status')
+    .getByText(`is not in force, so the earlier settings still apply: line ${line}:`)
+    .waitFor()
+  // All four plugins have a notice of it.
+  await eventually(() => notice.count(), 4)
+  assert(await page.locator('.dshc-notices').evaluate(all => all.scrollHeight <= all.clientHeight), 'one is cut off')
+  await page.screenshot({ path: 'plugins-broken.png' })
   await card.getByLabel('Files in a note').fill('')
   await pressSave()
   await card.getByRole('alert').getByText(`line ${line}: it is not valid YAML: found`).waitFor()
+  await card.getByRole('alert').getByText('Mend that line').waitFor()
   await other.getByLabel('每条提示的文件数').fill('2')
   await pressSave(other)
   await other.getByRole('alert').getByText(`第 ${line} 行：不是有效的 YAML`).waitFor()

@@ -62,6 +62,43 @@ test('Esc goes back to the draft while a long conversation is opening', async ()
   await palette.press('Control+A', 'Backspace')
 })
 
+/** Types while the palette waits for the host, which it asks before it opens anything. */
+async function typeWhileOpening(query: string, text: string, end: 'opened' | 'left'): Promise<void> {
+  await palette.open(query)
+  await preview.locator('mark').first().waitFor()
+  let release = (): void => {}
+  const released = new Promise<void>(resolve => {
+    release = resolve
+  })
+  await page.route('**/api/super-search/workspaces*', route => released.then(() => route.continue()).catch(() => {}))
+  await palette.press('Enter')
+  await page.keyboard.type(text)
+  await preview.getByText('Opening…').waitFor()
+  if (end === 'left') await palette.press('Escape')
+  release()
+  await palette.closed()
+  await page.unrouteAll({ behavior: 'ignoreErrors' })
+}
+
+test('what is typed while a hit is opening reaches the draft, after what that had', async () => {
+  await beginDraft()
+  await typeWhileOpening('dependencies', ' check', 'opened')
+  await page.keyboard.type(' the logs')
+  await eventually(() => palette.draft(), 'Please also check the logs!')
+
+  await typeWhileOpening('quartz', 'typed ', 'opened')
+  await page.keyboard.type('right away')
+  await eventually(() => palette.draft(), 'typed right away')
+
+  await typeWhileOpening('dependencies', ' And', 'opened')
+  await page.keyboard.type(' this')
+  await eventually(() => palette.draft(), 'Please also check the logs! And this')
+
+  await typeWhileOpening('quartz', ' too', 'left')
+  await eventually(() => palette.draft(), 'Please also check the logs! And this too')
+  await palette.press('Control+A', 'Backspace')
+})
+
 test('after a click on the preview or a chip, a space, a paste and an input method reach the query', async () => {
   const browser = await page.context().newCDPSession(page)
   await page.evaluate(() => navigator.clipboard.writeText('hit'))

@@ -20,7 +20,9 @@ use crate::wire::Manifest;
 use crate::{Context, Home, Plugin, engine};
 pub use doctor::Report;
 pub use own_command::{command, command_in, quoted};
+pub(crate) use profile::PATCH;
 use profile::Row;
+pub(crate) use setup::why_broken;
 pub use setup::{
     Setup, Wanted,
     command::{FINAL_CHECK, SetupArguments, Switch, set_up},

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use super::{Control, settings};
+use super::{Control, is_whole, settings};
 use crate::cli::{Setup, Wanted};
 use crate::config::{objection, schemas};
 use crate::status::reporter::{Reporter, SettingsInForce};
@@ -75,16 +75,15 @@ pub async fn save<P: Plugin>(reporter: &Reporter<P>, edits: Vec<Edit>) -> Saved 
 /// The value to write. `null` asks for the default.
 fn judge<C: Config>(Edit { name, over, entry }: &Edit, in_force: &Map<String, Value>) -> Result<Value, Words> {
     let control = settings::<C>().into_iter().find(|setting| setting.name == *name).and_then(|setting| setting.control);
-    let control = control.ok_or_else(|| words!("It can be set only in the file.", "此项只能在配置文件中设置。"))?;
+    let control = control.ok_or_else(only_in_the_file)?;
+    let now = in_force.get(name).unwrap_or(&Value::Null);
     let value = match (control, entry) {
         (Control::Switch, Value::Bool(_)) | (Control::Choice { .. }, Value::String(_)) => entry.clone(),
         (Control::Number { .. }, Value::String(text)) if text.trim().is_empty() => Value::Null,
         (Control::Number { .. }, Value::String(text)) => {
             text.trim().parse().map_or_else(|_| entry.clone(), Value::Number)
         }
-        (Control::List, Value::String(text)) => {
-            text.split([',', '，']).map(str::trim).filter(|name| !name.is_empty()).collect()
-        }
+        (Control::List, Value::String(text)) => list_of(text, now)?,
         _ => {
             return Err(words!(
                 "The page sent the wrong kind of value. Reload it.",
@@ -97,7 +96,6 @@ fn judge<C: Config>(Edit { name, over, entry }: &Edit, in_force: &Map<String, Va
     {
         return Err(words!("Not saved: {en}.", "未保存：{zh}。"));
     }
-    let now = in_force.get(name).unwrap_or(&Value::Null);
     if !is_same(now, over) && !is_same(now, &value) {
         return Err(words!(
             "Not saved: meanwhile it was changed to {now} elsewhere. Save again to replace that.",
@@ -105,6 +103,25 @@ fn judge<C: Config>(Edit { name, over, entry }: &Edit, in_force: &Map<String, Va
         ));
     }
     Ok(value)
+}
+
+/// An entry a line. A line that shows a member of the list in force stands for that member, be it a number or padded.
+fn list_of(text: &str, in_force: &Value) -> Result<Value, Words> {
+    let members = in_force.as_array().map_or(std::slice::from_ref(in_force), Vec::as_slice);
+    let line_of = |member: &Value| member.as_str().map_or_else(|| member.to_string(), str::to_owned);
+    // The form has not shown such a list as it is, and would save what it has shown.
+    if !is_whole(in_force) || members.iter().any(|member| line_of(member).contains(['\r', '\n'])) {
+        return Err(only_in_the_file());
+    }
+    let entry = |line: &str| {
+        let untouched = members.iter().find(|member| !member.is_null() && line_of(member) == line);
+        untouched.cloned().unwrap_or_else(|| line.trim().into())
+    };
+    Ok(text.lines().filter(|line| !line.trim().is_empty()).map(entry).collect())
+}
+
+fn only_in_the_file() -> Words {
+    words!("It can be set only in the file.", "此项只能在配置文件中设置。")
 }
 
 async fn write<P: Plugin>(reporter: &Reporter<P>, values: Vec<(String, Value)>) -> Result<(), Words> {
@@ -167,12 +184,20 @@ mod tests {
 
     #[test]
     fn only_what_has_a_control_is_set_and_only_to_its_kind_of_value() {
-        assert_eq!(judged("names", Value::Null, json!("a，b c, ,")), Ok(json!(["a", "b c"])));
+        assert_eq!(judged("names", Value::Null, json!("a, b\r\n\n c \n")), Ok(json!(["a, b", "c"])));
         for name in ["args", "env", "url", "URL", "unknown"] {
             assert!(judged(name, Value::Null, json!("x")).unwrap_err().contains("only in the file"), "{name}");
         }
         assert!(judged("enabled", Value::Null, json!({"a": 1})).is_err());
         assert!(judged("pace", Value::Null, json!("warp")).is_err());
+    }
+
+    #[test]
+    fn a_line_that_was_not_touched_is_the_member_that_it_was() {
+        assert_eq!(list_of("2024\n a \n b ", &json!([2024, " a "])), Ok(json!([2024, " a ", "b"])));
+        for not_shown_as_it_is in [json!(["https://host/…"]), json!(["a\nb"])] {
+            assert_eq!(list_of("c", &not_shown_as_it_is), Err(only_in_the_file()));
+        }
     }
 
     #[test]

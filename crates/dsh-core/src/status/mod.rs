@@ -47,9 +47,9 @@ pub struct LeftOpen {
 impl Status {
     /// All of it, as a chat shows it.
     pub fn text(&self, language: Language) -> String {
-        let mut text = format!("{}\n", self.health.sentence().say(language));
+        let mut text = format!("{}\n", plain(self.health.sentence().say(language)));
         if let Some(Words { en, zh }) = &self.health.fix {
-            text += words!("To fix it: {en}\n", "解决办法：{zh}\n").say(language);
+            text += &plain(words!("To fix it: {en}\n", "解决办法：{zh}\n").say(language));
         }
         format!("{text}\n{}", self.details(language))
     }
@@ -65,8 +65,14 @@ impl Status {
         for Deed { time, says } in self.lately.iter().take(LINES_IN_TEXT) {
             let local = time.parse().map(|time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
             let time = local.map_or_else(|_| time.clone(), |local| local.strftime("%Y-%m-%d %H:%M").to_string());
-            text += &format!("\n  {time}  {}", says.say(language));
+            text += &format!("\n  {time}  {}", plain(says.say(language)));
         }
         text
     }
+}
+
+/// The page draws what stands between backticks as code. A chat would show the backticks, so it gets quotation marks.
+fn plain(sentence: &str) -> String {
+    let pieces = sentence.split('`').enumerate();
+    pieces.map(|(index, piece)| if index % 2 == 1 { format!("“{piece}”") } else { piece.to_owned() }).collect()
 }

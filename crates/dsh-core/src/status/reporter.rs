@@ -10,6 +10,7 @@ use tokio::sync::watch;
 
 use super::published::Publication;
 use super::{Health, LeftOpen, State, Status};
+use crate::cli::{PATCH, why_broken};
 use crate::words::Language;
 use crate::{Home, Ledger, Plugin, Words, blocking, words};
 
@@ -71,8 +72,10 @@ impl<P: Plugin> Reporter<P> {
         let own = tokio::time::timeout(HEALTH_DEADLINE, self.plugin.health()).await.unwrap_or_else(|_| too_slow());
         let SettingsInForce { shown, problems } = self.settings.borrow().clone();
         let file = self.home.patch_of(self.profile.as_deref());
+        let patches = [file.clone(), self.home.path().join(PATCH)];
+        let broken = blocking(move || patches.iter().find_map(|file| not_in_force(file))).await;
         Status {
-            health: worst(own, P::ID, &file, &problems, self.ledger.write_error()),
+            health: broken.unwrap_or_else(|| worst(own, P::ID, &file, &problems, self.ledger.write_error())),
             settings: shown,
             recent: self.ledger.recent(),
             lately: self.ledger.lately(),
@@ -92,6 +95,19 @@ impl<P: Plugin> Reporter<P> {
             _ = tokio::time::timeout(PUBLISH_EVERY, settings.changed()).await;
         }
     }
+}
+
+/// The host goes on with the settings that it had, and tells no plugin.
+fn not_in_force(file: &Path) -> Option<Health> {
+    let Words { en, zh } = why_broken(file)?;
+    let file = file.display();
+    Some(Health::faulty(
+        words!(
+            "The settings file is not in force, so the earlier settings still apply: {en}.",
+            "配置文件没有生效，仍沿用之前的设置：{zh}。",
+        ),
+        words!("Mend that line of `{file}`.", "请改正 `{file}` 中的这一行。"),
+    ))
 }
 
 /// A wrong setting comes first, since it may be why the plugin is off or faulty.

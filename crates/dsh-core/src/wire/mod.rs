@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Plugin;
 use crate::form::{self, Setting};
+use crate::{Plugin, Words, words};
 use sessions::SessionEvent;
 use surface::Surface;
 
@@ -165,8 +165,8 @@ pub struct Manifest {
     pub save_route: String,
     /// Takes the `language` in which the slash command is to answer.
     pub language_route: String,
-    /// What the slash command takes after its name, if anything.
-    pub command_hint: Option<&'static str>,
+    /// What the slash command takes after its name.
+    pub command_hint: Words,
     pub settings: Vec<Setting>,
 }
 
@@ -178,7 +178,8 @@ impl Manifest {
             status_route: route_of(P::ID, STATUS),
             save_route: route_of(P::ID, SAVE),
             language_route: route_of(P::ID, LANGUAGE),
-            command_hint: P::COMMAND_HINT,
+            command_hint: P::COMMAND_HINT
+                .map_or_else(|| words!("press Enter for the status", "按回车查看状态"), |(en, zh)| Words::new(en, zh)),
             settings: form::settings::<P::Config>(),
         }
     }

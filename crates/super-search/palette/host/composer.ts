@@ -22,6 +22,14 @@ export function addToDraft(ctx: HostContext, addition: string): boolean {
   return true
 }
 
+/** Puts the text where the draft's caret is, or on an older host at its end. */
+export function typeInDraft(ctx: HostContext, text: string): void {
+  const composer = currentComposer(ctx)
+  const caret = composer?.actions?.captureInsertion?.()
+  if (caret) composer?.actions?.insertText?.(text, caret)
+  else composer?.setDraft(composer.state.getSnapshot().draft + text)
+}
+
 /** A conversation stays current behind the host's other pages, and a subagent's cannot be written to. */
 export function composerBox(): HTMLElement | undefined {
   const box = document.querySelector<HTMLElement>(COMPOSER)

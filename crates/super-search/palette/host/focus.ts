@@ -1,10 +1,13 @@
 // Who has the keyboard, before and after the palette.
 
 import { type Caret, caretIn, focusAt } from './caret.ts'
-import { composerBox } from './composer.ts'
+import { composerBox, typeInDraft } from './composer.ts'
+import type { HostContext } from './types.ts'
 
 const SETTLING_MS = 2000
 const SECOND_ENTER_MS = 2000
+/** Leaving a hit that is opening goes back to the last conversation, whose draft the host has yet to fill in. */
+const GOING_BACK_MS = 100
 
 /** The host's dialogs and menus trap the focus, and would take it from ours. */
 export function isHostDialogOpen(): boolean {
@@ -14,23 +17,33 @@ export function isHostDialogOpen(): boolean {
 /** `done` after a hit was opened or quoted, and else `left`. */
 export type Ending = 'done' | 'left'
 
-/** Returns what gives the keyboard back: to the text box that had it if the palette is left, and else to the draft. */
-export function rememberFocus(): (ending: Ending) => void {
+/**
+ * Returns what gives the keyboard back: to the text box that had it if the palette is left, and else to the draft,
+ * together with what was typed ahead.
+ */
+export function rememberFocus(ctx: HostContext): (ending: Ending, typedAhead: string) => void {
   const active = document.activeElement instanceof HTMLElement ? document.activeElement : undefined
   const composer = composerBox()
   const otherBox = active !== composer && active?.matches(':read-write') ? active : undefined
   const box = otherBox ?? composer
   const caret = box && caretIn(box)
-  return ending => {
+  return (ending, typedAhead) => {
     if (ending === 'left' && otherBox?.isConnected) return focusAt(otherBox, caret)
     if (ending === 'done') holdBackEnter()
     if (!composerBox()) active?.focus()
-    focusComposer(caret)
+    const stopSettling = focusComposer(caret)
+    if (!typedAhead) return
+    const type = (): void => {
+      stopSettling()
+      typeInDraft(ctx, typedAhead)
+    }
+    if (ending === 'done') type()
+    else setTimeout(type, GOING_BACK_MS)
   }
 }
 
-/** After a change of conversation the host draws the box, and fills in its draft, a moment later. */
-function focusComposer(caret: Caret | undefined): void {
+/** After a change of conversation the host draws the box, and fills in its draft, a moment later. Returns what stops it. */
+function focusComposer(caret: Caret | undefined): () => void {
   let last: { box: HTMLElement; text: string | null } | undefined
   const settle = (): void => {
     const box = composerBox()
@@ -42,6 +55,7 @@ function focusComposer(caret: Caret | undefined): void {
   const watcher = new MutationObserver(settle)
   watcher.observe(document.body, { childList: true, subtree: true, attributeFilter: ['contenteditable'] })
   untilUserActs(SETTLING_MS).addEventListener('abort', () => watcher.disconnect())
+  return () => watcher.disconnect()
 }
 
 /** An Enter that comes on the heels of the palette's own would send a half-typed draft. */

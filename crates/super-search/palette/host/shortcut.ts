@@ -1,6 +1,6 @@
 // ⌘⇧K or Ctrl+Shift+K: a command that users can rebind where the host has such commands, else a key listener.
 
-import { type Cell, createCell, type Observable } from '../cell.ts'
+import { type Cell, createCell, type Observable } from '../../../dsh-core/page/cell.ts'
 import type { Translate } from '../locales.ts'
 import type { Binding, HostContext, Shortcuts } from './types.ts'
 

@@ -1,7 +1,7 @@
 // The parts of the host's browser API that the palette uses. What some host lacks is optional.
 
 import type { ComponentType } from 'react'
-import type { Observable } from '../cell.ts'
+import type { Observable } from '../../../dsh-core/page/cell.ts'
 import type { Translate } from '../locales.ts'
 
 type Dispose = () => void

@@ -1,4 +1,5 @@
-import { type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from 'react'
+import { type ReactNode, useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'react'
+import type { Cell } from '../../../dsh-core/page/cell.ts'
 import type { Host } from '../host/index.ts'
 import { useTranslate } from '../locales.ts'
 import { type AsTyped, type Filters, isFiltered, NO_FILTERS, toParameters } from '../search/filters.ts'
@@ -14,21 +15,25 @@ import { Notices } from './Notices.tsx'
 import { Preview, type PreviewHandle } from './Preview.tsx'
 import { QueryField } from './QueryField.tsx'
 import { ResultList } from './ResultList.tsx'
+import { TypeAhead } from './TypeAhead.tsx'
 import { useFolderNames } from './use-folder-names.ts'
 import { useOpening } from './use-opening.ts'
 import { useSelection } from './use-selection.ts'
 
 interface Props {
   host: Host
+  /** What is typed while a hit is opening, which is meant for the draft. */
+  typedAhead: Cell<string>
   onClose(): void
   /** Closes it, and gives the keyboard to the composer. */
   onDone(): void
 }
 
 /** One run of the palette, from opening to closing. */
-export function Palette({ host, onClose, onDone }: Props): ReactNode {
+export function Palette({ host, typedAhead, onClose, onDone }: Props): ReactNode {
   const t = useTranslate()
   const field = useRef<HTMLInputElement>(null)
+  const typeAhead = useRef<HTMLTextAreaElement>(null)
   const preview = useRef<PreviewHandle>(null)
   const [query, setQuery] = useState('')
   /** It holds for that one query. */
@@ -78,11 +83,16 @@ export function Palette({ host, onClose, onDone }: Props): ReactNode {
   }
 
   const changeFilters = useCallback((change: Partial<Filters>) => setFilters(last => ({ ...last, ...change })), [])
-  const focusField = useCallback(() => field.current?.focus(), [])
+  const focusField = useCallback(() => (typeAhead.current ?? field.current)?.focus(), [])
+  const isOpening = opening?.state === 'opening'
+  useLayoutEffect(() => {
+    if (opening) focusField()
+  }, [opening, focusField])
 
   return (
     <Dialog label={t('name')} onClose={onClose} onKey={onKey} onIdle={focusField}>
       <QueryField ref={field} selected={selected} onQuery={setQuery} onClose={onClose} />
+      {isOpening && <TypeAhead ref={typeAhead} typed={typedAhead} />}
       <FilterBar
         filters={filters}
         counts={page?.counts}

@@ -52,6 +52,17 @@ fn an_error_keeps_its_end() {
 }
 
 #[test]
+fn the_slash_command_shows_what_only_an_action_has_and_names_a_mended_word() {
+    let home = Home::new();
+    home.log("a").user("start postgres").call("bash", json!({"command": "make"}), "Errno 28: disk full", true);
+    let index = home.index();
+    let answer = |query| crate::slash::answer(&snapshot(&index), crate::search::Question::new(query)).en;
+    let error = answer("Errno");
+    assert!(error.starts_with("1 match. No message has it") && error.contains("Errno 28: disk full"), "{error}");
+    assert!(answer("postgers").contains("“postgers” was taken for “postgres”."));
+}
+
+#[test]
 fn a_search_says_when_only_actions_match() {
     let home = Home::new();
     let mut log = home.log("a");

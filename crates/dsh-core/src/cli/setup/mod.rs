@@ -87,7 +87,7 @@ impl<C: Config> Setup<C> {
     }
 
     /// Makes these settings so, and returns whether the file had to change. If it cannot be edited safely it is left
-    /// alone, and the error has the line, the cause and the text to paste.
+    /// alone, and the error has the line, the cause and what to do.
     pub fn write(&self, wanted: &[(&str, Wanted)]) -> Result<bool> {
         let refuse = |error: anyhow::Error| self.refusal(&self.file, &error, wanted);
         let _lock = self.lock().map_err(refuse)?;
@@ -146,6 +146,13 @@ impl<C: Config> Setup<C> {
     }
 
     fn refusal(&self, file: &Path, cause: &anyhow::Error, wanted: &[(&str, Wanted)]) -> anyhow::Error {
+        if let Some(Words { en, zh }) = why_broken(file) {
+            let file = file.display();
+            return anyhow!(words!(
+                "{file} is left as it was: {en}\nMend that line, and try again.",
+                "{file} 保持原样：{zh}\n请改正这一行，然后重试。",
+            ));
+        }
         let paste = row::as_block(self.id, &row::with_wanted(&Map::new(), wanted));
         let Words { en, zh } = Words::of_error(cause);
         let file = file.display();
@@ -154,6 +161,11 @@ impl<C: Config> Setup<C> {
             "{file} 保持原样：{zh}\n请自行把以下设置加入该文件，并保留这一项已有的设置：\n\n{paste}",
         ))
     }
+}
+
+/// The line and the cause, if a patch file is not YAML. The host then applies none of it.
+pub fn why_broken(file: &Path) -> Option<Words> {
+    row::yaml_of(&read(file).ok()?).err()
 }
 
 /// A missing file is an empty one.

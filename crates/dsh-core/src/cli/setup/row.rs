@@ -93,8 +93,7 @@ pub fn as_block(id: &str, config: &Config) -> String {
 
 impl<'a> Patches<'a> {
     fn parse(text: &'a str) -> Result<Self> {
-        // Only this type of value refuses a key that is given twice, as the host does.
-        let yaml: serde_yaml::Value = serde_yaml::from_str(text).map_err(|error| anyhow!(not_yaml(&error)))?;
+        let yaml = yaml_of(text).map_err(|cause| anyhow!(cause))?;
         let value = serde_json::to_value(yaml).context(words!("it is not a list of rows", "它不是由各项组成的列表"))?;
         let outline = outline::of(text)?;
         if let Some(root) = &outline {
@@ -235,14 +234,20 @@ impl<'a> Patches<'a> {
                 let added: Vec<_> = all.iter().skip(as_list(old).len()).map(flow).collect();
                 Ok(vec![self.add_in_brackets(list, &added.join(", "))])
             }
-            (Kind::List(items), Some(_)) => {
+            (Kind::List(items), Some(new)) => {
                 let marks = |node: &Node| self.text[node.span.clone()].matches('#').count();
                 let has_comments = marks(list) > items.iter().map(marks).sum();
                 ensure!(
                     !has_comments,
                     at(line, words!("the comments inside `{name}` would be lost", "`{name}` 里的注释会丢失"))
                 );
-                Ok(vec![self.replace_value(entry, new)])
+                let old = as_list(old);
+                let as_written = |member| match item_of(list, &old, member) {
+                    Some(item) => self.text[item.span.clone()].replace("\r\n", "\n"),
+                    None => flow(member),
+                };
+                let members: Vec<_> = new.iter().map(as_written).collect();
+                Ok(vec![Splice { bytes: list.span.clone(), text: format!("[{}]", members.join(", ")) }])
             }
             (Kind::List(_) | Kind::Mapping(_), _) => {
                 bail!(at(line, words!("`{name}` holds something else", "`{name}` 里是别的内容")))
@@ -251,30 +256,32 @@ impl<'a> Patches<'a> {
         }
     }
 
-    /// For a list with a line for each member. One that stays keeps its line, and so its comment.
+    /// For a list with a line for each member. One that stays or moves keeps its line, and so its comment.
     fn change_lines(&self, entry: &Entry, old: &[Value], mut new: &[Value]) -> Vec<Splice> {
         let list = &entry.value;
         let mut splices = Vec::new();
         if new.is_empty() {
             splices.push(Splice::at(self.after_colon(entry), " []".to_owned()));
         }
+        let lines_of = |item: &Node| self.end_of_previous_line(item)..self.end_of_line(item.span.end);
+        let line_for = |member: &Value, indent: &str| match item_of(list, old, member) {
+            Some(moved) => self.text[lines_of(moved)].replace("\r\n", "\n"),
+            None => format!("\n{indent}- {}", flow(member)),
+        };
         let mut indent = "";
         for (number, (item, member)) in list.items().iter().zip(old).enumerate() {
             let line = &self.text[self.start_of_line(item.span.start)..];
             indent = &line[..line.len() - line.trim_start_matches(' ').len()];
             while let Some((added, rest)) = new.split_first().filter(|(next, _)| !old[number..].contains(next)) {
-                splices.push(Splice::at(self.end_of_previous_line(item), format!("\n{indent}- {}", flow(added))));
+                splices.push(Splice::at(self.end_of_previous_line(item), line_for(added, indent)));
                 new = rest;
             }
             match new.split_first() {
                 Some((next, rest)) if next == member => new = rest,
-                _ => splices.push(Splice {
-                    bytes: self.end_of_previous_line(item)..self.end_of_line(item.span.end),
-                    text: String::new(),
-                }),
+                _ => splices.push(Splice { bytes: lines_of(item), text: String::new() }),
             }
         }
-        let added = new.iter().map(|member| format!("\n{indent}- {}", flow(member))).collect();
+        let added = new.iter().map(|member| line_for(member, indent)).collect();
         splices.push(Splice::at(self.end_of_line(list.span.end), added));
         splices
     }
@@ -347,6 +354,11 @@ fn refuse_if_computed(node: &Node, Words { en, zh }: Words) -> Result<()> {
     Ok(())
 }
 
+/// Only this type of value refuses a key that is given twice, as the host does.
+pub fn yaml_of(text: &str) -> Result<serde_yaml::Value, Words> {
+    serde_yaml::from_str(without_bom(text)).map_err(|error| not_yaml(&error))
+}
+
 fn not_yaml(error: &serde_yaml::Error) -> Words {
     let cause = words!("it is not valid YAML: {error}", "不是有效的 YAML：{error}");
     match error.location() {
@@ -357,6 +369,11 @@ fn not_yaml(error: &serde_yaml::Error) -> Words {
 
 fn at(line: usize, Words { en, zh }: Words) -> Words {
     words!("line {line}: {en}", "第 {line} 行：{zh}")
+}
+
+/// Where `list`, whose values are `members`, has this one.
+fn item_of<'a>(list: &'a Node, members: &[Value], member: &Value) -> Option<&'a Node> {
+    list.items().get(members.iter().position(|other| other == member)?)
 }
 
 /// A single name counts as a list of one.

@@ -102,7 +102,8 @@ fn a_value_is_replaced_under_each_of_its_spellings_and_a_list_keeps_the_comments
         ("names: [a, 'b#'] # c", json!(["b"]), "names: [\"b\"] # c"),
         (listed, json!(["b", "d"]), "names: # all\n    - b # two\n    # - old\n    - \"d\""),
         (listed, json!(["a", "b"]), "names: # all\n    - a # one\n    - b # two\n    # - old"),
-        (listed, json!(["c", "a"]), "names: # all\n    # - old\n    - c # three\n    - \"a\""),
+        (listed, json!(["c", "a"]), "names: # all\n    # - old\n    - c # three\n    - a # one"),
+        ("names: [a, 'b, c', 2024]", json!(["b, c", "d", 2024]), "names: ['b, c', \"d\", 2024]"),
         (listed, json!([]), "names: [] # all\n    # - old"),
     ] {
         for line_break in ["\n", "\r\n"] {
@@ -172,6 +173,19 @@ fn a_config_in_the_homes_own_patch_is_named_with_the_text_to_paste() {
     let error = setup.write(&wanted()).unwrap_err().to_string();
     assert!(error.contains("line 2: this `config` replaces") && error.ends_with(ROW.trim_end()), "{error}");
     assert!(!setup.file.exists());
+}
+
+#[test]
+fn a_broken_file_is_to_be_mended_and_not_added_to() {
+    let (_home, setup) = installed();
+    fs::write(&setup.file, "- id: x\n  config: !!js load()\n").unwrap();
+    assert_eq!(why_broken(&setup.file), None);
+    fs::write(&setup.file, "- id: x\n\tconfig: {}\n").unwrap();
+    let error = setup.write(&wanted()).unwrap_err().to_string();
+    assert!(
+        error.contains("line 2: it is not valid YAML") && error.ends_with("Mend that line, and try again."),
+        "{error}"
+    );
 }
 
 #[cfg(unix)]

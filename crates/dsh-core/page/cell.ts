@@ -1,4 +1,4 @@
-import type { Observable } from '../../dsh-core/page/host.ts'
+import type { Observable } from './host.ts'
 
 export type { Observable }
 
