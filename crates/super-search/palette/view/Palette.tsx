@@ -86,8 +86,9 @@ export function Palette({ host, typedAhead, onClose, onDone }: Props): ReactNode
   const focusField = useCallback(() => (typeAhead.current ?? field.current)?.focus(), [])
   const isOpening = opening?.state === 'opening'
   useLayoutEffect(() => {
-    if (opening) focusField()
-  }, [opening, focusField])
+    // After a refusal, the button of an offer may have taken the focus.
+    if (isOpening || document.activeElement === document.body) focusField()
+  }, [isOpening, focusField])
 
   return (
     <Dialog label={t('name')} onClose={onClose} onKey={onKey} onIdle={focusField}>
