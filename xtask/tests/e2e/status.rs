@@ -142,7 +142,7 @@ fn setup_switches_a_fresh_profile_on_and_says_what_is_missing() -> Result<()> {
         Ok((output.status.code(), String::from_utf8(output.stdout)?))
     };
     for (plugin, said) in [
-        ("super-search", "needs no settings"),
+        ("super-search", "turned `recallErrors` on"),
         ("edit-suggester", "wrote the"),
         ("edit-suggester", "as they should be"),
     ] {

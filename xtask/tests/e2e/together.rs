@@ -21,10 +21,9 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
     let scratch = rig.path().to_string_lossy();
     let filters = vec![
         (scratch.as_ref(), "<scratch>"),
-        (r"session-[0-9a-f-]{36}", "<session>"),
-        (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "<time>"),
+        (r"\d{4}-\d\d-\d\d, session [0-9a-f]{8}", "<date>, session <id>"),
         // The host logs the title before or after the answer.
-        (r"seq \d+", "seq <n>"),
+        (r"\[Assistant \d+\]", "[Assistant <seq>]"),
         // QMD's reranked hits may or may not be in time, and its scores differ with the processor.
         (r"(?s)<system-reminder>\nQMD.*?</system-reminder>", "<QMD's note>"),
     ];

@@ -105,7 +105,8 @@ impl Workspace {
                 Some((server, permit))
             }
             Err(problem) => {
-                let says = health::does_not_start(root);
+                let cause = &problem.cause;
+                let says = health::does_not_start(root).then(words!("The cause: {cause}", "技术细节：{cause}"));
                 context.ledger.explained_fault(format_args!("no Serena in {}: {problem}", root.display()), says);
                 self.state.send_modify(|state| {
                     let failures = state.failures + 1;
