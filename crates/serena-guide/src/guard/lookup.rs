@@ -58,7 +58,9 @@ pub(super) fn in_call(call: &ToolCall, root: &Path, coverage: &Coverage) -> Opti
                 let globs = search.includes.iter().map(|glob| Languages::of_glob(glob));
                 let filters = globs.chain(search.types.iter().map(|name| Languages::of_type(name)));
                 let filter = filters.reduce(Languages::with).unwrap_or(Languages::ALL);
-                let is_plain = call.name == "bash" && call.text("command").is_some_and(is_plain_search);
+                // PowerShell's own search has other rules for patterns and letter case.
+                let is_known = call.name == "bash" || is_ripgrep;
+                let is_plain = is_known && call.text("command").is_some_and(is_plain_search);
                 search.paths.iter().any(|path| reaches(path, filter)).then(|| match &search.patterns[..] {
                     [pattern]
                         if is_plain && search.paths.iter().all(|path| path.as_os_str().len() <= MAX_PATH_BYTES) =>

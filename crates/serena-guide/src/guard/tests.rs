@@ -79,6 +79,8 @@ fn only_a_plain_search_for_one_name_can_be_denied() {
         (grep(r"^\s*async def\s+pay"), Some("pay")),
         (grep(r"self\.合计"), Some("合计")),
         (bash("grep -rn 'class Cart' --include=*.py shop"), Some("Cart")),
+        (("pwsh", json!({"command": r"rg -n 'class Cart' .\shop"})), Some("Cart")),
+        (("pwsh", json!({"command": "Select-String total shop/cart.py"})), None),
         (grep("cart is empty"), None),
         (grep("total|price"), None),
         (grep("def total.*"), None),

@@ -9,12 +9,14 @@ use std::path::{Path, PathBuf};
 
 use serde_yaml::{Mapping, Value};
 
+use super::links::{Shared, relink, share};
 use super::project::Project;
 use super::user_config::{FILE_NAME, SERVERS_KEY, TRUST_KEY, UserConfig};
 use crate::lsp::{TYPESCRIPT_DOWNLOAD, typescript_beside};
 use crate::short_hash;
 
-const LINKED_FOLDERS: [&str; 4] = ["contexts", "modes", "prompt_templates", MEMORIES];
+/// What Serena only reads.
+const SETTINGS_FOLDERS: [&str; 3] = ["contexts", "modes", "prompt_templates"];
 const MEMORIES: &str = "memories";
 pub(super) const DOWNLOADS: &str = "language_servers";
 /// In a project's folder: what our language servers build.
@@ -27,6 +29,8 @@ pub(super) struct DerivedHome {
     pub path: PathBuf,
     /// The compiler that an untrusted project's TypeScript server is held to, where that is not Serena's download.
     typescript: Option<PathBuf>,
+    /// Whether its memories are copies, so that what Serena wrote to them would be lost.
+    has_copied_memories: bool,
     _lock: File,
 }
 
@@ -39,7 +43,7 @@ impl DerivedHome {
         fs::write(folder.join(ROOT_FILE), root.as_bytes())?;
         let (path, lock) = lock_a_number(&folder)?;
         let typescript = users_typescript(user).filter(|_| !project.is_trusted);
-        let home = Self { path, typescript, _lock: lock };
+        let mut home = Self { path, typescript, has_copied_memories: false, _lock: lock };
 
         // If this folder were missing, Serena would use the project's own `.serena/`.
         fs::create_dir_all(home.project_folder())?;
@@ -52,13 +56,15 @@ impl DerivedHome {
         for name in [DOWNLOADS, MEMORIES] {
             _ = fs::create_dir_all(user.home.join(name));
         }
-        for name in LINKED_FOLDERS {
-            relink(&home.path.join(name), &user.home.join(name))?;
+        for name in SETTINGS_FOLDERS {
+            share(&home.path.join(name), &user.home.join(name))?;
         }
         home.link_downloads(user)?;
         let memories = own_memories(project).unwrap_or_else(|| folder.join(MEMORIES));
         fs::create_dir_all(&memories)?;
-        relink(&home.project_folder().join(MEMORIES), &memories)?;
+        let global = share(&home.path.join(MEMORIES), &user.home.join(MEMORIES))?;
+        let local = share(&home.project_folder().join(MEMORIES), &memories)?;
+        home.has_copied_memories = [global, local].contains(&Shared::Copied);
         Ok(home)
     }
 
@@ -74,18 +80,20 @@ impl DerivedHome {
         config[TRUST_KEY] = if project.is_trusted { vec!["**"] } else { vec![] }.into();
         config["project_serena_folder_location"] = self.project_folder().to_string_lossy().into();
         config["agent_interface"] = "tools".into();
+        if self.has_copied_memories {
+            config["read_only_memory_patterns"] = vec![".*"].into();
+        }
         write_yaml(&self.path.join(FILE_NAME), &config)
     }
 
     /// Language servers are downloaded to the user's Serena folder, so that each is downloaded once.
+    /// Where there are no links, Serena downloads them into this home.
     fn link_downloads(&self, user: &UserConfig) -> io::Result<()> {
         let theirs = user.home.join(DOWNLOADS);
         let ours = self.path.join(DOWNLOADS);
         let Some(typescript) = &self.typescript else {
-            if theirs.is_dir() {
-                _ = fs::remove_dir_all(&ours);
-            }
-            return relink(&ours, &theirs);
+            relink(&ours, &theirs);
+            return Ok(());
         };
         // Serena looks for the compiler only among its downloads, and refuses to start without one.
         if ours.is_symlink() {
@@ -93,10 +101,10 @@ impl DerivedHome {
         }
         let packages = ours.join("static").join(TYPESCRIPT_DOWNLOAD).join("ts-lsp").join("node_modules");
         fs::create_dir_all(&packages)?;
-        relink(&packages.join("typescript"), typescript)?;
+        share(&packages.join("typescript"), typescript)?;
         for download in fs::read_dir(theirs.join("static")).into_iter().flatten().flatten() {
             if download.file_name() != TYPESCRIPT_DOWNLOAD {
-                relink(&ours.join("static").join(download.file_name()), &download.path())?;
+                relink(&ours.join("static").join(download.file_name()), &download.path());
             }
         }
         Ok(())
@@ -146,24 +154,6 @@ fn remove_orphans(projects: &Path) {
             }
         }
     }
-}
-
-/// Makes `link` lead to the folder `target`, if that exists. A real folder in its place stays: Serena has filled it.
-fn relink(link: &Path, target: &Path) -> io::Result<()> {
-    if link.is_symlink() {
-        // This removes a link or a junction, and not what it leads to.
-        fs::remove_dir_all(link)?;
-    }
-    // Serena makes `memories/global` at each start. These calls remove only empty folders.
-    _ = fs::remove_dir(link.join("global"));
-    _ = fs::remove_dir(link);
-    if link.exists() || !target.is_dir() {
-        return Ok(());
-    }
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, link);
-    #[cfg(windows)]
-    return junction::create(target, link);
 }
 
 /// The copy of the user's configuration may hold secrets.

@@ -6,6 +6,7 @@ mod health;
 mod home;
 mod install;
 mod launch;
+mod links;
 mod project;
 mod server;
 mod stderr;

@@ -75,9 +75,9 @@ impl Folder {
         let _lock = self.lock()?;
         let number = number_above(self.numbers().into_iter().fold(floor, u64::max));
         _ = draft.as_file().set_modified(seal(number));
-        let file = draft.persist(self.file(number))?;
-        file.unlock()?;
-        Segment::open(file, self.file(number), number)
+        // The draft's lock, which on Windows keeps readers out, ends with its handle.
+        drop(draft.persist(self.file(number))?);
+        Segment::open(File::open(self.file(number))?, self.file(number), number)
     }
 
     /// Whether a segment of some size could be added now.

@@ -137,7 +137,10 @@ impl Index {
 
     /// Brings the index up to date. Meanwhile [`state`](Self::state) shows how far it is.
     pub fn refresh(&self, pace: Pace) -> Result<Work> {
-        catch_unwind(AssertUnwindSafe(|| self.update(pace))).unwrap_or_else(|_| self.check_and_refresh())
+        let work = catch_unwind(AssertUnwindSafe(|| self.update(pace))).unwrap_or_else(|_| self.check_and_refresh());
+        // The update had them mapped, and a command has no later refresh.
+        self.remove_retired();
+        work
     }
 
     /// Reads every byte of the index first, and the logs of each damaged segment again.
@@ -169,8 +172,8 @@ impl Index {
 
     /// The segments that there are now, if other processes have written or removed any.
     fn load(&self) -> Option<Vec<Arc<Segment>>> {
-        let mut retired = self.retired.lock();
-        retired.retain(|&number| self.folder.remove(number).is_err());
+        self.remove_retired();
+        let retired = self.retired.lock();
         let mut numbers: HashSet<_> =
             self.folder.numbers().into_iter().filter(|number| !retired.contains(number)).collect();
         drop(retired);
@@ -210,5 +213,9 @@ impl Index {
         if self.folder.remove(number).is_err() {
             self.retired.lock().insert(number);
         }
+    }
+
+    fn remove_retired(&self) {
+        self.retired.lock().retain(|&number| self.folder.remove(number).is_err());
     }
 }
