@@ -11,16 +11,12 @@ use crate::{harness, tools};
 
 /// Runs every test but those of [`test_installs`], or those that `arguments` select.
 pub fn test(arguments: &[String]) -> Result<()> {
-    // A test's output is held back, so what can take minutes is done here, where its progress shows.
-    let install = || {
-        if arguments.is_empty() {
-            tools::chromium()?;
-            tools::for_demo()?;
-            tools::for_tests()?;
-        }
-        Ok(())
-    };
-    let mut command = tools::together(install, || with_bundles(Build::Debug))?;
+    // A test installs and packs what it needs, but its output is held back. For all tests that can take minutes, so
+    // it is done here, where its progress shows.
+    let install =
+        || tools::for_demo().and_then(|()| if cfg!(target_os = "linux") { tools::for_tests() } else { Ok(()) });
+    let mut command =
+        if arguments.is_empty() { tools::together(install, || with_bundles(Build::Debug))? } else { cargo() };
     if env::var_os("RUST_TEST_THREADS").is_none() {
         // An end-to-end test spends about half of its time waiting.
         let cores = thread::available_parallelism()?.get();

@@ -1,7 +1,6 @@
 //! Synthetic harness homes full of session logs, for the search benchmarks.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::tools;
-use crate::workspace::{Run, entries, root, target};
+use crate::workspace::{Run, entries, root, symlink, target};
 
 /// The id of a session of 5,000 messages.
 pub const LONG_SESSION: &str = "session-long";
@@ -49,7 +48,7 @@ pub fn projects() -> PathBuf {
 pub fn link(history: &Path, home: &Path) -> Result<()> {
     fs::create_dir(home.join("sessions"))?;
     for workspace in entries(&history.join("sessions"))? {
-        symlink(&workspace, home.join("sessions").join(workspace.file_name().unwrap_or_default()))?;
+        symlink(&workspace, &home.join("sessions").join(workspace.file_name().unwrap_or_default()))?;
     }
     Ok(())
 }

@@ -12,14 +12,12 @@ use xtask::workspace::{plugins, root};
 #[command(bin_name = "cargo xtask")]
 enum Chore {
     /// Show the four plugins at work in the real host, with a scripted model
-    #[cfg(unix)]
     Demo {
         /// Keep the web interface up afterwards
         #[arg(long)]
         web: bool,
     },
     /// Run the unit, property and end-to-end tests
-    #[cfg(unix)]
     Test {
         /// Run the tests of the installs that compile the workspace again, and no others
         #[arg(long)]
@@ -28,11 +26,19 @@ enum Chore {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Run the tests for Windows, under Wine 10
+    #[cfg(target_os = "linux")]
+    Wine {
+        /// Compile the standard library too, for a toolchain that has only its source
+        #[arg(long)]
+        build_std: bool,
+        /// Arguments for `cargo test`
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Run rustfmt, clippy, Biome and tsc
-    #[cfg(unix)]
     Lint,
     /// Measure each target beside its baseline
-    #[cfg(unix)]
     Bench {
         /// Files of `xtask/benches/`, without `.rs` [default: all]
         names: Vec<String>,
@@ -60,15 +66,12 @@ enum Chore {
 
 fn main() -> Result<()> {
     match Chore::parse() {
-        #[cfg(unix)]
         Chore::Demo { web } => xtask::demo::run(web),
-        #[cfg(unix)]
         Chore::Test { installs: true, .. } => xtask::checks::test_installs(),
-        #[cfg(unix)]
         Chore::Test { arguments, .. } => xtask::checks::test(&arguments),
-        #[cfg(unix)]
+        #[cfg(target_os = "linux")]
+        Chore::Wine { build_std, arguments } => xtask::wine::test(build_std, &arguments),
         Chore::Lint => xtask::checks::lint(),
-        #[cfg(unix)]
         Chore::Bench { names } => xtask::checks::bench(&names),
         Chore::Install { plugins, profile, notes } => xtask::install::run(&chosen_or_all(plugins)?, &profile, &notes),
         Chore::Dist { plugins, engines } => pack(&chosen_or_all(plugins)?, engines),

@@ -1,14 +1,20 @@
 //! Where things are in the checkout, and how to run a program there.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::sync::LazyLock;
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
 /// The checkout's top folder.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+    static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace");
+        // A program that was compiled on Linux for Windows lacks the drive.
+        path::absolute(folder).expect("there is a current folder")
+    });
+    &ROOT
 }
 
 /// A path under `target/`, where all that xtask installs or generates is kept.
@@ -38,14 +44,32 @@ pub fn files_below(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries(path)?.iter().map(|entry| files_below(entry)).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// Copies the files below `from` to the same places below `to`.
+/// Copies what is below `from` to the same places below `to`. A symbolic link stays one.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    for file in files_below(from)? {
-        let copy = to.join(file.strip_prefix(from)?);
-        fs::create_dir_all(copy.parent().context("a file has a folder")?)?;
-        fs::copy(&file, copy)?;
+    fs::create_dir_all(to)?;
+    for entry in entries(from)? {
+        let copy = to.join(entry.strip_prefix(from)?);
+        if entry.is_symlink() {
+            symlink(&fs::read_link(&entry)?, &copy)?;
+        } else if entry.is_dir() {
+            copy_tree(&entry, &copy)?;
+        } else {
+            fs::copy(&entry, copy)?;
+        }
     }
     Ok(())
+}
+
+/// Makes a symbolic link to a file or a folder. Windows allows that only in Developer Mode, or to an administrator.
+pub fn symlink(original: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(original, link);
+    #[cfg(windows)]
+    if link.with_file_name(original).is_dir() {
+        std::os::windows::fs::symlink_dir(original, link)
+    } else {
+        std::os::windows::fs::symlink_file(original, link)
+    }
 }
 
 /// The folder of public data and baselines that `DSH_SHARED_DIR` names. Without it, says that `what` is skipped.

@@ -47,12 +47,12 @@ pub fn play_a_break(rig: &Rig, host: &Host) -> Result<Scene> {
     wait_until("inference is on", || starts() > earlier)?;
     let mut scene = Scene { agent: host.agent(&rig.workspace())?, lines: Vec::new() };
     let steps = [
-        ("sed -i s/random.uniform/uniform/ shop/retry.py", "\"uniform\" is not defined"),
-        ("sed -i 's/import random/from random import uniform/' shop/retry.py", ""),
-        ("sed -i s/RetryPolicy/Backoff/ shop/*.py tests/*.py", "README.md:3"),
-        ("sed -i s/RetryPolicy/Backoff/ README.md", ""),
+        (replace_by_shell("random.uniform", "uniform", "shop/retry.py"), "\"uniform\" is not defined"),
+        (replace_by_shell("import random", "from random import uniform", "shop/retry.py"), ""),
+        (replace_by_shell("RetryPolicy", "Backoff", "shop/*.py tests/*.py"), "README.md:3"),
+        (replace_by_shell("RetryPolicy", "Backoff", "README.md"), ""),
     ];
-    let calls = steps.map(|(command, _)| ("bash", json!({"command": command, "description": "Edit"})));
+    let calls = steps.clone().map(|(call, _)| call);
     let turn = scene.turn(host, "Import only `uniform`, and rename `RetryPolicy` to `Backoff`.", &calls)?;
     let notes = [turn.notes("serena-guide"), turn.notes("edit-suggester")].concat();
     let spoken = scene.lines.split_off(1);
@@ -67,6 +67,20 @@ pub fn play_a_break(rig: &Rig, host: &Host) -> Result<Scene> {
         }
     }
     Ok(scene)
+}
+
+/// A call of this system's shell tool that replaces a text in the files that these space-separated patterns match.
+fn replace_by_shell(old: &str, new: &str, files: &str) -> (&'static str, serde_json::Value) {
+    let (tool, command) = if cfg!(windows) {
+        let files = files.replace(' ', ",");
+        let replaced = format!("(Get-Content -Raw $_) -creplace '{old}','{new}'");
+        ("pwsh", format!("Get-Item {files} | ForEach-Object {{ Set-Content -NoNewline $_ ({replaced}) }}"))
+    } else if cfg!(target_os = "macos") {
+        ("bash", format!("sed -i '' 's/{old}/{new}/' {files}"))
+    } else {
+        ("bash", format!("sed -i 's/{old}/{new}/' {files}"))
+    };
+    (tool, json!({"command": command, "description": "Edit"}))
 }
 
 fn recall(scene: &mut Scene, rig: &Rig, host: &Host) -> Result<()> {

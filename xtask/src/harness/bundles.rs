@@ -13,14 +13,26 @@ use crate::dist::{self, Build};
 use crate::tools;
 use crate::workspace::{plugins, target};
 
-/// Builds and packs every plugin, once in this process, and returns the folder of the bundles.
+/// The bundles that this process has packed.
+static PACKED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Builds and packs every plugin, and returns the folder of the bundles.
 pub fn pack_all(build: Build) -> Result<PathBuf> {
-    static PACKED: Mutex<Vec<Build>> = Mutex::new(Vec::new());
+    pack(&plugins()?, build)
+}
+
+/// Builds and packs those of the plugins that this process has not, and returns the folder of the bundles.
+fn pack(plugins: &[String], build: Build) -> Result<PathBuf> {
     let folder = target("bundles").join(build.profile());
     let mut packed = PACKED.lock();
-    if !packed.contains(&build) {
-        dist::build(&plugins()?, build, &folder)?;
-        packed.push(build);
+    let mut missing = Vec::new();
+    for plugin in plugins {
+        if !packed.contains(&folder.join(dist::bundle_name(plugin)?)) {
+            missing.push(plugin.clone());
+        }
+    }
+    if !missing.is_empty() {
+        packed.extend(dist::build(&missing, build, &folder)?);
     }
     Ok(folder)
 }
@@ -29,23 +41,23 @@ pub fn pack_all(build: Build) -> Result<PathBuf> {
 pub fn bundle(plugin: &str) -> Result<PathBuf> {
     let folder = match env::var_os("XTASK_BUNDLES") {
         Some(folder) => PathBuf::from(folder),
-        None => pack_all(Build::Debug)?,
+        None => pack(&[plugin.to_owned()], Build::Debug)?,
     };
     Ok(folder.join(dist::bundle_name(plugin)?))
 }
 
-/// Changes whenever the plugin's [`bundle`] does.
-pub(super) fn checksum(plugin: &str) -> Result<String> {
-    Ok(fs::read_to_string(bundle(plugin)?.with_added_extension("sha256"))?)
+/// The files of a plugin's [`bundle`].
+pub(super) fn unpacked(plugin: &str) -> Result<PathBuf> {
+    let bundle = bundle(plugin)?;
+    let set = bundle.parent().and_then(|folder| folder.file_name()).unwrap_or_default().display();
+    let checksum = fs::read_to_string(bundle.with_added_extension("sha256"))?;
+    let folder = tools::prepared(&format!("unpacked-{set}-{plugin}"), &checksum, |folder| {
+        Ok(tar::Archive::new(GzDecoder::new(File::open(&bundle)?)).unpack(folder)?)
+    })?;
+    Ok(folder.join("package"))
 }
 
 /// The program in a plugin's [`bundle`], for running without a host.
 pub fn engine(plugin: &str) -> Result<PathBuf> {
-    let bundle = bundle(plugin)?;
-    let name =
-        format!("unpacked-{}", bundle.parent().and_then(|folder| folder.file_name()).unwrap_or_default().display());
-    let folder = tools::prepared(&format!("{name}-{plugin}"), &checksum(plugin)?, |folder| {
-        Ok(tar::Archive::new(GzDecoder::new(File::open(&bundle)?)).unpack(folder)?)
-    })?;
-    Ok(folder.join("package/bin").join(dist::platform()).join(format!("dsh-{plugin}{EXE_SUFFIX}")))
+    Ok(unpacked(plugin)?.join("bin").join(dist::platform()).join(format!("dsh-{plugin}{EXE_SUFFIX}")))
 }

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -12,12 +11,11 @@ use anyhow::{Context, Result, ensure};
 use socket2::{Domain, Socket, Type};
 
 use super::Rig;
+use super::rig::home_variables;
 use crate::tools;
-use crate::workspace::Run;
+use crate::workspace::{Run, root};
 
 const START_DEADLINE: Duration = Duration::from_secs(90);
-/// Runs the server, and ends the process group when it exits or our end of the pipe closes, even if we are killed.
-const WATCHDOG: &str = r#"("$@"; kill -KILL 0) & read -r _; kill -KILL 0"#;
 
 /// A loopback port that refuses connections, and that nothing else can take: a QMD that is down.
 pub struct ClosedPort {
@@ -137,11 +135,10 @@ impl Qmd {
         ensure!(self.server.is_none(), "QMD is running already");
         let log = self.home.join("server.log");
         let output = File::create(&log)?;
-        let mut command = self.command(&["sh", "-c", WATCHDOG, "sh"])?;
+        let mut command = self.command(&[root().join("xtask/src/harness/watchdog.mts")])?;
         command.args(["mcp", "--http", "--port", &self.address.port().to_string()]);
         // Release 2.1 has no QMD_HOST, and takes the first address of `localhost`.
         command.env("QMD_HOST", self.address.ip().to_string()).env("NODE_OPTIONS", "--dns-result-order=ipv4first");
-        command.process_group(0);
         command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output);
         self.closed = None;
         let server = self.server.insert(command.spawn()?);
@@ -173,15 +170,16 @@ impl Qmd {
         }
     }
 
-    /// QMD behind `wrapper`, in a bare environment: with `CI` set it refuses to embed or rerank.
-    fn command(&self, wrapper: &[&str]) -> Result<Command> {
-        let program = [tools::node()?, packages(self.options.oldest)?.join("@tobilu/qmd/dist/cli/qmd.js")];
-        let words: Vec<_> = wrapper.iter().map(PathBuf::from).chain(program).collect();
+    /// QMD behind the scripts in `wrapper`, in a bare environment: with `CI` set it refuses to embed or rerank.
+    fn command(&self, wrapper: &[PathBuf]) -> Result<Command> {
+        let program = packages(self.options.oldest)?.join("@tobilu/qmd/dist/cli/qmd.js");
         let models = tools::qmd_models()?;
         let reranker = if self.options.broken_reranker { &self.home } else { &models }.join("rerank.gguf");
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(&self.home).env_clear();
-        command.env("PATH", tools::search_path()?).env("HOME", &self.home).env("QMD_FORCE_CPU", "1");
+        let mut command = Command::new(tools::node()?);
+        command.args(wrapper).arg(program).current_dir(&self.home).env_clear();
+        // Without it, no program on Windows can open a socket.
+        command.envs(env::var_os("SystemRoot").map(|folder| ("SystemRoot", folder)));
+        command.env("PATH", tools::search_path()?).envs(home_variables(&self.home)).env("QMD_FORCE_CPU", "1");
         command.env("QMD_EMBED_MODEL", models.join("embed.gguf")).env("QMD_RERANK_MODEL", reranker);
         Ok(command)
     }

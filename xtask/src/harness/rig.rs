@@ -1,6 +1,7 @@
 //! A throw-away harness home with a profile, a workspace and a scripted model.
 
 use std::collections::BTreeMap;
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,8 +14,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Host, Model, Process, Release, Signal, bundle, bundles, processes, wait_until};
-use crate::tools;
-use crate::workspace::{Run, root};
+use crate::workspace::{Run, copy_tree, root};
+use crate::{dist, tools};
 
 /// What the user's environment may hold that would lead a host or a plugin out of the scratch folder.
 const FOREIGN_PREFIXES: [&str; 5] = ["DSH_", "DEEPSEEK_", "XDG_", "SERENA_", "UV_"];
@@ -64,7 +65,10 @@ impl Rig {
         let profiles = self.dsh_home().join("profiles");
         fs::remove_dir_all(&profiles)?;
         fs::create_dir(&profiles)?;
-        copy_with_links(&self.prepared_profile(plugins)?, &self.profile_folder())?;
+        copy_tree(&self.prepared_profile(plugins)?, &self.profile_folder())?;
+        for plugin in plugins {
+            copy_tree(&bundles::unpacked(plugin)?, &self.package(plugin))?;
+        }
         // The wheel of 0.1.5 lacks a file that this row needs.
         let repairs = if release == Release::V0_1_5 { "[{id: session-title-llm, disabled: true}]" } else { "[]" };
         fs::write(self.dsh_home().join("cordis.patch.yml"), repairs)?;
@@ -84,7 +88,7 @@ impl Rig {
             release,
             rows: Mutex::default(),
             environment: Mutex::default(),
-            path: folder.path().canonicalize()?,
+            path: dunce::canonicalize(folder.path())?,
             _folder: folder,
         };
         for folder in [rig.user_home(), rig.profile_folder(), rig.workspace()] {
@@ -93,17 +97,23 @@ impl Rig {
         Ok(rig)
     }
 
-    /// A profile into which the host has installed these bundles. Copying one is far quicker than an install.
+    /// A profile into which the host has installed these bundles, without the packages' own files.
+    ///
+    /// Copying one is far quicker than an install. An install goes by the manifests alone, so it outlasts other changes.
     fn prepared_profile(&self, plugins: &[&str]) -> Result<PathBuf> {
-        let name = format!("profile-{}-{}-{}", self.release, self.profile, plugins.join("+"));
-        let checksums = plugins.iter().map(|plugin| bundles::checksum(plugin)).collect::<Result<String>>()?;
-        let prepared = tools::prepared(&name, &checksums, |folder| {
+        let name = format!("profile-{}-{}-{}-{}", dist::platform(), self.release, self.profile, plugins.join("+"));
+        let mut manifests = String::new();
+        for plugin in plugins {
+            manifests += &bundle(plugin)?.to_string_lossy();
+            manifests += &fs::read_to_string(bundles::unpacked(plugin)?.join("package.json"))?;
+        }
+        let prepared = tools::prepared(&name, &manifests, |folder| {
             let original = Self::empty(self.release, &self.profile)?;
             original.add(plugins.iter().map(|plugin| bundle(plugin)).collect::<Result<Vec<_>>>()?)?;
+            plugins.iter().try_for_each(|plugin| fs::remove_dir_all(original.package(plugin)))?;
             // pnpm's record names the store in this home, and would make it refuse an install in any other.
             _ = fs::remove_file(original.profile_folder().join("node_modules/.modules.yaml"));
-            fs::create_dir_all(folder)?;
-            copy_with_links(&original.profile_folder(), &folder.join("profile"))
+            copy_tree(&original.profile_folder(), &folder.join("profile"))
         })?;
         Ok(prepared.join("profile"))
     }
@@ -130,7 +140,7 @@ impl Rig {
 
     /// Where a plugin's package is installed.
     pub fn package(&self, plugin: &str) -> PathBuf {
-        self.profile_folder().join(format!("node_modules/dsh-{plugin}"))
+        self.profile_folder().join("node_modules").join(format!("dsh-{plugin}"))
     }
 
     /// Writes a file, with its folders. A relative path is taken from the workspace.
@@ -200,7 +210,7 @@ impl Rig {
 
     /// An installed plugin's command, through its package's `bin`.
     pub fn cli(&self, plugin: &str) -> Result<Command> {
-        self.command(self.profile_folder().join(format!("node_modules/.bin/dsh-{plugin}")))
+        self.command(tools::command_in(&self.profile_folder().join("node_modules"), &format!("dsh-{plugin}")))
     }
 
     /// Any program, in the workspace and with the scratch homes.
@@ -212,7 +222,10 @@ impl Rig {
             }
         }
         command.current_dir(self.workspace()).env("PATH", tools::search_path()?);
-        command.env("HOME", self.user_home()).env("DSH_HOME", self.dsh_home()).env("DSH_TELEMETRY_DISABLED", "1");
+        command
+            .envs(home_variables(&self.user_home()))
+            .env("DSH_HOME", self.dsh_home())
+            .env("DSH_TELEMETRY_DISABLED", "1");
         command.env("DEEPSEEK_API_KEY", "scripted").envs(SERVICE_URLS.map(|name| (name, self.model.url())));
         command.envs(self.environment.lock().clone());
         Ok(command)
@@ -255,7 +268,9 @@ impl Rig {
 
     /// A plugin's running engine.
     pub fn engine(&self, plugin: &str) -> Option<Process> {
-        self.processes().into_iter().find(|process| process.command.ends_with(&format!("dsh-{plugin} serve")))
+        self.processes()
+            .into_iter()
+            .find(|process| process.command.ends_with(&format!("dsh-{plugin}{EXE_SUFFIX} serve")))
     }
 
     /// Waits until there are no [`processes`](Self::processes).
@@ -269,9 +284,15 @@ impl Rig {
     }
 }
 
-/// Copies a folder, and keeps the symbolic links in it as links.
-fn copy_with_links(from: &Path, to: &Path) -> Result<()> {
-    Command::new("cp").arg("-RP").arg(from).arg(to).run()
+/// The variables by which programs find a person's own folders.
+pub(super) fn home_variables(home: &Path) -> Vec<(&'static str, PathBuf)> {
+    let mut variables = vec![("HOME", home.to_owned())];
+    if cfg!(windows) {
+        variables.push(("USERPROFILE", home.to_owned()));
+        variables.push(("APPDATA", home.join(r"AppData\Roaming")));
+        variables.push(("LOCALAPPDATA", home.join(r"AppData\Local")));
+    }
+    variables
 }
 
 impl Drop for Rig {

@@ -7,12 +7,13 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::tools;
+use crate::workspace::symlink;
 
 /// Writes a Serena home in `scratch`, and returns serena-guide's settings for running that release of Serena in it.
 pub fn settings(scratch: &Path, version: &str) -> Result<Value> {
     let home = scratch.join("serena-home");
-    let pyright = tools::npm_packages("pyright")?.join(".bin/pyright-langserver");
-    let typescript = tools::npm_packages("typescript-server")?.join(".bin/typescript-language-server");
+    let pyright = tools::npm_command("pyright", "pyright-langserver")?;
+    let typescript = tools::npm_command("typescript-server", "typescript-language-server")?;
     let config = json!({
         "projects": [],
         "trusted_project_path_patterns": [],
@@ -55,7 +56,7 @@ pub fn settings_with_every_language(scratch: &Path) -> Result<Value> {
     let [analyzer, toolchain, source] = tools::rust_analyzer()?;
     let programs = scratch.join("rust-programs");
     fs::create_dir_all(&programs)?;
-    std::os::unix::fs::symlink(analyzer, programs.join("rust-analyzer"))?;
+    symlink(&analyzer, &programs.join("rust-analyzer"))?;
     let rest = settings["env"]["PATH"].as_str().unwrap_or_default();
     let path = env::join_paths([programs, toolchain].into_iter().chain(env::split_paths(rest)))?;
     settings["env"]["PATH"] = path.to_string_lossy().into();

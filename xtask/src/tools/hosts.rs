@@ -1,11 +1,12 @@
 //! The releases of the host that run here, and what each needs to start.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 use std::{env, fmt};
 
 use anyhow::{Context, Result};
 
-use super::{pnpm_packages, python_packages};
+use super::{command_in, pnpm_packages, python_packages};
 
 /// A release of DeepSeek Harness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,12 +35,19 @@ impl Release {
 
     /// Its `dsh` program, which is installed if need be.
     pub fn program(self) -> Result<PathBuf> {
-        let wheel = match self {
-            Self::Rc8 => return Ok(pnpm_packages("host-rc8")?.join(".bin/dsh")),
-            Self::V0_1_5 => "deepseek-harness-runtime-bin==0.1.5rc1",
-            Self::V0_2_1 => "deepseek-harness-runtime-bin==0.2.1rc2",
-        };
-        Ok(python_packages(&format!("host-{self}"), &[wheel])?.join("dsh"))
+        Ok(match self.wheel() {
+            Some(wheel) => python_packages(&format!("host-{self}"), &[wheel])?.join(format!("dsh{EXE_SUFFIX}")),
+            None => command_in(&pnpm_packages("host-rc8")?, "dsh"),
+        })
+    }
+
+    /// Its package on PyPI, as pip takes it.
+    pub(crate) fn wheel(self) -> Option<&'static str> {
+        match self {
+            Self::Rc8 => None,
+            Self::V0_1_5 => Some("deepseek-harness-runtime-bin==0.1.5rc1"),
+            Self::V0_2_1 => Some("deepseek-harness-runtime-bin==0.2.1rc2"),
+        }
     }
 }
 

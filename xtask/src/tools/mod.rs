@@ -1,20 +1,22 @@
 //! Installs the programs that the chores need under `target/tools/`, each once and only when it is asked for.
 
 mod hosts;
+pub(crate) mod once;
 
+use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::time::Instant;
-use std::{env, iter, thread};
+use std::{env, fs, iter, thread};
 
 use anyhow::{Context, Result, bail};
 
 use crate::archive::sha256;
-use crate::workspace::{Run, copy_tree, files_below, root, target};
+use crate::workspace::{Run, copy_tree, files_below, root};
 pub use hosts::Release;
+pub(crate) use once::lock;
+pub use once::{once, prepared};
 
 /// The release of Serena that the demo and most tests use.
 pub const SERENA: &str = "2.1.0";
@@ -36,8 +38,9 @@ pub fn for_demo() -> Result<()> {
     together(from_pypi, from_npm)
 }
 
-/// Installs what the tests need beyond [`for_demo`].
+/// Installs what the tests on Linux need beyond [`for_demo`].
 pub fn for_tests() -> Result<()> {
+    chromium()?;
     for release in Release::OLDER {
         release.program()?;
     }
@@ -96,9 +99,14 @@ pub fn rust_analyzer() -> Result<[PathBuf; 3]> {
     Ok([own.unwrap_or(program), sysroot.join("bin"), source])
 }
 
+/// The folder of `uv` and `uvx`.
+pub(crate) fn uv_programs() -> Result<PathBuf> {
+    python_packages("uv", &["uv==0.9.5"])
+}
+
 /// The variables with which Serena starts Pyright as it does by default, through `uvx`, and downloads nothing.
 pub fn uv() -> Result<Vec<(&'static str, PathBuf)>> {
-    let uvx = python_packages("uv", &["uv==0.9.5"])?.join("uvx");
+    let uvx = uv_programs()?.join("uvx");
     let python = interpreter("python3.13", |_| true, "python=3.13", "Python 3.13")?;
     let python = python.parent().context("a program has a folder")?.to_owned();
     let cache = once("uv-cache", PYRIGHT, |folder| {
@@ -117,13 +125,30 @@ pub fn search_path() -> Result<OsString> {
 /// The `node_modules` that holds the packages pinned in `xtask/tools/<name>/`.
 pub fn npm_packages(name: &str) -> Result<PathBuf> {
     let folder = from_manifest(name, |folder| {
-        let path = with_node(&[])?;
-        let npm = which::which_in("npm", Some(&path), folder).context("npm is missing; it comes with Node")?;
         // pnpm's script puts its native program in place. The others work without theirs.
-        let scripts = format!("--ignore-scripts={}", name != "pnpm");
-        Command::new(npm).args(["ci", "--no-audit", &scripts]).env("PATH", path).current_dir(folder).read().map(drop)
+        npm_ci(folder)?.arg(format!("--ignore-scripts={}", name != "pnpm")).read().map(drop)
     })?;
     Ok(folder.join("node_modules"))
+}
+
+/// The command that installs what a folder's lockfile pins.
+pub(crate) fn npm_ci(folder: &Path) -> Result<Command> {
+    let path = with_node(&[])?;
+    let npm = which::which_in("npm", Some(&path), folder).context("npm is missing; it comes with Node")?;
+    let mut command = Command::new(npm);
+    command.args(["ci", "--no-audit"]).env("PATH", path).current_dir(folder);
+    Ok(command)
+}
+
+/// A command that the packages in `xtask/tools/<name>/` provide.
+pub fn npm_command(name: &str, command: &str) -> Result<PathBuf> {
+    Ok(command_in(&npm_packages(name)?, command))
+}
+
+/// The file that starts a package's command, which on Windows is a batch file.
+pub fn command_in(node_modules: &Path, command: &str) -> PathBuf {
+    let ending = if cfg!(windows) { ".cmd" } else { "" };
+    node_modules.join(".bin").join(format!("{command}{ending}"))
 }
 
 /// Node running a script of the packages in `xtask/tools/<name>/`, such as `("bundler", "esbuild/bin/esbuild")`.
@@ -136,7 +161,7 @@ pub fn npm_program(name: &str, script: &str) -> Result<Command> {
 /// As [`npm_packages`], for those that are pinned with pnpm.
 pub fn pnpm_packages(name: &str) -> Result<PathBuf> {
     let folder = from_manifest(name, |folder| {
-        let mut pnpm = Command::new(npm_packages("pnpm")?.join(".bin/pnpm"));
+        let mut pnpm = Command::new(npm_command("pnpm", "pnpm")?);
         pnpm.args(["install", "--frozen-lockfile", "--ignore-scripts"]);
         pnpm.env("PATH", search_path()?).current_dir(folder).read().map(drop)
     })?;
@@ -145,18 +170,21 @@ pub fn pnpm_packages(name: &str) -> Result<PathBuf> {
 
 /// The `serena` program of that release.
 pub fn serena(version: &str) -> Result<PathBuf> {
-    Ok(python_packages(&format!("serena-{version}"), &[&format!("serena-agent=={version}")])?.join("serena"))
+    let programs = python_packages(&format!("serena-{version}"), &[&format!("serena-agent=={version}")])?;
+    Ok(programs.join(format!("serena{EXE_SUFFIX}")))
 }
 
-/// The `bin` folder of a virtual environment that holds these packages.
+/// The folder of programs of a virtual environment that holds these packages.
 pub fn python_packages(name: &str, requirements: &[&str]) -> Result<PathBuf> {
+    let (python, programs) = if cfg!(windows) { ("python", "Scripts") } else { ("python3", "bin") };
     let folder = once(name, &requirements.join(" "), |folder| {
-        let python = interpreter("python3", |version| version >= (3, 11), "python=3.11", "Python 3.11 or later")?;
+        let python = interpreter(python, |version| version >= (3, 11), "python=3.11", "Python 3.11 or later")?;
         Command::new(python).args(["-m", "venv"]).arg(folder).run()?;
-        let install = ["install", "--quiet", "--disable-pip-version-check", "--no-compile"];
-        Command::new(folder.join("bin/pip")).args(install).args(requirements).run()
+        // pip compiles the packages. Where Python may write no bytecode, every start of Serena would do that again.
+        let install = ["install", "--quiet", "--disable-pip-version-check"];
+        Command::new(folder.join(programs).join("pip")).args(install).args(requirements).run()
     })?;
-    Ok(folder.join("bin"))
+    Ok(folder.join(programs))
 }
 
 /// The folder of `embed.gguf` and `rerank.gguf`: small models on which the real QMD embeds and reranks.
@@ -177,49 +205,19 @@ pub fn chromium() -> Result<PathBuf> {
     )
 }
 
-/// Fills `target/tools/<name>/` unless it was last filled from the same `inputs`. Safe across processes.
-pub fn once(name: &str, inputs: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    once_in("tools", name, inputs, install)
-}
-
-/// As [`once`], under `target/prepared/`: for what is made from this checkout's own bundles.
-pub fn prepared(name: &str, inputs: &str, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    once_in("prepared", name, inputs, make)
-}
-
-fn once_in(parent: &str, name: &str, inputs: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let folder = target(parent).join(name);
-    let _lock = lock(name)?;
-    let stamp = folder.join(".installed");
-    if fs::read_to_string(&stamp).is_ok_and(|installed| installed == inputs) {
-        return Ok(folder);
-    }
-    let started = Instant::now();
-    eprintln!("{:>12} {name}", "Preparing");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    install(&folder).with_context(|| format!("cannot install {name}"))?;
-    fs::write(stamp, inputs)?;
-    eprintln!("{:>12} {name} in {:.0?}", "Prepared", started.elapsed());
-    Ok(folder)
-}
-
-/// Waits for the lock of that name, and holds it until the file is dropped.
-pub(crate) fn lock(name: &str) -> Result<File> {
-    fs::create_dir_all(target("locks"))?;
-    let file = File::create(target("locks").join(name))?;
-    file.lock()?;
-    Ok(file)
-}
-
 fn from_manifest(name: &str, install: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-    let manifest = root().join("xtask/tools").join(name);
-    let contents = files_below(&manifest)?.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
-    once(name, &sha256(&contents.concat()), |folder| {
+    let (manifest, checksum) = manifest(name)?;
+    once(name, &checksum, |folder| {
         copy_tree(&manifest, folder)?;
         install(folder)
     })
+}
+
+/// The folder `xtask/tools/<name>/`, and a checksum of its files.
+pub(crate) fn manifest(name: &str) -> Result<(PathBuf, String)> {
+    let folder = root().join("xtask/tools").join(name);
+    let contents = files_below(&folder)?.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    Ok((folder, sha256(&contents.concat())))
 }
 
 /// The program on `PATH` if its version will do, or else conda-forge's.
@@ -228,16 +226,22 @@ fn interpreter(name: &str, supported: fn((u32, u32)) -> bool, package: &str, wan
         return Ok(program);
     }
     let why = format!("`{name}` on PATH is missing or too old. Install {wanted}, or micromamba to fetch it");
-    Ok(from_conda(name, &[package], &why)?.join("bin").join(name))
+    let programs = if cfg!(windows) { "" } else { "bin" };
+    Ok(from_conda(name, &[package], &why)?.join(programs).join(format!("{name}{EXE_SUFFIX}")))
 }
 
 /// The prefix that holds these packages of conda-forge. `why` says what needs them, should micromamba be missing.
 fn from_conda(name: &str, packages: &[&str], why: &str) -> Result<PathBuf> {
-    once(name, &packages.join(" "), |folder| {
-        let Ok(micromamba) = which::which("micromamba") else { bail!("micromamba is missing: {why}") };
-        let create = ["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"];
-        Command::new(micromamba).args(create).arg(folder).args(packages).run()
-    })
+    once(name, &packages.join(" "), |folder| conda_create(folder, why)?.args(packages).run())
+}
+
+/// The command that makes a prefix of conda-forge's packages, but for their names.
+pub(crate) fn conda_create(folder: &Path, why: &str) -> Result<Command> {
+    let Ok(micromamba) = which::which("micromamba") else { bail!("micromamba is missing: {why}") };
+    let mut command = Command::new(micromamba);
+    command.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+    command.arg(folder);
+    Ok(command)
 }
 
 fn version(program: &Path) -> Option<(u32, u32)> {

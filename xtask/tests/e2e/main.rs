@@ -1,14 +1,29 @@
 //! The packed bundles in the real host. All are in one program, so that one test runs while another waits.
 
-mod edit_suggester;
-mod faults;
-mod hosts;
-mod install;
-mod later_hosts;
-mod palette;
-mod qmd_autosearch;
-mod serena_guide;
-mod slow_disk;
-mod status;
-mod super_search;
+// On every system.
+mod systems;
 mod together;
+
+// These use Linux's shell tools, signals and sandbox.
+#[cfg(target_os = "linux")]
+mod browser;
+#[cfg(target_os = "linux")]
+mod edit_suggester;
+#[cfg(target_os = "linux")]
+mod faults;
+#[cfg(target_os = "linux")]
+mod hosts;
+#[cfg(target_os = "linux")]
+mod install;
+#[cfg(target_os = "linux")]
+mod later_hosts;
+#[cfg(target_os = "linux")]
+mod qmd_autosearch;
+#[cfg(target_os = "linux")]
+mod serena_guide;
+#[cfg(target_os = "linux")]
+mod slow_disk;
+#[cfg(target_os = "linux")]
+mod status;
+#[cfg(target_os = "linux")]
+mod super_search;

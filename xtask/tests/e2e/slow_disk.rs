@@ -1,7 +1,5 @@
 //! A disk that stalls, as a network drive does. Hooks may be skipped, but no engine is taken for frozen.
 
-#![cfg(target_os = "linux")]
-
 use std::{fs, thread};
 
 use anyhow::Result;

@@ -18,9 +18,7 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
 
     let lines = scenes.iter().flat_map(|scene| &scene.lines);
     let shown: Vec<_> = lines.filter(|(voice, _)| *voice == Voice::Plugin).map(|(_, text)| text.as_str()).collect();
-    let scratch = rig.path().to_string_lossy();
     let filters = vec![
-        (scratch.as_ref(), "<scratch>"),
         (r"\d{4}-\d\d-\d\d, session [0-9a-f]{8}", "<date>, session <id>"),
         // The host logs the title before or after the answer.
         (r"\[Assistant \d+\]", "[Assistant <seq>]"),
@@ -54,7 +52,9 @@ fn with_everything_wrong_the_turn_is_as_without_us_and_each_ledger_says_why() ->
         let turn = host.turn(&host.agent(&rig.workspace())?, "When do customers get their money back?", replies)?;
         host.stop()?;
         let last = turn.requests.last().map(|request| &request.said);
-        Ok(json!([turn.end, turn.answer, last]).to_string().replace(&*rig.path().to_string_lossy(), ""))
+        Ok(json!([turn.end, turn.answer, last])
+            .to_string()
+            .replace(&*rig.path().file_name().unwrap().to_string_lossy(), ""))
     };
     let rig = Rig::new(&PLUGINS)?;
     let qmd = ClosedPort::new()?;

@@ -55,7 +55,6 @@ fn doctor_leads_to_a_working_set_up_and_try_shows_its_note() -> Result<()> {
 }
 
 /// Only on Linux does `SSL_CERT_FILE` say which certificates to trust.
-#[cfg(target_os = "linux")]
 #[test]
 fn https_works_with_a_trusted_certificate_only() -> Result<()> {
     use std::io::{BufRead, BufReader};

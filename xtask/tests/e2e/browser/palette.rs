@@ -2,19 +2,13 @@
 //!
 //! Screenshots are left in `target/palette/`.
 
-use std::fs;
-use std::path::PathBuf;
-use std::process::Command;
-
 use anyhow::Result;
 use serde_json::json;
 use xtask::harness::{Host, Release, Reply, Rig};
 use xtask::tools;
-use xtask::workspace::{Run, root, target};
+use xtask::workspace::Run;
 
-fn cases() -> PathBuf {
-    root().join("xtask/tests/palette")
-}
+use super::{browser_tests, cases};
 
 /// A web profile whose history is the samples, which are logs in the oldest format.
 fn rig_with_samples(release: Release) -> Result<Rig> {
@@ -56,15 +50,6 @@ fn delegate(rig: &Rig, host: &Host) -> Result<()> {
     let task = Reply::call("subagent", json!({"description": "Look", "prompt": "Look for it"}));
     let agent = host.agent(&rig.workspace().join("workshop"))?;
     host.turn(&agent, "Have it looked for", [task, Reply::text("It is under way.")]).map(drop)
-}
-
-/// Runs one file at a time, since some add a log to the history that all search.
-pub fn browser_tests(rig: &Rig, host: &Host, files: &str) -> Result<Command> {
-    fs::create_dir_all(target("palette"))?;
-    let mut node = rig.browser_script()?;
-    node.args(["--test", "--test-concurrency=1", "--test-reporter=spec"]).arg(cases().join(files));
-    node.current_dir(target("palette")).env("PALETTE_URL", host.login_url()?);
-    Ok(node)
 }
 
 #[test]
