@@ -148,8 +148,8 @@ export type Hooks = {
  */
 prepare: number | null, 
 /**
- * Asks for [`Plugin::before_step`](crate::Plugin::before_step), [`Agent::prompt`](crate::Agent::prompt) and the
- * inbox, and states how many milliseconds a step may wait.
+ * Asks for [`Plugin::before_step`](crate::Plugin::before_step) and the inbox, and states how many milliseconds a
+ * step may wait.
  */
 step: number | null, 
 /**

@@ -25,7 +25,6 @@ struct AgentInner {
     id: String,
     host: Host,
     info: Mutex<AgentInfo>,
-    prompt: Mutex<Option<String>>,
     registered: AtomicBool,
     turn: Mutex<Turn>,
     states: States,
@@ -37,7 +36,6 @@ impl Agent {
             id: info.id.clone(),
             host,
             info: Mutex::new(info),
-            prompt: <_>::default(),
             registered: <_>::default(),
             turn: <_>::default(),
             states: <_>::default(),
@@ -87,11 +85,6 @@ impl Agent {
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         // The host's tools fall back on the host's own directory, which the engine inherits.
         paths::resolve(&self.cwd().or_else(|| std::env::current_dir().ok()).unwrap_or_default(), path)
-    }
-
-    /// The last [`Step::typed`](crate::Step::typed), in this turn or an earlier one.
-    pub fn prompt(&self) -> Option<String> {
-        self.shared.prompt.lock().clone()
     }
 
     /// The turn under way, or the next one. For the agent of a [`ToolCall`](crate::ToolCall), the turn of that call.
@@ -164,10 +157,6 @@ impl Agent {
 
     pub(crate) fn set_registered(&self, registered: bool) {
         self.shared.registered.store(registered, Ordering::Relaxed);
-    }
-
-    pub(crate) fn remember_prompt(&self, prompt: String) {
-        *self.shared.prompt.lock() = Some(prompt);
     }
 
     pub(crate) fn end_turn(&self) {

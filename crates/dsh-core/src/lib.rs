@@ -27,13 +27,18 @@ mod inbox;
 mod ledger;
 pub mod message;
 mod note;
+mod own_command;
 pub mod patch;
 pub mod paths;
 mod plugin;
+mod profile;
+mod report;
 pub mod serena;
 pub mod shell;
 mod status;
 pub mod text;
+#[cfg(test)]
+mod typescript;
 mod waterfall;
 mod wire;
 mod words;

@@ -1,22 +1,19 @@
 //! The trait that a plugin implements.
 
 use std::future::Future;
-use std::marker::PhantomData;
-use std::pin::Pin;
-use std::task::{self, Poll};
 
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::cli::Report;
+use crate::report::Report;
 use crate::{
     Agent, Config, Context, Health, Note, Readiness, RouteReply, RouteRequest, SessionEvent, Step, ToolCall,
     ToolOutcome, Verdict, Words,
 };
 
-/// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`. A hook
-/// that is only asked for, or only implemented, is a fault in the ledger.
+/// A plugin's rules. Implement the methods that its [`Surface`](crate::Surface) asks for, as `async fn`. No
+/// other hook runs. The default of a hook that has to answer is an error, and so a fault in the ledger.
 ///
 /// One agent's hooks run one at a time, in the order of the host's events. Each has a second, plus any wait that
 /// [`Hooks`](crate::Hooks) states; past that, or when the turn is cancelled, its future is dropped. Work that blocks
@@ -40,17 +37,18 @@ pub trait Plugin: Sized + Send + Sync + 'static {
 
     /// Runs before each prompt is put together. What it [registers](Agent::register) is in that very request.
     fn prepare(&self, _agent: &Agent) -> impl Future<Output = Result<Readiness>> + Send {
-        Unimplemented(PhantomData)
+        async { Err(not_implemented("prepare")) }
     }
 
-    /// Runs before each model request. The turn's [`Inbox`](crate::Inbox) is handed over when it ends.
+    /// Runs before each model request. The turn's [`Inbox`](crate::Inbox) is handed over when it ends, so a
+    /// plugin that only posts notes can leave it out.
     fn before_step(&self, _agent: &Agent, _step: &Step) -> impl Future<Output = Result<()>> + Send {
-        Unimplemented(PhantomData)
+        async { Ok(()) }
     }
 
     /// Judges a call that nothing downstream has denied.
     fn before_tool(&self, _call: &ToolCall) -> impl Future<Output = Result<Verdict>> + Send {
-        Unimplemented(PhantomData)
+        async { Err(not_implemented("before_tool")) }
     }
 
     /// Runs just before any tool's own work, once the call has been allowed. Calls that overlap reach it at once.
@@ -63,13 +61,13 @@ pub trait Plugin: Sized + Send + Sync + 'static {
 
     /// Sees a finished call, failed and denied ones too, and may put one note after its result.
     fn after_tool(&self, _call: &ToolCall, _: &ToolOutcome) -> impl Future<Output = Result<Option<Note>>> + Send {
-        Unimplemented(PhantomData)
+        async { Err(not_implemented("after_tool")) }
     }
 
     /// Runs when the turn is about to end. A note gives the model one more step, which costs a model call, so answer
     /// with one only for a user who has asked for that in a setting. A turn gets one such step, from all plugins together.
     fn turn_stopping(&self, _agent: &Agent) -> impl Future<Output = Result<Option<Note>>> + Send {
-        Unimplemented(PhantomData)
+        async { Err(not_implemented("turn_stopping")) }
     }
 
     /// Runs one of the plugin's own tools. The model reads the text, or the error. Calls overlap, have no deadline,
@@ -136,14 +134,47 @@ pub trait Plugin: Sized + Send + Sync + 'static {
     }
 }
 
-/// What a hook that the plugin does not implement returns: the answer that changes nothing. The engine looks for this
-/// type to tell which hooks a plugin has.
-pub(crate) struct Unimplemented<T>(PhantomData<fn() -> T>);
+fn not_implemented(hook: &str) -> anyhow::Error {
+    anyhow!("`Hooks::{hook}` is set, but `Plugin::{hook}` is not implemented")
+}
 
-impl<T: Default> Future for Unimplemented<T> {
-    type Output = Result<T>;
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::form::tests::Sample;
 
-    fn poll(self: Pin<&mut Self>, _: &mut task::Context<'_>) -> Poll<Self::Output> {
-        Poll::Ready(Ok(T::default()))
+    struct Bare;
+
+    impl Plugin for Bare {
+        const ID: &'static str = "bare";
+        const VERSION: &'static str = "0";
+        type Config = Sample;
+
+        fn new(_: Context<Sample>) -> Self {
+            Self
+        }
+
+        fn configure(&self) {}
+    }
+
+    #[tokio::test]
+    async fn a_hook_that_is_asked_for_and_left_out_names_itself() {
+        let agent = Agent::detached("/work");
+        let call = ToolCall {
+            agent: agent.clone(),
+            id: "1".into(),
+            name: "write".into(),
+            arguments: Value::Null,
+            nested: false,
+        };
+        for (hook, error) in [
+            ("prepare", Bare.prepare(&agent).await.err()),
+            ("before_tool", Bare.before_tool(&call).await.err()),
+            ("after_tool", Bare.after_tool(&call, &ToolOutcome::default()).await.err()),
+            ("turn_stopping", Bare.turn_stopping(&agent).await.err()),
+        ] {
+            assert!(error.unwrap().to_string().contains(&format!("`Plugin::{hook}` is not implemented")));
+        }
+        assert!(Bare.before_step(&agent, &Step { first: true, typed: None }).await.is_ok());
     }
 }

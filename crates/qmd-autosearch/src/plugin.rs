@@ -302,7 +302,6 @@ fn surface(settings: &Settings, library: &Library) -> Surface {
     let after_tool = [searching.clone(), vec!["read".into()]].concat();
     let hooks = Hooks {
         prepare: is_describing.then_some(DESCRIBING_TIME.as_millis() as u64),
-        partial: !is_describing,
         step: Some(settings.wait_ms),
         before_tool: searching.clone(),
         tool_values: searching,

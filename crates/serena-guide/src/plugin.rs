@@ -73,7 +73,6 @@ impl Plugin for SerenaGuide {
             running_calls: settings.report_errors,
             after_tool: seen::FILE_TOOLS.into_iter().chain([MOVE]).map(String::from).collect(),
             observed_tools: vec![MOVE.into()],
-            partial: true,
             ..Hooks::default()
         };
         if !settings.report_errors {

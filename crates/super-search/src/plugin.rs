@@ -109,7 +109,7 @@ fn register(context: &Context<Settings>, workspaces: &[Workspace]) {
     let after_tool = if context.config().recall_errors { SHELLS.map(str::to_owned).into() } else { Vec::new() };
     let failure_marks = FAILURE_MARKS.map(str::to_owned).into();
     context.host.register(Surface {
-        hooks: Hooks { session_events, after_tool, failure_marks, partial: true, ..Hooks::default() },
+        hooks: Hooks { session_events, after_tool, failure_marks, ..Hooks::default() },
         tools: tools::definitions(),
         routes: api::ROUTES.map(str::to_owned).into(),
         service: Some(Service { name: "superSearch".to_owned(), methods: vec!["search".to_owned()], values }),

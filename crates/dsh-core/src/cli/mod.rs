@@ -1,8 +1,6 @@
 //! The command line that every plugin's program shares.
 
 mod doctor;
-pub(crate) mod own_command;
-mod profile;
 mod setup;
 
 use std::io::{self, Write};
@@ -16,17 +14,13 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::wire::Manifest;
-use crate::{Context, Home, Plugin, engine};
-pub use doctor::Report;
-pub use own_command::{command, command_in, quoted};
-pub(crate) use profile::PATCH;
-use profile::Row;
-pub(crate) use setup::why_broken;
-pub use setup::{
-    Setup, Wanted,
-    command::{FINAL_CHECK, SetupArguments, Switch, set_up},
-};
+pub use crate::own_command::{command, command_in, quoted};
+use crate::profile::Row;
+pub use crate::profile::editor::{Setup, Wanted};
+pub use crate::report::Report;
+use crate::wire::{LANGUAGE, Manifest, SAVE, STATUS, route_of};
+use crate::{Context, Home, Plugin, Words, engine, form, own_command, words};
+pub use setup::{FINAL_CHECK, SetupArguments, Switch, set_up};
 
 /// How a command ended, short of an error (exit status 2).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,7 +117,7 @@ fn execute<P: Plugin, C: Subcommand>(
     match command {
         Command::Serve => engine::serve::<P>(runtime, home).map(|()| Outcome::Done),
         Command::Manifest => {
-            println!("{}", serde_json::to_string(&Manifest::of::<P>())?);
+            println!("{}", serde_json::to_string(&manifest::<P>())?);
             Ok(Outcome::Done)
         }
         Command::Doctor { json } => runtime.block_on(doctor::examine::<P>(home, profile.as_deref(), json)),
@@ -137,5 +131,18 @@ fn execute<P: Plugin, C: Subcommand>(
             context.profile = profile;
             runtime.block_on(run(command, context))
         }
+    }
+}
+
+fn manifest<P: Plugin>() -> Manifest {
+    Manifest {
+        id: P::ID,
+        version: P::VERSION,
+        status_route: route_of(P::ID, STATUS),
+        save_route: route_of(P::ID, SAVE),
+        language_route: route_of(P::ID, LANGUAGE),
+        command_hint: P::COMMAND_HINT
+            .map_or_else(|| words!("press Enter for the status", "按回车查看状态"), |(en, zh)| Words::new(en, zh)),
+        settings: form::settings::<P::Config>(),
     }
 }

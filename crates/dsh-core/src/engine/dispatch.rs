@@ -7,15 +7,15 @@ use anyhow::{Context as _, Result};
 use serde_json::Value;
 
 use super::hook_queue::{Hook, HookQueue};
+use super::people;
+use super::reporter::{Reporter, SettingsInForce};
 use super::requests::Requests;
-use super::{agreement, people};
 use crate::config::Settings;
-use crate::status::reporter::{Reporter, SettingsInForce};
 use crate::wire::peer::Peer;
 use crate::wire::{AgentInfo, Call, Entering, Notes, Others, ToEngine};
 use crate::{
-    Agent, Config, Context, Note, Plugin, Readiness, Step, ToolCall, ToolOutcome, Turn, Verdict, Words, cli, form,
-    message, words,
+    Agent, Config, Context, Note, Plugin, Readiness, Step, ToolCall, ToolOutcome, Turn, Verdict, Words, form, message,
+    own_command, words,
 };
 
 pub struct Dispatcher<P: Plugin> {
@@ -108,9 +108,9 @@ impl<P: Plugin> Dispatcher<P> {
 
     fn configure(&mut self, written: &Value, profile: Option<String>) {
         let (config, problems) = self.settings.update::<P::Config>(written);
-        let Context { home, ledger, host, .. } = &self.context;
+        let Context { home, ledger, .. } = &self.context;
         ledger.move_to(config.ledger(home, home.ledger(P::ID)));
-        cli::own_command::remember(home, profile.as_deref());
+        own_command::remember(home, profile.as_deref());
         for problem in &problems {
             let Words { en, zh } = problem;
             ledger.explained_fault(problem, words!("Not every setting applies: {en}.", "部分设置没有生效：{zh}。"));
@@ -118,9 +118,6 @@ impl<P: Plugin> Dispatcher<P> {
         self.context.set_config(config);
         let plugin = self.plugin.get_or_insert_with(|| Arc::new(P::new(self.context.clone())));
         plugin.configure();
-        for mismatch in agreement::mismatches::<P>(&host.hooks()) {
-            ledger.fault(format_args!("a bug in the plugin: {mismatch}"));
-        }
 
         let is_first = self.reporter.is_none();
         let new_reporter = || Arc::new(Reporter::new(plugin.clone(), ledger.clone(), home.clone(), profile));
@@ -159,9 +156,6 @@ impl<P: Plugin> Dispatcher<P> {
         let plugin = self.plugin()?;
         let agent = self.agent(info);
         let step = Step { first, typed: typed(entering, agent.is_subagent()) };
-        if let Some(typed) = &step.typed {
-            agent.remember_prompt(typed.clone());
-        }
         let turn = agent.turn();
         turn.findings().told_by_others = others.places.into_iter().collect();
         let hook = Hook { name: "before_step", agent: agent.id(), wait_ms: self.context.host.hooks().step };

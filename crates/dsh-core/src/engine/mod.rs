@@ -1,11 +1,12 @@
 //! The `serve` command: runs a plugin for as long as the adapter keeps its input open.
 
 mod admission;
-mod agreement;
 mod dispatch;
 mod hook_queue;
 mod people;
+mod reporter;
 mod requests;
+pub mod save;
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::admission::admits;
-use crate::form::save::save;
-use crate::status::reporter::Reporter;
+use super::reporter::Reporter;
+use super::save::save;
 use crate::wire::{LANGUAGE, RequestOrigin, SAVE, STATUS, route_of};
 use crate::words::Language;
 use crate::{Plugin, RouteReply, RouteRequest};

@@ -2,7 +2,6 @@
 
 mod health;
 pub(crate) mod published;
-pub(crate) mod reporter;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -5,16 +5,14 @@
 pub mod peer;
 pub mod sessions;
 pub mod surface;
-#[cfg(test)]
-mod typescript;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::form::{self, Setting};
-use crate::{Plugin, Words, words};
+use crate::Words;
+use crate::form::Setting;
 use sessions::SessionEvent;
 use surface::Surface;
 
@@ -168,21 +166,6 @@ pub struct Manifest {
     /// What the slash command takes after its name.
     pub command_hint: Words,
     pub settings: Vec<Setting>,
-}
-
-impl Manifest {
-    pub fn of<P: Plugin>() -> Self {
-        Self {
-            id: P::ID,
-            version: P::VERSION,
-            status_route: route_of(P::ID, STATUS),
-            save_route: route_of(P::ID, SAVE),
-            language_route: route_of(P::ID, LANGUAGE),
-            command_hint: P::COMMAND_HINT
-                .map_or_else(|| words!("press Enter for the status", "按回车查看状态"), |(en, zh)| Words::new(en, zh)),
-            settings: form::settings::<P::Config>(),
-        }
-    }
 }
 
 /// The last parts of the routes that every plugin has.

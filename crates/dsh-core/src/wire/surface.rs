@@ -25,7 +25,7 @@ pub struct Surface {
 impl Surface {
     /// The surface of a plugin that its settings have switched off.
     pub fn off() -> Self {
-        Self { hooks: Hooks { partial: true, ..Hooks::default() }, ..Self::default() }
+        Self::default()
     }
 
     /// The host takes `{{` in a section for a variable, and fails the turn if it knows none of that name.
@@ -46,8 +46,8 @@ impl Surface {
 pub struct Hooks {
     /// Asks for [`Plugin::prepare`](crate::Plugin::prepare), and states how many milliseconds it may wait.
     pub prepare: Option<u64>,
-    /// Asks for [`Plugin::before_step`](crate::Plugin::before_step), [`Agent::prompt`](crate::Agent::prompt) and the
-    /// inbox, and states how many milliseconds a step may wait.
+    /// Asks for [`Plugin::before_step`](crate::Plugin::before_step) and the inbox, and states how many milliseconds a
+    /// step may wait.
     pub step: Option<u64>,
     /// The tools for [`Plugin::before_tool`](crate::Plugin::before_tool).
     pub before_tool: Vec<String>,
@@ -67,9 +67,6 @@ pub struct Hooks {
     pub running_calls: bool,
     /// Asks for [`Plugin::turn_stopping`](crate::Plugin::turn_stopping), and states how many milliseconds it may wait.
     pub turn_stopping: Option<u64>,
-    /// Says that the settings leave out some hooks that the plugin implements. Otherwise that is reported as a bug.
-    #[serde(skip)]
-    pub partial: bool,
     /// The event types for [`Plugin::session_event`](crate::Plugin::session_event).
     pub session_events: Vec<String>,
 }

@@ -69,7 +69,6 @@ impl Plugin for EditSuggester {
             running_calls: settings.infer,
             after_tool: settings.tools.clone(),
             tool_values: vec![format!("*{}", calls::REPLACE_IN_FILES)],
-            partial: true,
             ..Hooks::default()
         };
         self.context.host.register(Surface { hooks, ..Surface::default() });

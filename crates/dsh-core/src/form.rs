@@ -1,7 +1,5 @@
 //! What the Plugins page may show of a plugin's settings, and which of them its form may change.
 
-pub mod save;
-
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -96,7 +94,7 @@ fn only_server(text: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use std::collections::BTreeMap;
 
     use schemars::JsonSchema;
@@ -107,7 +105,7 @@ mod tests {
 
     #[derive(Default, Deserialize, JsonSchema)]
     #[serde(default)]
-    pub(super) struct Sample {
+    pub(crate) struct Sample {
         enabled: bool,
         #[schemars(range(min = 1, max = 9))]
         limit: Option<u32>,

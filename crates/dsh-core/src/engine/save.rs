@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
-use super::{Control, is_whole, settings};
-use crate::cli::{Setup, Wanted};
+use super::reporter::{Reporter, SettingsInForce};
 use crate::config::{objection, schemas};
-use crate::status::reporter::{Reporter, SettingsInForce};
+use crate::form::{Control, is_whole, settings};
+use crate::profile::editor::{Setup, Wanted};
 use crate::{Config, Plugin, Words, blocking, words};
 
 /// The host notices a change of the file within two seconds.
@@ -161,8 +161,8 @@ fn is_same(one: &Value, other: &Value) -> bool {
 mod tests {
     use serde_json::json;
 
-    use super::super::tests::Sample;
     use super::*;
+    use crate::form::tests::Sample;
 
     /// While `limit` is 3, and no other setting has a value.
     fn judged(name: &str, over: Value, entry: Value) -> Result<Value, String> {

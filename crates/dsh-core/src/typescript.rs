@@ -4,14 +4,14 @@ use std::path::Path;
 
 use ts_rs::TS;
 
-use super::sessions::*;
-use super::surface::*;
-use super::*;
 use crate::Words;
-use crate::form::Control;
-use crate::form::save::{Edit, Saved};
+use crate::engine::save::{Edit, Saved};
+use crate::form::{Control, Setting};
 use crate::ledger::{Deed, Line};
 use crate::status::{Health, LeftOpen, State, Status};
+use crate::wire::sessions::*;
+use crate::wire::surface::*;
+use crate::wire::*;
 
 #[test]
 fn the_adapters_types_are_current() {

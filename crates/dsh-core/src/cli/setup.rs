@@ -4,8 +4,10 @@ use anstream::println;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Setup, Wanted};
-use crate::cli::{Outcome, Report, Row};
+use super::Outcome;
+use crate::profile::Row;
+use crate::profile::editor::{Setup, Wanted};
+use crate::report::Report;
 use crate::{Context, Plugin};
 
 /// The flags of [`set_up`].

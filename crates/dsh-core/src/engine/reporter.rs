@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-use super::published::Publication;
-use super::{Health, LeftOpen, State, Status};
-use crate::cli::{PATCH, why_broken};
+use crate::profile::PATCH;
+use crate::profile::editor::why_broken;
+use crate::status::published::Publication;
+use crate::status::{Health, LeftOpen, State, Status};
 use crate::words::Language;
 use crate::{Home, Ledger, Plugin, Words, blocking, words};
 

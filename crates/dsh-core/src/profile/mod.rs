@@ -1,4 +1,6 @@
-//! Finds a plugin's settings in the user's profiles, for commands that run without the host.
+//! Finds a plugin's settings in the user's profiles, without asking the host. `editor` changes them.
+
+pub mod editor;
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};

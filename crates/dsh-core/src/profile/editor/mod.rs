@@ -3,7 +3,6 @@
 //! That file is the person's, and a broken one stops their host. So `row` changes as few bytes as it can, `outline`
 //! tells it where they are, and the result is parsed before it replaces the file.
 
-pub mod command;
 mod outline;
 mod row;
 #[cfg(test)]
@@ -18,7 +17,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::profile::{PATCH, Row};
+use super::{PATCH, Row};
 use crate::{Config, Context, Home, Plugin, Words, paths, words};
 
 /// How often an edit starts again because someone else has saved the file meanwhile.
