@@ -7,6 +7,7 @@
 mod advisor;
 mod commands;
 mod config;
+mod contents;
 mod doctor;
 mod files;
 mod git;
@@ -16,6 +17,7 @@ mod infer;
 mod judge;
 mod pack;
 mod proposal;
+mod role;
 mod score;
 mod secrets;
 

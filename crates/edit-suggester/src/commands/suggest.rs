@@ -14,12 +14,12 @@ use serde_json::json;
 
 use crate::advisor::{Advice, Advisor};
 use crate::config::Settings;
-use crate::files;
 use crate::git::{self, Git};
 use crate::infer::{Evidence, History, Index, MAX_JUDGED_FILES, Texts};
 use crate::pack::Packs;
 use crate::proposal::{Abstention, Proposal};
 use crate::score::{self, Ranked, Rates};
+use crate::{contents, files};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -166,7 +166,7 @@ fn infer(root: &Path, paths: &[String], settings: &Settings) -> Proposal {
     let mut changed = Texts::of(&change, |_| true);
     changed.extend(paths.iter().filter(|path| change.get(path).is_none()).map(|path| Texts::path_only(path)));
     let evidence =
-        Evidence { history: &history, index: &index, paths: &index.paths, read: &|path| files::text(root, path) };
+        Evidence { history: &history, index: &index, paths: &index.paths, read: &|path| contents::text(root, path) };
     evidence.judge(&changed, settings).into_proposal()
 }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Bound;
 
-use super::role::{MANIFESTS, Role, stem_and_extension, without_test_mark};
 use crate::files;
+use crate::role::{MANIFESTS, Role, stem_and_extension, without_test_mark};
 
 const CHANGELOGS: [&str; 8] =
     ["CHANGELOG.md", "CHANGELOG.rst", "CHANGELOG", "CHANGES.md", "CHANGES.rst", "HISTORY.md", "History.md", "NEWS.md"];

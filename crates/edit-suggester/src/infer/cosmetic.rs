@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::role::{Role, stem_and_extension};
 use super::syntax::keys::defined_key;
 use super::syntax::tokens::{indentation, is_comment, is_distinctive, offset_in};
 use crate::files;
+use crate::role::{Role, stem_and_extension};
 
 const MAX_TYPOS: usize = 3;
 /// A shorter word with one other letter is mostly another word, as `now` is of `not`.

@@ -8,12 +8,11 @@ use dsh_core::change::{Change, Content};
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::cosmetic::{is_cosmetic, with_one_kind_of_quote};
-use super::index::MAX_LINE_BYTES;
-use super::role::{Role, typed_path};
 use super::syntax::options::{self, Declared, Sort};
 use super::syntax::symbols::Language;
-use super::syntax::tokens::{holds, is_comment, tokens};
-use crate::{files, secrets};
+use super::syntax::tokens::{MAX_LINE_BYTES, holds, is_comment, tokens};
+use crate::role::{Role, typed_path};
+use crate::{contents, files, secrets};
 
 /// Of a larger edit, only the first lines are searched for clues.
 const MAX_EXAMINED_LINES: usize = 400;
@@ -49,8 +48,9 @@ impl Texts {
             if !is_wanted(&path) {
                 continue;
             }
-            let text =
-                |content: &Content| content.as_ref().map_or(Some(String::new()), |bytes| files::decode(&path, bytes));
+            let text = |content: &Content| {
+                content.as_ref().map_or(Some(String::new()), |bytes| contents::decode(&path, bytes))
+            };
             let before_and_after = text(&file.before).zip(text(&file.after));
             let old_path = file.before.is_some().then(|| path.clone());
             all.push(Self { path, old_path, is_deleted: file.after.is_none(), before_and_after });

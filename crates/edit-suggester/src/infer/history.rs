@@ -6,9 +6,9 @@ use anyhow::Result;
 use foldhash::HashMap;
 
 use super::conventions::{Paths, Rule};
-use super::role::stem_and_extension;
 use crate::files;
 use crate::git::{self, Commit, FileChange, Git};
+use crate::role::stem_and_extension;
 
 pub const MAX_COMMITS: usize = 10_000;
 /// A larger commit is a reformatting, a licence header or a vendor drop: it says nothing about its files.

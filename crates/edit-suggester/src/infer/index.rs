@@ -9,14 +9,11 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::conventions::Paths;
-use super::role::{Role, is_doc};
-use super::syntax::tokens::{comma_version, dotted_names, tokens, without_prefix};
-use crate::files;
+use super::syntax::tokens::{MAX_LINE_BYTES, MIN_TOKEN_BYTES, comma_version, dotted_names, tokens, without_prefix};
+use crate::role::{Role, is_doc};
+use crate::{contents, files};
 
-pub const MIN_TOKEN_BYTES: usize = 3;
 pub const MIN_LINE_BYTES: usize = 12;
-/// A longer line is minified or generated.
-pub const MAX_LINE_BYTES: usize = 2000;
 /// At six bytes each. Files beyond that are known by name only.
 const MAX_POSTINGS: usize = 32 << 20;
 
@@ -84,7 +81,7 @@ impl Index {
             files::walk(root, root, exclude, None).filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
         {
             let Some(path) = files::relative(root, entry.path()) else { continue };
-            index.insert(&path, &files::text(root, &path).unwrap_or_default());
+            index.insert(&path, &contents::text(root, &path).unwrap_or_default());
         }
         index
     }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use heck::{ToKebabCase, ToLowerCamelCase, ToShoutySnakeCase, ToSnakeCase};
 use indexmap::IndexSet;
 
-use super::role::shows_options;
 use super::search::{Search, lines_with};
 use super::syntax::tokens::{is_distinctive, is_quoted, tokens, without_prefix};
+use crate::role::shows_options;
 
 /// A spelling that more files have is a common word.
 const MAX_HOLDERS: usize = 400;

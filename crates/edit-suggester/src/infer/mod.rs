@@ -11,7 +11,6 @@ mod history;
 mod index;
 mod mentions;
 mod packages;
-mod role;
 #[cfg(test)]
 mod sample;
 mod search;
@@ -25,7 +24,6 @@ pub use edit::Texts;
 use facts::Fact;
 pub use history::{History, MAX_COMMITS};
 pub use index::Index;
-pub use role::{Role, is_doc};
 use search::Search;
 pub use syntax::compile_patterns;
 

@@ -6,7 +6,7 @@ use dsh_core::change::{Change, Content};
 
 use super::{Evidence, Findings, History, Index, Texts, facts};
 use crate::config::Settings;
-use crate::files;
+use crate::contents;
 use crate::git::{Commit, FileChange};
 
 pub const NOTHING: [&str; 0] = [];
@@ -74,7 +74,7 @@ impl Sample {
     }
 
     pub fn judge_texts(&self, changed: &[Texts]) -> Findings {
-        let read = |path: &str| files::decode(path, self.files.get(path)?);
+        let read = |path: &str| contents::decode(path, self.files.get(path)?);
         let mut index = Index::default();
         self.files.keys().for_each(|path| index.insert(path, &read(path).unwrap_or_default()));
         Evidence { history: &self.history, index: &index, paths: &index.paths, read: &read }

@@ -9,11 +9,11 @@ use super::Evidence;
 use super::conventions::Paths;
 use super::edit::Edit;
 use super::history::History;
-use super::index::{Index, MAX_LINE_BYTES};
-use super::role::{has_extension, typed_path};
+use super::index::Index;
 use super::syntax::naming;
 use super::syntax::options::{self, Declared};
-use super::syntax::tokens::holds;
+use super::syntax::tokens::{MAX_LINE_BYTES, holds};
+use crate::role::{has_extension, typed_path};
 
 /// A name in more files than this is not looked up among their options.
 const MAX_DECLARERS: usize = 120;

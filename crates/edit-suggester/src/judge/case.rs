@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::histories::Kept;
 use crate::config::Settings;
-use crate::files::{self, Stamp};
+use crate::contents;
+use crate::files::Stamp;
 use crate::infer::facts::Fact;
 use crate::infer::{Evidence, Findings, History, Index, Texts};
 use crate::pack;
@@ -21,7 +22,7 @@ const WEIGHING_TIME: Duration = Duration::from_millis(15);
 
 impl Reader for Index {
     fn insert(&mut self, path: &str, bytes: &[u8]) {
-        Self::insert(self, path, &files::decode(path, bytes).unwrap_or_default());
+        Self::insert(self, path, &contents::decode(path, bytes).unwrap_or_default());
     }
 
     fn remove(&mut self, path: &str) {
@@ -126,7 +127,7 @@ impl Case {
             return;
         }
         let unread = History::default();
-        let read = |path: &str| files::text(self.root(), path);
+        let read = |path: &str| contents::text(self.root(), path);
         let index = &tree.reader;
         let evidence =
             Evidence { history: history.as_deref().unwrap_or(&unread), index, paths: &index.paths, read: &read };

@@ -16,7 +16,8 @@ use sha2::{Digest, Sha256};
 
 use crate::config::Settings;
 use crate::git::{self, Commit, FileChange};
-use crate::infer::{Evidence, History, Index, MAX_COMMITS, Role, Texts, is_doc};
+use crate::infer::{Evidence, History, Index, MAX_COMMITS, Texts};
+use crate::role::{Role, is_doc};
 use measures::{EditMeasures, Notes, SCORED_NAMES, TurnMeasures};
 use past::Past;
 

@@ -9,7 +9,7 @@ use dsh_core::change::{Change, Content};
 use serde::Deserialize;
 
 use crate::config::Settings;
-use crate::files;
+use crate::contents;
 use crate::git::{self, Blobs, Commit, FileChange, Git};
 use crate::infer::{Evidence, History, Index, Texts};
 
@@ -47,7 +47,7 @@ impl Past {
         change.files().for_each(|(path, file)| self.put(&path.to_string_lossy(), &file.after));
         let read = |path: &str| {
             let bytes = change.get(path).map_or_else(|| self.bytes(&commit.parent, path), |file| file.after.clone());
-            files::decode(path, &bytes?)
+            contents::decode(path, &bytes?)
         };
         let evidence = Evidence { history, index: &self.index, paths: &self.index.paths, read: &read };
         let outcome = examine(&evidence, &Texts::of(&change, |_| true));
@@ -73,7 +73,7 @@ impl Past {
 
     fn put(&mut self, path: &str, content: &Content) {
         match content {
-            Some(bytes) => self.index.insert(path, &files::decode(path, bytes).unwrap_or_default()),
+            Some(bytes) => self.index.insert(path, &contents::decode(path, bytes).unwrap_or_default()),
             None => self.index.remove(path),
         }
     }

@@ -6,12 +6,12 @@ use super::rows::MIN_FOLDED_OTHERS;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::role::{Role, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::calls::{Call, Signature};
 use crate::infer::syntax::members::{opens_type, owner_of};
 use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{holds, is_comment, is_distinctive, offset_in, tokens};
+use crate::role::{Role, stem_and_extension};
 
 /// Of the files that have a function's name, so many are read.
 const MAX_HOLDERS: usize = 4000;

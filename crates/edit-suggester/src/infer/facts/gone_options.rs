@@ -6,12 +6,12 @@ use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::mentions::{FORMS, forms, lines_naming, naming};
-use crate::infer::role::{Role, script_extension, shows_options};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::naming::is_plain;
 use crate::infer::syntax::options::{Declared, Sort};
 use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{holds, is_comment, is_distinctive, speaks_of_the_past};
+use crate::role::{Role, script_extension, shows_options};
 
 const MAX_HOLDERS: usize = 400;
 /// A flag's declaration may span this many lines, in any of which its successor may stand.

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::{Key, has_keys, keys, setting};
 use crate::infer::syntax::naming::is_plain;
 use crate::infer::syntax::tokens::{dotted_names, speaks_of_the_past};
+use crate::role::Role;
 
 const MAX_USERS: usize = 48;
 const MAX_TRANSLATIONS: usize = 200;

@@ -5,10 +5,10 @@ use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
 use crate::infer::packages::lock_of;
-use crate::infer::role::Role;
 use crate::infer::search::Search;
 use crate::infer::syntax::keys::{keys, setting};
 use crate::infer::syntax::tokens::{pinned_package, tokens};
+use crate::role::Role;
 
 /// A lock file gives a package's version at most this many lines below its name.
 const ENTRY_LINES: usize = 3;

@@ -25,8 +25,8 @@ use std::collections::HashSet;
 use std::fmt;
 
 use super::edit::Edit;
-use super::role::is_foreign;
 use super::search::Search;
+use crate::role::is_foreign;
 pub use rows::{Row, rows, rows_by_path};
 
 /// One file is searched for at most this many names, lines or functions of one kind.

@@ -6,15 +6,14 @@ use super::keys::translations;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::{Edit, replaced_tokens};
-use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_leaf, stem_and_extension, typed_path};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
 use crate::infer::syntax::members::{owner_of, type_with_field};
 use crate::infer::syntax::symbols::{Language, is_import};
 use crate::infer::syntax::tokens::{
-    holds, is_comment, is_distinctive, is_quoted, is_version, speaks_of_the_past, stands_for, tokens,
+    MIN_TOKEN_BYTES, holds, is_comment, is_distinctive, is_quoted, is_version, speaks_of_the_past, stands_for, tokens,
 };
+use crate::role::{Role, is_leaf, stem_and_extension, typed_path};
 
 /// A name in more files than this is part of the repository's vocabulary.
 const MAX_HOLDERS: usize = 120;

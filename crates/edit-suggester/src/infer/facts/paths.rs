@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::role::{Role, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::{Language, is_import};
 use crate::infer::syntax::tokens::{is_comment, offset_in, speaks_of_the_past, tokens};
+use crate::role::{Role, stem_and_extension};
 
 /// How many files that have the file's name as a word are read.
 const MAX_READ: usize = 300;

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::Edit;
-use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_doc, is_leaf};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::members::{outer_line, owner_of, type_with_field};
 use crate::infer::syntax::symbols::{Language, is_import};
-use crate::infer::syntax::tokens::{CASES, holds, indentation, is_comment, is_quoted, is_version, spellings, tokens};
+use crate::infer::syntax::tokens::{
+    CASES, MIN_TOKEN_BYTES, holds, indentation, is_comment, is_quoted, is_version, spellings, tokens,
+};
+use crate::role::{Role, is_doc, is_leaf};
 
 const MIN_PEERS: usize = 2;
 const MAX_PEERS: usize = 4;

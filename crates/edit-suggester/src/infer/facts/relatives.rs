@@ -4,10 +4,9 @@ use super::paths::runs;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::index::MAX_LINE_BYTES;
 use crate::infer::search::Search;
 use crate::infer::syntax::symbols::{Language, is_import};
-use crate::infer::syntax::tokens::{is_comment, offset_in};
+use crate::infer::syntax::tokens::{MAX_LINE_BYTES, is_comment, offset_in};
 
 /// What an import may leave out of a path.
 const ENDINGS: [&str; 14] = [

@@ -4,11 +4,10 @@ use super::paths::FOLDER_MODULES;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::index::MIN_TOKEN_BYTES;
-use crate::infer::role::{Role, is_doc, stem_and_extension};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::is_import;
-use crate::infer::syntax::tokens::{is_comment, tokens};
+use crate::infer::syntax::tokens::{MIN_TOKEN_BYTES, is_comment, tokens};
+use crate::role::{Role, is_doc, stem_and_extension};
 
 const MIN_SIBLINGS: usize = 3;
 /// A list has to name every one of this many siblings, those whose names sort nearest to the new one.

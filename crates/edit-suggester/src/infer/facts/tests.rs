@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::infer::role::Role;
 use crate::infer::sample::{NOTHING, Sample};
+use crate::role::Role;
 
 #[test]
 fn a_leftover_version_is_matched_whole_and_history_is_left_alone() {

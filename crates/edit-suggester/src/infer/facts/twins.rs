@@ -3,10 +3,10 @@
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::{Edit, likeness};
 use crate::infer::history::History;
-use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::{Language, is_import};
 use crate::infer::syntax::tokens::{is_comment, tokens};
+use crate::role::Role;
 
 /// A shorter line is often the same by chance.
 const MIN_CHARS: usize = 30;

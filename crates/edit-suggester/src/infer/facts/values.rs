@@ -2,11 +2,11 @@
 
 use super::{Fact, Kind, MAX_CLUES};
 use crate::infer::edit::Edit;
-use crate::infer::role::Role;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::keys::defined_key;
 use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{has_value, holds, is_distinctive, is_quoted, speaks_of_the_past, spellings};
+use crate::role::Role;
 
 const MAX_HOLDERS_OF_A_KEY: usize = 24;
 /// A value that more files give is each file's own choice.

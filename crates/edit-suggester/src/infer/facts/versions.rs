@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use super::{Fact, Kind, MAX_CLUES};
 use crate::files;
 use crate::infer::edit::Edit;
-use crate::infer::role::{Role, is_leaf};
 use crate::infer::search::Search;
 use crate::infer::syntax::keys::setting;
 use crate::infer::syntax::symbols::is_import;
 use crate::infer::syntax::tokens::{comma_version, is_comment, is_version, pinned_package, speaks_of_the_past, tokens};
+use crate::role::{Role, is_leaf};
 
 /// A version may well be in every manifest of a monorepo.
 const MAX_HOLDERS: usize = 48;

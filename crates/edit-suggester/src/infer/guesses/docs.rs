@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 use super::hints::definition_around;
 use crate::infer::edit::Edit;
 use crate::infer::mentions::{docs_with_any, forms, lines_naming};
-use crate::infer::role::is_doc;
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::naming::is_plain;
 use crate::infer::syntax::options::{Declared, Sort};
 use crate::infer::syntax::tokens::is_distinctive;
+use crate::role::is_doc;
 
 /// For each changed file.
 const MAX_SUBJECTS: usize = 12;

@@ -10,9 +10,9 @@ use crate::infer::facts::{Fact, Kind};
 use crate::infer::history::View::{self, Long, Middle, Near};
 use crate::infer::history::{Count, History, Precedents, Tally};
 use crate::infer::packages::lock_of;
-use crate::infer::role::{Role, is_doc};
 use crate::infer::search::Search;
 use crate::infer::syntax::tokens::{is_version, tokens};
+use crate::role::{Role, is_doc};
 
 /// The least probability of a file that has nearly always changed with an edited one, in a short history. The model was
 /// fitted to long ones, in which this floor would bring more false alarms than right notes.

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use crate::infer::edit::Edit;
 use crate::infer::index::MIN_LINE_BYTES;
-use crate::infer::role::{Role, is_doc};
 use crate::infer::search::{Search, lines_with};
 use crate::infer::syntax::symbols::Language;
 use crate::infer::syntax::tokens::{holds, indentation, is_comment, is_distinctive, is_version, tokens};
+use crate::role::{Role, is_doc};
 
 /// What more files share ties none of them.
 const MAX_HOLDERS: usize = 8;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::tokens::{indentation, is_comment, regex};
 use crate::files;
-use crate::infer::role::stem_and_extension;
+use crate::role::stem_and_extension;
 
 const EXTENSIONS: [&str; 12] =
     ["yml", "yaml", "json", "jsonc", "json5", "toml", "ini", "cfg", "conf", "properties", "arb", "ftl"];

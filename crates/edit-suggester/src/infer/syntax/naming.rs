@@ -8,7 +8,7 @@ use regex::Regex;
 use super::keys::setting;
 use super::tokens::{is_version, regex, tokens};
 use crate::files;
-use crate::infer::role::{Role, typed_path};
+use crate::role::{Role, typed_path};
 
 /// In these languages `#` starts a comment.
 const HASH_COMMENTS: [&str; 5] = [".py", ".pyi", ".rb", ".ex", ".php"];

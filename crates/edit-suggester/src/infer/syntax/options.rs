@@ -7,9 +7,8 @@ use regex::Regex;
 
 use super::members::{field_name, is_heading, opens_type};
 use super::symbols::Language;
-use super::tokens::{indentation, is_comment, regex, tokens};
-use crate::infer::index::{MAX_LINE_BYTES, MIN_TOKEN_BYTES};
-use crate::infer::role::{Role, is_doc, is_foreign, is_leaf, typed_path};
+use super::tokens::{MAX_LINE_BYTES, MIN_TOKEN_BYTES, indentation, is_comment, regex, tokens};
+use crate::role::{Role, is_doc, is_foreign, is_leaf, typed_path};
 
 /// Each line with a flag is compared with all of them.
 const MAX_ALIASES: usize = 16;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::tokens::{is_comment, regex};
 use crate::files;
-use crate::infer::role::stem_and_extension;
+use crate::role::stem_and_extension;
 
 /// In `return total(a)` or `else if (a)`, these stand where a definition has its type or its name.
 const STATEMENTS: [&str; 24] = [

@@ -6,6 +6,9 @@ use heck::{ToKebabCase, ToLowerCamelCase, ToShoutySnakeCase, ToSnakeCase, ToUppe
 use indexmap::IndexSet;
 use regex::Regex;
 
+pub const MIN_TOKEN_BYTES: usize = 3;
+/// A longer line is minified or generated.
+pub const MAX_LINE_BYTES: usize = 2000;
 const PRE_RELEASES: [&str; 7] = ["alpha", "beta", "rc", "dev", "pre", "next", "snapshot"];
 
 /// Each token with its offset. `--dry-run`, `max_retries` and `1.4.2-rc.1` are one each, and `v1.4.2` is `1.4.2`.
