@@ -4,11 +4,11 @@ use dsh_core::Context;
 use dsh_core::cli::Report;
 
 use crate::catalog::{Collection, Problem};
-use crate::health;
 use crate::index::files;
 use crate::library::Library;
 use crate::qmd::{Progress, named};
 use crate::settings::Settings;
+use crate::wording;
 
 /// Every release before 2.1 gives this number.
 const VERSION_OF_OLD_RELEASES: &str = "0.9.9";
@@ -33,7 +33,7 @@ pub async fn examine(context: &Context<Settings>, report: &mut Report) {
         version => report.ok(format_args!("QMD {} answers at {endpoint}", version.unwrap_or("(no version)"))),
     }
 
-    let catch_up = format!("leave the host running, or {}", health::set_up_a_folder());
+    let catch_up = format!("leave the host running, or {}", wording::set_up_a_folder());
     let mut has_files = false;
     // A folder that is not found is among the problems.
     let is_there = |collection: &&Collection| collection.is_listed && !catalog.lacks_folder(&collection.name);

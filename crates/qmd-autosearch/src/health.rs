@@ -5,12 +5,7 @@ use dsh_core::{Health, Words, address, cli, words};
 use crate::catalog::Catalog;
 use crate::qmd::{Endpoint, Progress};
 use crate::settings::Off;
-
-/// How to add a folder of notes.
-pub fn set_up_a_folder() -> Words {
-    let setup = cli::command("setup FOLDER");
-    words!("run `{setup}`, with your notes' folder for FOLDER", "运行 `{setup}`，把 FOLDER 换成笔记所在的文件夹")
-}
+use crate::wording::{qmd_is_down, sentence, set_up_a_folder};
 
 pub fn while_off(off: Off) -> Health {
     match off {
@@ -39,7 +34,7 @@ pub fn while_down(endpoint: &Endpoint) -> Health {
             let shown_port = address::server(url.as_str()).and(url.port_or_known_default());
             let port = shown_port.map(|port| format!(" --port {port}")).unwrap_or_default();
             Health::faulty(
-                words!("QMD does not answer at {endpoint}.", "QMD（{endpoint}）没有响应。"),
+                qmd_is_down(endpoint),
                 words!(
                     "Start it with `qmd mcp --http{port}`, or remove `qmdUrl` from the profile's cordis.patch.yml to have the plugin run QMD.",
                     "请用 `qmd mcp --http{port}` 启动它，或从配置文件 cordis.patch.yml 中删除 `qmdUrl`，让插件自己运行 QMD。",
@@ -47,7 +42,7 @@ pub fn while_down(endpoint: &Endpoint) -> Health {
             )
         }
         Endpoint::Program(_) => Health::faulty(
-            words!("QMD is missing, or does not run.", "找不到 QMD，或它无法运行。"),
+            qmd_is_down(endpoint),
             words!(
                 "If it is missing, run `npm install -g @tobilu/qmd`, or set `qmdCommand` to its path in the profile's cordis.patch.yml.",
                 "如果尚未安装，请运行 `npm install -g @tobilu/qmd`，或在配置文件 cordis.patch.yml 中把 `qmdCommand` 设为它的路径。",
@@ -83,14 +78,6 @@ pub fn while_up(catalog: Option<&Catalog>, emptied: &[String], embedding: Option
     let names: Vec<_> = catalog.collections.iter().map(|collection| collection.name.as_str()).collect();
     let says = Words::new(format!("It searches {}.", names.join(", ")), format!("搜索范围：{}。", names.join("、")));
     Health::working(with_progress(says, embedding))
-}
-
-/// Makes a sentence of a clause.
-pub fn sentence(Words { mut en, zh }: Words) -> Words {
-    if let Some(first) = en.get_mut(..1) {
-        first.make_ascii_uppercase();
-    }
-    words!("{en}.", "{zh}。")
 }
 
 /// For "Lately".

@@ -31,6 +31,7 @@ mod search;
 mod settings;
 mod setup;
 mod tool;
+mod wording;
 
 use std::process::ExitCode;
 

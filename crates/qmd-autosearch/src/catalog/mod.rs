@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use dsh_core::{Words, blocking, paths, text, words};
 use serde_json::Value;
 
-use crate::health;
 use crate::qmd::{Client, Listed, Progress, named};
 use crate::query::Scope;
 use crate::search::{Place, Search};
 use crate::settings::Target;
+use crate::wording;
 use relative::RelativeFolders;
 pub use tracker::Tracker;
 
@@ -201,7 +201,7 @@ fn problems(
 ) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut add = |is_grave, what, fix| problems.push(Problem { what, fix, is_grave });
-    let Words { en: set_up, zh: set_up_zh } = health::set_up_a_folder();
+    let Words { en: set_up, zh: set_up_zh } = wording::set_up_a_folder();
     for Collection { name, is_listed, is_relative, folder } in collections {
         if !is_listed {
             let names = known.iter().map(|listed| listed.name.as_str()).collect::<Vec<_>>().join(", ");

@@ -11,9 +11,9 @@ use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
 use super::{Catalog, RelativeFolders};
-use crate::health;
 use crate::qmd::{Client, Endpoint, Listed};
 use crate::settings::Target;
+use crate::wording;
 
 /// How old the catalog may be before a search asks for it again.
 const AGE_IN_TURN: Duration = Duration::from_secs(5);
@@ -127,7 +127,7 @@ impl Tracker {
         let fault = format!("QMD does not answer at {endpoint}: {error:#}");
         let mut state = self.state.lock();
         if !state.outage.is_failing() && !self.client.is_closed() {
-            let says = health::while_down(endpoint).says;
+            let says = wording::qmd_is_down(endpoint);
             self.ledger.explained_fault(format_args!("{fault}. If that lasts, {}", endpoint.fix()), says);
         }
         state.outage.fail();
@@ -173,7 +173,7 @@ impl Tracker {
         }
         let known = last.map_or(&[][..], |last| &last.problems);
         for problem in catalog.problems.iter().filter(|problem| !known.contains(problem)) {
-            let says = health::sentence(problem.what.clone());
+            let says = wording::sentence(problem.what.clone());
             self.ledger.explained_fault(format_args!("{}: {}", problem.what, problem.fix), says);
         }
         if *self.local.borrow() != catalog.local {

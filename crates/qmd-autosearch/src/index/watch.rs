@@ -12,8 +12,8 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Updater, files};
-use crate::health;
 use crate::qmd::Listed;
+use crate::wording;
 
 /// An editor saves in several steps.
 const SETTLING: Duration = Duration::from_millis(200);
@@ -164,7 +164,7 @@ impl<'a> Pace<'a> {
             }
             Err(error) => {
                 if !was_failing {
-                    let says = health::sentence(self.consequence.clone());
+                    let says = wording::sentence(self.consequence.clone());
                     self.ledger.explained_fault(format_args!("{}: {error:#}", self.consequence), says);
                 }
                 self.failures.fail()
