@@ -316,8 +316,8 @@ mod tests {
             ($($name:ty),*) => { [$(format!("export {}\n", <$name>::decl(&config))),*].join("\n") };
         }
         let types = declarations! {
-            Role, Match, Progress, Skipped, Results, Reading, Fix, Step, Mended, Ignored, Counts, WorkspaceCount, Workspaces, Workspace,
-            Label, Anchor, Hit, Recent, Latest, Preview, Session, Shown
+            Role, Match, Progress, Skipped, Results, Reading, Fix, Step, Mended, Ignored, Counts, WorkspaceCount, Workspace,
+            Hit, Recent, Latest, Preview, Session, Shown
         };
         let command = "UPDATE_ANSWERS=1 cargo test -p dsh-super-search";
         let generated = format!("// Generated from src/answers.rs by `{command}`.\n\n{types}");

@@ -56,21 +56,7 @@ export type Counts = { all: number, workspaces: Array<WorkspaceCount>, };
 
 export type WorkspaceCount = { cwd?: string, total: number, };
 
-export type Workspaces = { workspaces: Array<Workspace>, index: Progress, };
-
 export type Workspace = { cwd?: string, sessions: number, messages: number, };
-
-export type Label = { sessionId: string, cwd?: string, title?: string, archived: boolean, subagent: boolean, };
-
-export type Anchor = { role: Role, 
-/**
- * A title's is -1.
- */
-seq: number, messageId?: string, turn?: number, step?: number, time: number, 
-/**
- * Whether a subagent reported it to this session.
- */
-report: boolean, };
 
 export type Hit = { match: Match, 
 /**
