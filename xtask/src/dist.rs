@@ -31,7 +31,7 @@ impl Build {
     pub fn profile(self) -> &'static str {
         match self {
             Self::Debug => "dev",
-            Self::Release => "release",
+            Self::Release => "local",
             Self::Lto => "lto",
         }
     }

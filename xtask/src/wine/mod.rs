@@ -14,6 +14,8 @@ use crate::workspace::{Run, cargo, plugins, target};
 use crate::{harness, tools};
 
 const TARGET: &str = "x86_64-pc-windows-gnu";
+/// In the name of each test that makes a symbolic link or a junction.
+const NEEDS_LINKS: &str = "_link";
 
 /// Runs the tests that Windows has, or those that `arguments` select.
 pub fn test(build_std: bool, arguments: &[String]) -> Result<()> {
@@ -30,7 +32,10 @@ pub fn test(build_std: bool, arguments: &[String]) -> Result<()> {
     command.envs(std::env::var_os("DSH_SHARED_DIR").map(|folder| ("DSH_SHARED_DIR", on_drive(folder.as_ref()))));
     // Without a choice of targets, cargo would run the examples in doc comments too.
     let is_chosen = arguments.iter().any(|argument| ["--lib", "--test"].contains(&argument.as_str()));
-    command.arg("--no-fail-fast").args((!is_chosen).then_some("--tests")).args(arguments).run()
+    command.arg("--no-fail-fast").args((!is_chosen).then_some("--tests")).args(arguments);
+    command.args((!arguments.iter().any(|argument| argument == "--")).then_some("--"));
+    eprintln!("skipped: the tests with `{NEEDS_LINKS}` in their names, since Wine 10 makes no links");
+    command.args(["--skip", NEEDS_LINKS]).run()
 }
 
 /// Bundles that have the engines for Windows, and this machine's, which packing runs. Returns their folder.
