@@ -8,10 +8,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use flate2::Compression;
-use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::archive::{sha256, tarball};
+use crate::links::{self, Origin};
 use crate::tools;
 use crate::workspace::{Run, cargo, copy_tree, files_below, plugins, root};
 
@@ -70,6 +70,11 @@ pub fn build(chosen: &[String], build: Build, out: &Path) -> Result<Vec<PathBuf>
 
 /// Writes `dsh-<plugin>-<version>.tgz`, its checksum and `INSTALL.md` into `out`, and returns the bundle's path.
 pub fn pack(plugin: &str, engines: Engines, out: &Path) -> Result<PathBuf> {
+    pack_from(None, plugin, engines, out)
+}
+
+/// As [`pack`]. With an `origin`, the bundle names its repository and links to it.
+pub fn pack_from(origin: Option<Origin>, plugin: &str, engines: Engines, out: &Path) -> Result<PathBuf> {
     check_name(plugin)?;
     let _lock = tools::lock(&format!("dist-{plugin}"))?;
     let source = root().join("crates").join(plugin);
@@ -87,22 +92,36 @@ pub fn pack(plugin: &str, engines: Engines, out: &Path) -> Result<PathBuf> {
     ensure!(package["version"] == version, "{plugin}: package.json and Cargo.toml give different versions");
     // `prepare` serves installs from git; a bundle runs no script.
     package.as_object_mut().context("package.json holds an object")?.shift_remove("scripts");
+    let folder = format!("crates/{plugin}");
+    if let Some(Origin { repository, .. }) = origin {
+        package["repository"] = json!({"type": "git", "url": format!("git+{repository}.git"), "directory": folder});
+    }
+    let mut files = contents(&source, built, &package)?;
+    let shipped: Vec<_> = files.keys().cloned().collect();
+    for (_, page) in files.iter_mut().filter(|(name, _)| name.ends_with(".md")) {
+        *page = links::mended(str::from_utf8(page)?, &folder, &shipped, origin).into_bytes();
+    }
     let is_debug = matches!(engines, Engines::Compiled(_, Build::Debug));
     let compression = if is_debug { Compression::none() } else { Compression::default() };
-    let bytes = tarball(&contents(&source, built, &package)?, compression)?;
+    let bundle = save_with_checksum(&tarball(&files, compression)?, out, &bundle_name(plugin)?)?;
 
-    let name = bundle_name(plugin)?;
+    let guide = fs::read_to_string(root().join("docs/install.md"))?;
+    fs::write(out.join("INSTALL.md"), links::mended(&guide, "docs", &[], origin))?;
+    Ok(bundle)
+}
+
+/// Writes `name` and `name.sha256` into `out`, and returns the path of the first.
+pub(crate) fn save_with_checksum(bytes: &[u8], out: &Path, name: &str) -> Result<PathBuf> {
     fs::create_dir_all(out)?;
     // Another test may be installing the last bundle just now.
     let unfinished = out.join(format!("{name}.part"));
-    fs::write(&unfinished, &bytes)?;
-    fs::rename(unfinished, out.join(&name))?;
-    fs::write(out.join(format!("{name}.sha256")), format!("{}  {name}\n", sha256(&bytes)))?;
-    fs::copy(root().join("docs/install.md"), out.join("INSTALL.md"))?;
+    fs::write(&unfinished, bytes)?;
+    fs::rename(unfinished, out.join(name))?;
+    fs::write(out.join(format!("{name}.sha256")), format!("{}  {name}\n", sha256(bytes)))?;
     Ok(out.join(name))
 }
 
-fn check_name(plugin: &str) -> Result<()> {
+pub(crate) fn check_name(plugin: &str) -> Result<()> {
     let known = plugins()?;
     ensure!(known.iter().any(|name| name == plugin), "no plugin is called {plugin}; there are {}", known.join(", "));
     Ok(())
@@ -110,7 +129,12 @@ fn check_name(plugin: &str) -> Result<()> {
 
 /// The file name of a plugin's bundle.
 pub fn bundle_name(plugin: &str) -> Result<String> {
-    Ok(format!("dsh-{plugin}-{}.tgz", package_json(plugin)?["version"].as_str().context("a version is text")?))
+    Ok(format!("dsh-{plugin}-{}.tgz", version(plugin)?))
+}
+
+/// A plugin's version in the checkout.
+pub fn version(plugin: &str) -> Result<String> {
+    Ok(package_json(plugin)?["version"].as_str().context("a version is text")?.to_owned())
 }
 
 fn package_json(plugin: &str) -> Result<Value> {
@@ -177,18 +201,8 @@ fn contents(source: &Path, built: &Path, package: &Value) -> Result<BTreeMap<Str
         let folder = if matches!(listed, "bin" | "lib") { built } else { source };
         for file in files_below(&folder.join(listed))? {
             let name = file.strip_prefix(folder)?.to_string_lossy().replace('\\', "/");
-            let mut bytes = fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            if name.starts_with("README") {
-                bytes = without_links_to_the_checkout(&String::from_utf8(bytes)?).into_bytes();
-            }
-            files.insert(name, bytes);
+            files.insert(name, fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?);
         }
     }
     Ok(files)
-}
-
-/// A bundle lacks the rest of the repository, so a link there becomes the name of the file.
-fn without_links_to_the_checkout(readme: &str) -> String {
-    let link = Regex::new(r"!?\[([^\]]*)\]\(\.\./\.\./([^)#]*)[^)]*\)").expect("it is valid");
-    link.replace_all(readme, "$1 (`$2` in the source)").into_owned()
 }

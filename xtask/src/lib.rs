@@ -15,5 +15,7 @@ pub mod harness;
 #[cfg(unix)]
 pub mod history;
 pub mod install;
+pub mod links;
+pub mod release;
 pub mod tools;
 pub mod workspace;

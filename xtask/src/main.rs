@@ -56,6 +56,9 @@ enum Chore {
         #[arg(long, value_name = "DIR")]
         engines: Option<PathBuf>,
     },
+    /// Run a step of the release workflow
+    #[command(subcommand)]
+    Release(xtask::release::Step),
 }
 
 fn main() -> Result<()> {
@@ -72,6 +75,7 @@ fn main() -> Result<()> {
         Chore::Bench { names } => xtask::checks::bench(&names),
         Chore::Install { plugins, profile, notes } => xtask::install::run(&chosen_or_all(plugins)?, &profile, &notes),
         Chore::Dist { plugins, engines } => pack(&chosen_or_all(plugins)?, engines),
+        Chore::Release(step) => xtask::release::run(step),
     }
 }
 

@@ -7,6 +7,7 @@ mod install;
 mod later_hosts;
 mod palette;
 mod qmd_autosearch;
+mod release;
 mod serena_guide;
 mod slow_disk;
 mod status;

@@ -1,6 +1,7 @@
 //! The command line that every plugin's program shares.
 
 mod doctor;
+mod install;
 pub(crate) mod own_command;
 mod profile;
 mod setup;
@@ -69,6 +70,9 @@ enum Command<C: Subcommand> {
     /// Print what is built into the adapter
     #[command(hide = true)]
     Manifest,
+    /// Add plugins to a profile of DeepSeek Harness (`web` by default), and set them up
+    #[command(hide = true, override_usage = "<install command> [OPTIONS] [PLUGINS]...")]
+    InstallBundles(install::Arguments),
 }
 
 /// A plugin's whole `main`. `run` gets the plugin's own commands, with the settings of the user's profile.
@@ -126,6 +130,7 @@ fn execute<P: Plugin, C: Subcommand>(
             println!("{}", serde_json::to_string(&Manifest::of::<P>())?);
             Ok(Outcome::Done)
         }
+        Command::InstallBundles(arguments) => install::run(&home, profile.as_deref().unwrap_or("web"), &arguments),
         Command::Doctor { json } => runtime.block_on(doctor::examine::<P>(home, profile.as_deref(), json)),
         Command::Own(command) => {
             let row = Row::find(&home, P::ID, profile.as_deref())?;

@@ -24,7 +24,7 @@ pub struct Row {
     pub unknown: Vec<Unknown>,
     config: Value,
     /// Whether the user has written anything for it.
-    patched: bool,
+    pub patched: bool,
     unreadable: Vec<String>,
 }
 

@@ -4,6 +4,7 @@
 //! tells it where they are, and the result is parsed before it replaces the file.
 
 pub mod command;
+pub mod original;
 mod outline;
 mod row;
 #[cfg(test)]
@@ -90,7 +91,7 @@ impl<C: Config> Setup<C> {
     /// alone, and the error has the line, the cause and what to do.
     pub fn write(&self, wanted: &[(&str, Wanted)]) -> Result<bool> {
         let refuse = |error: anyhow::Error| self.refusal(&self.file, &error, wanted);
-        let _lock = self.lock().map_err(refuse)?;
+        let _lock = lock(&self.home).map_err(refuse)?;
         for _ in 0..MAX_TRIES {
             let age = self.file.metadata().and_then(|file| file.modified()).ok().and_then(|saved| saved.elapsed().ok());
             thread::sleep(BETWEEN_SAVES.saturating_sub(age.unwrap_or(BETWEEN_SAVES)));
@@ -100,16 +101,6 @@ impl<C: Config> Setup<C> {
             }
         }
         Err(refuse(anyhow!(words!("another program keeps changing it", "另一个程序正在不断修改它"))))
-    }
-
-    /// All plugins take this one lock, for all profiles, since those may share a file through a link.
-    fn lock(&self) -> Result<File> {
-        let folder = self.home.path().join("cache");
-        let file = folder.join("dsh-profile-editor.lock");
-        let lock = fs::create_dir_all(folder).and_then(|()| File::create(&file));
-        let name = file.display();
-        let locked = lock.and_then(|lock| lock.lock().map(|()| lock));
-        locked.with_context(|| words!("{name} cannot be locked", "无法锁定 {name}"))
     }
 
     /// `None` if the file will do as it is.
@@ -166,6 +157,16 @@ impl<C: Config> Setup<C> {
 /// The line and the cause, if a patch file is not YAML. The host then applies none of it.
 pub fn why_broken(file: &Path) -> Option<Words> {
     row::yaml_of(&read(file).ok()?).err()
+}
+
+/// All plugins take this one lock, for all profiles, since those may share a file through a link.
+fn lock(home: &Home) -> Result<File> {
+    let folder = home.path().join("cache");
+    let file = folder.join("dsh-profile-editor.lock");
+    let lock = fs::create_dir_all(folder).and_then(|()| File::create(&file));
+    let name = file.display();
+    let locked = lock.and_then(|lock| lock.lock().map(|()| lock));
+    locked.with_context(|| words!("{name} cannot be locked", "无法锁定 {name}"))
 }
 
 /// A missing file is an empty one.

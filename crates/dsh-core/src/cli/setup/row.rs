@@ -63,6 +63,23 @@ pub fn line_of_config(text: &str, id: &str) -> Result<Option<usize>> {
     Ok(patches.find(id).and_then(|row| Some(row.node.entry("config")?.key.line)))
 }
 
+/// The id and the line of each row that the text inserts.
+pub fn inserted_rows(text: &str) -> Result<Vec<(String, usize)>> {
+    let patches = Patches::parse(without_bom(text))?;
+    let lists = patches.outline.iter().flat_map(Node::items).filter_map(|patch| patch.get("insert"));
+    Ok(lists.flat_map(Node::items).filter_map(|row| Some((row.get("id")?.text()?.to_owned(), row.line))).collect())
+}
+
+/// The text in which each `insert` of the row has become a patch of the row that our bundle inserts.
+pub fn without_insert(text: &str, id: &str) -> Result<String> {
+    let body = without_bom(text);
+    let mut edited = body.to_owned();
+    while let Some(next) = Patches::parse(&edited)?.towards_no_insert(id)? {
+        edited = next;
+    }
+    Ok(format!("{}{edited}", &text[..text.len() - body.len()]))
+}
+
 /// The config with these settings made so.
 pub fn with_wanted(config: &Config, wanted: &[(&str, Wanted)]) -> Config {
     let mut config = config.clone();
@@ -171,6 +188,53 @@ impl<'a> Patches<'a> {
         };
         written["config"] = new.clone().into();
         self.spliced(vec![splice], &expected, row.node.line)
+    }
+
+    /// One step of [`without_insert`]: the row gets our package's name, or else moves. `None` if none is left.
+    fn towards_no_insert(&self, id: &str) -> Result<Option<String>> {
+        let found = self.outline.iter().flat_map(Node::items).enumerate().find_map(|(index, patch)| {
+            let insert = patch.entry("insert")?;
+            let inner = insert.value.items().iter().position(|row| row.get("id").and_then(Node::text) == Some(id))?;
+            Some((index, patch, insert, inner))
+        });
+        let Some((index, patch, insert, inner)) = found else { return Ok(None) };
+        let row = &insert.value.items()[inner];
+        ensure!(!insert.value.is_flow, at(row.line, words!("the `insert` is in brackets", "`insert` 写在方括号里")));
+        let mut expected = self.value.clone();
+
+        let package = format!("dsh-{id}");
+        if let Some(name) = row.entry("name").filter(|name| name.value.text() != Some(&package)) {
+            refuse_if_computed(&name.value, words!("`name`", "`name` "))?;
+            expected[index]["insert"][inner]["name"] = json!(package);
+            return self.spliced(vec![self.replace_value(name, &json!(package))], &expected, row.line).map(Some);
+        }
+
+        let indent = |node: &Node| self.text[self.start_of_line(node.span.start)..].find(|c| c != ' ').unwrap_or(0);
+        let excess = " ".repeat(indent(row).saturating_sub(indent(patch)));
+        let lines = self.start_of_line(row.span.start)..self.end_of_line(row.span.end);
+        let moved = self.text[lines.clone()].lines().map(|line| line.strip_prefix(&excess).unwrap_or(line));
+        let moved = moved.collect::<Vec<_>>().join("\n");
+
+        let rows = expected[index].get_mut("insert").and_then(Value::as_array_mut).context("the row is lost")?;
+        let value = rows.remove(inner);
+        let was_alone = rows.is_empty();
+        let patches = expected.as_array_mut().context("it is not a list of rows")?;
+        let splices = if was_alone {
+            patches[index] = value;
+            vec![self.remove_key(insert), Splice { bytes: lines, text: moved }]
+        } else {
+            patches.insert(index + 1, value);
+            let cut = Splice { bytes: self.end_of_previous_line(row)..lines.end, text: String::new() };
+            vec![cut, Splice::at(self.end_of_line(patch.span.end), format!("\n{moved}"))]
+        };
+        self.spliced(splices, &expected, row.line).map(Some)
+    }
+
+    /// Takes away the line of a key whose value is on the next ones, but not its comment.
+    fn remove_key(&self, entry: &Entry) -> Splice {
+        let rest = self.text[self.after_colon(entry)..].trim_start_matches(' ');
+        let kept = rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')).unwrap_or(rest);
+        Splice { bytes: self.start_of_line(entry.key.span.start)..self.text.len() - kept.len(), text: String::new() }
     }
 
     fn add_row(&self, id: &str, config: &Config) -> Vec<Splice> {
