@@ -1,9 +1,16 @@
+# Each step's logic is in xtask/src/release/. See docs/releasing.md.
 name: Release
 
 on:
   push:
     # The core is a library, with no engine to build.
     tags: ['*-v[0-9]*', '!dsh-core-v*']
+  # GitHub starts nothing when more than three tags are pushed at once, so four plugins are released from here.
+  workflow_dispatch:
+    inputs:
+      plugins:
+        description: Plugins to release, separated by spaces. Empty for all whose version has no release yet
+        type: string
 
 permissions:
   contents: read
@@ -13,86 +20,100 @@ defaults:
     shell: bash
 
 jobs:
-  installs:
+  plan:
     runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    outputs:
+      plugins: ${{ steps.plan.outputs.plugins }}
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
         with:
-          node-version: 24
-      - uses: actions/setup-python@v5
+          # For the tags.
+          fetch-depth: 0
+      - uses: ./.github/actions/toolchains
+      - id: plan
+        env:
+          GH_TOKEN: ${{ github.token }}
+          TAG: ${{ github.event_name == 'push' && github.ref_name || '' }}
+          PLUGINS: ${{ inputs.plugins }}
+        run: cargo xtask release plan --tag "$TAG" --plugins "$PLUGINS" | tee --append "$GITHUB_OUTPUT"
+
+  ci:
+    needs: plan
+    uses: ./.github/workflows/ci.yml
+
+  installs:
+    needs: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
         with:
-          python-version: '3.11'
-      - run: |
-          rustup toolchain install 1.95 --profile minimal
-          rustup default 1.95
+          # The upgrade's test builds an earlier release from the history.
+          fetch-depth: 0
+      - uses: ./.github/actions/toolchains
+        with:
+          components: rust-analyzer,rust-src
+      - uses: ./.github/actions/test-bed
       - run: cargo xtask test --installs
 
-  engine:
+  # Each engine is built and started on its own system, from no cache. cargo-zigbuild and Zig are pinned in engines.rs.
+  engines:
+    needs: plan
     strategy:
+      fail-fast: false
       matrix:
-        include:
-          # Zig links against an old glibc, so the engines run on any glibc distribution since 2014.
-          - { platform: linux-x64, os: ubuntu-24.04, target: x86_64-unknown-linux-gnu, glibc: '2.17' }
-          - { platform: linux-arm64, os: ubuntu-24.04, target: aarch64-unknown-linux-gnu, glibc: '2.17' }
-          - { platform: darwin-arm64, os: macos-15, target: aarch64-apple-darwin }
-          - { platform: darwin-x64, os: macos-15, target: x86_64-apple-darwin }
-          - { platform: win32-x64, os: windows-2025, target: x86_64-pc-windows-msvc, suffix: .exe }
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15, windows-2025]
     runs-on: ${{ matrix.os }}
-    env:
-      TARGET: ${{ matrix.target }}
-      GLIBC: ${{ matrix.glibc }}
-      PLATFORM: ${{ matrix.platform }}
-      SUFFIX: ${{ matrix.suffix }}
-      # The engine needs no Visual C++ runtime on the user's machine.
-      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
+    timeout-minutes: 90
     steps:
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
-      - run: |
-          rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-          rustup default 1.95
-      - name: Build
-        run: |
-          name="dsh-${GITHUB_REF_NAME%-v*}"
-          if [ -n "$GLIBC" ]; then
-            python3 -m venv "$RUNNER_TEMP/zig"
-            "$RUNNER_TEMP/zig/bin/pip" install cargo-zigbuild ziglang
-            PATH="$RUNNER_TEMP/zig/bin:$PATH" cargo zigbuild --locked --profile lto -p "$name" --target "$TARGET.$GLIBC"
-          else
-            cargo build --locked --profile lto -p "$name" --target "$TARGET"
-          fi
-          mkdir -p "engines/$PLATFORM"
-          cp "target/$TARGET/lto/$name$SUFFIX" "engines/$PLATFORM/"
+      - uses: ./.github/actions/toolchains
+      - env:
+          PLUGINS: ${{ needs.plan.outputs.plugins }}
+        run: cargo xtask release engines "$PLUGINS"
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.platform }}
+          name: engines-${{ matrix.os }}
           path: engines
+          if-no-files-found: error
 
-  bundle:
-    needs: [engine, installs]
+  publish:
+    needs: [plan, ci, installs, engines]
     runs-on: ubuntu-24.04
+    timeout-minutes: 30
     permissions:
       contents: write
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 24
+      - uses: ./.github/actions/toolchains
       - uses: actions/download-artifact@v4
         with:
+          pattern: engines-*
           path: engines
           merge-multiple: true
-      - run: |
-          rustup toolchain install 1.95 --profile minimal
-          rustup default 1.95
-      - name: Pack and publish
-        env:
+      # Artifacts lose their mode.
+      - run: chmod +x engines/*/*/*
+      - env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          plugin="${GITHUB_REF_NAME%-v*}"
-          # This file exists only if the tag names the plugin's version.
-          bundle="dist/dsh-$plugin-${GITHUB_REF_NAME##*-v}.tgz"
-          # Artifacts lose their mode.
-          chmod +x engines/*/*
-          cargo xtask dist "$plugin" --engines engines
-          gh release create "$GITHUB_REF_NAME" --verify-tag --notes-file dist/INSTALL.md "$bundle" "$bundle.sha256"
+          PLUGINS: ${{ needs.plan.outputs.plugins }}
+          REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
+          BRANCH: ${{ github.event.repository.default_branch }}
+        run: cargo xtask release publish "$PLUGINS" --repository "$REPOSITORY" --branch "$BRANCH"
+
+  installer:
+    needs: [plan, publish]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: write
+    # One at a time, so that the last has the bundles of all runs. GitHub may cancel one that waits, which loses nothing.
+    concurrency: installer
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/toolchains
+      - env:
+          GH_TOKEN: ${{ github.token }}
+          PLUGINS: ${{ needs.plan.outputs.plugins }}
+        run: cargo xtask release installer "$PLUGINS"
