@@ -112,7 +112,8 @@ fn choose(pushed_tag: &str, named: &[String], published: &[String]) -> Result<Ve
     let mut current = Vec::new();
     for plugin in plugins()? {
         let tag = tag_of(&plugin)?;
-        let is_asked = if pushed_tag.is_empty() { named.is_empty() || named.contains(&plugin) } else { tag == pushed_tag };
+        let is_asked =
+            if pushed_tag.is_empty() { named.is_empty() || named.contains(&plugin) } else { tag == pushed_tag };
         if is_asked {
             asked.push((plugin, tag.clone()));
         }

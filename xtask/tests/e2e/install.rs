@@ -1,5 +1,7 @@
 //! Every way to install, each from outside the checkout and ending with a plugin's main job.
 
+mod upgrade;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
