@@ -136,16 +136,20 @@ impl<'a> Profile<'a> {
         if let Some(file) = handover.save()? {
             println!("In {}, the row of a JavaScript original now holds settings for its successor.", file.display());
         }
-        let remove_and_add = || {
+        let undo = |error: anyhow::Error| match handover.undo() {
+            Ok(_) => error,
+            Err(also) => also.context(error),
+        };
+        if handover.packages.is_empty() {
+            self.dsh_plugin("add", &copies).map_err(undo)?;
+        } else {
             for (package, spec) in &handover.packages {
                 println!("Removing the JavaScript original {package}@{spec}. Your settings for it are kept.");
-                self.dsh_plugin("remove", &[package])?;
             }
-            self.dsh_plugin("add", &copies)
-        };
-        if let Err(error) = remove_and_add() {
-            handover.undo().with_context(|| format!("{error:#}"))?;
-            return Err(error);
+            let packages: Vec<_> = handover.packages.iter().map(|(package, _)| package).collect();
+            self.dsh_plugin("remove", &packages).map_err(undo)?;
+            // An `insert` that came back now would name a package that is gone.
+            self.dsh_plugin("add", &copies).context("the originals are removed, and their successors are not added")?;
         }
         copies.iter().for_each(|copy| remove_earlier_copies(copy));
         Ok(())

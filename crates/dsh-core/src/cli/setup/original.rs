@@ -11,6 +11,9 @@ use super::{PATCH, lock, read, replace, row};
 use crate::Home;
 use crate::text::without_bom;
 
+/// The `bin` of every bundle that is built on this crate.
+const OUR_COMMAND: &str = "./lib/cli.js";
+
 /// What has to change in a profile before some bundles can be added to it. Planning it writes nothing.
 pub struct Handover {
     /// The packages to remove, each with the spec from which it was installed.
@@ -51,7 +54,7 @@ impl Handover {
             Ok(patches) => patches,
             Err(cause) => bail!("{} inserts its row, and cannot be edited safely: {cause}\n{by_hand}", file.display()),
         };
-        let packages = self.packages_that_insert(id)?;
+        let packages = self.original_packages(id)?;
         self.packages.extend(packages);
         self.new_patches = patches;
         Ok(())
@@ -78,17 +81,23 @@ impl Handover {
         Ok(Some(file))
     }
 
-    /// One with our own name is left out, since adding ours replaces it.
-    fn packages_that_insert(&self, id: &str) -> Result<Vec<(String, String)>> {
-        let manifest = package_json(&self.profile);
+    /// One with our name has to go too: the host lists a package as a bundle only if it is new to the profile.
+    fn original_packages(&self, id: &str) -> Result<Vec<(String, String)>> {
         let mut found = Vec::new();
-        for (name, spec) in manifest["dependencies"].as_object().into_iter().flatten() {
-            let rows = rows_of(&self.profile.join("node_modules").join(name));
-            if *name == format!("dsh-{id}") || !rows.contains(id) {
-                continue;
+        for (name, spec) in package_json(&self.profile)["dependencies"].as_object().into_iter().flatten() {
+            let folder = self.profile.join("node_modules").join(name);
+            let is_original = if *name == format!("dsh-{id}") {
+                let manifest = package_json(&folder);
+                manifest.is_object() && manifest["bin"][name] != OUR_COMMAND
+            } else {
+                let rows = rows_of(&folder);
+                let has_others = rows.contains(id) && rows.len() > 1;
+                ensure!(!has_others, "the package {name} has a row `{id}` among others\nfix: remove that package");
+                rows.contains(id)
+            };
+            if is_original {
+                found.push((name.clone(), spec.as_str().unwrap_or_default().to_owned()));
             }
-            ensure!(rows.len() == 1, "the package {name} has a row `{id}` among others\nfix: remove that package");
-            found.push((name.clone(), spec.as_str().unwrap_or_default().to_owned()));
         }
         Ok(found)
     }
@@ -161,20 +170,22 @@ mod tests {
     }
 
     #[test]
-    fn a_package_goes_only_if_the_row_is_all_that_it_has() {
-        let manifest = json!({"dependencies": {"@old/x": "^1.0.0", "dsh-x": "1", "pack": "2"}}).to_string();
+    fn a_package_goes_if_it_has_our_name_or_only_our_row_and_is_not_ours() {
+        let manifest =
+            json!({"dependencies": {"@old/x": "^1.0.0", "dsh-x": "1", "pack": "2", "dsh-w": "3"}}).to_string();
         let bundle = r#"{"dsh": {"bundle": {"patch": "./rows.yml"}}}"#;
         let (_home, mut handover) = home_with(&[
             ("web/package.json", &manifest),
             ("web/node_modules/@old/x/package.json", bundle),
             ("web/node_modules/@old/x/rows.yml", "- insert: [{id: x}]"),
-            ("web/node_modules/dsh-x/package.json", bundle),
-            ("web/node_modules/dsh-x/rows.yml", "- insert: [{id: x}]"),
+            ("web/node_modules/dsh-x/package.json", r#"{"bin": {"dsh-x": "./lib/cli.js"}}"#),
+            ("web/node_modules/dsh-w/package.json", "{}"),
             ("web/node_modules/pack/package.json", r#"{"dsh": {"bundle": {"patch": ["a.yml"]}}}"#),
             ("web/node_modules/pack/a.yml", "- insert: [{id: y}, {id: z}]"),
         ]);
         handover.free("x").unwrap();
         assert!(handover.free("y").unwrap_err().to_string().starts_with("the package pack has a row `y`"));
-        assert_eq!(handover.packages, [("@old/x".to_owned(), "^1.0.0".to_owned())]);
+        handover.free("w").unwrap();
+        assert_eq!(handover.packages, [("@old/x".into(), "^1.0.0".into()), ("dsh-w".into(), "3".into())]);
     }
 }
