@@ -337,6 +337,9 @@ fn nothing_is_published_with_an_engine_missing_or_of_another_plugin() -> Result<
 
 #[test]
 fn a_bundle_that_knows_no_repository_has_no_dead_link() -> Result<()> {
+    let page = tempfile::NamedTempFile::new()?;
+    fs::write(&page, "# A b\n[a](#a-b) [b](#b) [c](src/c.md) [d](R/blob/v1/LICENSE) [e](R/blob/v1/e.md)\n[f]: f.md")?;
+    assert_eq!(dead_links(page.path(), Some("R"))?.len(), 4);
     for plugin in PLUGINS {
         let engine = engine(plugin)?;
         assert_eq!(dead_links_in(engine.ancestors().nth(3).context("an engine lies in a package")?, None)?, [""; 0]);
