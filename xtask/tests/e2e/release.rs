@@ -16,7 +16,7 @@ use xtask::harness::{Qmd, Release, Rig, bundle, engine, serena, wait_until};
 use xtask::install::{INSTALLER, pack_installer};
 use xtask::links::REPOSITORY;
 use xtask::release::{self, PLATFORMS, Releases, engine_path, tag_of};
-use xtask::workspace::{Run, copy_tree, entries, files_below, root};
+use xtask::workspace::{Run, copy_tree, entries, files_below, root, symlink};
 use xtask::{dist, tools};
 
 /// A folder with one for each release, served at the addresses that GitHub gives a release's files.
@@ -123,8 +123,7 @@ pub fn give_dsh(rig: &Rig) -> Result<()> {
 
 /// Runs a line in a person's shell. Returns its exit status, and all that it printed.
 pub fn typed(rig: &Rig, line: &str) -> Result<(Option<i32>, String)> {
-    let (shell, flag) = if cfg!(windows) { ("pwsh", "-Command") } else { ("bash", "-c") };
-    outcome(rig.command(shell)?.args([flag, line]))
+    outcome(rig.command("bash")?.args(["-c", line]))
 }
 
 fn outcome(command: &mut Command) -> Result<(Option<i32>, String)> {
@@ -139,13 +138,9 @@ fn hide(rig: &Rig, programs: &[&str]) -> Result<()> {
     let usual = tools::search_path()?;
     rig.env("PATH", env::join_paths(env::split_paths(&usual).filter(lacks_them))?);
     // A global npm package lies beside Node.
-    #[cfg(unix)]
-    {
-        let folder = tempfile::tempdir_in(rig.path())?.keep();
-        std::os::unix::fs::symlink(tools::node()?, folder.join("node"))?;
-        rig.put_on_path(&folder)?;
-    }
-    Ok(())
+    let folder = tempfile::tempdir_in(rig.path())?.keep();
+    symlink(&tools::node()?, &folder.join("node"))?;
+    rig.put_on_path(&folder)
 }
 
 /// A JavaScript plugin as its author publishes it: a bundle that inserts `row`, or else a plain package.

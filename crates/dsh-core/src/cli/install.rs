@@ -14,9 +14,10 @@ use anstyle::Style;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::setup::original::Handover;
-use super::{Outcome, Row};
+use super::Outcome;
 use crate::Home;
+use crate::profile::Row;
+use crate::profile::editor::original::Handover;
 
 #[derive(clap::Args)]
 pub struct Arguments {
