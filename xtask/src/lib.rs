@@ -11,6 +11,8 @@ pub mod dist;
 pub mod harness;
 pub mod history;
 pub mod install;
+pub mod links;
+pub mod release;
 pub mod tools;
 #[cfg(target_os = "linux")]
 pub mod wine;

@@ -20,6 +20,8 @@ mod later_hosts;
 #[cfg(target_os = "linux")]
 mod qmd_autosearch;
 #[cfg(target_os = "linux")]
+mod release;
+#[cfg(target_os = "linux")]
 mod serena_guide;
 #[cfg(target_os = "linux")]
 mod slow_disk;
