@@ -35,11 +35,12 @@ impl Publication {
         let file = self.folder.join(format!("{}.json", std::process::id()));
         // People clear the cache under a running host.
         if self.lock.is_none() || !file.with_extension("lock").exists() {
-            self.written = None;
+            // On some of Windows' disks, a deleted file keeps its name until it is closed.
+            self.lock = None;
             self.lock = Some(self.take_lock(&file.with_extension("lock"))?);
         }
         let published = Published { profile: self.profile.clone(), status };
-        if self.written.as_ref() == Some(&published) {
+        if self.written.as_ref() == Some(&published) && file.exists() {
             return Ok(());
         }
         // Only its owner can read a temporary file, as the ledger lines in it require.
@@ -108,7 +109,9 @@ mod tests {
         publication.update(status("second")).unwrap();
         assert_eq!(said(), ["second"]);
 
-        fs::remove_dir_all(scratch.path().join("cache")).unwrap();
+        // Windows may keep the folder of a file that is open.
+        _ = fs::remove_dir_all(scratch.path().join("cache"));
+        assert!(said().is_empty());
         publication.update(status("second")).unwrap();
         assert_eq!(said(), ["second"]);
 

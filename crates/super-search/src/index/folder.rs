@@ -86,10 +86,14 @@ impl Folder {
         self.lock().is_ok() && probe().is_ok()
     }
 
+    /// Succeeds only if the segment is gone. Some of Windows' disks agree to a removal, and keep the file while it is open.
     pub fn remove(&self, number: u64) -> io::Result<()> {
         _ = fs::remove_file(self.file(number).with_extension(SECRETS));
-        fs::remove_file(self.file(number))
-            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        let removed = fs::remove_file(self.file(number));
+        match self.file(number).try_exists() {
+            Ok(false) => Ok(()),
+            _ => removed.and(Err(ErrorKind::ResourceBusy.into())),
+        }
     }
 
     /// Removes what killed writers have left, and what has outlived its segment.

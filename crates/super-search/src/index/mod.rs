@@ -208,7 +208,7 @@ impl Index {
         Ok(saved.or_else(|_| Segment::in_memory(&sections, folder::number_above(floor)))?.into())
     }
 
-    /// Windows refuses to remove a file that is mapped, so each later refresh tries again.
+    /// On Windows a file that is mapped may stay, so each later refresh tries again.
     fn retire(&self, number: u64) {
         if self.folder.remove(number).is_err() {
             self.retired.lock().insert(number);
