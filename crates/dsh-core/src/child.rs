@@ -59,7 +59,8 @@ impl Child {
     pub async fn kill(&mut self) {
         _ = self.process.start_kill();
         self.tether.release().await;
-        _ = self.ended().await;
+        // On Windows this waits for the whole job.
+        _ = self.process.wait().await;
     }
 
     /// Waits until the program itself has ended. What it has started ends with the handle.
@@ -197,21 +198,36 @@ impl Tether {
     async fn release(&mut self) {}
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
-    async fn shell(script: &str) -> (Child, ChildStdout, ChildStdin) {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", script]);
+    async fn node(script: &str) -> (Child, ChildStdout, ChildStdin) {
+        let mut command = Command::new("node");
+        command.args(["-e", script]);
         Child::spawn(command, |line| !line.contains("noise")).await.unwrap()
+    }
+
+    /// A program that has started another, which works in `folder`, shares its output and heeds no polite signal.
+    async fn with_descendant(folder: &std::path::Path, is_detached: bool) -> (Child, ChildStdout, ChildStdin) {
+        let sleep = "for (const it of ['SIGTERM', 'SIGHUP']) process.on(it, () => {}); setTimeout(() => {}, 600000);";
+        let arguments = serde_json::json!(["-e", format!("{sleep} console.log()")]);
+        let options = serde_json::json!({"cwd": folder, "detached": is_detached, "stdio": "inherit"});
+        let script = format!("{sleep} require('child_process').spawn(process.execPath, {arguments}, {options})");
+        let (child, mut output, input) = node(&script).await;
+        output.read_u8().await.unwrap();
+        (child, output, input)
     }
 
     #[tokio::test]
     async fn a_flood_on_stderr_is_drained_and_its_end_is_kept() {
-        let (mut child, ..) = shell("(seq 100000; echo '  frame'; echo 'KeyError: a'; echo noise) >&2; exit 3").await;
-        child.ended().await.unwrap();
-        assert_eq!(child.last_words().await, "exit status: 3\n99997\n99998\n99999\n100000\nKeyError: a");
+        let script = r"const numbers = Array.from({length: 100000}, (_, index) => index + 1);
+            console.error([...numbers, '  frame', 'KeyError: a', 'noise'].join('\n'));
+            process.exitCode = 3";
+        let (mut child, ..) = node(script).await;
+        let status = child.ended().await.unwrap();
+        assert_eq!(status.code(), Some(3));
+        assert_eq!(child.last_words().await, format!("{status}\n99997\n99998\n99999\n100000\nKeyError: a"));
     }
 
     #[tokio::test]
@@ -224,13 +240,22 @@ mod tests {
 
     #[tokio::test]
     async fn what_it_started_ends_with_the_handle_in_any_process_group() {
-        let in_own_group = "perl -e 'setpgrp; $| = 1; print 1; sleep 600' & wait";
-        for script in ["trap '' TERM HUP; sleep 600 & echo started; wait", in_own_group] {
-            let (child, mut output, _input) = shell(script).await;
-            output.read_u8().await.unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        for is_detached in [false, true] {
+            let (child, mut output, _input) = with_descendant(folder.path(), is_detached).await;
             drop(child);
             // The pipe closes only when the sleeper is gone too.
             timeout(Duration::from_secs(60), output.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
         }
+    }
+
+    #[tokio::test]
+    async fn after_a_kill_nothing_that_it_started_holds_a_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut child, mut output, _input) = with_descendant(folder.path(), true).await;
+        child.kill().await;
+        // Windows refuses this while a process works there.
+        folder.close().unwrap();
+        timeout(Duration::from_secs(60), output.read_to_end(&mut Vec::new())).await.unwrap().unwrap();
     }
 }

@@ -31,8 +31,9 @@ pub fn command(arguments: &str) -> String {
 
 /// The same for a [`command`] that looks at the folder in which it runs.
 pub fn command_in(folder: &Path, arguments: &str) -> String {
-    let then = if cfg!(windows) { ";" } else { " &&" };
-    format!("cd {}{then} {}", quoted(&folder.to_string_lossy()), command(arguments))
+    // PowerShell's `cd` would take brackets in a name for a wildcard.
+    let (cd, then) = if cfg!(windows) { ("cd -LiteralPath", ";") } else { ("cd", " &&") };
+    format!("{cd} {}{then} {}", quoted(&folder.to_string_lossy()), command(arguments))
 }
 
 fn program() -> String {
@@ -43,13 +44,16 @@ fn program() -> String {
 /// As one word of a [`command`].
 pub fn quoted(word: &str) -> String {
     if cfg!(windows) {
-        return format!("'{}'", word.replace('\'', "''"));
+        // PowerShell ends a string at a typographic quote too.
+        let doubled =
+            ["'", "‘", "’", "‚", "‛"].iter().fold(word.to_owned(), |word, it| word.replace(it, &it.repeat(2)));
+        return format!("'{doubled}'");
     }
     // It refuses only a NUL, which no path has.
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use std::process::Command;
 
@@ -57,9 +61,16 @@ mod tests {
 
     #[test]
     fn a_command_runs_as_written_in_a_folder_of_any_name() {
-        let folder = tempfile::Builder::new().prefix("我的 it's $HOME; ").tempdir().unwrap();
-        let line = format!("{} > /dev/null && pwd", command_in(folder.path(), "--list"));
-        let output = Command::new("sh").args(["-c", &line]).output().unwrap();
-        assert_eq!(String::from_utf8(output.stdout).unwrap().trim_end(), folder.path().to_str().unwrap());
+        let folder = tempfile::Builder::new().prefix("我的 it's Ann’s [1] $HOME; ").tempdir().unwrap();
+        std::fs::write(folder.path().join("here"), "the right folder").unwrap();
+        // The program is the one that holds this test.
+        let line = format!("{}; cat here", command_in(folder.path(), "--list own_command"));
+        let mut shell = Command::new(if cfg!(windows) { "pwsh" } else { "sh" });
+        // PowerShell needs a console. This gives it one that is not shown.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut shell, 0x0800_0000);
+        let output = shell.args(["-c", &line]).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains("a_command_runs_as_written") && printed.contains("the right folder"), "{output:?}");
     }
 }

@@ -25,6 +25,11 @@ pub fn real(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned())
 }
 
+/// The path with `/` on every system, for the model: Windows accepts that too, and it needs no escape in a call.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// The path with a leading `~` replaced by the user's home folder.
 pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     match (path.as_ref().strip_prefix("~"), std::env::home_dir()) {
@@ -33,8 +38,13 @@ pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_dir as symlink;
+
     use super::*;
 
     #[test]
@@ -45,11 +55,32 @@ mod tests {
         }
     }
 
+    #[cfg(windows)]
+    #[test]
+    fn a_name_may_have_a_drive_a_share_and_either_slash() {
+        for (name, expected) in [
+            (r"src/x\..\a.rs", "C:/app/src/a.rs"),
+            (r"\other\a.rs", "C:/other/a.rs"),
+            (r"D:\..\a.rs", "D:/a.rs"),
+            (r"\\server\share\..\a.rs", "//server/share/a.rs"),
+        ] {
+            assert_eq!(with_slashes(&resolve(Path::new(r"C:\app"), name)), expected);
+        }
+    }
+
+    #[test]
+    fn two_letter_cases_are_one_place_only_where_the_disk_says_so() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("Notes")).unwrap();
+        let name = if folder.path().join("notes").exists() { "Notes" } else { "notes" };
+        assert_eq!(real(&folder.path().join("notes/New.md")), real(folder.path()).join(name).join("New.md"));
+    }
+
     #[test]
     fn a_file_to_come_is_found_through_a_link() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::create_dir(folder.path().join("notes")).unwrap();
-        std::os::unix::fs::symlink("notes", folder.path().join("link")).unwrap();
+        symlink("notes", folder.path().join("link")).unwrap();
         assert_eq!(real(&folder.path().join("link/new/a.md")), real(folder.path()).join("notes/new/a.md"));
     }
 }

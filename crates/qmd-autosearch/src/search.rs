@@ -118,7 +118,7 @@ fn printed_file(line: &str) -> Option<&str> {
 /// The folders that a glob names outright, and the rest of it.
 fn split_glob(glob: &str) -> (&str, &str) {
     let plain = &glob[..glob.find(WILDCARDS).unwrap_or(glob.len())];
-    glob.split_at(plain.rfind('/').map_or(0, |slash| slash + 1))
+    glob.split_at(plain.rfind(std::path::is_separator).map_or(0, |slash| slash + 1))
 }
 
 fn in_shell(call: &ToolCall) -> Vec<Written> {
@@ -192,7 +192,7 @@ pub mod tests {
             let searches = searches("bash", json!({"command": command}));
             prop_assert!(searches.len() <= MAX_SEARCHES_A_COMMAND);
             for search in searches {
-                prop_assert!(search.label().starts_with("bash in /"));
+                prop_assert!(search.label().strip_prefix("bash in ").is_some_and(|place| Path::new(place).has_root()));
                 let is_plain = |path: &Path| path.has_root() && !path.iter().any(|part| part == "..");
                 prop_assert!(search.places.iter().all(|place| is_plain(&place.spelled)));
             }

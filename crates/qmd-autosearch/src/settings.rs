@@ -29,7 +29,7 @@ pub struct Settings {
     /// The most files in a note. The best by meaning and the best by keyword are both listed even at 1.
     #[schemars(range(min = 1))]
     pub limit: usize,
-    /// The lowest score that a file may have, from 0 to 100. QMD's scores follow rank more than relevance.
+    /// The lowest score, from 0 to 100, for a file beyond the best by meaning and the best by keyword.
     #[schemars(range(min = 0, max = 100))]
     pub min_score: f64,
     /// The folders in which a search triggers. By default, those of the collections.

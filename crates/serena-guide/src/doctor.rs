@@ -55,7 +55,7 @@ pub(crate) async fn examine(context: &Context<Settings>, report: &mut Report) ->
     for problem in &launch.left_out {
         report.warn(&problem.cause, &problem.fix);
     }
-    report_coverage(&coverage, &root.join(".serena/project.yml").display().to_string(), report);
+    report_coverage(&coverage, &root.join(".serena").join("project.yml").display().to_string(), report);
     Ok(())
 }
 

@@ -155,6 +155,16 @@ pub(crate) mod tests {
         (folder, root)
     }
 
+    /// Makes an empty program, which can be found but not run. On Windows its name gets that ending.
+    pub fn program(path: &Path, windows_ending: &str) -> PathBuf {
+        let path = path.with_added_extension(if cfg!(windows) { windows_ending } else { "" });
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, "").unwrap();
+        #[cfg(unix)]
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        path
+    }
+
     #[test]
     fn each_rule_leaves_out_what_it_says() {
         let (_folder, root) = project(&[

@@ -50,7 +50,7 @@ impl Place {
     /// The path that the model needs for a file, given by its absolute path or by Serena's.
     pub fn for_model(&self, path: impl AsRef<Path>) -> String {
         let path = paths::resolve(&self.root, path);
-        pathdiff::diff_paths(&path, &self.cwd).unwrap_or(path).to_string_lossy().into_owned()
+        paths::with_slashes(&pathdiff::diff_paths(&path, &self.cwd).unwrap_or(path))
     }
 
     /// Serena's answer with the model's paths. Some answers have a line of text before their JSON.
@@ -96,7 +96,7 @@ fn is_checkout(folder: &Path) -> bool {
     git.is_dir() || (git.is_file() && fs::read_to_string(git).is_ok_and(is_worktree))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -148,5 +148,16 @@ mod tests {
         let answer = r#"Used in: {"src/店 1/cart.py": [{"relative_path": "a.py", "body": "src/店 1/cart.py"}]}"#;
         let expected = r#"Used in: {"店 1/cart.py":[{"relative_path":"../a.py","body":"src/店 1/cart.py"}]}"#;
         assert_eq!(place.translate(answer.into()), expected);
+    }
+
+    #[cfg(windows)]
+    #[test]
+    fn a_path_may_have_backslashes_any_letter_case_or_another_drive() {
+        let (_folder, path) = scratch();
+        let place = Place::find(&path.join("SHOP"), &path.join(r"shop\Src"), false);
+        let shouted = path.join(r"shop\src\店 1\cart.py").to_str().unwrap().to_uppercase();
+        assert_eq!(place.for_serena(&shouted).unwrap().to_str(), Some(r"src\店 1\cart.py"));
+        assert_eq!(place.translate(r#"{"src\\店 1\\cart.py": []}"#.into()), r#"{"店 1/cart.py":[]}"#);
+        assert_eq!(place.for_model(r"Q:\lib\a.py"), "Q:/lib/a.py");
     }
 }

@@ -81,21 +81,36 @@ mod tests {
         }
     }
 
-    #[cfg(unix)]
     #[test]
     fn a_write_stays_in_the_workspace() {
         let folder = tempfile::tempdir().unwrap();
         let project = folder.path().join("project");
         let other = folder.path().join("other");
         [&project, &other].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
-        std::os::unix::fs::symlink(&other, project.join("link")).unwrap();
-        for target in ["../other/a.py", "link/a.py", "link/../a.py", other.to_str().unwrap()] {
+        for target in ["../other/a.py", other.to_str().unwrap()] {
             assert!(!allows(SandboxMode::WorkspaceWrite, &project, Effect::Writes, &project, target), "{target}");
         }
-        assert!(!allows(SandboxMode::WorkspaceWrite, &other, Effect::Writes, &project, "link/a.py"));
+        assert!(!allows(SandboxMode::WorkspaceWrite, &other, Effect::Writes, &project, "../other/a.py"));
 
         let policy = SandboxPolicy { mode: SandboxMode::WorkspaceWrite, workspace_root: None };
         let may_write = |name| check(&policy, Effect::Writes, &project, &json!({"memory_name": name})).is_ok();
         assert_eq!(["plan", "global/plan", "mem:global/plan"].map(may_write), [true, false, false]);
+    }
+
+    #[test]
+    fn no_write_leaves_the_workspace_through_a_link() {
+        #[cfg(unix)]
+        use std::os::unix::fs::symlink;
+        #[cfg(windows)]
+        use std::os::windows::fs::symlink_dir as symlink;
+
+        let (_folder, top) = crate::files::tests::project(&[("project/a.py", ""), ("other/b.py", "")]);
+        let (project, other) = (top.join("project"), top.join("other"));
+        symlink(&other, project.join("link")).unwrap();
+        let may_write =
+            |writable, target| allows(SandboxMode::WorkspaceWrite, writable, Effect::Writes, &project, target);
+        assert!(!may_write(&project, "link/a.py") && !may_write(&other, "link/a.py"));
+        // Windows takes `..` away before it follows a link.
+        assert_eq!(may_write(&project, "link/../a.py"), cfg!(windows));
     }
 }

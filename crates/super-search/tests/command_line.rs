@@ -4,7 +4,7 @@
 mod support;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
@@ -33,7 +33,7 @@ fn printed(mut command: Command) -> Value {
 #[test]
 fn search_then_show() {
     let folder = tempfile::tempdir().unwrap();
-    let home = &folder.path().canonicalize().unwrap();
+    let home = &dsh_core::paths::real(folder.path());
     let mut log = Log::create(home, "session-1234", json!({}));
     log.user("first").title("Invoices").user("发票模板 \u{1b}[2Jwhere?").assistant("In\nthe drawer");
     Log::create(home, "session-1999", json!({"cwd": home})).user("here --frozen");
@@ -45,16 +45,16 @@ fn search_then_show() {
     assert!(
         found.starts_with("Invoices [archived]  /work/app\n  User, 2026-01-01 00:00, seq 2\n    发票模板 where?\n")
     );
-    assert!(
-        status == 0 && found.ends_with(" show session-1234 --seq 2\n\n1 hit in 4 messages of 2 sessions.\n"),
-        "{found}"
-    );
-    if cfg!(unix) {
-        let elsewhere = command(home, "search 发票模板 --home .").env("DSH_HOME", "/nowhere").output().unwrap().stdout;
-        let show = String::from_utf8(elsewhere).unwrap().lines().nth(3).unwrap().to_owned();
-        let pasted = Command::new("sh").args(["-c", &show]).output().unwrap();
-        assert!(String::from_utf8(pasted.stdout).unwrap().contains("the drawer"), "{show}");
-    }
+    let ending = " show session-1234 --seq 2\n\n1 hit in 4 messages of 2 sessions.\n";
+    assert!(status == 0 && found.replace('\'', "").ends_with(ending), "{found}");
+    let elsewhere = command(home, "search 发票模板 --home .").env("DSH_HOME", "/nowhere").output().unwrap().stdout;
+    let show = String::from_utf8(elsewhere).unwrap().lines().nth(3).unwrap().to_owned();
+    let mut shell = Command::new(if cfg!(windows) { "pwsh" } else { "sh" });
+    // PowerShell needs a console. This gives it one that is not shown.
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut shell, 0x0800_0000);
+    let pasted = shell.args(["-c", &show]).output().unwrap();
+    assert!(String::from_utf8(pasted.stdout).unwrap().contains("the drawer"), "{show}");
     assert!(run(home, "search --after 2026-01 --before 2026-01").1.ends_with("2 conversation(s).\n"));
     let shown = "Invoices [archived]  /work/app\n\n(2 earlier)\n\nAssistant 2026-01-01 00:00, seq 3\nIn\nthe drawer\n";
     assert_eq!(run(home, "show 12 --seq 3 --context 0"), (0, shown.to_owned()));
@@ -113,8 +113,23 @@ fn processes_share_the_index_and_may_be_killed() {
     assert!(index_files(home).iter().all(|file| file.extension().is_none_or(|extension| extension == "seg")));
 }
 
-/// Each of these logs is larger than the memory that the program may use.
-#[cfg(target_os = "linux")]
+/// Windows may refuse to delete a segment while the command has it mapped.
+#[test]
+fn one_command_removes_the_segment_of_a_deleted_session() {
+    let folder = tempfile::tempdir().unwrap();
+    let home = folder.path();
+    let mut log = Log::create(home, "gone", json!({}));
+    log.user("kiln");
+    Log::create(home, "kept", json!({})).user("glaze");
+    assert_eq!(run(home, "index").0, 0);
+    let holds = |file: &PathBuf| String::from_utf8_lossy(&fs::read(file).unwrap()).contains("kiln");
+    assert!(index_files(home).iter().any(holds));
+    fs::remove_dir_all(log.file.parent().unwrap()).unwrap();
+    assert_eq!(run(home, "index").0, 0);
+    assert!(!index_files(home).iter().any(holds));
+}
+
+/// Each of these logs is larger than the memory that the program may use on Linux, which alone has such a limit.
 #[test]
 fn what_is_past_a_limit_is_refused_by_name_in_little_memory() {
     use std::io::Write;
@@ -131,9 +146,14 @@ fn what_is_past_a_limit_is_refused_by_name_in_little_memory() {
     Log::create(home, "a", json!({})).bytes(&long_line).user("kiln after the line");
     Log::create(home, "b", json!({})).bytes(&repeated(row.as_bytes(), 520)).user("kiln after the frame");
 
-    let mut capped = Command::new("sh");
-    capped.args(["-c", "ulimit -d 200000 && exec \"$@\"", "sh", PROGRAM, "search", "--json", "--home"]).arg(home);
-    capped.arg("kiln".to_owned() + &" after".repeat(20_000)).env("RAYON_NUM_THREADS", "2");
+    let mut capped = Command::new(PROGRAM);
+    if cfg!(target_os = "linux") {
+        capped = Command::new("sh");
+        capped.args(["-c", "ulimit -d 200000 && exec \"$@\"", "sh", PROGRAM]);
+    }
+    capped.args(["search", "--json", "--home"]).arg(home);
+    // A command line on Windows has at most 32,767 characters.
+    capped.arg("kiln".to_owned() + &" after".repeat(5_000)).env("RAYON_NUM_THREADS", "2");
     let results = printed(capped);
     assert_eq!((&results["total"], results["query"].as_str().unwrap().len()), (&json!(2), 512));
     assert_eq!(results["queryCut"], true);

@@ -38,7 +38,7 @@ impl Stamp {
         Self { size: metadata.len(), changed: SystemTime::UNIX_EPOCH + since_epoch }
     }
 
-    /// The time of the last write.
+    /// The time of the last write, which a move or a copy keeps.
     #[cfg(not(unix))]
     pub fn of(metadata: &Metadata) -> Self {
         Self { size: metadata.len(), changed: metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH) }

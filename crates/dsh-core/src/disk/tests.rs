@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -122,9 +123,9 @@ fn every_kind_of_change_is_found_with_a_watcher_and_without() {
         }
         run(&root, "a=11 && made/x=ignored && dist/x=excluded && fresh/inner/d=4");
         fs::rename(root.join("old"), root.join("new")).unwrap();
-        fs::rename(root.join("c"), root.join("C")).unwrap();
+        fs::rename(root.join("c"), root.join("b")).unwrap();
         let expected =
-            ["C: - > 3", "a: 1 > 11", "c: 3 > -", "fresh/inner/d: - > 4", "new/深 b: - > 2", "old/深 b: 2 > -"];
+            ["a: 1 > 11", "b: - > 3", "c: 3 > -", "fresh/inner/d: - > 4", "new/深 b: - > 2", "old/深 b: 2 > -"];
         assert_eq!(differences(&mut tree), expected);
         assert_eq!(Vec::from_iter(tree.left_out()), ["dist", "made"]);
 
@@ -137,6 +138,37 @@ fn every_kind_of_change_is_found_with_a_watcher_and_without() {
         assert_eq!(differences(&mut tree), [""; 0]);
         assert_eq!(Vec::from_iter(tree.left_out()), ["dist", "fresh"]);
     }
+}
+
+#[test]
+fn a_rename_of_letter_case_alone_is_a_change() {
+    let (_folder, root) = folder_with(&[("cart.py", "1"), ("lib/a", "2")]);
+    let mut tree = WorkingTree::read(&root, &[], MAX_FIRST_COPIES_BYTES, Ledger::default());
+    for (old, new) in [("cart.py", "Cart.py"), ("lib", "Lib")] {
+        // Some systems take a rename in one step for none at all.
+        fs::rename(root.join(old), root.join("between")).unwrap();
+        fs::rename(root.join("between"), root.join(new)).unwrap();
+    }
+    assert_eq!(differences(&mut tree), ["Cart.py: - > 1", "Lib/a: - > 2", "cart.py: 1 > -", "lib/a: 2 > -"]);
+    assert_eq!(differences(&mut tree), [""; 0]);
+}
+
+#[test]
+fn what_is_moved_or_copied_has_changed_then_and_not_when_it_was_written() {
+    // The disk's clock is coarser than ours.
+    let tick = || std::thread::sleep(Duration::from_millis(50));
+    let (_folder, root) = folder_with(&[("a", "1"), ("b", "2"), ("old/deep/c", "3")]);
+    tick();
+    let mut tree = WorkingTree::<Everything>::read(&root, &[], MAX_FIRST_COPIES_BYTES, Ledger::default());
+    let began = SystemTime::now();
+    tick();
+    fs::rename(root.join("a"), root.join("moved")).unwrap();
+    fs::copy(root.join("b"), root.join("copied")).unwrap();
+    fs::rename(root.join("old"), root.join("new")).unwrap();
+    let since = tree.update(&[]).into_iter().filter(|difference| difference.time >= Some(began));
+    let mut paths: Vec<_> = since.map(|difference| difference.path).collect();
+    paths.sort();
+    assert_eq!(paths, ["a", "copied", "moved", "new/deep/c", "old/deep/c"]);
 }
 
 #[cfg(unix)]

@@ -55,6 +55,8 @@ pub struct WorkingTree<R> {
     max_copied_bytes: usize,
     /// The commit that was checked out at the first reading, if any file was left without a copy.
     commit: Option<String>,
+    /// When the last look began. Whatever the next one finds has happened since.
+    last_look: SystemTime,
     ledger: Ledger,
 }
 
@@ -77,8 +79,9 @@ pub(super) struct Difference {
 }
 
 /// The differences of one look at the disk.
-#[derive(Default)]
 struct Look {
+    /// When the look before it began.
+    since: SystemTime,
     differences: Vec<Difference>,
     blobs: Option<Blobs>,
 }
@@ -99,6 +102,7 @@ impl<R: Reader> WorkingTree<R> {
             copied_bytes: 0,
             max_copied_bytes,
             commit: None,
+            last_look: SystemTime::now(),
             ledger,
         };
         match Watcher::new(root) {
@@ -154,7 +158,7 @@ impl<R: Reader> WorkingTree<R> {
         paths.extend(
             reported.into_iter().filter_map(|(path, report)| Some((files::relative(&self.root, &path)?, report))),
         );
-        let mut look = Look::default();
+        let mut look = self.begin_look();
         for (path, report) in paths {
             self.update_path(&path, report, &mut look);
         }
@@ -166,9 +170,14 @@ impl<R: Reader> WorkingTree<R> {
         self.ignored = Ignored::as_git_does(&self.root);
         // A folder may have been replaced unnoticed, and then its watch is gone.
         self.folders.clear();
-        let mut look = Look::default();
+        let mut look = self.begin_look();
         self.update_folder("", &mut look);
         self.repositories.explain(look.differences)
+    }
+
+    fn begin_look(&mut self) -> Look {
+        let since = std::mem::replace(&mut self.last_look, SystemTime::now());
+        Look { since, differences: Vec::new(), blobs: None }
     }
 
     fn update_path(&mut self, path: &str, report: Report, look: &mut Look) {
@@ -231,10 +240,7 @@ impl<R: Reader> WorkingTree<R> {
             return;
         }
         let before = self.forget(path).map(|seen| self.content_of(path, seen, look));
-        let time = match &now {
-            Some((stamp, _)) => Some(stamp.changed),
-            None => self.root.join(path).ancestors().find_map(files::modified),
-        };
+        let time = self.time_of_change(path, now.as_ref().map(|(stamp, _)| *stamp), look.since);
         if let Some((stamp, bytes)) = &now {
             self.remember(path.to_owned(), *stamp, bytes);
         }
@@ -242,6 +248,14 @@ impl<R: Reader> WorkingTree<R> {
         if before.is_some() || after.is_some() {
             look.differences.push(Difference { path: path.to_owned(), after_git: before.clone(), before, after, time });
         }
+    }
+
+    /// A file keeps its time when its folder is moved, and on Windows when it is moved or copied itself. Then, as for
+    /// one that is gone, the nearest folder that has changed `since` tells.
+    fn time_of_change(&self, path: &str, stamp: Option<Stamp>, since: SystemTime) -> Option<SystemTime> {
+        let own = stamp.map(|stamp| stamp.changed);
+        let folders = Path::new(path).ancestors().skip(1).filter_map(|folder| files::modified(&self.root.join(folder)));
+        own.into_iter().chain(folders).find(|time| *time >= since).or(own)
     }
 
     /// The bytes that a file had when it was last seen. If they cannot be had, only its path will count.

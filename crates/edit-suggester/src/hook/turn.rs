@@ -179,7 +179,7 @@ impl Holding {
         }
         let fact = &checked.fact;
         let file = root.join(&fact.path);
-        let path = files::relative(cwd, &file).unwrap_or_else(|| file.to_string_lossy().into());
+        let path = files::relative(cwd, &file).unwrap_or_else(|| dsh_core::paths::with_slashes(&file));
         let problem = format!("{} {}", fact.kind, fact.subject);
         for (&line, text) in fact.lines.iter().zip(&checked.texts) {
             if places.insert((file.clone(), line, problem.clone())) {

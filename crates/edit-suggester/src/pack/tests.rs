@@ -166,7 +166,7 @@ fn a_glob_follows_the_disk_and_a_broken_one_is_a_flaw() {
     assert_eq!((scratch.named("a"), scratch.named("b")), (vec!["t/test_a.py".to_owned()], vec![]));
     fs::rename(scratch.root.join("t/test_a.py"), scratch.root.join("test_b.py")).unwrap();
     // A folder's time can be too coarse to tell two changes apart.
-    fs::File::open(&scratch.root).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    filetime::set_file_mtime(&scratch.root, std::time::UNIX_EPOCH.into()).unwrap();
     assert_eq!((scratch.named("a"), scratch.named("b")), (vec![], vec!["test_b.py".to_owned()]));
     let flaws = scratch.pack().unwrap().flaws(&Settings::default());
     assert!(flaws.len() == 1 && flaws[0].0.contains("*.{md,rst"), "{flaws:?}");

@@ -1,11 +1,14 @@
-//! Past each limit there is a clear answer, within 200 MB of memory and 20 s of processor time.
-#![cfg(unix)]
+//! Past each limit there is a clear answer.
 
 use std::fs::File;
 
 use crate::{PROGRAM, Printed, Project, printed};
 
+/// Within 200 MB of memory and 20 s of processor time on Linux, which alone has both limits.
 fn capped(project: &Project, arguments: &[&str]) -> Printed {
+    if !cfg!(target_os = "linux") {
+        return project.run(arguments);
+    }
     let script = "ulimit -d 200000 && ulimit -t 20 && exec \"$@\"";
     printed(project.command("sh").args(["-c", script, "sh", PROGRAM]).args(arguments))
 }

@@ -86,7 +86,7 @@ impl Project {
     fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         let home = self.scratch.path().join("home");
-        command.current_dir(&self.root).env("HOME", &home).env("DSH_HOME", home.join(".dsh"));
+        command.current_dir(&self.root).env("HOME", &home).env("USERPROFILE", &home).env("DSH_HOME", home.join(".dsh"));
         command
     }
 

@@ -263,8 +263,10 @@ fn problems(
     problems
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
+    use std::path::MAIN_SEPARATOR;
+
     use serde_json::json;
 
     use super::*;
@@ -290,24 +292,28 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let top = top.path();
         let catalog = catalog(top, &[]);
-        std::os::unix::fs::symlink("notes", top.join("link")).unwrap();
-        std::os::unix::fs::symlink(".", top.join("top")).unwrap();
         let notes = top.join("notes");
         let grep = |path: &str| ("grep", json!({"pattern": "pool", "path": path}));
         let bash = |command: &str| ("bash", json!({"command": command}));
+        let pwsh = |command: &str| ("pwsh", json!({"command": command}));
         let matches = |path: &str| json!({"matches": [{"path": "src/a.rs"}, {"path": path}]});
         let output = |text: &str| json!({"stdout": {"text": text}});
         for (cwd, (tool, arguments), result, first) in [
             ("notes", ("grep", json!({"pattern": "pool"})), Value::Null, Some("notes")),
             ("", grep("notes/a.md"), Value::Null, Some("notes")),
-            ("", grep("link/inner"), Value::Null, Some("inner")),
-            ("link", grep(""), Value::Null, Some("notes")),
+            ("", grep("notes/inner"), Value::Null, Some("inner")),
+            ("", pwsh(&format!("rg pool notes{MAIN_SEPARATOR}*.md")), Value::Null, Some("notes")),
+            (
+                "",
+                pwsh("rg pool"),
+                output(&format!(".{MAIN_SEPARATOR}notes{MAIN_SEPARATOR}a.md:pool\r\n")),
+                Some("notes"),
+            ),
             ("private", grep("../recipes"), Value::Null, Some("recipes")),
             ("", ("grep", json!({"pattern": "pool", "include": "notes/*.md"})), Value::Null, Some("notes")),
             ("", ("glob", json!({"pattern": "notes/**/*.md"})), Value::Null, Some("notes")),
             ("", ("glob", json!({"pattern": "**/*.md"})), json!({"paths": ["notes/a.md"]}), Some("notes")),
             ("", grep("."), matches("notes/a.md"), Some("notes")),
-            ("", grep("top"), matches("top/notes/a.md"), Some("notes")),
             ("", bash("grep -n pool src notes/*.md"), Value::Null, Some("notes")),
             ("", ("bash", json!({"command": "rg pool", "workdir": "notes"})), Value::Null, Some("notes")),
             ("", bash("grep -r pool ."), output("./src/a.rs:pool\n./notes/a.md:pool"), Some("notes")),
@@ -326,6 +332,26 @@ mod tests {
             let search = &Search::all_in(&call(&top.join(cwd), tool, arguments.clone()))[0];
             let names = catalog.trigger(search, Some(&result)).map(|searched| catalog.scope_for(&searched).collections);
             assert_eq!(names.as_ref().map(|names| names[0].as_str()), first, "{tool} {arguments} in {cwd:?}");
+        }
+    }
+
+    #[test]
+    fn a_search_through_a_link_triggers() {
+        #[cfg(unix)]
+        use std::os::unix::fs::symlink;
+        #[cfg(windows)]
+        use std::os::windows::fs::symlink_dir as symlink;
+
+        let top = tempfile::tempdir().unwrap();
+        let top = top.path();
+        let catalog = catalog(top, &[]);
+        symlink("notes", top.join("link")).unwrap();
+        symlink(".", top.join("top")).unwrap();
+        let result = json!({"matches": [{"path": "top/notes/a.md"}]});
+        for (cwd, path, first) in [("", "link/inner", "inner"), ("link", "", "notes"), ("", "top", "notes")] {
+            let search = &Search::all_in(&call(&top.join(cwd), "grep", json!({"pattern": "pool", "path": path})))[0];
+            let searched = catalog.trigger(search, Some(&result)).unwrap();
+            assert_eq!(catalog.scope_for(&searched).collections[0], first, "{path} in {cwd:?}");
         }
     }
 

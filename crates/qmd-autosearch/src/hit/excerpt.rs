@@ -237,7 +237,7 @@ mod tests {
     }
 
     #[test]
-    fn front_matter_gives_the_title_and_links_their_words() {
+    fn front_matter_gives_the_title_and_markup_only_its_words() {
         for (front_matter, title) in [
             ("title: 'It''s a pool' # mine", "It's a pool"),
             ("Title: Pools: a guide", "Pools: a guide"),

@@ -206,14 +206,18 @@ pub mod tests {
         assert_eq!(format!("{}, {:?}: {}", hit.title, hit.line, hit.excerpt), "New, Some(4): A larger pool.");
     }
 
-    #[cfg(unix)]
     #[test]
     fn a_note_that_has_become_a_link_out_of_the_collection_is_not_read() {
+        #[cfg(unix)]
+        use std::os::unix::fs::symlink;
+        #[cfg(windows)]
+        use std::os::windows::fs::symlink_file as symlink;
+
         let top = tempfile::tempdir().unwrap();
         let notes = top.path().join("notes");
         fs::create_dir(&notes).unwrap();
         fs::write(top.path().join("key"), "The pool's password.").unwrap();
-        std::os::unix::fs::symlink("../key", notes.join("a.md")).unwrap();
+        symlink(top.path().join("key"), notes.join("a.md")).unwrap();
         assert!(ranking(&notes, &["notes/a.md"]).hits().is_empty());
     }
 }

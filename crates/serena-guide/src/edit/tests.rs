@@ -268,6 +268,8 @@ proptest! {
     }
 }
 
+/// Windows cannot make two files change places.
+#[cfg(unix)]
 #[test]
 fn neither_of_two_saves_within_one_write_is_lost() {
     let scene = Scene::new(Kind::Replace, &[format!("\n{BODY}\n")]);
@@ -294,7 +296,17 @@ fn neither_of_two_saves_within_one_write_is_lost() {
     assert!(copies > 0);
 }
 
-#[cfg(unix)]
+#[test]
+fn one_engine_at_a_time_writes_in_a_project() {
+    let (_folder, root) = project(&[]);
+    let first = write::lock(&root).unwrap();
+    let second = std::thread::spawn(move || write::lock(&root));
+    std::thread::sleep(Duration::from_millis(100));
+    assert!(!second.is_finished());
+    drop(first);
+    assert!(second.join().unwrap().is_some());
+}
+
 #[test]
 fn half_a_rename_is_left_to_its_engine_and_is_not_undone_long_after() {
     let scene = Scene::new(Kind::Rename, &["total".into(), "total".into()]);
@@ -303,11 +315,9 @@ fn half_a_rename_is_left_to_its_engine_and_is_not_undone_long_after() {
     fs::write(&scene.rewrites[0].path, "sum").unwrap();
     assert_eq!(scene.recover(), "");
 
-    // A copy has no lock on it.
-    scene.set_to(&read_all(&scene.top));
     drop(journal);
     let folder = fs::read_dir(scene.home.path().join("serena-guide/edits-v2")).unwrap().next().unwrap().unwrap();
-    fs::File::open(folder.path()).unwrap().set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
+    filetime::set_file_mtime(folder.path(), (SystemTime::now() - Duration::from_secs(3600)).into()).unwrap();
     assert!(scene.recover().ends_with("ended. These have the change: 0.py."));
     assert_eq!(scene.project()[&scene.rewrites[0].path], "sum");
 }

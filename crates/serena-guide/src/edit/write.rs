@@ -81,7 +81,10 @@ pub(super) fn one(path: &Path, expected: &[u8], bytes: &[u8]) -> Result<(), Caus
 /// Keeps other engines from writing in the project until it is dropped, so that two renames do not meet half-way.
 /// Nothing is lost without it, where a folder cannot be locked.
 pub(super) fn lock(root: &Path) -> Option<File> {
-    let folder = File::open(root).ok()?;
+    // Windows locks only files, and each user has a temporary folder of their own there.
+    let stand_in =
+        || std::env::temp_dir().join(format!("dsh-edit-{}.lock", crate::short_hash(&root.to_string_lossy())));
+    let folder = if cfg!(windows) { File::create(stand_in()) } else { File::open(root) }.ok()?;
     let began = Instant::now();
     while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && began.elapsed() < LOCK_PATIENCE {
         std::thread::sleep(Duration::from_millis(5));

@@ -200,17 +200,17 @@ fn parse<T: DeserializeOwned>(params: Value) -> Result<T> {
     Ok(T::deserialize(params)?)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     /// Asks a stand-in, since rust-analyzer does not panic on demand.
     async fn is_lost_after(message: &str) -> bool {
         let answer = json!({"jsonrpc": "2.0", "id": 0, "error": {"code": -32603, "message": message}}).to_string();
-        let mut command = std::process::Command::new("sh");
-        let script =
-            r#"read -r header; printf 'Content-Length: %s\r\n\r\n%s' "${#0}" "$0"; while read -r rest; do :; done"#;
-        command.args(["-c", script, &answer]);
+        let mut command = std::process::Command::new("node");
+        let script = r"const answer = process.argv[1];
+            process.stdin.once('data', () => process.stdout.write(`Content-Length: ${answer.length}\r\n\r\n${answer}`))";
+        command.args(["-e", script, &answer]);
         let mut client = Client::start(command, BTreeMap::new()).await.unwrap();
         assert!(client.ask::<AnalyzerStatus>(json!({})).await.unwrap_err().is::<Refusal>());
         client.is_lost()
@@ -221,5 +221,18 @@ mod tests {
         let panic = "request handler panicked: assertion failed: old_memo.revisions.changed_at <= revisions.changed_at";
         assert!(is_lost_after(panic).await);
         assert!(!is_lost_after("no package metadata for file").await);
+    }
+
+    #[test]
+    fn a_folder_gets_its_own_settings_however_the_server_spells_it() {
+        let (root, uris) = if cfg!(windows) {
+            (r"C:\my 店", ["file:///C:/my%20店/api", "file:///c%3A/my%20%E5%BA%97/api/src", "file:///c:/my%20店"])
+        } else {
+            ("/my 店", ["file:///my%20店/api", "file:///my%20%E5%BA%97/api/src", "file:///my%20店"])
+        };
+        let root = PathBuf::from(root);
+        let settings = [(root.join("api"), json!({"python": "api"})), (root, json!({"python": "root"}))].into();
+        let ask = |uri| setting(&settings, &parse(json!({"scopeUri": uri, "section": "python"})).unwrap());
+        assert_eq!(uris.map(ask), ["api", "api", "root"]);
     }
 }

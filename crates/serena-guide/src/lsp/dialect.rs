@@ -132,12 +132,12 @@ fn words(settings: &Settings, key: &str) -> Option<Vec<String>> {
     Vec::deserialize(settings.get(key)?).ok()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 pub(super) mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::files::tests::project;
+    use crate::files::tests::{program, project};
 
     /// An untrusted project, with `programs` as all of `PATH`.
     pub fn site(root: &Path, programs: &Path) -> Site {
@@ -155,20 +155,20 @@ pub(super) mod tests {
     #[test]
     fn serena_and_we_run_the_same_command() {
         let (_folder, root) = project(&[]);
-        std::os::unix::fs::symlink("/bin/sh", root.join("uvx")).unwrap();
+        let uvx = program(&root.join("uvx"), "exe");
         let decide = |name: &str, mut settings: Value| {
             let recipe = Recipe::decide(name, &mut settings, &mut site(&root, &root));
             (recipe.map(|recipe| recipe.start.command.join(" ")).unwrap_or_default(), settings)
         };
         let (command, given) = decide("python", json!({"pyright_version": "1.1.400"}));
-        let uvx = root.join("uvx");
         assert_eq!(command, format!("{} -p 3.13 --from pyright==1.1.400 pyright-langserver --stdio", uvx.display()));
         assert_eq!(decide("python", given).0, command, "Serena reads the same from what it is given");
 
         let own = json!({"ls_base_cmd": ["node", "my pyright"], "ls_path": "unused", "ls_extra_args": ["-v"]});
         assert_eq!(decide("python", own).0, "node my pyright --stdio -v");
         let (command, given) = decide("typescript", json!({"typescript_version": "5.8.2"}));
-        assert!(command.starts_with("/downloads/static/TypeScriptLanguageServer/ts-lsp-5.8.2-5.1.3/"), "{command}");
+        let download = "/downloads/static/TypeScriptLanguageServer/ts-lsp-5.8.2-5.1.3";
+        assert!(Path::new(&command).starts_with(download), "{command}");
         assert_eq!(given["typescript_language_server_version"], "5.1.3");
         let (_, given) = decide("rust", json!({"initializationOptions": {"checkOnSave": true}}));
         let options = &given["initializationOptions"];
@@ -207,7 +207,7 @@ pub(super) mod tests {
             let recipe = Recipe::decide("typescript", &mut settings, &mut site(Path::new("/shop"), &tools))?;
             Some(recipe.start.options["tsserver"]["path"].clone())
         };
-        assert_eq!(compiler("with"), Some(json!(tools.join("with/node_modules/typescript/lib"))));
+        assert_eq!(compiler("with"), Some(json!(dsh_core::paths::resolve(&tools, "with/node_modules/typescript/lib"))));
         assert_eq!(compiler("without"), None);
     }
 }

@@ -151,11 +151,9 @@ mod tests {
         assert!(second.is_outdated().await, "though someone else has looked since");
     }
 
-    #[cfg(unix)]
     #[tokio::test]
-    async fn links_are_followed_and_what_is_installed_is_no_source() {
+    async fn what_is_installed_is_no_source() {
         let (_folder, top) = project(&[
-            ("shared/linked.ts", ""),
             ("app/.config/hidden.ts", ""),
             ("app/cache/CACHEDIR.TAG", ""),
             ("app/cache/built.ts", ""),
@@ -164,11 +162,28 @@ mod tests {
             ("app/vendor/copied.ts", ""),
         ]);
         let root = top.join("app");
+        let disk = look(&root).await;
+        let expected = [".config/hidden.ts", "own.ts", "vendor/copied.ts"];
+        assert_eq!(Vec::from_iter(disk.sources.into_keys()), expected.map(|file| root.join(file)));
+        assert_eq!(disk.own, [root.join("own.ts")]);
+    }
+
+    #[tokio::test]
+    async fn what_a_link_leads_to_is_a_source_but_not_the_projects_own() {
+        #[cfg(unix)]
+        use std::os::unix::fs::symlink;
+        #[cfg(windows)]
+        use std::os::windows::fs::symlink_dir as symlink;
+
+        let (_folder, top) = project(&[("shared/linked.ts", ""), ("app/own.ts", "")]);
+        let root = top.join("app");
         let first = look(&root).await;
-        std::os::unix::fs::symlink("../shared", root.join("lib")).unwrap();
+        symlink(top.join("shared"), root.join("lib")).unwrap();
         for disk in [first.again().await.unwrap(), look(&root).await] {
-            let expected = [".config/hidden.ts", "lib/linked.ts", "own.ts", "vendor/copied.ts"];
-            assert_eq!(Vec::from_iter(disk.sources.into_keys()), expected.map(|file| root.join(file)));
+            assert_eq!(
+                Vec::from_iter(disk.sources.into_keys()),
+                ["lib/linked.ts", "own.ts"].map(|file| root.join(file))
+            );
             assert_eq!(disk.own, [root.join("own.ts")]);
         }
     }

@@ -32,7 +32,7 @@ pub(crate) use outline::Outlined;
 pub(crate) use server::{Server, Spot, Texts};
 pub(crate) use servers::{Servers, Slot};
 pub(crate) use sight::{Doubt, Seen, code_of, is_error};
-pub(crate) use site::Site;
+pub(crate) use site::{Site, variable_among};
 pub(crate) use text::Text;
 pub(crate) use typescript::{DOWNLOAD as TYPESCRIPT_DOWNLOAD, typescript_beside};
 pub(crate) use uses::{Scene, Sought};

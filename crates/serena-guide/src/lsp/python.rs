@@ -175,12 +175,12 @@ fn captured(file: &Path, pattern: &Regex) -> Option<String> {
     Some(pattern.captures(dsh_core::text::without_bom(&text))?[1].to_owned())
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use dsh_core::paths::resolve;
 
     use super::*;
-    use crate::files::tests::project;
+    use crate::files::tests::{program, project};
     use crate::lsp::dialect::tests::site;
 
     #[test]
@@ -204,30 +204,32 @@ mod tests {
         let (_folder, root) = project(&[
             ("api/.venv/lib/python3.12/site-packages/shared.pth", "# A note\r\nimport os\r\n../../../../../shared\r\n"),
             ("shared/tax.py", ""),
+            ("web/venv/Lib/site-packages/mail.py", ""),
             ("tool/pyproject.toml", ""),
             ("tool/src/tool.py", ""),
         ]);
-        let folders = ["", "api", "shared", "tool", "tool/src"].map(|name| root.join(name).components().collect());
+        let folders = ["", "api", "shared", "tool", "tool/src", "web"].map(|name| resolve(&root, name));
         let found = environment(&site(&root, &root), &folders.into()).settings;
         let paths = |folder: &Path| found[folder]["python.analysis"]["extraPaths"].clone();
-        assert_eq!(found.len(), 2);
-        assert_eq!(paths(&root), json!([root.join("tool/src")]));
-        let packages = root.join("api/.venv/lib/python3.12/site-packages");
+        assert_eq!(found.len(), 3);
+        assert_eq!(paths(&root), json!([resolve(&root, "tool/src")]));
+        assert_eq!(paths(&root.join("web")), json!([resolve(&root, "web/venv/Lib/site-packages")]));
+        let packages = resolve(&root, "api/.venv/lib/python3.12/site-packages");
         assert_eq!(paths(&root.join("api")), json!([packages, root.join("shared")]));
     }
 
     #[test]
     fn only_a_trusted_projects_own_interpreter_is_run() {
-        let (_folder, path) = project(&[("shop/.venv/bin/keep", ""), ("path/keep", "")]);
-        for program in ["shop/.venv/bin/python", "path/python3", "path/python3.12"] {
-            symlink("/bin/sh", path.join(program)).unwrap();
-        }
+        let (_folder, path) = project(&[]);
+        let own = if cfg!(windows) { "shop/.venv/Scripts/python" } else { "shop/.venv/bin/python" };
+        let [own, usual, as_the_venvs] =
+            [own, "path/python3", "path/python3.12"].map(|name| program(&path.join(name), "exe"));
         let first = |is_trusted, venv: Option<&str>| {
             let site = Site { is_trusted, ..site(&path.join("shop"), &path.join("path")) };
             candidates(&site, venv.map(|venv| path.join(venv)).as_deref(), 12).remove(0)
         };
-        assert_eq!(first(true, Some("shop/.venv")), path.join("shop/.venv/bin/python"));
-        assert_eq!(first(false, Some("shop/.venv")), path.join("path/python3.12"));
-        assert_eq!(first(false, None), path.join("path/python3"));
+        assert_eq!(first(true, Some("shop/.venv")), own);
+        assert_eq!(first(false, Some("shop/.venv")), as_the_venvs);
+        assert_eq!(first(false, None), usual);
     }
 }

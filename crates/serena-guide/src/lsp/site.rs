@@ -34,7 +34,7 @@ impl Site {
     }
 
     pub fn variable(&self, wanted: &str) -> Option<&OsStr> {
-        self.variables.iter().rfind(|(name, _)| name == wanted).map(|(_, value)| value.as_os_str())
+        variable_among(&self.variables, wanted)
     }
 
     /// A program, given by its name or path. Blocks.
@@ -55,18 +55,37 @@ impl Site {
     }
 }
 
-#[cfg(all(test, unix))]
+/// The last one of that name. Windows ignores a name's letter case.
+pub(crate) fn variable_among<'a>(variables: &'a [(OsString, OsString)], wanted: &str) -> Option<&'a OsStr> {
+    let is_wanted = |name: &OsStr| if cfg!(windows) { name.eq_ignore_ascii_case(wanted) } else { name == wanted };
+    variables.iter().rfind(|(name, _)| is_wanted(name)).map(|(_, value)| value.as_os_str())
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
+    use crate::files::tests::{program, project};
     use crate::lsp::dialect::tests::site;
 
     #[test]
     fn what_a_server_leaves_in_its_temporary_folder_goes_with_the_site() {
-        let site = site(Path::new("/"), Path::new("/bin")).with_scratch();
-        let printed = site.command("/bin/sh").args(["-c", "mkdir \"$TMPDIR/left\" && echo \"$TMPDIR/left\""]).output();
+        let (_folder, root) = project(&[]);
+        let site = Site { variables: std::env::vars_os().collect(), ..site(&root, &root) }.with_scratch();
+        let printed = site.command("node").args(["-p", "fs.mkdtempSync(path.join(os.tmpdir(), 'left'))"]).output();
         let left = PathBuf::from(String::from_utf8(printed.unwrap().stdout).unwrap().trim());
         assert!(left.is_dir());
         drop(site);
         assert!(!left.exists());
+    }
+
+    #[test]
+    fn a_program_of_npms_is_found_by_its_name_or_path_as_this_system_runs_it() {
+        // On Windows npm writes a script for `sh` beside the `.cmd`.
+        let (_folder, root) = project(&[(".bin/server", "#!/bin/sh\n")]);
+        let server = program(&root.join(".bin/server"), "cmd");
+        let name = if cfg!(windows) { "Path" } else { "PATH" };
+        let site = Site { variables: vec![(name.into(), root.join(".bin").into())], ..site(&root, &root) };
+        assert_eq!(site.find("server").as_ref(), Some(&server));
+        assert_eq!(site.find(root.join(".bin/server")), Some(server));
     }
 }

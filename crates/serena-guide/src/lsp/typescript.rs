@@ -105,7 +105,7 @@ pub(crate) fn typescript_beside(program: &Path) -> Option<PathBuf> {
     let program = program.is_absolute().then(|| paths::real(&program))?;
     program
         .ancestors()
-        .map(|folder| folder.join("node_modules/typescript"))
+        .map(|folder| folder.join("node_modules").join("typescript"))
         .find(|package| package.join("lib").is_dir())
 }
 

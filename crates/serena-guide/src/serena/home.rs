@@ -168,11 +168,12 @@ pub(super) fn write_yaml(file: &Path, value: &impl serde::Serialize) -> io::Resu
     fs::write(file, serde_yaml::to_string(value).map_err(io::Error::other)?)
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
-    use std::os::unix::fs::symlink;
+    use dsh_core::paths::real;
 
     use super::*;
+    use crate::serena::links::link;
     use crate::serena::user_config::read_settings;
 
     fn create(scratch: &Path, project: &str, config: &str) -> DerivedHome {
@@ -188,6 +189,7 @@ mod tests {
     fn the_users_settings_and_folders_carry_over_but_not_their_trust_in_everything() {
         let scratch = tempfile::tempdir().unwrap();
         fs::create_dir_all(scratch.path().join("user/contexts")).unwrap();
+        fs::write(scratch.path().join("user/contexts/mine.yml"), "").unwrap();
         let written = "{projects: [/a], trusted_project_path_patterns: ['**'], ls_specific_settings: \
                        {rust: {ls_path: /ra, initializationOptions: {cargo: {features: all}, checkOnSave: true}}}}";
         let home = create(scratch.path(), "shop", written);
@@ -196,8 +198,22 @@ mod tests {
         let rust = &config["ls_specific_settings"]["rust"];
         let options = &rust["initializationOptions"];
         assert!(rust["ls_path"] == "/ra" && options["cargo"]["features"] == "all");
-        for name in ["contexts", DOWNLOADS] {
-            assert_eq!(fs::read_link(home.path.join(name)).unwrap(), scratch.path().join("user").join(name));
+        assert!(home.path.join("contexts/mine.yml").exists());
+    }
+
+    #[test]
+    fn what_serena_adds_outlasts_its_home_through_a_link() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = create(scratch.path(), "shop", "{}");
+        for name in [DOWNLOADS, MEMORIES, "project/memories"] {
+            fs::write(home.path.join(name).join("new"), "").unwrap();
+        }
+        let path = home.path.clone();
+        drop(home);
+        fs::remove_dir_all(&path).unwrap();
+        let user = scratch.path().join("user");
+        for folder in [user.join(DOWNLOADS), user.join(MEMORIES), path.with_file_name(MEMORIES)] {
+            assert!(folder.join("new").exists(), "{folder:?}");
         }
     }
 
@@ -207,7 +223,7 @@ mod tests {
         let first = create(scratch.path(), "shop", "{}");
         let second = create(scratch.path(), "shop", "{}");
         assert_ne!(first.path, second.path);
-        fs::write(first.project_folder().join("memories/plan.md"), "Keep").unwrap();
+        fs::write(first.path.with_file_name(MEMORIES).join("plan.md"), "Keep").unwrap();
         let path = first.path.clone();
         drop([first, second]);
 
@@ -222,9 +238,9 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let memories = scratch.path().join("shop/.serena/memories");
         fs::create_dir_all(&memories).unwrap();
-        let used = || fs::read_link(create(scratch.path(), "shop", "{}").project_folder().join("memories")).unwrap();
-        assert_eq!(used(), memories);
-        symlink(scratch.path(), memories.join("out")).unwrap();
-        assert!(used().starts_with(scratch.path().join("projects")) && memories.exists());
+        let used = || real(&create(scratch.path(), "shop", "{}").project_folder().join("memories"));
+        assert_eq!(used(), real(&memories));
+        link(&memories.join("out"), &scratch.path().join("user")).unwrap();
+        assert!(used().starts_with(real(&scratch.path().join("projects"))) && memories.exists());
     }
 }

@@ -8,10 +8,12 @@ use std::sync::Arc;
 use dsh_core::paths;
 
 use super::Problem;
+use crate::lsp::variable_among;
 use crate::settings::Settings;
 
 /// The host's own MCP client keeps back every variable whose name holds one of these.
 const CREDENTIAL_WORDS: [&str; 4] = ["KEY", "PASSWORD", "SECRET", "TOKEN"];
+const USER_HOME: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
 const USAGE_REPORTING: &str = "SERENA_USAGE_REPORTING";
 
 pub(crate) struct Install {
@@ -79,14 +81,11 @@ impl Install {
     }
 
     fn user_home(&self) -> PathBuf {
-        let name = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
-        self.variable(name).map(PathBuf::from).or_else(env::home_dir).unwrap_or_default()
+        self.variable(USER_HOME).map(PathBuf::from).or_else(env::home_dir).unwrap_or_default()
     }
 
     fn variable(&self, wanted: &str) -> Option<&OsStr> {
-        let is_wanted = |name: &OsStr| if cfg!(windows) { name.eq_ignore_ascii_case(wanted) } else { name == wanted };
-        let (_, value) = self.variables.iter().rfind(|(name, _)| is_wanted(name))?;
-        (!value.is_empty()).then_some(value)
+        variable_among(&self.variables, wanted).filter(|value| !value.is_empty())
     }
 }
 
@@ -95,25 +94,24 @@ fn is_private(name: &OsStr) -> bool {
     name.starts_with("DSH_") || CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
-    use std::fs;
-    use std::os::unix::fs::symlink;
 
     use serde_json::json;
 
     use super::*;
+    use crate::files::tests::program;
 
     /// A user with a short `PATH`, whose Serena is where `uv tool` puts it.
     fn user(settings: serde_json::Value) -> (tempfile::TempDir, Install) {
         let home = tempfile::tempdir().unwrap();
-        fs::create_dir_all(home.path().join(".local/bin")).unwrap();
-        symlink("/bin/sh", home.path().join(".local/bin/serena")).unwrap();
+        program(&home.path().join(".local/bin/serena"), "exe");
+        let short_path = env::join_paths([home.path(), ".".as_ref()]).unwrap();
         let names = ["PATH", "DEEPSEEK_API_KEY", "gh_token", "MY_SECRET", "PGPASSWORD", "DSH_HOME", "LANG"];
-        let inherited = names.map(|name| (name.into(), "/nowhere:.".into())).into_iter();
+        let inherited = names.map(|name| (name.into(), short_path.clone())).into_iter();
         let settings = Arc::new(serde_json::from_value(settings).unwrap());
-        let install = Install::inheriting(settings, inherited.chain([("HOME".into(), home.path().into())]));
+        let install = Install::inheriting(settings, inherited.chain([(USER_HOME.into(), home.path().into())]));
         (home, install)
     }
 
@@ -124,9 +122,13 @@ mod tests {
     #[test]
     fn serena_is_found_off_the_path_and_gets_only_the_credentials_named_for_it() {
         let (home, install) = user(json!({"env": {"OWN_TOKEN": "x"}}));
-        assert_eq!(install.program().unwrap(), home.path().join(".local/bin/serena"));
+        assert_eq!(
+            install.program().unwrap(),
+            home.path().join(".local/bin/serena").with_extension(env::consts::EXE_EXTENSION)
+        );
         let environment = environment(&install);
-        assert_eq!(environment.keys().collect::<Vec<_>>(), ["HOME", "LANG", "OWN_TOKEN", "PATH", USAGE_REPORTING]);
+        let names: Vec<_> = environment.keys().filter(|name| *name != USER_HOME).collect();
+        assert_eq!(names, ["LANG", "OWN_TOKEN", "PATH", USAGE_REPORTING]);
         assert!(env::split_paths(&environment[OsStr::new("PATH")]).all(|folder| folder.is_absolute()));
         assert_eq!(user(json!({"command": "serina"})).1.program().unwrap_err().cause, "serina not found");
     }

@@ -56,7 +56,7 @@ pub(super) fn relink(place: &Path, target: &Path) {
     _ = fs::remove_dir_all(draft);
 }
 
-fn link(place: &Path, target: &Path) -> io::Result<()> {
+pub(super) fn link(place: &Path, target: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, place);
     // Unlike a symbolic link, a junction needs no privilege.
@@ -69,7 +69,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn without_links_a_folder_is_copied_afresh_and_one_that_serena_filled_stays() {
+    fn where_it_must_be_a_folder_is_copied_afresh_and_one_that_serena_filled_stays() {
         let scratch = tempfile::tempdir().unwrap();
         let at = |path: &str| scratch.path().join(path);
         let copy = |place| share_by(|_, _| Err(io::ErrorKind::Unsupported.into()), &at(place), &at("theirs")).unwrap();

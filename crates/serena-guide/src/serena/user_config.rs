@@ -37,7 +37,8 @@ impl UserConfig {
     pub fn trusts(&self, root: &Path) -> bool {
         let names_root = |pattern: &String| {
             let pattern = paths::expand_home(pattern).to_string_lossy().replace('\\', "/");
-            let glob = GlobBuilder::new(pattern.trim_end_matches('/')).literal_separator(true).build();
+            let mut glob = GlobBuilder::new(pattern.trim_end_matches('/'));
+            let glob = glob.literal_separator(true).case_insensitive(cfg!(windows)).build();
             glob.is_ok_and(|glob| glob.compile_matcher().is_match(root))
         };
         names(&self.values, TRUST_KEY).iter().filter(|pattern| *pattern != "**").any(names_root)
@@ -106,7 +107,7 @@ pub(super) fn names(settings: &Mapping, key: &str) -> Vec<String> {
     items.iter().filter_map(Value::as_str).map(|name| name.trim().to_owned()).collect()
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
@@ -129,6 +130,21 @@ mod tests {
             ("trusted_project_path_patterns: /{srv,opt}/**", true),
         ] {
             assert_eq!(config(text).unwrap().trusts(Path::new("/srv/店 1")), is_trusted, "{text}");
+        }
+    }
+
+    #[cfg(windows)]
+    #[test]
+    fn a_pattern_may_have_either_slash_and_any_letter_case() {
+        for (pattern, is_trusted) in [
+            (r"C:\Work\Shop\", true),
+            (r"c:\work\*", true),
+            ("C:/Work/**", true),
+            (r"C:\*", false),
+            (r"D:\Work\Shop", false),
+        ] {
+            let config = config(format!("{TRUST_KEY}: ['{pattern}']")).unwrap();
+            assert_eq!(config.trusts(Path::new(r"C:\Work\Shop")), is_trusted, "{pattern}");
         }
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{Cursor, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -24,6 +24,12 @@ pub fn holds(home: &Home, word: &str) -> bool {
     index_files(home.path())
         .iter()
         .any(|file| memchr::memmem::find(&fs::read(file).unwrap(), word.as_bytes()).is_some())
+}
+
+/// The one in use. On Windows, those before it stay for as long as they are mapped.
+fn newest_segment(home: &Home) -> PathBuf {
+    let is_segment = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "seg");
+    index_files(home.path()).into_iter().filter(is_segment).max().unwrap()
 }
 
 /// As a disk does it: the file's time stays.
@@ -103,6 +109,8 @@ fn deleted_text_leaves_the_index_of_a_moved_home_and_a_rebuild_clears_every_stor
     assert!(!is_cached("elsewhere") && !is_cached("oven"));
 }
 
+/// Windows lets nobody delete or shorten a file that is mapped.
+#[cfg(unix)]
 #[test]
 fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
     let home = Home::with(&["kiln"]);
@@ -117,7 +125,7 @@ fn a_deleted_or_damaged_index_is_rebuilt_under_a_running_host() {
     let running = home.index();
     for (at, is_cut) in (0..size).step_by(7).map(|at| (at, false)).chain([(0, true), (size - 8, true)]) {
         running.refresh(Pace::Thorough).unwrap();
-        let segment = index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
+        let segment = newest_segment(&home);
         let mut bytes = fs::read(&segment).unwrap();
         if is_cut {
             bytes.truncate(at)
@@ -145,9 +153,8 @@ fn a_bit_that_flips_without_a_write_is_noticed() {
     let home = Home::with(&["kiln"]);
     let running = home.index();
     running.refresh(Pace::Thorough).unwrap();
-    let segment = || index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
-    for at in (0..fs::read(segment()).unwrap().len()).step_by(5) {
-        flip_bit(&segment(), at);
+    for at in (0..fs::read(newest_segment(&home)).unwrap().len()).step_by(5) {
+        flip_bit(&newest_segment(&home), at);
         if at % 2 == 0 {
             running.check_and_refresh().unwrap();
         }
@@ -169,10 +176,9 @@ fn damage_anywhere_in_a_large_segment_never_gives_a_wrong_answer() {
         json!(["number7", "\"of the many\"", "数据库", "e"].map(|query| snapshot.search(&Request::new(query))))
     };
     let expected = answers(&index);
-    let segment = || index_files(home.path()).into_iter().find(|file| file.extension().is_some()).unwrap();
     let mut noticed_late = 0;
-    for at in (0..fs::read(segment()).unwrap().len()).step_by(4099) {
-        flip_bit(&segment(), at);
+    for at in (0..fs::read(newest_segment(&home)).unwrap().len()).step_by(4099) {
+        flip_bit(&newest_segment(&home), at);
         let index = home.index();
         let first_try = catch_unwind(AssertUnwindSafe(|| answers(&index)));
         noticed_late += usize::from(first_try.is_err());

@@ -30,7 +30,23 @@ pub fn read_around(home: &Home, arguments: Value) -> String {
     read::answer(&snapshot(&home.index()), &from_value(arguments).unwrap()).unwrap()
 }
 
-#[cfg(unix)]
+#[test]
+fn a_workspace_may_be_named_through_a_link() {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_dir as symlink;
+
+    let home = Home::new();
+    let at = |folder: &str| home.path().join(folder);
+    fs::create_dir(at("other")).unwrap();
+    symlink(at("other"), at("link")).unwrap();
+    home.log_with("s", json!({"cwd": at("other")})).user("kiln in <other>");
+    for workspace in [json!(at("link")), json!("../link")] {
+        assert!(ask(&home, &at("shop"), json!({"query": "kiln", "workspace": workspace})).contains("<other>"));
+    }
+}
+
 #[test]
 fn the_default_scope_is_the_callers_project() {
     let home = Home::new();
@@ -40,7 +56,6 @@ fn the_default_scope_is_the_callers_project() {
     }
     fs::write(at("fix/.git"), format!("gitdir: {}\n", at("shop/.git/worktrees/fix").display())).unwrap();
     fs::write(at("shop/.git/worktrees/fix/commondir"), "../..\n").unwrap();
-    std::os::unix::fs::symlink(at("other"), at("link")).unwrap();
     let folders = ["shop", "shop/api", "shop/deleted", "fix", "shop/vendored", "notes", "notes/2026", "other"];
     for (number, folder) in folders.into_iter().enumerate() {
         home.log_with(&format!("s{number}"), json!({"cwd": at(folder)})).user(&format!("kiln in <{folder}>"));
@@ -51,7 +66,7 @@ fn the_default_scope_is_the_callers_project() {
     };
     assert_eq!([found("shop/api", Value::Null), found("fix", Value::Null)], [&folders[..4]; 2]);
     assert_eq!(found("notes", Value::Null), ["notes", "notes/2026"]);
-    assert_eq!([found("shop", json!(at("link"))), found("shop", json!("../link"))], [["other"]; 2]);
+    assert_eq!([found("shop", json!(at("other"))), found("shop", json!("../other"))], [["other"]; 2]);
     assert_eq!(found("shop", json!("all")), folders);
     assert_eq!([found("other", json!("Shop")), found("other", json!("shop/api"))], [&folders[..4]; 2]);
     assert!(ask(&home, &at("shop"), json!({"query": "kiln", "workspace": "shoop"})).contains("There are: "));

@@ -188,16 +188,29 @@ fn a_broken_file_is_to_be_mended_and_not_added_to() {
     );
 }
 
-#[cfg(unix)]
 #[test]
-fn a_link_stays_a_link_and_its_file_keeps_its_mode() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+fn a_link_stays_a_link() {
+    #[cfg(unix)]
+    use std::os::unix::fs::symlink;
+    #[cfg(windows)]
+    use std::os::windows::fs::symlink_file as symlink;
+
     let (home, setup) = installed();
     let real = home.path().join("dotfiles.yml");
     fs::write(&real, "[]\n").unwrap();
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
-    symlink("../../dotfiles.yml", &setup.file).unwrap();
+    symlink(Path::new("..").join("..").join("dotfiles.yml"), &setup.file).unwrap();
     setup.write(&wanted()).unwrap();
     assert!(setup.file.is_symlink() && fs::read_to_string(&real).unwrap().contains("isOn: true"));
-    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_file_keeps_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (_home, setup) = installed();
+    fs::write(&setup.file, "[]\n").unwrap();
+    fs::set_permissions(&setup.file, fs::Permissions::from_mode(0o640)).unwrap();
+    assert!(setup.write(&wanted()).unwrap());
+    assert_eq!(setup.file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
