@@ -90,6 +90,10 @@ pub fn cargo() -> Command {
             command.env_remove(name);
         }
     }
+    // Windows does not let a build replace the program that runs this.
+    if cfg!(windows) {
+        command.env("CARGO_TARGET_DIR", target("build"));
+    }
     command.current_dir(root());
     command
 }

@@ -63,7 +63,7 @@ pub fn play_a_break(rig: &Rig, host: &Host) -> Result<Scene> {
         let note = request.newly_said_by("user").into_iter().find(is_finding);
         match expected {
             "" => ensure!(note.is_none(), "all is mended, and yet the model was told: {note:?}"),
-            _ => scene.shown(note, expected)?,
+            _ => scene.shown(note, expected).with_context(|| format!("{:#?}", turn.results()))?,
         }
     }
     Ok(scene)
@@ -74,7 +74,7 @@ fn replace_by_shell(old: &str, new: &str, files: &str) -> (&'static str, serde_j
     let (tool, command) = if cfg!(windows) {
         let files = files.replace(' ', ",");
         let replaced = format!("(Get-Content -Raw $_) -creplace '{old}','{new}'");
-        ("pwsh", format!("Get-Item {files} | ForEach-Object {{ Set-Content -NoNewline $_ ({replaced}) }}"))
+        ("pwsh", format!("Get-Item {files} | ForEach-Object {{ Set-Content -Path $_ -Value ({replaced}) -NoNewline }}"))
     } else if cfg!(target_os = "macos") {
         ("bash", format!("sed -i '' 's/{old}/{new}/' {files}"))
     } else {

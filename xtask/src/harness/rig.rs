@@ -175,7 +175,9 @@ impl Rig {
         let unfinished = self.path.join("cordis.patch.yml");
         let save = || -> Result<()> {
             fs::write(&unfinished, &patches)?;
-            Ok(fs::rename(&unfinished, self.profile_folder().join("cordis.patch.yml"))?)
+            // Windows may refuse while the file is being read.
+            let file = self.profile_folder().join("cordis.patch.yml");
+            wait_until("the profile's patches are saved", || fs::rename(&unfinished, &file).is_ok())
         };
         // The host's watcher drops a change that comes within 50 ms of another, so each is whole and is made twice.
         save()?;
@@ -221,12 +223,16 @@ impl Rig {
                 command.env_remove(name);
             }
         }
+        // PowerShell does nothing without a console. This gives it one to inherit, which is not shown.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut command, 0x0800_0000);
         command.current_dir(self.workspace()).env("PATH", tools::search_path()?);
         command
             .envs(home_variables(&self.user_home()))
             .env("DSH_HOME", self.dsh_home())
             .env("DSH_TELEMETRY_DISABLED", "1");
         command.env("DEEPSEEK_API_KEY", "scripted").envs(SERVICE_URLS.map(|name| (name, self.model.url())));
+        command.envs(std::env::var_os("XTASK_PERMISSION_MODE").map(|mode| ("DSH_PERMISSION_MODE", mode)));
         command.envs(self.environment.lock().clone());
         Ok(command)
     }

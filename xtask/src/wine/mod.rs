@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use crate::dist::{self, Engines};
-use crate::workspace::{Run, cargo, plugins, target};
+use crate::workspace::{Run, cargo, plugins, root, target};
 use crate::{harness, tools};
 
 const TARGET: &str = "x86_64-pc-windows-gnu";
@@ -30,6 +30,10 @@ pub fn test(build_std: bool, arguments: &[String]) -> Result<()> {
     command.envs(variables()).env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER", "wine");
     command.env("XTASK_BUNDLES", on_drive(&bundles)).env("XTASK_TOOLS", on_drive(&target(programs::FOLDER)));
     command.envs(std::env::var_os("DSH_SHARED_DIR").map(|folder| ("DSH_SHARED_DIR", on_drive(folder.as_ref()))));
+    // The host's sandbox needs access lists that Wine cannot set, and then runs no command at all.
+    command.env("XTASK_PERMISSION_MODE", "danger-full-access");
+    // There is no `cargo` there to say where the snapshots are.
+    command.env("INSTA_WORKSPACE_ROOT", on_drive(root()));
     // Without a choice of targets, cargo would run the examples in doc comments too.
     let is_chosen = arguments.iter().any(|argument| ["--lib", "--test"].contains(&argument.as_str()));
     command.arg("--no-fail-fast").args((!is_chosen).then_some("--tests")).args(arguments);

@@ -14,6 +14,7 @@ fn play(host: &Host, agent: &str, prompt: &str, calls: &[(&str, Value)]) -> Resu
     let replies = calls.iter().map(|(tool, arguments)| Reply::call(tool, arguments.clone()));
     let turn = host.turn(agent, prompt, replies.chain([Reply::text("Done.")]))?;
     assert_eq!((turn.end.as_str(), turn.answer.as_str()), ("completed", "Done."), "{:#?}", turn.events);
+    assert!(!turn.results().iter().any(|result| result.starts_with("Error:")), "{:#?}", turn.results());
     Ok(turn)
 }
 
@@ -78,12 +79,13 @@ fn the_command_finds_a_conversation_and_deletes_its_text_when_it_is_gone() -> Re
     let rig = Rig::new(&["super-search"])?;
     let host = rig.boot()?;
     let agent = host.agent(&rig.workspace())?;
-    play(
+    let turn = play(
         &host,
         &agent,
         "Where is the zeppelin?",
         &[(SHELL, json!({"command": "echo hangar", "description": "Look"}))],
     )?;
+    assert_eq!(turn.results()[0].trim(), "hangar");
     host.stop()?;
 
     let found = rig.cli("super-search")?.args(["search", "zeppelin", "--workspace"]).arg(rig.workspace()).read()?;

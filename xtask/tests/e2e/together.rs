@@ -22,6 +22,8 @@ fn each_does_its_job_and_the_sessions_resume_in_a_new_host() -> Result<()> {
         (r"\d{4}-\d\d-\d\d, session [0-9a-f]{8}", "<date>, session <id>"),
         // The host logs the title before or after the answer.
         (r"\[Assistant \d+\]", "[Assistant <seq>]"),
+        // Serena's own answers spell a path as the system does.
+        (r"shop\\\\retry", "shop/retry"),
         // QMD's reranked hits may or may not be in time, and its scores differ with the processor.
         (r"(?s)<system-reminder>\nQMD.*?</system-reminder>", "<QMD's note>"),
     ];
