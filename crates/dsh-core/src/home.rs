@@ -28,6 +28,13 @@ impl Home {
         &self.0
     }
 
+    /// The profile in whose folder a path lies. Blocks.
+    pub(crate) fn profile_around(&self, path: &Path) -> Option<String> {
+        let path = paths::real(path);
+        let mut profiles = std::fs::read_dir(self.0.join("profiles")).ok()?.flatten();
+        profiles.find(|profile| path.starts_with(paths::real(&profile.path())))?.file_name().into_string().ok()
+    }
+
     /// The file that holds a profile's settings, for a message.
     pub(crate) fn patch_of(&self, profile: Option<&str>) -> PathBuf {
         self.0.join("profiles").join(profile.unwrap_or("<profile>")).join("cordis.patch.yml")

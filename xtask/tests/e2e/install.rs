@@ -115,6 +115,24 @@ fn two_profiles_hold_different_sets() -> Result<()> {
 }
 
 #[test]
+fn a_command_keeps_to_the_profile_that_it_is_run_from() -> Result<()> {
+    let rig = Rig::new(&["edit-suggester"])?;
+    rig.configure("edit-suggester", serde_json::json!({"enabled": false}))?;
+    let patches = rig.profile_folder().join("cordis.patch.yml");
+    let before = fs::read_to_string(&patches)?;
+    let in_other = ["plugin", "--profile", "headless"];
+    rig.dsh()?.args(in_other).arg("add").arg(bundle("edit-suggester")?).read()?;
+    rig.dsh()?.args(in_other).args(["exec", "dsh-edit-suggester", "setup"]).read()?;
+
+    assert_eq!(fs::read_to_string(&patches)?, before);
+    let other = rig.dsh()?.args(in_other).args(["exec", "dsh-edit-suggester", "doctor"]).read()?;
+    assert!(other.contains("installed in the profile `headless`"), "{other}");
+    let own = rig.cli("edit-suggester")?.arg("doctor").output()?;
+    assert!(own.status.code() == Some(1) && String::from_utf8(own.stdout)?.contains("it is switched off"));
+    Ok(())
+}
+
+#[test]
 fn a_built_folder_installs_as_a_link() -> Result<()> {
     for plugin in PLUGINS {
         let rig = Rig::new(&[])?;
@@ -156,8 +174,8 @@ fn the_readmes_lines_lead_from_a_fresh_home_to_four_working_plugins() -> Result<
     }
 
     let readme = fs::read_to_string(root().join("README.md"))?;
-    let is_for_the_harness = |line: &&str| line.starts_with("cargo xtask install") || line.starts_with("dsh plugin");
-    let lines: Vec<_> = readme.lines().filter(is_for_the_harness).collect();
+    let starting = |start: &'static str| readme.lines().filter(move |line| line.starts_with(start));
+    let lines: Vec<_> = starting("cargo xtask install").chain(starting("dsh plugin")).collect();
     assert!(lines.len() >= 2, "{lines:?}");
     for line in lines {
         rig.command("bash")?.args(["-c", line]).current_dir(root()).run()?;

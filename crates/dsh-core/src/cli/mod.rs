@@ -5,9 +5,9 @@ mod install;
 mod setup;
 
 use std::io::{self, Write};
-use std::panic;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
+use std::{env, panic};
 
 use anstream::{eprintln, println};
 use anstyle::AnsiColor;
@@ -41,7 +41,7 @@ struct Arguments<C: Subcommand> {
     /// The harness's home folder [default: $DSH_HOME, or ~/.dsh]
     #[arg(long, global = true, value_name = "DIR")]
     home: Option<PathBuf>,
-    /// The profile whose settings apply [default: one that has this plugin]
+    /// The profile whose settings apply [default: the one that this program is installed in]
     #[arg(long, global = true, value_name = "NAME")]
     profile: Option<String>,
     #[command(subcommand)]
@@ -125,8 +125,12 @@ fn execute<P: Plugin, C: Subcommand>(
             Ok(Outcome::Done)
         }
         Command::InstallBundles(arguments) => install::run(&home, profile.as_deref().unwrap_or("web"), &arguments),
-        Command::Doctor { json } => runtime.block_on(doctor::examine::<P>(home, profile.as_deref(), json)),
+        Command::Doctor { json } => {
+            let profile = profile.or_else(|| own_profile(&home));
+            runtime.block_on(doctor::examine::<P>(home, profile.as_deref(), json))
+        }
         Command::Own(command) => {
+            let profile = profile.or_else(|| own_profile(&home));
             let row = Row::find(&home, P::ID, profile.as_deref())?;
             let (config, problems) = row.settings();
             for problem in problems.into_iter().chain(row.unknown.iter().map(ToString::to_string)) {
@@ -137,6 +141,11 @@ fn execute<P: Plugin, C: Subcommand>(
             runtime.block_on(run(command, context))
         }
     }
+}
+
+/// The profile that holds this program. A linked one lies elsewhere, but `dsh plugin exec` runs it in the profile's folder.
+fn own_profile(home: &Home) -> Option<String> {
+    [env::current_exe(), env::current_dir()].iter().flatten().find_map(|path| home.profile_around(path))
 }
 
 fn manifest<P: Plugin>() -> Manifest {
