@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dsh_core::Context;
-use dsh_core::cli::Report;
+use dsh_core::cli::{Report, command};
 
 use crate::config::Settings;
 use crate::git::{self};
@@ -16,10 +16,7 @@ const FEW_COMMITS: usize = 20;
 pub fn doctor(context: &Context<Settings>, report: &mut Report) {
     let settings = context.config();
     if !settings.enabled {
-        report.warn(
-            "it is switched off, as it ships",
-            "set `enabled: true` and `infer: true` in the profile's row `edit-suggester`",
-        );
+        report.fail("it is switched off", format_args!("run `{}`", command("setup")));
     }
     for name in settings.heuristics.iter().filter(|name| !HEURISTICS.contains(&name.as_str())) {
         report.warn(
@@ -53,10 +50,7 @@ fn check_pack(cwd: &Path, context: &Context<Settings>, report: &mut Report) {
         Ok(None) if settings.infer => report.ok("no pack applies here, and with `infer` none is needed"),
         Ok(None) => report.warn(
             format_args!("no pack applies to {}, so edits there get no note", cwd.display()),
-            format_args!(
-                "set `infer: true`, or run `{}`; if there is a pack, check its `signature`",
-                dsh_core::cli::command("init")
-            ),
+            format_args!("set `infer: true`, or run `{}`; if there is a pack, check its `signature`", command("init")),
         ),
         Err(error) => report.fail(format_args!("{error:#}"), "mend the pack; until then it is left out"),
     }
@@ -66,7 +60,7 @@ fn check_history(cwd: &Path, report: &mut Report) {
     let Some(git) = git::containing(cwd) else {
         return report.warn(
             "this is not a git repository, so there are facts, and no guesses from history",
-            "run it in your repository",
+            format_args!("in your repository, run `{}`", command("doctor")),
         );
     };
     match History::read(&git).map(|history| history.len()) {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use dsh_core::cli::Report;
+use dsh_core::cli::{Report, command};
 use dsh_core::{Context, paths, text};
 
 use crate::serena::{self, Choice, Coverage, Example, Install, Problem, Started};
@@ -20,7 +20,7 @@ pub(crate) async fn examine(context: &Context<Settings>, report: &mut Report) ->
     let survey = match Survey::of(&root).await {
         Ok(survey) => survey,
         Err(reason) => {
-            let fix = "run `doctor` in a project's folder, to try Serena on its code";
+            let fix = format!("to try Serena on a project's code, run this in its folder: {}", command("doctor"));
             report.warn(format_args!("Serena is not started in {}: {reason}", root.display()), fix);
             return Ok(());
         }
@@ -69,7 +69,7 @@ fn report_coverage(coverage: &Coverage, project_file: &str, report: &mut Report)
     if !others.is_empty() {
         let others = others.names();
         report.ok(format_args!(
-            "{others} is left to built-in tools; `language_servers` in {project_file} chooses otherwise"
+            "in this project, built-in tools are left to handle {others}; `language_servers` in {project_file} chooses otherwise"
         ));
     }
 }

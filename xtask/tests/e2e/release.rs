@@ -308,6 +308,7 @@ fn an_install_that_cannot_be_done_says_why_and_leaves_the_profile_as_it_was() ->
     refuses(&[], 2, "`dsh` is not on PATH")?;
     give_dsh(&rig)?;
     refuses(&["search"], 2, "no plugin is called search; there are edit-suggester, super-search")?;
+    refuses(&["--notes", "."], 2, "none of these plugins takes --notes")?;
     refuses(&["edit-suggester"], 1, "fix: take the row `edit-suggester` out of its `insert`")?;
     refuses(&["super-search"], 2, "`dsh plugin add` failed")?;
     fs::write(rig.path().join("package").join(dist::bundle_name("super-search")?), "cut short")?;

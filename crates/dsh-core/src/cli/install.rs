@@ -65,6 +65,10 @@ struct Profile<'a> {
 /// Exits with 1 only if a plugin was not installed. One that lacks a program or its notes is named, and is no failure.
 pub fn run(home: &Home, profile: &str, arguments: &Arguments) -> Result<Outcome> {
     let bundles = chosen_bundles(arguments)?;
+    for folder in &arguments.notes {
+        ensure!(bundles.iter().any(|bundle| bundle.takes_notes), "none of these plugins takes --notes");
+        ensure!(crate::paths::expand_home(folder).is_dir(), "--notes {}: there is no such folder", folder.display());
+    }
     let profile = Profile::new(home, profile, &arguments.platform)?;
 
     let mut handover = Handover::new(home, &profile.folder)?;

@@ -40,7 +40,7 @@ fn doctor_leads_from_no_serena_to_a_real_symbol() -> Result<()> {
     says(1, &["Serena ended as it started", "prompt"])?;
     fs::remove_file(context)?;
 
-    says(0, &["10 tools", "found `Cart` in shop/cart.py", "bash is left to built-in tools"])?;
+    says(0, &["10 tools", "found `Cart` in shop/cart.py", "built-in tools are left to handle bash"])?;
     rig.write(".serena/project.yml", "language_servers: [java]\n")?;
     says(1, &["java is not served", "trusted_project_path_patterns"])?;
     rig.write(".serena/project.yml", "language_servers: [python\n")?;
