@@ -139,7 +139,10 @@ try {
   const palette = await Palette.visit(browser)
   const { page } = palette
   await palette.open()
-  await palette.dialog.getByRole('status').getByText('2,000 conversations').waitFor()
+  await palette.dialog
+    .getByRole('status')
+    .getByText(/\d,\d{3} conversations/)
+    .waitFor()
   await palette.dialog.getByRole('progressbar').waitFor({ state: 'detached' })
   // The host is busy listing the sessions for its own sidebar at first.
   await page.waitForLoadState('networkidle')
